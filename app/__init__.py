@@ -1,0 +1,1 @@
+"""Phonotact: which language was spoken, and where were terms said?"""

@@ -1,0 +1,1 @@
+"""The HTTP door. A route parses, calls one service, and presents."""

@@ -1,0 +1,212 @@
+"""The types that requests share. Each accepts its form in JSON and its form in a multipart body."""
+
+import base64
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    PlainValidator,
+    StrictBool,
+    StringConstraints,
+    Tag,
+    WithJsonSchema,
+)
+
+from app import limits
+from app.api.admission import SMALL_BYTES, Ticket
+from app.api.body import Upload
+from app.errors import FormatError, blame
+from app.formats.options import Format, NodeTime, ReadOptions
+from app.formats.read import Output
+from app.formats.tables import read_terms
+from app.formats.text import decode, inflate
+from app.services.inputs import Phones
+from app.services.terms import Asked
+
+_PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
+
+Name = Annotated[
+    str, StringConstraints(min_length=1, max_length=limits.NAME_CHARACTERS, pattern=_PRINTABLE)
+]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def _text_or_file(value: object) -> str | Upload:
+    if not isinstance(value, str | Upload):
+        raise ValueError("expected one file, or its text as a string")  # noqa: TRY004
+    return value
+
+
+File = Annotated[str | Upload, PlainValidator(_text_or_file), WithJsonSchema({"type": "string"})]
+
+
+def listed(value: object) -> object:
+    """A form gives a list of one as a plain value, and `items.0`, `items.1` as an object."""
+    if (
+        isinstance(value, dict)
+        and value
+        and all(key.isascii() and key.isdigit() and len(key) < 9 for key in value)
+    ):
+        return [value[key] for key in sorted(value, key=int)]
+    return value if isinstance(value, list) or value is None else [value]
+
+
+def comma_listed(value: object) -> object:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else listed(value)
+
+
+class OutputFile(Strict):
+    """A recognizer's output, with what the file cannot say."""
+
+    data: File
+    encoding: Literal["base64"] | None = None
+    """For binary or gzipped `data`."""
+    format: Format | None = None
+    """By default, told from the content."""
+    charset: Name | None = None
+    recognizer: Name | None = None
+    """The recognizer that wrote it, such as `pocketsphinx`."""
+    symbols: File | None = None
+    """Kaldi's `words.txt` or `phones.txt`."""
+    segments: File | None = None
+    """Kaldi's `segments`, which places utterances in recordings."""
+    times: File | None = None
+    """The bin times of Kaldi sausages."""
+    frame_shift: Annotated[float, Field(ge=0.001, le=1)] | None = None
+    acoustic_scale: Annotated[float, Field(ge=0, le=1000)] | None = None
+    node_time: NodeTime | None = None
+    """Whether an SLF node's time is the start or the end of its word."""
+    offset: Annotated[float, Field(ge=0, le=limits.RECORDING_S)] = 0.0
+    """Seconds to add to every time."""
+    tier: Name | None = None
+    """The name or number of a TextGrid's tier."""
+
+
+def _is_file(value: object) -> bool:
+    return isinstance(value, str | Upload | list)
+
+
+# Tags begin with "?" so that errors leave them out of the field's path.
+AnyOutput = Annotated[
+    Annotated[File, Tag("?text")] | Annotated[OutputFile, Tag("?object")],
+    Discriminator(lambda value: "?text" if _is_file(value) else "?object"),
+]
+AnyPhones = Annotated[
+    Annotated[AnyOutput, Tag("?bare")]
+    | Annotated[dict[Name, AnyOutput], Field(min_length=1, max_length=16), Tag("?named")],
+    Discriminator(
+        lambda value: "?named" if isinstance(value, dict) and "data" not in value else "?bare"
+    ),
+]
+
+
+def to_output(given: str | Upload | OutputFile, field: str, ticket: Ticket) -> Output:
+    with blame(field):
+        if isinstance(given, str):
+            return Output(given)
+        if isinstance(given, Upload):
+            return Output(ticket.inflate(given.data), file_name=given.name)
+        data, name = given.data if isinstance(given.data, Upload) else (given.data, None)
+        if given.encoding:
+            try:
+                data = base64.b64decode(data[:0].join(data.split()), validate=True)  # type: ignore[arg-type]
+            except ValueError:
+                raise FormatError("`data` is not valid base64") from None
+        options = given.model_dump(exclude={"data", "encoding", "symbols", "segments", "times"})
+        for table in ("symbols", "segments", "times"):
+            with blame(table):
+                own = getattr(given, table)
+                options[table] = (
+                    decode(ticket.inflate(own.data), given.charset)
+                    if isinstance(own, Upload)
+                    else own
+                )
+        return Output(
+            ticket.inflate(data) if isinstance(data, bytes) else data, ReadOptions(**options), name
+        )
+
+
+def to_phones(given: Any, ticket: Ticket) -> Phones:
+    if isinstance(given, dict):
+        return {name: to_output(own, f"phones.{name}", ticket) for name, own in given.items()}
+    return to_output(given, "phones", ticket)
+
+
+Text = Annotated[str, StringConstraints(min_length=1, max_length=limits.TERM_CHARACTERS)]
+
+
+class Pronounced(Strict):
+    text: Text
+    pronunciations: Annotated[
+        list[Annotated[str, StringConstraints(max_length=1000)]],
+        Field(max_length=limits.PRONUNCIATIONS),
+        BeforeValidator(listed),
+    ] = []
+    """Each is a string of the model's phones, such as `F OW N AH T AE K T`."""
+
+
+def _term_list(value: object) -> object:
+    """An uploaded file holds one term a line."""
+    items = listed(value)
+    if not isinstance(items, list):
+        return items
+    with blame("terms"):
+        return [
+            t
+            for item in items
+            for t in (
+                read_terms(decode(inflate(item.data, SMALL_BYTES)))
+                if isinstance(item, Upload)
+                else [item]
+            )
+        ]
+
+
+Terms = Annotated[
+    list[
+        Annotated[
+            Annotated[Text, Tag("?text")] | Annotated[Pronounced, Tag("?object")],
+            Discriminator(lambda value: "?object" if isinstance(value, dict) else "?text"),
+        ]
+    ],
+    Field(min_length=1, max_length=limits.TERMS),
+    BeforeValidator(_term_list),
+]
+
+
+def to_asked(terms: list[str | Pronounced]) -> list[Asked]:
+    return [Asked(t) if isinstance(t, str) else Asked(t.text, t.pronunciations) for t in terms]
+
+
+_Value = Annotated[
+    Annotated[
+        str,
+        StringConstraints(max_length=limits.METADATA_CHARACTERS, pattern=r"^[^\x00]*$"),
+        Tag("?text"),
+    ]
+    | Annotated[StrictBool, Tag("?bool")]
+    | Annotated[int, Field(ge=-(2**63), lt=2**63), Tag("?int")]
+    | Annotated[float, Tag("?float")],
+    Discriminator(
+        lambda value: {bool: "?bool", int: "?int", float: "?float"}.get(type(value), "?text")
+    ),
+]
+Tags = Annotated[
+    dict[
+        Annotated[Name, Field(max_length=100)],
+        Annotated[
+            Annotated[_Value, Tag("?one")]
+            | Annotated[list[_Value], Field(max_length=100), Tag("?many")],
+            Discriminator(lambda value: "?many" if isinstance(value, list) else "?one"),
+        ],
+    ],
+    Field(max_length=limits.METADATA_KEYS),
+]

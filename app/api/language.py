@@ -1,0 +1,134 @@
+"""Routes that name the language."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import BeforeValidator, Field, SkipValidation, ValidationError, model_validator
+
+from app import limits
+from app.api.body import GuardedRoute
+from app.api.context import Context
+from app.api.fields import AnyPhones, Name, Strict, comma_listed, listed, to_phones
+from app.api.problems import Problem, invalid
+from app.errors import InputError, LimitError, blame
+from app.language.corpus import Corpus
+from app.language.feedback import Expansion
+from app.language.identify import Question
+from app.language.model import Pipeline
+from app.services.language import LanguageResult, identify_output
+
+router = APIRouter(route_class=GuardedRoute, prefix="/v1", tags=["Language"])
+
+_Count = Annotated[int, Field(ge=1, le=1000)]
+_Weight = Annotated[float, Field(ge=0, le=10)]
+
+
+class Settings(Strict):
+    """The constants of the published expansions. `GET /v1/model` shows the model's."""
+
+    n_utterances: _Count | None = None
+    """`utterances`: the nearest pieces to add."""
+    n_clusters: _Count | None = None
+    """`clusters`: the nearest clusters to add."""
+    weight: Annotated[float, Field(ge=0, le=1)] | None = None
+    """Both: the share of what is added, against the query's."""
+    n_relevant: _Count | None = None
+    n_irrelevant: Annotated[int, Field(ge=0, le=1000)] | None = None
+    beta: _Weight | None = None
+    gamma: _Weight | None = None
+    """`reweight`: query + beta * mean(relevant) - gamma * mean(irrelevant)."""
+
+
+class LanguageRequest(Strict):
+    phones: AnyPhones
+    """Output by the name of its recognizer, or bare if the model has only one."""
+    expansion: Expansion | None = None
+    pipeline: Pipeline | None = None
+    settings: Settings | None = None
+    candidates: (
+        Annotated[list[Name], Field(min_length=1, max_length=1000), BeforeValidator(comma_listed)]
+        | None
+    ) = None
+    """Choose among these languages only."""
+    priors: (
+        Annotated[dict[Name, Annotated[float, Field(ge=0, le=1e9)]], Field(max_length=1000)] | None
+    ) = None
+    """Prior probabilities. Languages that are not listed share what is left of 1."""
+    speaker: Name | None = None
+    """Leave this speaker's references out of `utterances` and `reweight`."""
+    timeline: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_words(cls, body: Any) -> Any:
+        if isinstance(body, dict) and "words" in body:
+            if "phones" not in body:
+                raise ValueError(
+                    "`words` alone cannot name a language, since a recognizer writes only its "
+                    "own. Send `phones` or `audio`, or ask /v1/out-of-language where the speech is foreign"
+                )
+            return {name: value for name, value in body.items() if name != "words"}
+        return body
+
+
+class BatchRequest(Strict):
+    items: Annotated[
+        list[SkipValidation[LanguageRequest]],
+        Field(max_length=limits.BATCH_ITEMS),
+        BeforeValidator(listed),
+    ]
+
+
+@dataclass(frozen=True)
+class Failure:
+    error: Problem
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    results: list[LanguageResult | Failure]
+    """In the order of the items."""
+
+
+@router.post("/language")
+def identify_language(body: LanguageRequest, context: Context) -> LanguageResult:
+    """Score each language, after enriching the query from the references."""
+    return _identify(body, context, context.services.corpus.current())
+
+
+@router.post("/language/batch")
+def identify_languages(body: BatchRequest, context: Context) -> BatchResult:
+    """Many queries at once. A bad item gets an `error`, and the others their results."""
+    context.ticket.expect(len(body.items) * 10_000)
+    corpus, results = context.services.corpus.current(), list[LanguageResult | Failure]()
+    for position, item in enumerate(body.items):
+        try:
+            with blame(f"items.{position}"):
+                results.append(_identify(_validated(item), context, corpus))
+        except (InputError, LimitError) as error:
+            results.append(Failure(Problem.of(error)))
+    return BatchResult(results)
+
+
+def _validated(item: object) -> LanguageRequest:
+    try:
+        return LanguageRequest.model_validate(item)
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
+
+
+def _identify(body: LanguageRequest, context: Context, corpus: Corpus) -> LanguageResult:
+    settings = body.settings.model_dump(exclude_none=True) if body.settings else {}
+    question = Question(
+        body.pipeline,
+        body.expansion,
+        settings,
+        body.candidates,
+        body.priors,
+        body.speaker,
+        body.timeline,
+    )
+    return identify_output(
+        context.services.models.language, corpus, to_phones(body.phones, context.ticket), question
+    )

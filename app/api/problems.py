@@ -1,0 +1,95 @@
+"""Errors as RFC 9457 problem documents. One table gives each its status."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from app import errors
+from app.errors import InputError, PhonotactError
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class UnauthorizedError(PhonotactError):
+    """There is no valid key."""
+
+
+class ForbiddenError(PhonotactError):
+    """This caller may not do this."""
+
+
+class OverloadError(PhonotactError):
+    """The worker has all that it can take for now."""
+
+
+_STATUS: dict[type[PhonotactError], int] = {
+    UnauthorizedError: 401,
+    ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.LimitError: 413,
+    errors.InputError: 422,
+    errors.FormatError: 422,
+    errors.ModelError: 503,
+    errors.StoreError: 503,
+    OverloadError: 503,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+
+
+class Problem(BaseModel):
+    """What went wrong, and where: `field` is a path into the request, and `line` a line of that file."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    field: str | None = None
+    line: int | None = None
+
+    @classmethod
+    def of(cls, error: PhonotactError) -> "Problem":
+        status = _STATUS[type(error)]
+        detail = str(error).encode(errors="replace").decode()
+        return cls(
+            title=HTTPStatus(status).phrase,
+            status=status,
+            detail=detail,
+            field=error.field,
+            line=error.line,
+        )
+
+    @classmethod
+    def plain(cls, status: int, detail: str) -> "Problem":
+        return cls(title=HTTPStatus(status).phrase, status=status, detail=detail)
+
+    def response(self, headers: Mapping[str, str] | None = None) -> Response:
+        return Response(
+            self.model_dump_json(), self.status, headers or _HEADERS.get(self.status), MEDIA_TYPE
+        )
+
+
+def invalid(faults: Sequence[Mapping[str, Any]], skip: int = 0) -> InputError:
+    """Pydantic's first complaint, without the rejected value, which may be huge, private or NaN."""
+    path = [str(step)[:100] for step in faults[0]["loc"][skip:] if not str(step).startswith("?")]
+    more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+    return InputError(
+        faults[0]["msg"].removeprefix("Value error, ") + more, ".".join(path) or "body"
+    )
+
+
+def install(app: FastAPI) -> None:
+    async def ours(_request: Request, error: Exception) -> Response:
+        if isinstance(error, RequestValidationError):
+            error = invalid(error.errors(), skip=1)
+        if isinstance(error, HTTPException):
+            return Problem.plain(error.status_code, error.detail).response(error.headers)
+        assert isinstance(error, PhonotactError)
+        return Problem.of(error).response()
+
+    for kind in (PhonotactError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, ours)

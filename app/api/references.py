@@ -1,0 +1,85 @@
+"""Routes for the reference corpus and its clusters."""
+
+from collections.abc import Iterator
+from typing import Annotated
+from uuid import uuid4
+
+from fastapi import APIRouter
+from pydantic import BeforeValidator, Field
+
+from app import limits
+from app.api.body import WRITES, GuardedRoute
+from app.api.context import Context, Cursor, Limit
+from app.api.fields import AnyPhones, Name, Strict, listed, to_phones
+from app.errors import blame
+from app.language.model import Pipeline
+from app.services.references import (
+    AddedReferences,
+    ClusterList,
+    NewReference,
+    ReferenceInfo,
+    ReferencePage,
+)
+
+router = APIRouter(route_class=GuardedRoute, prefix="/v1", tags=["References"])
+
+
+class ReferenceItem(Strict):
+    id: Name | None = None
+    """By default a new one. A reference replaces one with the same id."""
+    language: Annotated[Name, Field(max_length=50)]
+    speaker: Name | None = None
+    """Give it if you can, so that one voice does not become the language."""
+    phones: AnyPhones
+
+
+class ReferencesRequest(Strict):
+    items: Annotated[
+        list[ReferenceItem],
+        Field(min_length=1, max_length=limits.BATCH_ITEMS),
+        BeforeValidator(listed),
+    ]
+    enrol: bool = False
+    """Allow languages that the model lacks."""
+
+
+@router.post("/references", status_code=201, openapi_extra=WRITES)
+def add_references(body: ReferencesRequest, context: Context) -> AddedReferences:
+    """Add labelled speech, all of it or none. The next query learns from it."""
+
+    def items() -> Iterator[NewReference]:
+        for position, item in enumerate(body.items):
+            with blame(f"items.{position}"):
+                phones = to_phones(item.phones, context.ticket)
+            yield NewReference(item.id or uuid4().hex, item.language, item.speaker, phones)
+
+    return context.services.references.add(items(), enrol=body.enrol)
+
+
+@router.get("/references")
+def list_references(
+    context: Context, language: Name | None = None, cursor: Cursor = None, limit: Limit = 100
+) -> ReferencePage:
+    return context.services.references.page(language, cursor, limit)
+
+
+@router.get("/references/{id:path}")
+def get_reference(id: Name, context: Context) -> ReferenceInfo:
+    return context.services.references.get(id)
+
+
+@router.delete("/references/{id:path}", status_code=204, openapi_extra=WRITES)
+def delete_reference(id: Name, context: Context) -> None:
+    context.services.references.delete(id)
+
+
+@router.get("/clusters")
+def list_clusters(context: Context, pipeline: Pipeline | None = None) -> ClusterList:
+    """The k-means clusters of each language's references."""
+    return context.services.references.clusters(pipeline)
+
+
+@router.post("/clusters/rebuild", openapi_extra=WRITES)
+def rebuild_clusters(context: Context) -> ClusterList:
+    """Fit all clusters afresh. They follow changes to the references without this."""
+    return context.services.references.rebuild_clusters()

@@ -1,0 +1,50 @@
+"""Routes that describe the service itself."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from anyio import to_thread
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from app.api.body import GuardedRoute
+from app.api.context import Context
+from app.services.model_info import ModelInfo, describe
+
+guarded = APIRouter(route_class=GuardedRoute, prefix="/v1", tags=["Service"])
+router = APIRouter(tags=["Service"])
+
+
+@dataclass(frozen=True)
+class Status:
+    status: Literal["ok"]
+
+
+@guarded.get("/model")
+def get_model(context: Context) -> ModelInfo:
+    """The languages, recognizers and defaults of the loaded model."""
+    return describe(context.services.models, context.services.corpus.current())
+
+
+@router.get("/healthz")
+async def is_alive() -> Status:
+    """The process answers. This does not touch the database."""
+    return Status("ok")
+
+
+@router.get("/readyz")
+async def is_ready(request: Request) -> Status:
+    """The model is loaded and the database answers."""
+    state = request.app.state
+    await to_thread.run_sync(state.services.database.reference_revision, limiter=state.probes)
+    return Status("ok")
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+async def get_metrics(request: Request) -> Response:
+    """Prometheus metrics, summed over the workers."""
+    state = request.app.state
+    return Response(
+        await to_thread.run_sync(state.metrics.render, limiter=state.probes),
+        media_type=CONTENT_TYPE_LATEST,
+    )

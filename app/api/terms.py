@@ -1,0 +1,98 @@
+"""Routes that search one posted recording."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from app.api.body import GuardedRoute
+from app.api.context import Context
+from app.api.fields import (
+    AnyOutput,
+    AnyPhones,
+    Share,
+    Strict,
+    Terms,
+    to_asked,
+    to_output,
+    to_phones,
+)
+from app.gate.model import Detector
+from app.services.inputs import Part
+from app.services.terms import (
+    OutOfLanguageResult,
+    SearchOptions,
+    TermsResult,
+    find_terms,
+    out_of_language,
+    read_parts,
+)
+from app.terms.model import GateMode
+from app.terms.search import Match
+
+router = APIRouter(route_class=GuardedRoute, prefix="/v1", tags=["Terms"])
+
+_BYTES_A_SECOND = 15_000
+
+
+class Heard(Strict):
+    words: AnyOutput
+    """A word lattice or a transcript, with times."""
+    phones: AnyPhones | None = None
+    """A phone recognizer's output for the same speech. It sharpens the gate and the search by sound."""
+
+    def parts(self, context: Context) -> list[Part]:
+        phones = None if self.phones is None else to_phones(self.phones, context.ticket)
+        parts = read_parts(to_output(self.words, "words", context.ticket), phones)
+        context.ticket.expect(_BYTES_A_SECOND * sum(part.duration_s for part in parts))
+        return parts
+
+
+class Gated(Strict):
+    gate: GateMode | None = None
+    """By default the model's, and none for a recognizer that it was not trained on."""
+    gate_threshold: Share | None = None
+    """Speech is foreign where `in_language` is under this."""
+
+
+class Sought(Gated):
+    terms: Terms
+    min_score: Share = 0.01
+    match: Match = "both"
+    """Look for the terms as words, as sounds, or both."""
+
+
+class TermsRequest(Sought, Heard):
+    detector: Detector = "fused"
+    """`published` gates by the six measures alone."""
+    search_foreign: bool = False
+    """Let matches by sound stand inside foreign stretches."""
+
+
+class OutOfLanguageRequest(Gated, Heard):
+    frames: bool = False
+    detector: Detector = "fused"
+    window: Annotated[float, Field(ge=0, le=30)] | None = None
+    """The `published` detector's median filter, in seconds."""
+
+
+@router.post("/terms")
+def find(body: TermsRequest, context: Context) -> TermsResult:
+    """Find words and phrases, without the false hits that foreign speech causes."""
+    options = SearchOptions(
+        body.gate, body.gate_threshold, body.min_score, body.match, body.search_foreign
+    )
+    model = context.services.models.terms.model
+    return find_terms(model, body.parts(context), to_asked(body.terms), options, body.detector)
+
+
+@router.post("/out-of-language")
+def find_foreign_speech(body: OutOfLanguageRequest, context: Context) -> OutOfLanguageResult:
+    """Find the stretches that are not in the recognizer's language."""
+    model, options = (
+        context.services.models.terms.model,
+        SearchOptions(body.gate, body.gate_threshold),
+    )
+    return out_of_language(
+        model, body.parts(context), options, body.detector, body.window, frames=body.frames
+    )

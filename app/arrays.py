@@ -1,0 +1,52 @@
+"""Array types, and the decorator that compiles hot loops."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+FloatArray = NDArray[np.floating[Any]]
+IntArray = NDArray[np.integer[Any]]
+BoolArray = NDArray[np.bool_]
+ByteArray = NDArray[np.uint8]
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, cache on disk, and let other threads run meanwhile."""
+    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+
+
+def checked_kernel(function: F) -> F:
+    """A `kernel` with bounds checks, for loops that walk over untrusted bytes."""
+    return cast(F, numba.njit(function, cache=True, nogil=True, boundscheck=True))
+
+
+def group_offsets(group: IntArray, n_groups: int) -> IntArray:
+    """Offsets such that, sorted by `group`, group g is the slice `offsets[g]:offsets[g + 1]`."""
+    offsets = np.zeros(n_groups + 1, np.int64)
+    np.cumsum(np.bincount(group, minlength=n_groups), out=offsets[1:])
+    return offsets
+
+
+def sigmoid(x: FloatArray) -> FloatArray:
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))
+
+
+def logit(p: FloatArray, floor: float = 1e-6) -> FloatArray:
+    p = np.clip(p, floor, 1 - floor)
+    return np.asarray(np.log(p / (1 - p)))
+
+
+def log_sum_exp(x: FloatArray) -> FloatArray:
+    """log(sum(exp(x))) over the last axis, at a fraction of SciPy's cost on short rows."""
+    peak = x.max(axis=-1)
+    return np.asarray(peak + np.log(np.exp(x - peak[..., None]).sum(axis=-1)))
+
+
+def softmax(x: FloatArray) -> FloatArray:
+    odds = np.exp(x - x.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))

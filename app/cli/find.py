@@ -1,0 +1,119 @@
+"""`phonotact find`, and the presenting of hits."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Option
+
+from app import limits
+from app.cli.console import print_csv, print_json, print_table, tell
+from app.cli.options import (
+    Csv,
+    Gate,
+    GateThreshold,
+    Json,
+    Match,
+    Model,
+    TermsFile,
+    for_phones,
+    open_services,
+    pairs,
+    reads_files,
+)
+from app.formats.options import ReadOptions
+
+if TYPE_CHECKING:
+    from app.services.search.run import SearchResult
+    from app.services.terms import Asked, TermsResult
+
+Terms = Annotated[
+    list[str] | None, Argument(help="Words, or phrases in quotes.", metavar="[TERM]...")
+]
+Phones = Annotated[Path | None, Option(help="A phone recognizer's output for the same speech.")]
+PhoneSymbols = Annotated[Path | None, Option(help="Kaldi's phones.txt, for --phones.")]
+Pronunciations = Annotated[
+    list[str] | None, Option("--pronunciation", help="Such as 'phonotact=F OW N AH T AE K T'.")
+]
+
+_COLUMNS = (
+    "term",
+    "recording",
+    "channel",
+    "start",
+    "end",
+    "score",
+    "decision",
+    "posterior",
+    "in_language",
+    "match",
+    "context",
+)
+
+
+@reads_files
+def find(
+    file: Annotated[
+        Path, Argument(help="A word lattice or transcript; or a folder or archive of them.")
+    ],
+    terms: Terms = None,
+    *,
+    reading: ReadOptions,
+    terms_file: TermsFile = None,
+    pronunciations: Pronunciations = None,
+    phones: Phones = None,
+    phone_symbols: PhoneSymbols = None,
+    model: Model = None,
+    gate: Gate = None,
+    gate_threshold: GateThreshold = None,
+    min_score: Annotated[float, Option(min=0, max=1)] = 0.01,
+    match: Match = "both",
+    search_foreign: Annotated[
+        bool, Option("--search-foreign", help="Keep matches by sound in foreign speech.")
+    ] = False,
+    as_json: Json = False,
+    as_csv: Csv = False,
+) -> None:
+    """Find terms in a file, with no server and no database."""
+    from app.formats.folders import read_path
+    from app.services.inputs import BARE
+    from app.services.terms import SearchOptions, find_terms, pair_up
+
+    asked = gather_terms(terms, terms_file, pronunciations, reading.charset)
+    heard = {BARE: read_path(phones, for_phones(reading, phone_symbols))} if phones else {}
+    options = SearchOptions(gate, gate_threshold, min_score, match, search_foreign)
+    result = find_terms(
+        open_services(model).models.terms.model,
+        pair_up(read_path(file, reading), heard),
+        asked,
+        options,
+    )
+    print_hits(result, as_json=as_json, as_csv=as_csv)
+
+
+def gather_terms(
+    terms: Sequence[str] | None,
+    file: Path | None,
+    pronunciations: list[str] | None,
+    charset: str | None,
+) -> list["Asked"]:
+    from app.formats.folders import parse_file
+    from app.formats.tables import read_terms
+    from app.services.terms import Asked
+
+    said = pairs(pronunciations, "--pronunciation")
+    texts = [*(terms or ()), *(parse_file(file, read_terms, charset) if file else ()), *said]
+    if not texts or max(map(len, texts)) > limits.TERM_CHARACTERS:
+        raise BadParameter(f"give at least one term, of up to {limits.TERM_CHARACTERS} characters")
+    return [Asked(text, said.get(text, ())) for text in texts]
+
+
+def print_hits(result: "TermsResult | SearchResult", *, as_json: bool, as_csv: bool) -> None:
+    if as_json:
+        print_json(result)
+        return
+    if result.hits or as_csv:
+        (print_csv if as_csv else print_table)(
+            _COLUMNS, ([getattr(hit, name) for name in _COLUMNS] for hit in result.hits)
+        )
+    tell(*result.notes)

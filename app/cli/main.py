@@ -1,0 +1,60 @@
+"""The `phonotact` command."""
+
+import os
+import sys
+from importlib.metadata import version as installed_version
+from typing import Annotated
+
+import typer
+
+from app.cli import archive, convert, evaluate, find, identify, serve, train
+from app.cli.console import tell
+from app.errors import PhonotactError
+
+cli = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _show_version(wanted: bool) -> None:  # noqa: FBT001
+    if wanted:
+        print(installed_version("phonotact"))
+        raise typer.Exit
+
+
+@cli.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:  # noqa: ARG001, FBT002
+    """Which language was spoken, and where were terms said?"""
+
+
+for command in (
+    serve.serve,
+    identify.identify,
+    find.find,
+    archive.index,
+    archive.search,
+    archive.rescore,
+    evaluate.score,
+    convert.convert,
+):
+    cli.command()(command)
+cli.add_typer(train.cli, name="train")
+cli.add_typer(evaluate.cli, name="evaluate")
+
+
+def main() -> None:
+    # The matrices are small, so threads only get in each other's way. Processes use the cores.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    try:
+        cli()
+    except (PhonotactError, OSError) as error:
+        tell(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,58 @@
+"""Errors that a user can act on. They say where, what and how to mend it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class PhonotactError(Exception):
+    """A fault with a `cause`, found in `field` (a request field or a file) at `line`."""
+
+    def __init__(self, cause: str, field: str | None = None, line: int | None = None) -> None:
+        super().__init__(cause, field, line)
+        self.cause = cause
+        self.field = field
+        self.line = line
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, [self.field, self.line and f"line {self.line}"]))
+        return f"{place}: {self.cause}" if place else self.cause
+
+
+class InputError(PhonotactError):
+    """The input is well formed but cannot be answered."""
+
+
+class FormatError(InputError):
+    """A file breaks the rules of its format."""
+
+
+class LimitError(PhonotactError):
+    """The input is past a stated limit."""
+
+
+class NotFoundError(PhonotactError):
+    """No such reference, collection or recording."""
+
+
+class ModelError(PhonotactError):
+    """A model folder cannot be loaded."""
+
+
+class StoreError(PhonotactError):
+    """The database cannot be reached or used."""
+
+
+@contextmanager
+def blame(field: str) -> Iterator[None]:
+    """Attribute errors raised inside to `field`. Nested uses join with dots: `items.3.phones`."""
+    try:
+        yield
+    except PhonotactError as error:
+        error.field = f"{field}.{error.field}" if error.field else field
+        raise
+
+
+def quoted(text: object, most: int = 40) -> str:
+    """A piece of the user's input, escaped and short enough for a message."""
+    text = str(text)
+    return repr(text if len(text) <= most else text[:most] + "…")

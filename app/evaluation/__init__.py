@@ -1,0 +1,1 @@
+"""Metrics. Each sums counts and divides last."""

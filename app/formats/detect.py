@@ -1,0 +1,94 @@
+"""Tell the formats apart by content. File names mislead: three of them end in `.lat`."""
+
+import re
+from itertools import islice
+
+from app.errors import FormatError, InputError
+from app.formats.htk_labels import MLF
+from app.formats.options import Format
+from app.formats.strings import has_keys
+from app.formats.text import NUMBER, rows
+
+_OPENING = 2**16
+_AUDIO = re.compile(
+    rb"RIFF....WAVE|fLaC|OggS|ID3|NIST_1A|\x1aE\xdf\xa3|....ftyp|\xff[\xfb\xf3\xf2]", re.DOTALL
+)
+_SLF_FIELD = re.compile(r"[A-Za-z]+=\S")
+
+
+def is_audio(data: bytes) -> bool:
+    return _AUDIO.match(data) is not None
+
+
+def detect(text: str) -> Format:
+    opening = [fields for _, fields in islice(rows(text[:_OPENING], comment=";;"), 40)]
+    if opening and opening[0][0].upper() == MLF:
+        return "htk"
+    opening = [fields for _, fields in islice(rows(text[:_OPENING], comment=(";;", "#")), 20)]
+    if not opening:
+        return "ctm"
+    first, second = opening[0], opening[min(1, len(opening) - 1)]
+    line = " ".join(first[:8])
+    _refuse_known(line)
+    if re.match(r'\{\s*("|\}|$)|\[\s*([{\[\]]|$)', line):
+        return "json"
+    if "ootextfile" in line.lower():
+        return "textgrid"
+    if _SLF_FIELD.match(line):
+        return "slf"
+    if any(fields[0].lower() == "numaligns" for fields in opening[:2]):
+        return "mesh"
+    if any(fields[1:2] == ["["] for fields in opening):
+        return "sausage"
+    if re.search(r" \([\d.,]+\)", line):
+        return "allosaurus"
+    if len(opening) > 1 and len(first) < 3 and _is_kaldi(opening[1:]):
+        return "kaldi"
+    if any(_is_ctm(fields) for fields in (first, second)):
+        return "ctm"
+    if len(first) > 1 and NUMBER.fullmatch(first[0]) and not first[0].isdigit():
+        return "allosaurus"
+    if len(first) <= 7 and first[0].isdigit() and second[0].isdigit() and _is_htk(first, second):
+        return "htk"
+    return "text" if has_keys(opening) else "phones"
+
+
+def _refuse_known(line: str) -> None:
+    if re.fullmatch(r"frames \d+", line, re.IGNORECASE):
+        raise InputError(
+            "this is Sphinx's native lattice, which holds no posteriors and no language-model "
+            "scores, so its alternatives cannot be ranked. Export with write_htk(), after "
+            "get_prob(), or with -outlatfmt htk"
+        )
+    if re.match(r"<(\?xml|!doctype|html|kw|ecf|termlist|stdlist)", line, re.IGNORECASE):
+        raise FormatError("this is XML or HTML, not a recognizer's output", line=1)
+    if line == "<eps> 0":
+        raise InputError("this is a symbol table. Give it as `symbols`, beside the lattice")
+    if re.match(r"\S+ [\d.]+ [\d.]+ ;", line):
+        raise InputError("these are the times of Kaldi sausages. Give them as `times`")
+    if line.startswith("version 2"):
+        raise InputError("this is an SRILM word lattice. Export it with lattice-tool -write-htk")
+
+
+def _is_kaldi(body: list[list[str]]) -> bool:
+    arcs = [fields for fields in body if len(fields) > 2]
+    if not arcs:
+        return body[0] == ["0"]
+    return (
+        arcs[0][0].isdigit() and arcs[0][1].isdigit() and len(arcs[0][1]) < 5 and len(arcs[0]) <= 5
+    )
+
+
+def _is_ctm(fields: list[str]) -> bool:
+    if not 4 <= len(fields) <= 8:
+        return False
+    times = [t for t in fields[2:4] if NUMBER.fullmatch(t) or t.lower() in ("*", "nan", "inf")]
+    return len(times) == 2 or (
+        len(fields) > 4 and any("." in t for t in times) and NUMBER.fullmatch(fields[2]) is not None
+    )
+
+
+def _is_htk(first: list[str], second: list[str]) -> bool:
+    if len(first) > 2 and first[1].isdigit():
+        return len(first[1]) > 1 or len(second[0]) > 1
+    return first is not second and len(second[0]) > 3 and len(first) > 1

@@ -1,0 +1,150 @@
+"""From a file in any format to one lattice for each channel of each recording."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from app import limits
+from app.errors import FormatError, InputError, LimitError, blame, quoted
+from app.formats import (
+    allosaurus,
+    ctm,
+    htk_labels,
+    kaldi_binary,
+    kaldi_text,
+    mesh,
+    sausage,
+    slf,
+    strings,
+    textgrid,
+    transcripts,
+)
+from app.formats.detect import detect, is_audio
+from app.formats.graph import check_size
+from app.formats.options import Format, ReadOptions
+from app.formats.text import decode, inflate, number, recording_id, rows
+from app.lattice import Lattice
+from app.lattice.edit import join, shift
+
+READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Lattice]]] = {
+    "slf": slf.read,
+    "kaldi": kaldi_text.read,
+    "sausage": sausage.read,
+    "mesh": mesh.read,
+    "ctm": ctm.read,
+    "htk": htk_labels.read,
+    "textgrid": textgrid.read,
+    "allosaurus": allosaurus.read,
+    "json": transcripts.read,
+    "phones": strings.read_plain,
+    "text": strings.read_keyed,
+}
+
+
+class Output(NamedTuple):
+    """A recognizer's output as the user gave it."""
+
+    data: bytes | str
+    options: ReadOptions = ReadOptions()
+    file_name: str | None = None
+
+
+class Segment(NamedTuple):
+    recording: str
+    start_s: float
+    channel: str | None
+
+
+def read(output: Output) -> list[Lattice]:
+    """At least one lattice, with times counted from the start of its recording."""
+    return recordings(utterances(output), output.options)
+
+
+def utterances(output: Output) -> list[Lattice]:
+    """The file's lattices, each named for its recording and shifted to its place there."""
+    data, options, file_name = output
+    found = list(_parse(data, options)) or list(strings.read_plain("", options))
+    stem = file_name and recording_id(file_name)
+    unnamed = Counter(lattice.origin.channel for lattice in found if not lattice.origin.recording)
+    placed, seen = [], set()
+    for position, lattice in enumerate(found, 1):
+        origin = lattice.origin
+        name = origin.recording or stem
+        if not origin.recording and unnamed[origin.channel] > 1:
+            name = f"{stem}-{position}" if stem else str(position)
+        if (name, origin.channel) in seen:
+            raise FormatError(f"the file holds two utterances named {quoted(name)}")
+        seen.add((name, origin.channel))
+        segment = _segment(name, options)
+        origin = replace(
+            origin,
+            recording=segment.recording if segment else name,
+            channel=(segment and segment.channel) or origin.channel,
+            recognizer=options.recognizer or origin.recognizer,
+        )
+        offset_s = options.offset + (segment.start_s if segment else 0.0)
+        if lattice.duration_s + offset_s > limits.RECORDING_S:
+            raise LimitError(f"the recording is over {limits.RECORDING_S / 3600:g} hours long")
+        placed.append(shift(replace(lattice, origin=origin), offset_s))
+    return placed
+
+
+def recordings(lattices: Iterable[Lattice], options: ReadOptions) -> list[Lattice]:
+    """Join the utterances of each channel. Different recordings are never pooled."""
+    if options.segments is None:
+        return list(lattices)
+    groups = defaultdict(list)
+    for lattice in lattices:
+        groups[lattice.origin.recording, lattice.origin.channel].append(lattice)
+    for group in groups.values():
+        check_size(sum(lattice.n_arcs for lattice in group))
+    return [join(group) for group in groups.values()]
+
+
+def _parse(data: bytes | str, options: ReadOptions) -> Iterator[Lattice]:
+    if isinstance(data, bytes):
+        data = inflate(data)
+        if kaldi_binary.MAGIC in data[:1024]:
+            return kaldi_binary.read(data, options)
+        if is_audio(data):
+            raise InputError("this is audio, not a recognizer's output")
+        # Older builds of whisper.cpp split a character between two tokens. Its reader joins them.
+        split = data.lstrip()[:1] == b"{" and b'"transcription"' in data[:4096]
+        data = decode(data, options.charset, "surrogateescape" if split else "strict")
+    elif not data.isascii():
+        data = data.encode(errors="replace").decode().removeprefix("\ufeff")
+    if "\0" in data:
+        line = data.count("\n", 0, data.index("\0")) + 1
+        cause = "this is binary data, or UTF-16 with no byte-order mark: give `charset` if so"
+        raise FormatError(cause, line=line)
+    return READERS[options.format or detect(data)](data, options)
+
+
+def _segment(utterance: str | None, options: ReadOptions) -> Segment | None:
+    if options.segments is None:
+        return None
+    table = segment_table(options.segments)
+    if utterance is None and len(table) == 1:
+        return next(iter(table.values()))
+    if utterance not in table:
+        raise InputError(f"the utterance {quoted(utterance)} is not in `segments`")
+    return table[utterance]
+
+
+@lru_cache(maxsize=2)
+def segment_table(text: str) -> dict[str, Segment]:
+    """Kaldi's `segments`: `utterance recording start end [channel]`."""
+    table = {}
+    with blame("segments"):
+        for line, fields in rows(text):
+            if len(fields) not in (4, 5):
+                raise FormatError("expected `utterance recording start end [channel]`", line=line)
+            start_s = number(fields[2], "the start", line)
+            if start_s < 0 or fields[0] in table:
+                raise FormatError(
+                    "the start is negative, or the utterance is listed twice", line=line
+                )
+            table[fields[0]] = Segment(fields[1], start_s, fields[4] if len(fields) == 5 else None)
+    return table

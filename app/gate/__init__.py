@@ -1,0 +1,1 @@
+"""Out-of-language detection: where a recognizer was forced to write down foreign speech."""

@@ -1,0 +1,100 @@
+"""What the default gate looks at, step by step: the six measures, and more."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import FloatArray
+from app.gate.evidence import Evidence
+from app.gate.measures import measure
+from app.language.counts import count
+from app.language.features import Linear, Vocabulary
+from app.language.speech import Speech, Track
+from app.lattice import EMPTY, FRAMES_PER_S
+from app.lattice.edit import prune
+from app.lattice.lexicon import Lexicon, WordTable, flatten
+from app.lattice.tracks import STEP_S, coverage, posteriorgram, to_steps
+
+FLOOR = 1e-3
+"""Cues ignore arcs under this posterior, so that pruning up to it changes nothing."""
+
+PHONES = "phones"
+_WINDOW_S = 1.0
+_WORST_ACOUSTIC = -12.0
+
+
+@dataclass(frozen=True, eq=False)
+class Phonotactics:
+    """The gate's own language scorer: the target language against all others."""
+
+    vocabularies: dict[str, Vocabulary]
+    scorers: dict[str, Linear]
+
+    def tracks(self, phones: Track, n_steps: int) -> list[FloatArray]:
+        """For each stream, the score of the second of speech that each step is in."""
+        speech = Speech({PHONES: phones})
+        pieces = speech.cut(_WINDOW_S)
+        piece = np.searchsorted(pieces.edges_s[1:-1], (np.arange(n_steps) + 0.5) * STEP_S)
+        return [
+            self.scorers[stream](vocabulary.rows(count(speech, pieces, stream), pieces.size))[
+                piece, 0
+            ]
+            for stream, vocabulary in self.vocabularies.items()
+        ]
+
+
+class Cues(NamedTuple):
+    values: FloatArray
+    """Shape (n_steps, n_cues). Which cues there are depends on the kind of evidence."""
+    speech: FloatArray
+    """The probability of a word, not a pause, at each step."""
+
+
+def cues_of(
+    evidence: Evidence,
+    lexicon: Lexicon,
+    word_odds: WordTable,
+    phonotactic: list[FloatArray],
+    floor: float = FLOOR,
+) -> Cues:
+    """`word_odds` says how much likelier the recognizer is to write each word in its language."""
+    if evidence.words.has_choices:
+        evidence = replace(evidence, words=prune(evidence.words, floor))
+    words, n = evidence.words, evidence.n_steps
+    first, stop = to_steps(words.start_s, words.end_s, n)
+    weight = words.posterior * (words.end_s > words.start_s)
+    if not words.has_choices:
+        weight = np.ones(words.n_arcs)
+    spoken = weight * (words.label != EMPTY)
+    mass, spoken_mass = (coverage(first, stop, w, n).clip(0) for w in (weight, spoken))
+    speech = spoken_mass / (mass + 1e-4)
+
+    letters = np.array([min(len(word), 12) for word in words.symbols])
+    of_words = [letters, letters <= 3, word_odds.look_up(words.symbols, 0.0)]
+    columns = [
+        coverage(first, stop, spoken * value[words.label], n) / (spoken_mass + 1e-4)
+        for value in of_words
+    ]
+    if words.acoustic is not None:
+        n_frames = np.maximum((words.end_s - words.start_s) * FRAMES_PER_S, 1)
+        per_frame = words.acoustic / n_frames
+        worst = _WORST_ACOUSTIC if np.median(per_frame) > _WORST_ACOUSTIC else -np.inf
+        columns.append(coverage(first, stop, weight * per_frame.clip(worst), n) / (mass + 1e-4))
+    if len(lexicon.words):
+        columns += _pronounced(evidence, lexicon)
+    measures = measure(evidence, round(STEP_S * FRAMES_PER_S)).features()
+    return Cues(np.column_stack([measures, speech, *columns, *phonotactic]), speech)
+
+
+def _pronounced(evidence: Evidence, lexicon: Lexicon) -> list[FloatArray]:
+    """How unsure the words are of the phone, and how far the phone recognizer agrees with them."""
+    n, said = evidence.n_steps, flatten(lexicon.main(evidence.words.symbols))
+    gram = posteriorgram(evidence.merged.spans, *said, lexicon.phone_set.size, n)[:, EMPTY + 1 :]
+    gram /= gram.sum(axis=1, keepdims=True) + np.float32(0.01)
+    columns = [-np.einsum("tp,tp->t", gram, np.log(gram + np.float32(1e-9)))]
+    if evidence.phones:
+        heard = np.pad(evidence.phones.posteriorgram(n)[:, EMPTY + 1 :], [(1, 1), (0, 0)])
+        nearby = (heard[:-2] + heard[1:-1] + heard[2:]) / 3
+        columns.append(np.einsum("tp,tp->t", gram, np.log(nearby + np.float32(0.02))))
+    return columns

@@ -1,0 +1,133 @@
+"""One recording's word and phone output, and how much that output tells."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from app.language.speech import Track
+from app.lattice import EMPTY, Lattice
+from app.lattice.edit import as_words, prune
+from app.lattice.posteriors import best_arcs
+from app.lattice.spans import Grouped, cluster, merge, spans_of
+from app.lattice.tracks import n_steps
+
+FLOOR = 1e-4
+"""Every word lattice is pruned at this posterior, whether it is searched at once or stored."""
+
+
+class Detail(IntEnum):
+    """How much a recognizer's output holds. Each level has all that the one before has."""
+
+    NONE = 0
+    TRANSCRIPT = 1
+    CONFIDENCES = 2
+    LATTICE = 3
+    ACOUSTIC = 4
+
+    @classmethod
+    def of(cls, lattice: Lattice) -> "Detail":
+        if lattice.has_choices:
+            return cls.LATTICE if lattice.acoustic is None else cls.ACOUSTIC
+        return cls.CONFIDENCES if (lattice.posterior < 0.999).any() else cls.TRANSCRIPT
+
+
+class Kind(NamedTuple):
+    """A kind of input. Classifiers are trained for each kind that the training data can give."""
+
+    words: Detail
+    phones: Detail
+
+    @property
+    def name(self) -> str:
+        return f"{self.words.name}+{self.phones.name}".lower()
+
+    @classmethod
+    def named(cls, name: str) -> "Kind":
+        return cls(*(Detail[part] for part in name.upper().split("+")))
+
+    @property
+    def code(self) -> int:
+        return self.words * len(Detail) + self.phones
+
+    @classmethod
+    def coded(cls, code: int) -> "Kind":
+        return cls(*map(Detail, divmod(code, len(Detail))))
+
+    def covers(self, other: "Kind") -> bool:
+        return self.words >= other.words and self.phones >= other.phones
+
+    def poorer(self) -> list["Kind"]:
+        """This kind and the usual ones that it covers, best first."""
+        usual = [
+            self,
+            Kind(self.words, Detail.NONE),
+            Kind(Detail.LATTICE, Detail.NONE),
+            Kind(Detail.CONFIDENCES, Detail.TRANSCRIPT),
+            Kind(Detail.CONFIDENCES, Detail.NONE),
+            Kind(Detail.TRANSCRIPT, Detail.NONE),
+        ]
+        return [kind for kind in dict.fromkeys(usual) if self.covers(kind)]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    words: Lattice
+    """Pruned, with `word_keys` as symbols."""
+    phones: Track | None
+    duration_s: float
+
+    @classmethod
+    def of(cls, words: Lattice, phones: Track | None) -> "Evidence":
+        duration_s = max(words.duration_s, phones.lattice.duration_s if phones else 0.0)
+        floor = FLOOR if words.has_choices else 0.0
+        return cls(as_words(prune(words, floor)), phones, duration_s)
+
+    @property
+    def n_steps(self) -> int:
+        return n_steps(self.duration_s)
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.phones is None:
+            return Kind(Detail.of(self.words), Detail.NONE)
+        has_choices = self.phones.lattice.has_choices
+        return Kind(Detail.of(self.words), Detail.LATTICE if has_choices else Detail.TRANSCRIPT)
+
+    @cached_property
+    def merged(self) -> Grouped:
+        """Each word's posterior for each span of time. The members are the arcs."""
+        return merge(spans_of(self.words))
+
+    @cached_property
+    def clusters(self) -> Grouped:
+        """The members are the `merged` spans."""
+        return cluster(self.merged.spans)
+
+    def reduced(self, kind: Kind) -> "Evidence":
+        """What would be known if the recognizers had written only this kind of output."""
+        if kind == self.kind:
+            return self
+        words, phones = self.words, self.phones if kind.phones else None
+        if phones and kind.phones < Detail.LATTICE:
+            phones = phones.best
+        if kind.words < Detail.ACOUSTIC:
+            words = replace(words, acoustic=None)
+        if kind.words < Detail.LATTICE:
+            arcs = best_arcs(words)
+            arcs = arcs[words.label[arcs] != EMPTY]
+            confidence = self.clusters.spans.posterior[
+                self.clusters.member_of[self.merged.member_of]
+            ]
+            posterior = confidence[arcs] if kind.words == Detail.CONFIDENCES else np.ones(len(arcs))
+            node = np.arange(len(arcs) + 1, dtype=np.int32)
+            words = replace(
+                words.select(arcs),
+                source=node[:-1],
+                target=node[1:],
+                posterior=posterior,
+                node_posterior=np.ones(len(node)),
+            )
+        return Evidence(words, phones, self.duration_s)

@@ -1,0 +1,1 @@
+"""Language recognition with relevance feedback."""

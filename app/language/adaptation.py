@@ -1,0 +1,91 @@
+"""The `labelled` expansion: running sums of the references' features, by language."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from app.arrays import FloatArray
+from app.language.discriminant import Discriminant, Means, Scorer
+from app.language.model import Analysis, LanguageModel
+from app.language.speech import PIECE_S
+
+ENROL_S = 60.0
+"""The speech that a new language needs before it is scored."""
+
+
+@dataclass
+class _Sum:
+    """One stream's references in one language. Sizes are in pieces."""
+
+    features: FloatArray
+    size: float = 0.0
+    path_size: float = 0.0
+    squared_speakers: float = 0.0
+    speakers: Counter[str] = field(default_factory=Counter)
+    n_references: int = 0
+
+
+class Adaptation:
+    """Adding or removing a reference costs what scoring it does, however many there are."""
+
+    def __init__(self, model: LanguageModel) -> None:
+        self._model = model
+        self._sums: dict[str, dict[str, _Sum]] = {name: {} for name in model.streams}
+
+    def update(self, analysis: Analysis, language: str, speaker: str | None, sign: int) -> None:
+        """Add (`sign` 1) or remove (-1) a reference. Without a speaker, it is one of its own."""
+        size = analysis.pieces.speech_s / PIECE_S
+        for name, rows in analysis.features.items():
+            sums = self._sums[name]
+            if language not in sums:
+                sums[language] = _Sum(np.zeros(len(self._model.streams[name].centre)))
+            total = sums[language]
+            np.add.at(
+                total.features, rows.column, rows.value * np.float64(sign * analysis.pieces.size)
+            )
+            total.size += sign * size
+            total.path_size += sign * size * analysis.is_path(name)
+            if speaker is None:
+                total.squared_speakers += sign * size**2
+            else:
+                before = total.speakers[speaker]
+                total.speakers[speaker] += sign * size  # type: ignore[assignment]
+                total.squared_speakers += total.speakers[speaker] ** 2 - before**2
+            total.n_references += sign
+            if not total.n_references:
+                del sums[language]
+
+    def speech_s(self) -> dict[str, float]:
+        """The speech in each language's references."""
+        speech: dict[str, float] = {}
+        for sums in self._sums.values():
+            for language, total in sums.items():
+                speech[language] = max(speech.get(language, 0.0), total.size * PIECE_S)
+        return speech
+
+    def languages(self) -> tuple[str, ...]:
+        """The model's languages, then the enrolled ones."""
+        enough = {language for language, speech_s in self.speech_s().items() if speech_s >= ENROL_S}
+        return (*self._model.languages, *sorted(enough - set(self._model.languages)))
+
+    def scorers(self) -> dict[str, Scorer]:
+        if not any(self._sums.values()):
+            return self._model.scorers
+        languages = self.languages()
+        return {
+            name: _adapt(stream, [self._sums[name].get(language) for language in languages])
+            for name, stream in self._model.streams.items()
+        }
+
+
+def _adapt(stream: Discriminant, sums: list[_Sum | None]) -> Scorer:
+    vectors = np.zeros((len(sums), len(stream.centre)), np.float32)
+    per_piece, per_speaker = np.full(len(sums), np.inf), np.zeros(len(sums))
+    for k, total in enumerate(sums):
+        if total is not None:
+            mean = (total.features - total.path_size * stream.path_drift) / total.size
+            vectors[k] = mean - stream.centre
+            per_piece[k], per_speaker[k] = 1 / total.size, total.squared_speakers / total.size**2
+    path_share = np.array([total.path_size / total.size if total else 0.0 for total in sums])
+    return stream.adapted(Means(vectors.T, per_piece, per_speaker), path_share)

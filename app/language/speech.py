@@ -1,0 +1,140 @@
+"""What parallel recognizers made of one utterance, and its cutting into query-sized pieces."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from app.arrays import FloatArray, IntArray, kernel
+from app.errors import blame
+from app.lattice import EMPTY, Lattice
+from app.lattice.lexicon import flatten
+from app.lattice.spans import spans_of
+from app.lattice.tracks import posteriorgram
+from app.lattice.ngrams import Ngrams, expected_ngrams
+from app.lattice.phones import PhoneSet
+from app.lattice.posteriors import best_arcs
+
+PIECE_S = 2.5
+"""Speech in one piece: what a three-second trial of the benchmark holds, less its pauses."""
+
+LONGEST_PHONE_S = 0.3
+"""A phone counts for at most this much speech. Longer ones are hum, music or a held vowel."""
+
+_TICK_S = 0.05
+
+Form = Literal["string", "path", "lattice"]
+"""How rich the input is: phones without times, one timed path, or timed alternatives."""
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One recognizer's output, in the numbers of its phone set."""
+
+    lattice: Lattice
+    phone_set: PhoneSet
+    phone: IntArray
+
+    @classmethod
+    def of(cls, lattice: Lattice, phone_set: PhoneSet) -> "Track":
+        return cls(lattice, phone_set, phone_set.arcs(lattice))
+
+    @cached_property
+    def trigrams(self) -> Ngrams:
+        return expected_ngrams(self.lattice, self.phone, self.phone_set.size, order=3)
+
+    def posteriorgram(self, n_steps: int) -> FloatArray:
+        size = self.phone_set.size
+        spans = spans_of(self.lattice)._replace(label=self.phone)
+        return posteriorgram(spans, *flatten([bytes([k]) for k in range(size)]), size, n_steps)
+
+    @cached_property
+    def best(self) -> "Track":
+        if not self.lattice.has_choices:
+            return self
+        arcs = best_arcs(self.lattice)
+        return Track(self.lattice.select(arcs), self.phone_set, self.phone[arcs])
+
+
+class Pieces(NamedTuple):
+    """Piece i lasts from `edges_s[i]` to `edges_s[i + 1]`. All hold the same amount of speech."""
+
+    edges_s: FloatArray
+    speech_s: float
+
+    @property
+    def n_pieces(self) -> int:
+        return len(self.edges_s) - 1
+
+    @property
+    def size(self) -> float:
+        """The speech in one piece, in units of `PIECE_S`."""
+        return self.speech_s / PIECE_S / self.n_pieces
+
+
+@dataclass(frozen=True, eq=False)
+class Speech:
+    tracks: dict[str, Track]
+
+    @classmethod
+    def of(cls, phones: Mapping[str, Lattice], phone_sets: Mapping[str, PhoneSet]) -> "Speech":
+        """Tracks in the order of `phone_sets`. Other recognizers' output is left out."""
+        tracks = {}
+        for name, phone_set in phone_sets.items():
+            if name in phones:
+                with blame(name):
+                    tracks[name] = Track.of(phones[name], phone_set)
+        return cls(tracks)
+
+    def best_paths(self, but: Container[str] = ()) -> "Speech":
+        """Each track's best path in place of its lattice, `but` for these recognizers."""
+        return Speech({name: t if name in but else t.best for name, t in self.tracks.items()})
+
+    @cached_property
+    def form(self) -> Form:
+        lattices = [track.lattice for track in self.tracks.values()]
+        if not all(lattice.origin.timed for lattice in lattices):
+            return "string"
+        return "lattice" if any(lattice.has_choices for lattice in lattices) else "path"
+
+    @cached_property
+    def duration_s(self) -> float:
+        return max(track.lattice.duration_s for track in self.tracks.values())
+
+    def stretch(self, track: Track) -> float:
+        """The factor that spreads a track without times over the whole utterance."""
+        lattice = track.lattice
+        return 1.0 if lattice.origin.timed else self.duration_s / max(lattice.duration_s, _TICK_S)
+
+    @cached_property
+    def _speech_until(self) -> FloatArray:
+        """Seconds of speech before each tick, by the mean of the recognizers."""
+        speech = np.zeros(int(self.duration_s / _TICK_S) + 3)
+        for track in self.tracks.values():
+            path = track.best.lattice
+            _add_speech(speech, track.best.phone, path.start_s, path.end_s, self.stretch(track))
+        return np.asarray(np.cumsum(speech) / len(self.tracks))
+
+    @property
+    def speech_s(self) -> float:
+        return float(self._speech_until[-1])
+
+    def cut(self, piece_s: float = PIECE_S) -> Pieces:
+        """Pieces that each hold as near `piece_s` of speech as an even split allows."""
+        n_pieces = max(1, round(self.speech_s / piece_s))
+        shares = np.arange(n_pieces + 1) * (self.speech_s / n_pieces)
+        edges_s = np.searchsorted(self._speech_until, shares) * _TICK_S
+        edges_s[-1] = max(self.duration_s, edges_s[-2])
+        return Pieces(edges_s, self.speech_s)
+
+
+@kernel
+def _add_speech(
+    speech: FloatArray, phone: IntArray, start_s: FloatArray, end_s: FloatArray, stretch: float
+) -> None:
+    for arc in range(len(phone)):
+        if phone[arc] != EMPTY:
+            tick = int((start_s[arc] + end_s[arc]) / 2 * stretch / _TICK_S) + 1
+            speech[tick] += min(end_s[arc] - start_s[arc], LONGEST_PHONE_S)

@@ -1,0 +1,77 @@
+"""Development trials: each utterance whole, in query-sized pieces, and in one-second cuts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from app.arrays import FloatArray, IntArray
+from app.language.features import Vocabulary
+from app.language.feedback import Bank, Expansion, FeedbackSettings, cluster, expand
+from app.language.training.calibration import Trials
+from app.language.training.examples import Example, Table
+
+SHORT_S = 0.8
+_SHORT_KEPT = 4
+"""One short cut in this many becomes a trial."""
+
+
+class TrialSet:
+    """Trials as averages of the rows of two tables: the pieces, and the short cuts."""
+
+    def __init__(self, examples: Sequence[Example], fold: IntArray) -> None:
+        self.tables = pieces, shorts = Table(examples), Table(examples, SHORT_S)
+        n_pieces, n_rows = len(pieces.example), len(pieces.example) + len(shorts.example)
+        count = np.bincount(pieces.example)
+        long, short = np.flatnonzero(count > 1), np.arange(0, len(shorts.example), _SHORT_KEPT)
+        whole = sparse.csr_array(
+            (1 / count[pieces.example], (pieces.example, np.arange(n_pieces))), (len(count), n_rows)
+        )
+        single = sparse.eye_array(n_rows, format="csr")
+        self.average = sparse.vstack([single[:n_pieces], whole[long], single[n_pieces + short]])
+        self.n_pieces = n_pieces
+
+        example = np.concatenate([pieces.example, long, shorts.example[short]])
+        size = [pieces.size, np.bincount(pieces.example, pieces.size)[long], shorts.size[short]]
+        # An utterance's weight is shared among its trials.
+        weight = np.bincount(pieces.example, pieces.weights(np.ones(n_pieces, np.bool_)))
+        weight = (weight / np.bincount(example))[example]
+        language = np.array([e.language for e in examples])[example]
+        self.trials = Trials(language, np.concatenate(size), weight * n_pieces / weight.sum())
+        self.fold = fold[example]
+
+    @classmethod
+    def of_best_paths(cls, examples: Sequence[Example], fold: IntArray) -> "TrialSet":
+        return cls([replace(e, speech=e.speech.best_paths()) for e in examples], fold)
+
+    def features(self, stream: str, vocabulary: Vocabulary) -> sparse.csr_array:
+        """One row a trial."""
+        blocks = [t.matrix(t.counts(stream, [True] * len(t.cuts)), vocabulary) for t in self.tables]
+        return self.average.astype(np.float32) @ sparse.vstack(blocks, format="csr")
+
+    def held_out(self, by_fold: FloatArray) -> FloatArray:
+        """From (n_folds, n_trials, ...), each trial's values under the model that never saw it."""
+        return np.asarray(by_fold[self.fold, np.arange(len(self.fold))])
+
+
+class Neighbours:
+    """For each fold, the references and clusters that remain without its speakers."""
+
+    def __init__(self, trials: TrialSet, outputs: Callable[[int], FloatArray]) -> None:
+        self.banks: dict[int, tuple[Bank, Bank]] = {}
+        language, fold = trials.trials.language[: trials.n_pieces], trials.fold[: trials.n_pieces]
+        for k in np.unique(fold).tolist():
+            vectors, own = outputs(k)[: trials.n_pieces][fold != k], language[fold != k]
+            if len(own):
+                centroids = [cluster(vectors[own == label]).centroids for label in np.unique(own)]
+                self.banks[k] = Bank(vectors), Bank(np.concatenate(centroids))
+
+    def expand(
+        self, queries: FloatArray, fold: IntArray, expansion: Expansion, settings: FeedbackSettings
+    ) -> FloatArray:
+        expanded = queries.copy()
+        for k, (pieces, clusters) in self.banks.items() if expansion != "none" else ():
+            bank = clusters if expansion == "clusters" else pieces
+            expanded[fold == k] = expand(queries[fold == k], bank, expansion, settings).outputs
+        return expanded

@@ -1,0 +1,82 @@
+"""How the labels of different recognizers, and the terms that users type, are compared."""
+
+import re
+import unicodedata
+from collections.abc import Container
+from functools import lru_cache
+
+UNKNOWN_WORD = "<unk>"
+
+_MARKER = re.compile(
+    r"!(null|enter|exit|sent_start|sent_end|sil)|<(/?s|eps|sil|blk|noise|spoken_noise|no-speech)>"
+    r"|\*delete\*|\[(?!unk\])[^\[\]]*\]|\+\+?[a-z]+\+\+?|#\d+",
+    re.IGNORECASE,
+)
+_PAUSES = frozenset({"sil", "sp", "spn", "nsn", "pau", "int", "spk", "h#", "epi", "oth", "<unk>"})
+_VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+_POSITION = re.compile(r"(?<=.)_[BIES]$")
+_CONTEXT = re.compile(r"(?:[^-+]+-)?([^-+]+)(?:\+[^-+]+)?")
+_APOSTROPHES = dict.fromkeys(map(ord, "\u2019\u2018\u02bc`\u00b4"), "'")
+
+# Thai, Lao, Myanmar, kana and Han are written without spaces, so each character is a word.
+_UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff])")
+
+
+def is_marker(symbol: str) -> bool:
+    """Whether recognizers write this for something that is not speech, such as `!NULL`."""
+    return _MARKER.fullmatch(symbol) is not None
+
+
+@lru_cache(maxsize=2**17)
+def word_keys(text: str) -> tuple[str, ...]:
+    """The words of `text`, in the form in which they are compared.
+
+    Case, Unicode form, a pronunciation number as in `was(2)` and punctuation do not count.
+    Punctuation parts words, except for apostrophes, full stops and a number's commas:
+    `e-mail` is two words and `U.S.` is one. `3.5` keeps its point, and `C++` its signs.
+    """
+    if text.isascii() and text.isalnum():
+        return (text.lower(),)
+    if is_marker(text):
+        return ()
+    if text.lower() in (UNKNOWN_WORD, "[unk]"):
+        return (UNKNOWN_WORD,)
+    text = _VARIANT.sub("", text).translate(_APOSTROPHES)
+    text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))|(?<!\d)\.|\.(?!\d)", "", text).replace("i\u0307", "i")
+    words = _UNSPACED.sub(r" \1 ", "".join(map(_in_word, text))).split()
+    return tuple(filter(None, (word.strip("'") for word in words)))
+
+
+def _in_word(character: str) -> str:
+    category = unicodedata.category(character)
+    if category == "Cf":
+        return ""
+    return character if category[0] in "LMN" or character in "'.+#" else " "
+
+
+def phone_key(symbol: str) -> str:
+    """A phone without its word position (`AH_B`) or context (`k-ah+t`); "" for a pause."""
+    symbol = _POSITION.sub("", unicodedata.normalize("NFC", symbol))
+    if in_context := _CONTEXT.fullmatch(symbol):
+        symbol = in_context[1]
+    return "" if symbol.lower() in _PAUSES or is_marker(symbol) else symbol
+
+
+def match_phone(symbol: str, phones: Container[str], *, caseless: bool) -> str | None:
+    """The member of `phones` that `symbol` means, "" for a pause, or None.
+
+    An exact match wins. Then a stress digit goes, and case too in a `caseless` phone set.
+    """
+    key = phone_key(symbol)
+    if not key or key in phones:
+        return key
+    spellings = [key, key[:-1]] if key[-1] in "012" else [key]
+    if caseless:
+        bare = _POSITION.sub("", key.upper())
+        if not phone_key(bare):
+            return ""
+        spellings += [
+            case(s) for s in (bare, bare.rstrip("012")) for case in (str.upper, str.lower)
+        ]
+    return next((spelling for spelling in spellings if spelling in phones), None)

@@ -1,0 +1,67 @@
+"""A recognizer's phone set, and the mapping of a lattice's labels onto it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from app.arrays import IntArray
+from app.errors import InputError, quoted
+from app.lattice.labels import match_phone, phone_key
+from app.lattice.lattice import EMPTY, Lattice
+
+UNKNOWN = -1
+
+MOST_UNKNOWN = 0.1
+"""A rare phone can be missing from training data. A tenth of the speech cannot."""
+
+
+@dataclass(frozen=True)
+class PhoneSet:
+    """Phones numbered from 1. Number `EMPTY` is a pause."""
+
+    phones: tuple[str, ...]
+
+    @classmethod
+    def of(cls, lattices: Iterable[Lattice]) -> "PhoneSet":
+        symbols = {symbol for lattice in lattices for symbol in lattice.symbols}
+        return cls(tuple(sorted(set(map(phone_key, symbols)) - {""})))
+
+    @property
+    def size(self) -> int:
+        """The number of phones, with the pause."""
+        return len(self.phones) + 1
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {phone: number for number, phone in enumerate(("", *self.phones))}
+
+    @cached_property
+    def _caseless(self) -> bool:
+        spelt = "".join(self.phones)
+        return spelt.isupper() or spelt.islower()
+
+    def number(self, symbol: str) -> int:
+        """The number of the phone that `symbol` means, or `UNKNOWN`."""
+        if symbol in self._numbers:
+            return self._numbers[symbol]
+        phone = match_phone(symbol, self._numbers, caseless=self._caseless)
+        return UNKNOWN if phone is None else self._numbers[phone]
+
+    def arcs(self, lattice: Lattice) -> IntArray:
+        """The phone on each arc. A few unknown ones become pauses; many are an error."""
+        phone = np.array([self.number(s) for s in lattice.symbols], np.int32)[lattice.label]
+        if phone.min(initial=EMPTY) != UNKNOWN:
+            return phone
+        unknown = phone == UNKNOWN
+        if (
+            lattice.posterior[unknown].sum()
+            > MOST_UNKNOWN * lattice.posterior[phone != EMPTY].sum()
+        ):
+            strangers = [lattice.symbols[label] for label in np.unique(lattice.label[unknown])[:6]]
+            raise InputError(
+                f"{', '.join(map(quoted, strangers))}: not in this recognizer's phone set, which "
+                f"is {' '.join(self.phones)}. Send its output, or train a model on yours"
+            )
+        return phone.clip(EMPTY)

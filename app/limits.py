@@ -1,0 +1,25 @@
+"""The stated limits on input. `docs/api.md` lists them."""
+
+BODY_BYTES = 256 * 2**20
+"""A request, or one file, after inflation. Three hours of word lattice take about 180 MB."""
+
+ARCS = 8_000_000
+"""Arcs in one lattice. Three hours of word lattice have about 3.6 million."""
+
+RECORDING_S = 12 * 3600.0
+"""The latest time in a recording, and the total length of the recordings in one request."""
+
+FRAMES_S = 4 * 3600.0
+"""The most speech whose frames one response lists."""
+
+HITS = 500_000
+TERMS = 10_000
+TERM_CHARACTERS = 200
+PHRASE_WORDS = 32
+PRONUNCIATIONS = 8
+PRONUNCIATION_PHONES = 100
+BATCH_ITEMS = 10_000
+PAGE_ITEMS = 10_000
+NAME_CHARACTERS = 200
+METADATA_KEYS = 64
+METADATA_CHARACTERS = 500

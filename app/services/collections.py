@@ -1,0 +1,157 @@
+"""Storing, listing and deleting recordings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, Row
+
+from app.errors import NotFoundError, quoted
+from app.models.folder import Models
+from app.services.entries import Metadata, make_entry, model_id
+from app.services.inputs import Part, notes_of
+from app.store import archive
+from app.store.archive import Filter, RecordingEntry
+from app.store.database import Database, advance
+
+
+@dataclass(frozen=True)
+class ChannelInfo:
+    channel: str | None
+    duration: float
+    languages: dict[str, float]
+    """Each language's share of the speech. Without phones, all but the gate's are `other`."""
+    language_scores: dict[str, float]
+    """With phones: each language's log-likelihood ratio over the whole channel."""
+
+
+@dataclass(frozen=True)
+class RecordingInfo:
+    id: str
+    duration: float
+    metadata: Metadata
+    channels: list[ChannelInfo]
+    needs_rescoring: bool
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class RecordingPage:
+    items: list[RecordingInfo]
+    next_cursor: str | None
+
+
+@dataclass(frozen=True)
+class CollectionInfo:
+    name: str
+    recordings: int
+    hours: float
+    needs_rescoring: int
+    """The recordings that another model scored. `phonotact rescore` mends that."""
+
+
+@dataclass(frozen=True)
+class CollectionPage:
+    items: list[CollectionInfo]
+    next_cursor: str | None
+
+
+def require(collection: int | None, name: str) -> int:
+    if collection is None:
+        raise NotFoundError(f"there is no collection {quoted(name)}")
+    return collection
+
+
+class Collections:
+    def __init__(self, models: Models, database: Database) -> None:
+        self._models, self._database = models, database
+
+    def put(self, name: str, id_: str, parts: Sequence[Part], metadata: Metadata) -> RecordingInfo:
+        entry = make_entry(self._models, id_, parts, metadata)
+        self.store(name, [entry])
+        channels = [
+            ChannelInfo(c.name, round(c.duration_s, 3), c.languages, c.language_scores)
+            for c in entry.channels
+        ]
+        notes = notes_of(lattice for part in parts for lattice in part.lattices.values())
+        return RecordingInfo(
+            id_, max(c.duration for c in channels), metadata, channels, False, notes
+        )
+
+    def store(self, name: str, entries: Sequence[RecordingEntry]) -> None:
+        """All of the recordings, or none."""
+        # Ids are taken in a transaction of their own, so that writers do not wait for each other.
+        n_channels = sum(len(entry.channels) for entry in entries)
+        with self._database.write() as connection:
+            last = advance(connection, "channels", n_channels)
+        with self._database.write() as connection:
+            collection = require(archive.lock_collection(connection, name, create=True), name)
+            archive.put(
+                connection, collection, entries, iter(range(last - n_channels + 1, last + 1))
+            )
+
+    def get(self, name: str, id_: str) -> RecordingInfo:
+        with self._database.read() as connection:
+            found = archive.list_recordings(
+                connection, _find(connection, name), archive.named(id_), 1
+            )
+        if not found:
+            raise NotFoundError(f"there is no recording {quoted(id_)} in {quoted(name)}")
+        return self._info(*found[0])
+
+    def delete(self, name: str, id_: str) -> None:
+        with self._database.write() as connection:
+            collection = require(archive.lock_collection(connection, name, create=False), name)
+            if not archive.delete(connection, collection, id_):
+                raise NotFoundError(f"there is no recording {quoted(id_)} in {quoted(name)}")
+
+    def delete_collection(self, name: str) -> None:
+        with self._database.write() as connection:
+            collection = archive.lock_collection(connection, name, create=False, alone=True)
+            archive.delete_collection(connection, require(collection, name))
+
+    def recordings(self, name: str, wanted: Filter, after: str | None, limit: int) -> RecordingPage:
+        with self._database.read() as connection:
+            collection = _find(connection, name)
+            found = archive.list_recordings(
+                connection,
+                collection,
+                archive.following(collection, after or "", wanted),
+                limit + 1,
+            )
+        items = [self._info(*rows) for rows in found[:limit]]
+        return RecordingPage(items, items[-1].id if len(found) > limit else None)
+
+    def page(self, after: str | None, limit: int) -> CollectionPage:
+        with self._database.read() as connection:
+            names = archive.collection_names(connection, after or "", limit + 1)
+            items = [self._describe(connection, name) for name in names[:limit]]
+        return CollectionPage(items, items[-1].name if len(names) > limit else None)
+
+    def describe(self, name: str) -> CollectionInfo:
+        with self._database.read() as connection:
+            return self._describe(connection, name)
+
+    def _describe(self, connection: Connection, name: str) -> CollectionInfo:
+        collection = _find(connection, name)
+        hours = round(archive.speech_s(connection, collection, {}) / 3600, 4)
+        n_stale = len(archive.stale(connection, collection, model_id(self._models)))
+        return CollectionInfo(name, archive.count(connection, collection), hours, n_stale)
+
+    def _info(self, recording: Row[Any], rows: Sequence[Row[Any]]) -> RecordingInfo:
+        channels = [
+            ChannelInfo(r.channel, round(r.duration_s, 3), r.languages, r.language_scores)
+            for r in rows
+        ]
+        is_stale = recording.model != model_id(self._models)
+        return RecordingInfo(
+            recording.name,
+            max(c.duration for c in channels),
+            recording.metadata,
+            channels,
+            is_stale,
+        )
+
+
+def _find(connection: Connection, name: str) -> int:
+    return require(archive.find_collection(connection, name), name)

@@ -1,0 +1,176 @@
+"""A replica's copy of the references, which follows a revision number in the database."""
+
+import logging
+import threading
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from typing import NamedTuple
+
+from app.arrays import FloatArray
+from app.errors import InputError, StoreError
+from app.formats.packed import unpack
+from app.language.adaptation import Adaptation
+from app.language.corpus import Corpus, Entry, Reference, Shelf
+from app.language.feedback import Clusters, cluster
+from app.language.model import PIPELINES, Analysis, LanguageModel
+from app.models.folder import Part
+from app.store import references as store
+from app.store.database import Database
+
+_log = logging.getLogger(__name__)
+
+
+class Held(NamedTuple):
+    reference: Reference
+    serial: int
+    digest: int
+    n_pieces: int
+    """0 if this model cannot use it."""
+    speech_s: float
+
+
+class CorpusCache:
+    def __init__(self, part: Part[LanguageModel], database: Database) -> None:
+        self._part, self._model, self._database = part, part.model, database
+        self._lock = threading.Lock()
+        self._serials = count()
+        self._revision = -1
+        self._held: dict[str, Held] = {}
+        self._adaptation = Adaptation(self._model)
+        self._members: Counter[str] = Counter()
+        self._clusters: dict[str, dict[str, Clusters]] = {pipeline: {} for pipeline in PIPELINES}
+        self._corpus = Corpus.empty(self._model)
+        with database.read() as connection:
+            is_seeded = store.is_seeded(connection, part.id)
+        if not is_seeded:
+            with database.write() as connection:
+                store.seed(connection, part.id, part.references())
+        self.refresh()
+
+    def current(self) -> Corpus:
+        """The latest corpus. While the database is away, queries go on with the last one."""
+        with suppress(StoreError):
+            self.refresh()
+        return self._corpus
+
+    def refresh(self) -> None:
+        if self._database.reference_revision() <= self._revision:
+            return
+        with self._lock:
+            with self._database.read() as connection:
+                revision = store.revision(connection)
+                if revision <= self._revision:
+                    return
+                changes = list(store.changes(connection, self._part.id, self._revision))
+                stored = store.load_clusters(connection, self._part.id)
+            self._apply(changes, stored)
+            self._revision = revision
+
+    def held(self) -> dict[str, Held]:
+        self.refresh()
+        with self._lock:
+            return dict(self._held)
+
+    def get(self, ids: Iterable[str]) -> list[Held | None]:
+        self.refresh()
+        with self._lock:
+            return [self._held.get(id_) for id_ in ids]
+
+    def user_speech_s(self) -> dict[str, float]:
+        """The speech in users' references, by language."""
+        self.refresh()
+        with self._lock:
+            return self._adaptation.speech_s()
+
+    def rebuild_clusters(self) -> None:
+        self.refresh()
+        with self._lock:
+            shelves = self._recluster(self._corpus.pieces, set(self._members), {})
+            self._corpus = replace(self._corpus, clusters=shelves)
+
+    def _apply(
+        self, changes: list[store.Change], stored: dict[tuple[str, str, int], Clusters]
+    ) -> None:
+        removed: list[Held] = []
+        for change in changes:
+            held = self._held.get(change.id)
+            if held and held.reference.is_bundled == change.is_bundled:
+                removed.append(self._held.pop(change.id))
+                self._members[held.reference.language] -= held.digest
+                if not change.is_bundled and (analysis := self._analyse(held.reference)):
+                    self._adaptation.update(
+                        analysis, held.reference.language, held.reference.speaker, -1
+                    )
+
+        added: dict[str, list[tuple[int, Entry, FloatArray]]] = defaultdict(list)
+        new = [change.reference for change in changes if change.reference]
+        for reference in new:
+            self._add(reference, added)
+
+        old, serials = self._corpus, [held.serial for held in removed]
+        pieces = {name: old.pieces[name].changed(serials, added[name]) for name in PIPELINES}
+        touched = [*new, *(held.reference for held in removed)]
+        relearn = not all(reference.is_bundled for reference in touched)
+        self._corpus = Corpus(
+            pieces,
+            self._recluster(pieces, {reference.language for reference in touched}, stored),
+            old.labelled.changed(serials, added["labelled"]),
+            self._adaptation.languages(),
+            self._adaptation.scorers() if relearn else old.scorers,
+        )
+
+    def _add(
+        self, reference: Reference, added: dict[str, list[tuple[int, Entry, FloatArray]]]
+    ) -> None:
+        analysis, serial = self._analyse(reference), next(self._serials)
+        size = (analysis.pieces.n_pieces, analysis.speech.speech_s) if analysis else (0, 0.0)
+        digest = zlib.crc32(reference.packed, zlib.crc32(reference.id.encode()))
+        self._held[reference.id] = Held(reference, serial, digest, *size)
+        self._members[reference.language] += digest
+        if analysis is None:
+            return
+        entry = Entry(reference.id, reference.language, reference.speaker)
+        for pipeline in PIPELINES:
+            if pipeline in analysis.profile.calibrations:
+                added[pipeline].append((serial, entry, analysis.outputs(pipeline)))
+        if not reference.is_bundled:
+            added["labelled"].append(added["discriminant"][-1])
+            self._adaptation.update(analysis, reference.language, reference.speaker, 1)
+
+    def _analyse(self, reference: Reference) -> Analysis | None:
+        """None for a reference that was added for another model's recognizers."""
+        with suppress(InputError):
+            speech = self._model.hear(unpack(reference.packed))
+            if speech.tracks and speech.speech_s:
+                return Analysis(self._model, speech)
+        return None
+
+    def _recluster(
+        self,
+        pieces: dict[str, Shelf],
+        languages: set[str],
+        stored: dict[tuple[str, str, int], Clusters],
+    ) -> dict[str, Shelf]:
+        """Take each language's clusters from the database if they are current, or fit and store them."""
+        fitted = []
+        for pipeline, shelf in pieces.items():
+            for language in languages:
+                key = pipeline, language, self._members[language]
+                if (found := stored.get(key)) is None:
+                    outputs = shelf.of_language(language)
+                    fitted.append((key, found := cluster(outputs) if len(outputs) else None))
+                self._clusters[pipeline].pop(language, None)
+                if found is not None:
+                    self._clusters[pipeline][language] = found
+        try:
+            if fitted:
+                with self._database.write() as connection:
+                    for key, found in sorted(fitted, key=lambda item: item[0]):
+                        store.save_clusters(connection, self._part.id, *key, found)
+        except StoreError as error:  # they are derived, so the next start fits them again
+            _log.warning("Clusters were not stored: %s", error)
+        return {name: Shelf.of_clusters(own) for name, own in self._clusters.items()}

@@ -1,0 +1,157 @@
+"""Which language was spoken?"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from app.errors import blame
+from app.language.corpus import Corpus
+from app.language.feedback import Expansion
+from app.language.identify import LEAST_SPEECH_S, Answer, Question, Reason, Span, identify
+from app.language.model import LanguageModel, Pipeline
+from app.models.folder import Part as ModelPart
+from app.services.inputs import Part, Phones, line_up, name_recognizers, notes_of, read_phones
+
+_EXPLANATIONS: dict[Reason, str] = {
+    "no_speech": "There is no speech in this output.",
+    "too_little_speech": f"There is too little speech: it takes at least {LEAST_SPEECH_S} s.",
+    "unknown_language": (
+        "The speech fits none of the model's languages, or it mixes several. Give `candidates` "
+        "to choose all the same, or ask for the `timeline`."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Score:
+    language: str
+    llr: float
+    """The calibrated log-likelihood ratio of this language against the others."""
+    probability: float
+
+
+@dataclass(frozen=True)
+class Feedback:
+    id: str
+    """A reference's id, once for each of its pieces that was used; or a cluster's."""
+    language: str
+    similarity: float
+    """The cosine of the output vectors."""
+
+
+@dataclass(frozen=True)
+class LanguageSpan:
+    start: float
+    end: float
+    language: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class LanguageResult:
+    language: str | None
+    reason: Reason | Literal["several_parts"] | None
+    """Why `language` is null."""
+    scores: list[Score]
+    """Every candidate, best first."""
+    speech: float
+    """Seconds of speech, without pauses and noise."""
+    pipeline: Pipeline
+    expansion: Expansion
+    feedback: list[Feedback]
+    model: str
+    notes: list[str]
+    recording: str | None = None
+    channel: str | None = None
+    timeline: list[LanguageSpan] | None = None
+    shares: dict[str, float] | None = None
+    """With `timeline`: each language's share of the speech."""
+    parts: "list[LanguageResult] | None" = field(default=None)
+    """A result for each recording and channel, when there are several."""
+
+
+def identify_output(
+    part: ModelPart[LanguageModel], corpus: Corpus, phones: Phones, question: Question
+) -> LanguageResult:
+    outputs, notes = read_phones(phones), list[str]()
+    names = name_recognizers(outputs, part.model.recognizers, notes)
+    parts = line_up({names[name]: lattices for name, lattices in outputs.items()})
+    results = [identify_part(part, corpus, own, question, notes) for own in parts]
+    if len(results) == 1:
+        return results[0]
+    first = results[0]
+    return replace(
+        first,
+        language=None,
+        reason="several_parts",
+        scores=[
+            Score(name, 0.0, 1 / len(first.scores))
+            for name in sorted(s.language for s in first.scores)
+        ],
+        speech=round(sum(result.speech for result in results), 2),
+        feedback=[],
+        notes=[
+            *notes,
+            f"There are {len(results)} recordings or channels. `parts` has each one's answer.",
+        ],
+        recording=None,
+        channel=None,
+        timeline=None,
+        shares=None,
+        parts=results,
+    )
+
+
+def identify_part(
+    part: ModelPart[LanguageModel],
+    corpus: Corpus,
+    heard: Part,
+    question: Question,
+    notes: Sequence[str] = (),
+) -> LanguageResult:
+    with blame("phones"):
+        speech = part.model.hear(heard.lattices)
+    answer = identify(part.model, corpus, speech, question)
+    notes = [*notes, *notes_of(heard.lattices.values()), *answer.notes]
+    notes += [
+        f"The model was not trained on lattices of `{name}`, so it took the best path."
+        for name, lattice in heard.lattices.items()
+        if lattice.has_choices and name not in part.model.lattice_recognizers
+    ]
+    if answer.reason:
+        notes.append(_EXPLANATIONS[answer.reason])
+    spans = answer.spans
+    return LanguageResult(
+        answer.language,
+        answer.reason,
+        _scores(answer),
+        round(answer.speech_s, 2),
+        answer.pipeline,
+        answer.expansion,
+        [Feedback(entry.id, entry.language, similarity) for entry, similarity in answer.feedback],
+        part.id,
+        notes,
+        heard.origin.recording,
+        heard.origin.channel,
+        None if spans is None else [_span(span) for span in spans],
+        None if spans is None else shares_of(spans),
+    )
+
+
+def shares_of(spans: Sequence[Span]) -> dict[str, float]:
+    speech_s: Counter[str] = Counter()
+    for span in spans:
+        speech_s[span.language] += span.speech_s  # type: ignore[assignment]
+    return {language: own / speech_s.total() for language, own in speech_s.most_common()}
+
+
+def _span(span: Span) -> LanguageSpan:
+    return LanguageSpan(
+        round(span.start_s, 3), round(span.end_s, 3), span.language, span.probability
+    )
+
+
+def _scores(answer: Answer) -> list[Score]:
+    scores = map(Score, answer.languages, answer.llr.tolist(), answer.probability.tolist())
+    return sorted(scores, key=lambda score: (-score.probability, -score.llr))

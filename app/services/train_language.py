@@ -1,0 +1,167 @@
+"""From a data folder to the language part of a model folder."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from app.errors import InputError, LimitError, blame
+from app.formats.options import ReadOptions
+from app.formats.packed import pack
+from app.language.corpus import Reference
+from app.language.counts import MOST_PHONES
+from app.language.identify import LEAST_SPEECH_S
+from app.language.model import LanguageModel
+from app.language.speech import Speech
+from app.language.training.examples import Example, speaker_folds
+from app.language.training.fit import Options, fit_language_model
+from app.lattice.phones import PhoneSet
+from app.models import folder as model_folder
+from app.progress import Progress
+from app.services.datasets import Utterance, read_language_folder
+
+MOST_RECOGNIZERS = 6
+"""Every subset of them is calibrated."""
+
+REFERENCE_PIECES = 200
+"""The paper's number of references a language."""
+
+_FEWEST_UTTERANCES = 3
+
+
+def train_language(
+    train_dir: Path,
+    dev_dir: Path | None,
+    out: Path,
+    recognizers: Sequence[str] | None,
+    reading: ReadOptions,
+    options: Options,
+    progress: Progress,
+) -> list[str]:
+    """Gives lines that describe the result."""
+    model_folder.check_writable(out)
+    train = read_language_folder(train_dir, recognizers, reading, progress)
+    names = list(dict.fromkeys(name for utterance in train for name in utterance.phones))
+    if absent := [name for name in recognizers or () if name not in names]:
+        raise InputError(f"there is no output of the recognizer {absent[0]}", field=str(train_dir))
+    dev = read_language_folder(dev_dir, names, reading, progress) if dev_dir else None
+    model, references, report = fit_utterances(train, dev, options, progress)
+    model_folder.save_language(out, model, references, report[0])
+    return report
+
+
+def fit_utterances(
+    train: Sequence[Utterance],
+    dev: Sequence[Utterance] | None,
+    options: Options,
+    progress: Progress,
+) -> tuple[LanguageModel, list[Reference], list[str]]:
+    """Without `dev`, a fifth of the training speakers are set aside for it."""
+    phone_sets = _phone_sets(train)
+    languages = sorted({utterance.language for utterance in train})
+    number = {language.casefold(): k for k, language in enumerate(languages)}
+    speakers: dict[str, int] = {}
+
+    def usable(utterances: Sequence[Utterance]) -> list[tuple[Utterance, Example]]:
+        pairs = []
+        for utterance in utterances:
+            with blame(utterance.id):
+                speech = Speech.of(utterance.phones, phone_sets)
+            if utterance.language.casefold() in number and speech.speech_s >= LEAST_SPEECH_S:
+                speaker = speakers.setdefault(utterance.speaker, len(speakers))
+                pairs.append(
+                    (utterance, Example(speech, number[utterance.language.casefold()], speaker))
+                )
+        return pairs
+
+    fitting, held = usable(train), usable(dev or ())
+    _check_amounts([languages[example.language] for _, example in fitting], languages)
+    n_unused = len(train) + len(dev or ()) - len(fitting) - len(held)
+    if dev is None:
+        labels = np.array([(example.language, example.speaker) for _, example in fitting]).T
+        aside = _set_aside(labels[0], labels[1])
+        fitting, held = (
+            [p for p, own in zip(fitting, aside, strict=True) if own == side]
+            for side in (False, True)
+        )
+    complete = [pair for pair in held if len(pair[1].speech.tracks) == len(phone_sets)]
+    if len({example.language for _, example in complete}) < 2:
+        raise InputError(
+            f"the development data needs speech in at least 2 of the languages ({', '.join(languages)}), "
+            f"from all of the recognizers ({', '.join(phone_sets)})"
+        )
+    model = fit_language_model(
+        [e for _, e in fitting], [e for _, e in complete], languages, phone_sets, options, progress
+    )
+    minutes = sum(example.speech.speech_s for _, example in (*fitting, *complete)) / 60
+    references = _references(complete, languages)
+    report = [
+        f"Trained on {minutes:.0f} minutes of speech in {len(languages)} languages, from {', '.join(phone_sets)}.",
+        f"Default: the {model.pipeline} pipeline with `{model.expansion}`. {len(references)} references.",
+    ]
+    if n_unused := n_unused + len(held) - len(complete):
+        report.append(
+            f"Not used: {n_unused} utterances with too little speech, another language or a recognizer missing."
+        )
+    return model, references, report
+
+
+def _phone_sets(train: Sequence[Utterance]) -> dict[str, PhoneSet]:
+    names = sorted({name for utterance in train for name in utterance.phones})
+    if len(names) > MOST_RECOGNIZERS:
+        raise LimitError(
+            f"a model takes up to {MOST_RECOGNIZERS} recognizers. Choose with --recognizers"
+        )
+    phone_sets = {
+        name: PhoneSet.of(u.phones[name] for u in train if name in u.phones) for name in names
+    }
+    for name, phone_set in phone_sets.items():
+        if not 2 <= len(phone_set.phones) < MOST_PHONES:
+            raise InputError(
+                f"it writes {len(phone_set.phones)} different labels, so they are not phones. "
+                "Leave it out with --recognizers",
+                field=name,
+            )
+    return phone_sets
+
+
+def _check_amounts(labels: Sequence[str], languages: Sequence[str]) -> None:
+    if len(languages) < 2:
+        raise InputError(
+            f"training needs at least 2 languages, and utt2lang has only {languages[0]}"
+        )
+    count = Counter(labels)
+    if scarce := [language for language in languages if count[language] < _FEWEST_UTTERANCES]:
+        raise InputError(
+            f"each language needs at least {_FEWEST_UTTERANCES} utterances with speech, and these "
+            f"have fewer: {', '.join(scarce[:10])}"
+        )
+
+
+def _set_aside(language: np.ndarray, speaker: np.ndarray) -> np.ndarray:
+    """In each language, the fold of speakers whose share is nearest a fifth."""
+    fold = speaker_folds(language, speaker, np.arange(len(language)), 5)
+    aside = np.zeros(len(language), np.bool_)
+    for own in (language == label for label in np.unique(language)):
+        folds, sizes = np.unique(fold[own], return_counts=True)
+        if len(folds) > 1:
+            aside |= own & (fold == folds[np.abs(sizes / own.sum() - 0.2).argmin()])
+    return aside
+
+
+def _references(
+    dev: Sequence[tuple[Utterance, Example]], languages: Sequence[str]
+) -> list[Reference]:
+    n_pieces: Counter[int] = Counter()
+    references = []
+    for utterance, example in dev:
+        if n_pieces[example.language] < REFERENCE_PIECES:
+            n_pieces[example.language] += example.speech.cut().n_pieces
+            phones = {name: replace(own, acoustic=None) for name, own in utterance.phones.items()}
+            language = languages[example.language]
+            references.append(
+                Reference(utterance.id, language, utterance.speaker, pack(phones), True)
+            )
+    return references

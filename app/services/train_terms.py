@@ -1,0 +1,175 @@
+"""From a data folder to the terms part of a model folder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from app.errors import InputError, blame, quoted
+from app.formats.folders import parse_file
+from app.formats.options import ReadOptions
+from app.formats.tables import read_lexicon, read_unigrams
+from app.gate.cues import PHONES
+from app.gate.evidence import Evidence
+from app.gate.training import Turn
+from app.language.identify import LEAST_SPEECH_S
+from app.language.speech import Speech, Track
+from app.language.training.examples import Example
+from app.lattice.labels import phone_key
+from app.lattice.lexicon import MOST_PHONES, Lexicon, WordTable
+from app.lattice.phones import UNKNOWN, PhoneSet
+from app.models import folder as model_folder
+from app.progress import Progress
+from app.services.datasets import MixedRecording, Utterance, read_language_folder, read_terms_folder
+from app.services.inputs import BARE
+from app.services.terms import WORDS
+from app.terms.dictionary import Dictionary
+from app.terms.model import TermsModel
+from app.terms.training.fit import LabelledRecording, fit_variants
+from app.terms.training.speller import fit_speller
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What training may use beside the recordings."""
+
+    language: str = "en"
+    recognizers: Sequence[str] = ()
+    lexicon: Mapping[str, list[list[str]]] | None = None
+    unigrams: Mapping[str, float] = field(default_factory=dict)
+    more_speech: Sequence[Utterance] = ()
+    """From one phone recognizer, for the gate's language scorer."""
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Files:
+    lexicon: Path | None = None
+    unigrams: Path | None = None
+    language_data: Path | None = None
+    language_recognizer: str | None = None
+
+
+def train_terms(
+    train_dir: Path,
+    out: Path,
+    language: str,
+    files: Files,
+    reading: ReadOptions,
+    seed: int,
+    progress: Progress,
+) -> list[str]:
+    """Gives lines that describe the result."""
+    model_folder.check_writable(out)
+    recordings = read_terms_folder(train_dir, reading, progress)
+    more: list[Utterance] = []
+    if files.language_data:
+        wanted = [files.language_recognizer] if files.language_recognizer else None
+        more = read_language_folder(files.language_data, wanted, ReadOptions(), progress)
+        if any(len(utterance.phones) > 1 for utterance in more):
+            cause = "it has several recognizers. Name that of `phones` with --language-recognizer"
+            raise InputError(cause, field=str(files.language_data))
+    sources = Sources(
+        language,
+        sorted({name for r in recordings if (name := r.part.origin.recognizer)}),
+        parse_file(files.lexicon, read_lexicon, reading.charset) if files.lexicon else None,
+        parse_file(files.unigrams, read_unigrams, reading.charset) if files.unigrams else {},
+        more,
+        seed,
+    )
+    model, report = fit_recordings(recordings, sources, progress)
+    model_folder.save_terms(out, model, report[0])
+    return report
+
+
+def fit_recordings(
+    recordings: Sequence[MixedRecording], sources: Sources, progress: Progress
+) -> tuple[TermsModel, list[str]]:
+    recordings = [r for r in recordings if r.spans and r.part.lattices[WORDS].n_arcs]
+    target = sources.language.casefold()
+    sides = [span.language.casefold() == target for r in recordings for span in r.spans]
+    if min(sides.count(True), sides.count(False)) < 2:
+        raise InputError(
+            f"the gate needs at least 2 spans in {quoted(sources.language)} (set by --language) and "
+            f"2 in other languages, and there are {sides.count(True)} and {sides.count(False)}",
+            field="languages.tsv",
+        )
+    has_phones = all(BARE in r.part.lattices for r in recordings)
+    heard = PhoneSet.of(r.part.lattices[BARE] for r in recordings) if has_phones else PhoneSet(())
+    (dictionary,) = (_dictionary(heard, sources) for _ in progress([None], "Learning the lexicon"))
+    phone_set = dictionary.lexicon.phone_set
+
+    speakers: dict[str, int] = {}
+    labelled = []
+    for position, (part, spans, transcript) in enumerate(
+        (r.part, r.spans, r.transcript) for r in recordings
+    ):
+        if not all(lattice.origin.timed for lattice in part.lattices.values()):
+            raise InputError("this output has no times", field=part.origin.recording)
+        names = [span.speaker or f"{position}/{span.language}" for span in spans]
+        turns = [
+            Turn(
+                span.start_s,
+                span.end_s,
+                span.language.casefold() == target,
+                speakers.setdefault(name, len(speakers)),
+            )
+            for span, name in zip(spans, names, strict=True)
+        ]
+        phones = Track.of(part.lattices[BARE], phone_set) if has_phones else None
+        labelled.append(
+            LabelledRecording(Evidence.of(part.lattices[WORDS], phones), turns, transcript)
+        )
+
+    # The scorer must not have heard the speakers that the gate learns to weigh it on.
+    strangers = [u for u in sources.more_speech if u.speaker not in speakers] if has_phones else []
+    extra = []
+    for utterance in strangers:
+        with blame(utterance.id):
+            speech = Speech({PHONES: Track.of(next(iter(utterance.phones.values())), phone_set)})
+        if speech.speech_s >= LEAST_SPEECH_S and speech.form != "string":
+            speaker = speakers.setdefault(utterance.speaker, len(speakers))
+            extra.append(Example(speech, int(utterance.language.casefold() == target), speaker))
+
+    variants = fit_variants(labelled, dictionary, extra, sources.seed, progress)
+    best = next(iter(variants.values()))
+    minutes = sum(r.evidence.duration_s for r in labelled) / 60
+    report = [
+        f"Trained for {sources.language} on {len(labelled)} recordings, {minutes:.0f} minutes in all.",
+        f"Default: the {best.gate_mode} gate, with threshold {best.gate_threshold}.",
+    ]
+    if not has_phones and any(BARE in r.part.lattices for r in recordings):
+        report.append("The phones were not used, since some recordings have none.")
+    if best.scorers is None:
+        report.append("There is no ref.rttm, so a hit's score is its posterior times the gate.")
+    elif best.scorers.sounds is None:
+        report.append("There is no --lexicon, so terms are not looked for by sound.")
+    return TermsModel(sources.language, tuple(sources.recognizers), dictionary, variants), report
+
+
+def _dictionary(heard: PhoneSet, sources: Sources) -> Dictionary:
+    """The lexicon's phones take the names of the phone recognizer's where they can."""
+    unigrams = WordTable.of(sources.unigrams)
+    if sources.lexicon is None:
+        starter = model_folder.load(None).terms.model
+        lexicon = starter.dictionary.lexicon
+        if sources.language.casefold() == starter.language and set(heard.phones) <= set(
+            lexicon.phone_set.phones
+        ):
+            return Dictionary(lexicon, starter.dictionary.speller, unigrams)
+    entries = sources.lexicon or {}
+    symbols = {symbol for variants in entries.values() for said in variants for symbol in said}
+    more = sorted({phone_key(symbol) for symbol in symbols if heard.number(symbol) == UNKNOWN})
+    phone_set = PhoneSet((*heard.phones, *more))
+    if len(phone_set.phones) > MOST_PHONES:
+        raise InputError(f"the lexicon and the phone output have over {MOST_PHONES} phones")
+    number = {
+        s: phone_set.number(s) if heard.number(s) == UNKNOWN else heard.number(s) for s in symbols
+    }
+    said = {
+        word: list(
+            dict.fromkeys(filter(None, (bytes(filter(None, map(number.get, v))) for v in variants)))
+        )
+        for word, variants in entries.items()
+    }
+    lexicon = Lexicon.of(phone_set, {word: variants for word, variants in said.items() if variants})
+    return Dictionary(lexicon, fit_speller(lexicon, sources.seed), unigrams)

@@ -1,0 +1,56 @@
+"""Settings, from `PHONOTACT_*` environment variables."""
+
+from pathlib import Path
+from typing import Annotated
+
+from platformdirs import user_data_path
+from pydantic import BeforeValidator, Field, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+def _split(value: object) -> object:
+    return (
+        [part.strip() for part in value.split(",") if part.strip()]
+        if isinstance(value, str)
+        else value
+    )
+
+
+def _default_database() -> SecretStr:
+    return SecretStr(f"sqlite:///{user_data_path('phonotact') / 'phonotact.db'}")
+
+
+_Commas = BeforeValidator(_split)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="PHONOTACT_",
+        env_ignore_empty=True,
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+    )
+
+    database_url: SecretStr = Field(default_factory=_default_database)
+    """`sqlite:///PATH` or `postgresql://USER:PASSWORD@HOST/NAME`. By default, `phonotact.db` in your user data folder."""
+
+    model: Path | None = None
+    """A model folder. The bundled starter supplies any part that it lacks."""
+
+    root_path: str = ""
+    """The prefix that a gateway strips from paths, such as `/speech`."""
+
+    api_keys: Annotated[list[SecretStr], NoDecode, _Commas] = []
+    """Comma-separated keys that may read and write."""
+
+    read_api_keys: Annotated[list[SecretStr], NoDecode, _Commas] = []
+    """Comma-separated keys that may query, but not change what is stored."""
+
+    gateway_authenticates: bool = False
+    """Serve with no keys on an address other than loopback, because a gateway checks callers."""
+
+    trusted_proxies: Annotated[list[str], NoDecode, _Commas] = []
+    """Comma-separated addresses or networks whose `X-Forwarded-*` headers count."""
+
+    most_requests: int = Field(128, ge=1)
+    """Open requests in one worker. Past this, it answers 503."""

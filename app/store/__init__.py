@@ -1,0 +1,1 @@
+"""SQL. Functions take a connection: transactions begin and end in the services."""

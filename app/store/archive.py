@@ -1,0 +1,270 @@
+"""Collections and their recordings: writing, listing and deleting."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select, true
+
+from app.store import layout
+from app.store.database import bulk_insert, upsert
+from app.store.schema import blocks, channels, collections, postings, recordings, tags
+
+SHARD_CHANNELS = 1024
+LANGUAGE = "language"
+
+Value = str | int | float | bool
+Filter = Mapping[str, Sequence[Value]]
+"""Every key must have one of its values."""
+
+
+class ChannelEntry(NamedTuple):
+    name: str | None
+    duration_s: float
+    languages: dict[str, float]
+    language_scores: dict[str, float]
+    tagged_languages: list[str]
+    kind: int
+    head: bytes
+    posting_keys: bytes
+    phones: bytes | None
+    blocks: list[layout.Block]
+    postings: list[tuple[bytes, int, bytes]]
+
+
+class RecordingEntry(NamedTuple):
+    """A recording, scored and ready to store."""
+
+    name: str
+    metadata: dict[str, Value | list[Value]]
+    model: str
+    terms_model: str
+    source: str | None
+    channels: list[ChannelEntry]
+
+
+def find_collection(connection: Connection, name: str) -> int | None:
+    return connection.scalar(select(collections.c.id).where(collections.c.name == name))
+
+
+def lock_collection(
+    connection: Connection, name: str, *, create: bool, alone: bool = False
+) -> int | None:
+    """Writers share the lock, and deleting the collection takes it `alone`."""
+    query = (
+        select(collections.c.id).where(collections.c.name == name).with_for_update(read=not alone)
+    )
+    while (found := connection.scalar(query)) is None and create:
+        upsert(connection, collections, [{"name": name}], replace=False)
+    return found
+
+
+def put(
+    connection: Connection,
+    collection: int,
+    entries: Sequence[RecordingEntry],
+    spare_ids: Iterator[int],
+) -> None:
+    """Store recordings, in place of any with the same names. A channel keeps its id."""
+    entries = sorted(entries, key=lambda entry: entry.name)  # one order of locks for all writers
+    rows = [
+        {
+            "collection": collection,
+            "name": e.name,
+            "metadata": e.metadata,
+            "model": e.model,
+            "source": e.source,
+        }
+        for e in entries
+    ]
+    upsert(connection, recordings, rows)
+    old_ids = _clear(connection, collection, [entry.name for entry in entries])
+    channel_rows, block_rows, posting_rows, tag_rows = [], [], [], []
+    for entry in entries:
+        for own in entry.channels:
+            id_ = old_ids.get((entry.name, own.name)) or next(spare_ids)
+            shard, described = (
+                id_ // SHARD_CHANNELS,
+                map(json.dumps, (own.languages, own.language_scores)),
+            )
+            channel_rows.append(
+                (
+                    collection,
+                    id_,
+                    entry.name,
+                    own.name,
+                    own.duration_s,
+                    *described,
+                    own.head,
+                    own.posting_keys,
+                    own.phones,
+                )
+            )
+            block_rows += [
+                (collection, id_, number, own.kind, entry.terms_model, *content)
+                for number, *content in own.blocks
+            ]
+            posting_rows += [
+                (collection, shard, key, rank, id_, hits) for key, rank, hits in own.postings
+            ]
+            tagged = {LANGUAGE: own.tagged_languages, **entry.metadata}
+            tag_rows += {
+                (collection, id_, key, as_tag(v))
+                for key, value in tagged.items()
+                for v in (value if isinstance(value, list) else [value])
+            }
+    for table, new in [
+        (channels, channel_rows),
+        (blocks, block_rows),
+        (postings, posting_rows),
+        (tags, tag_rows),
+    ]:
+        bulk_insert(connection, table, new)
+
+
+def as_tag(value: Value) -> str:
+    """A form sends every value as text, so 7, 7.0 and "7" are one tag."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def delete(connection: Connection, collection: int, name: str) -> bool:
+    found = connection.execute(
+        recordings.delete().filter_by(collection=collection, name=name)
+    ).rowcount
+    _clear(connection, collection, [name])
+    return found > 0
+
+
+def delete_collection(connection: Connection, collection: int) -> None:
+    for table in (postings, tags, blocks, channels, recordings):
+        connection.execute(table.delete().where(table.c.collection == collection))
+    connection.execute(collections.delete().where(collections.c.id == collection))
+
+
+def _clear(
+    connection: Connection, collection: int, names: Sequence[str]
+) -> dict[tuple[str, str | None], int]:
+    """Remove the recordings' channels, and give the ids that they had."""
+    c = channels.c
+    theirs = (c.collection == collection) & c.recording.in_(names)
+    old = connection.execute(
+        channels.delete().where(theirs).returning(c.id, c.recording, c.channel, c.posting_keys)
+    ).all()
+    for id_, _, _, packed in old:
+        if keys := [{"k": key, "r": rank} for key, rank in layout.unpack_keys(packed)]:
+            place = {"collection": collection, "shard": id_ // SHARD_CHANNELS, "channel": id_}
+            connection.execute(
+                postings.delete().filter_by(**place, key=bindparam("k"), rank=bindparam("r")), keys
+            )
+        for table in (blocks, tags):
+            connection.execute(table.delete().filter_by(collection=collection, channel=id_))
+    return {(recording, channel): id_ for id_, recording, channel, _ in old}
+
+
+def passes(collection: int, channel: ColumnElement[int], wanted: Filter) -> ColumnElement[bool]:
+    """The condition that a channel has the wanted tags."""
+    condition: ColumnElement[bool] = true()
+    for key, values in wanted.items():
+        tagged = (
+            (tags.c.collection == collection) & (tags.c.channel == channel) & (tags.c.key == key)
+        )
+        condition &= exists().where(tagged & tags.c.value.in_([as_tag(value) for value in values]))
+    return condition
+
+
+def collection_names(connection: Connection, after: str, limit: int) -> list[str]:
+    name = collections.c.name
+    return list(connection.scalars(select(name).where(name > after).order_by(name).limit(limit)))
+
+
+def count(connection: Connection, collection: int) -> int:
+    return connection.scalar(select(func.count()).where(recordings.c.collection == collection)) or 0
+
+
+def list_recordings(
+    connection: Connection, collection: int, condition: ColumnElement[bool], limit: int
+) -> list[tuple[Row[Any], list[Row[Any]]]]:
+    """Recordings in order of name, each with its channels."""
+    query = select(recordings).where(recordings.c.collection == collection, condition)
+    found = connection.execute(query.order_by(recordings.c.name).limit(limit)).all()
+    c, own = channels.c, defaultdict(list)
+    described = select(c.id, c.recording, c.channel, c.duration_s, c.languages, c.language_scores)
+    for row in connection.execute(
+        described.where(
+            c.collection == collection, c.recording.in_([r.name for r in found])
+        ).order_by(c.id)
+    ):
+        own[row.recording].append(row)
+    return [(recording, own[recording.name]) for recording in found]
+
+
+def named(name: str) -> ColumnElement[bool]:
+    return recordings.c.name == name
+
+
+def following(collection: int, after: str, wanted: Filter) -> ColumnElement[bool]:
+    theirs = (channels.c.collection == collection) & (channels.c.recording == recordings.c.name)
+    has_tags = (
+        exists().where(theirs, passes(collection, channels.c.id, wanted)) if wanted else true()
+    )
+    return (recordings.c.name > after) & has_tags
+
+
+def stale(
+    connection: Connection, collection: int, model: str, limit: int | None = None
+) -> list[str]:
+    """Recordings that another model scored. Two ranges of the index find them; != would scan it."""
+    query = select(recordings.c.name).where(recordings.c.collection == collection).limit(limit)
+    sides = recordings.c.model < model, recordings.c.model > model
+    return [name for side in sides for name in connection.scalars(query.where(side))][:limit]
+
+
+def sources(connection: Connection, collection: int) -> dict[str, str]:
+    """For each recording that was indexed from files, their digest."""
+    r = recordings.c
+    query = select(r.name, r.source).where(r.collection == collection, r.source.is_not(None))
+    return {name: source for name, source in connection.execute(query)}
+
+
+class StoredChannel(NamedTuple):
+    name: str | None
+    head: bytes
+    lattice: list[bytes]
+    phones: bytes | None
+
+
+def load(connection: Connection, collection: int, name: str) -> list[StoredChannel]:
+    """The recognizers' output for each of a recording's channels."""
+    c = channels.c
+    query = select(c.id, c.channel, c.head, c.phones).where(
+        c.collection == collection, c.recording == name
+    )
+    lattice = (
+        select(blocks.c.lattice).where(blocks.c.collection == collection).order_by(blocks.c.block)
+    )
+    return [
+        StoredChannel(
+            channel, head, list(connection.scalars(lattice.where(blocks.c.channel == id_))), phones
+        )
+        for id_, channel, head, phones in connection.execute(query.order_by(c.id)).all()
+    ]
+
+
+def lock_recording(connection: Connection, collection: int, name: str) -> Row[Any] | None:
+    query = select(recordings).where(recordings.c.collection == collection, named(name))
+    return connection.execute(query.with_for_update()).first()
+
+
+def speech_s(connection: Connection, collection: int, wanted: Filter) -> float:
+    """The length of the recordings. As in NIST's rules, the channels of one count once."""
+    c = channels.c
+    longest = select(func.max(c.duration_s).label("length")).where(
+        c.collection == collection, passes(collection, c.id, wanted)
+    )
+    return float(
+        connection.scalar(select(func.sum(longest.group_by(c.recording).subquery().c.length)))
+        or 0.0
+    )

@@ -1,0 +1,188 @@
+"""Connections, transactions and migrations, for SQLite and PostgreSQL."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Table, create_engine, event, exc, inspect, make_url, text
+from sqlalchemy.dialects import postgresql, sqlite
+
+from app.errors import StoreError
+from app.store import schema
+
+_WAIT_S = 60
+_MIGRATION_LOCK = 0x70686F6E
+_PRAGMAS = (
+    "synchronous = FULL",  # an acknowledged write outlives a power cut
+    "secure_delete = ON",
+    "journal_size_limit = 67108864",
+)
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.engine = _engine(url)
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        # SQLite has one writer. Threads queue here, where waiting is fair and does not poll.
+        self._writer: AbstractContextManager[Any] = (
+            threading.Lock() if self.is_sqlite else nullcontext()
+        )
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A transaction that sees one snapshot."""
+        with self._errors(), self.engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._errors(), self._writer, self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def reference_revision(self) -> int:
+        """Every language query asks this, so it goes straight to the driver."""
+        with self._errors():
+            connection = self.engine.raw_connection()
+            try:
+                cursor = connection.cursor()
+                cursor.execute("SELECT value FROM counters WHERE name = 'references'")
+                return int(cursor.fetchall()[0][0])
+            finally:
+                connection.close()
+
+    def migrate(self) -> None:
+        """Bring the schema up to date. Replicas that start together take turns."""
+        with self.read() as connection:
+            if _revision(connection) == schema.REVISION:
+                return
+        from alembic import command, config, script  # noqa: PLC0415 - needed once
+
+        settings = config.Config()
+        settings.set_main_option("script_location", str(_migrations()).replace("%", "%%"))
+        known = {
+            step.revision for step in script.ScriptDirectory.from_config(settings).walk_revisions()
+        }
+        with self.write() as connection:
+            if not self.is_sqlite:
+                connection.execute(
+                    text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK}
+                )
+            if (found := _revision(connection)) not in known | {None}:
+                raise StoreError(
+                    f"the database has schema {found}, from a newer release; this one knows up "
+                    f"to {schema.REVISION}. Upgrade Phonotact"
+                )
+            settings.attributes["connection"] = connection
+            command.upgrade(settings, "head")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        driver = self.engine.dialect.loaded_dbapi
+        try:
+            yield
+        except (
+            exc.OperationalError,
+            exc.InterfaceError,
+            exc.TimeoutError,
+            driver.OperationalError,
+        ) as error:
+            cause = str(getattr(error, "orig", error)).splitlines()[0]
+            raise StoreError(f"the database cannot be used: {cause}") from None
+        except (exc.DatabaseError, driver.DatabaseError) as error:
+            if "not a database" not in str(error):
+                raise
+            raise StoreError(f"{self.engine.url.database} is not a SQLite database") from None
+
+
+def upsert(
+    connection: Connection, table: Table, rows: Sequence[dict[str, Any]], *, replace: bool = True
+) -> None:
+    """Insert the rows. One whose key exists replaces the old row, or else is passed over."""
+    if not rows:
+        return
+    insert = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(table)
+    changes = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
+    if replace:
+        connection.execute(
+            insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes), rows
+        )
+    else:
+        connection.execute(insert.on_conflict_do_nothing(), rows)
+
+
+def bulk_insert(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Insert plain values in the order of the columns, by the driver's fastest way."""
+    if connection.dialect.name != "sqlite":
+        cursor = connection.connection.cursor()
+        with cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+    elif rows:
+        marks = ", ".join("?" * len(table.columns))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", list(rows))  # noqa: S608
+
+
+def advance(connection: Connection, counter: str, by: int = 1) -> int:
+    """Raise a counter, and hold its lock until the transaction ends."""
+    table = schema.counters
+    update = table.update().where(table.c.name == counter).values(value=table.c.value + by)
+    return int(connection.execute(update.returning(table.c.value)).scalar_one())
+
+
+def _engine(text_url: str) -> Engine:
+    try:
+        url = make_url(text_url)
+    except (exc.ArgumentError, ValueError):
+        raise StoreError("PHONOTACT_DATABASE_URL is not a URL such as sqlite:///PATH") from None
+    pool = {"pool_size": 8, "max_overflow": 24, "pool_use_lifo": True, "hide_parameters": True}
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        url = url.set(drivername="postgresql+psycopg")
+        return create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 5}, **pool)
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise StoreError("PHONOTACT_DATABASE_URL must name a SQLite file or a PostgreSQL database")
+    try:
+        Path(url.database or "").parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    except OSError as error:
+        raise StoreError(f"the database's folder cannot be made: {error}") from None
+    engine = create_engine(url, connect_args={"timeout": _WAIT_S, "isolation_level": None}, **pool)
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    # Switching a new file to WAL ignores the busy timeout, and workers start together.
+    for remaining in reversed(range(100)):
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if not remaining or error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            time.sleep(0.05)
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+
+
+def _migrations() -> Path:
+    """Inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return next(p for p in (package / "migrations", package.parent / "migrations") if p.is_dir())

@@ -1,0 +1,249 @@
+"""The bytes of the search index: how a `Recording` becomes postings and blocks, and comes back."""
+
+import json
+import struct
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from app import limits
+from app.arrays import FloatArray, IntArray
+from app.formats.packed import compress, decompress, node_times_ms, pack_blocks, unpack_blocks
+from app.gate.evidence import Kind
+from app.lattice import Lattice, Origin
+from app.lattice.tracks import STEP_S, coverage, to_steps
+from app.terms.features import Surroundings
+from app.terms.recording import Recording, Transcript
+from app.terms.search import LINK_FLOOR
+from app.terms.seeds import seeds_of
+
+BLOCK_STEPS = 1000
+BLOCK_S = BLOCK_STEPS * STEP_S
+
+SOUND_MARGINS = 120, 40
+"""Steps of the blocks before and after that a block's sounds repeat. A match is its end's block's."""
+
+GATE_MARGIN = 300
+
+_STEPS_A_NAT = 6000
+_CERTAIN = 65535
+_TRAINED_FOR = 128
+
+# A word's posting is a run of these. Probabilities are kept as minus their logarithm.
+_HIT = np.dtype(
+    [
+        ("start_ms", "<u4"),
+        ("length_ms", "<u2"),
+        ("posterior", "<u2"),
+        ("score", "<u2"),
+        ("in_language", "<u2"),
+        ("kind", "u1"),
+    ]
+)
+
+
+class Posting(NamedTuple):
+    key: bytes
+    rank: int
+    hits: bytes
+
+
+class Block(NamedTuple):
+    number: int
+    transcript: bytes
+    gate: bytes
+    sounds: bytes | None
+    lattice: bytes
+
+
+class StoredHits(NamedTuple):
+    channel: IntArray
+    start_s: FloatArray
+    end_s: FloatArray
+    posterior: FloatArray
+    score: FloatArray
+    in_language: FloatArray
+    kind: IntArray
+
+
+def kind_code(recording: Recording) -> int:
+    return recording.evidence.kind.code | _TRAINED_FOR * recording.is_trained_for
+
+
+def kind_of(code: int) -> tuple[Kind, bool]:
+    """The kind of evidence, and whether the model was trained for its recognizer."""
+    return Kind.coded(code % _TRAINED_FOR), code >= _TRAINED_FOR
+
+
+def word_key(word: str) -> bytes:
+    return word.encode()
+
+
+def seed_key(trigram: int) -> bytes:
+    """No word begins with a zero byte."""
+    return trigram.to_bytes(4)
+
+
+def rank_of(score: float) -> int:
+    """The worst rank of a posting that can hold a hit with this score."""
+    return int(-_STEPS_A_NAT * np.log(max(score, 1e-9))) + 1
+
+
+def best_score(rank: int) -> float:
+    return float(np.exp(np.float64(rank) / -_STEPS_A_NAT))
+
+
+def postings_of(recording: Recording) -> list[Posting]:
+    """In order of key."""
+    hits, symbols = recording.word_hits, recording.evidence.words.symbols
+    label, start_s, end_s, posterior, score = (column[hits.score >= LINK_FLOOR] for column in hits)
+    table = np.empty(len(label), _HIT)
+    table["start_ms"] = np.rint(1000 * start_s)
+    table["length_ms"] = np.minimum(np.rint(1000 * end_s) - table["start_ms"], _CERTAIN)
+    table["posterior"], table["score"] = _coded(posterior), _coded(score)
+    table["in_language"] = np.rint(_CERTAIN * recording.in_language_over(start_s, end_s))
+    table["kind"] = kind_code(recording)
+    postings = [
+        Posting(word_key(symbols[own]), rank, data)
+        for own, rank, data in _grouped(label, table["score"], table)
+        if len(symbols[own]) <= limits.TERM_CHARACTERS
+    ]
+    if recording.surroundings.costs.shape[1]:
+        trigram, step, cost = seeds_of(recording.surroundings.costs)
+        postings += [
+            Posting(seed_key(own), rank, data)
+            for own, rank, data in _grouped(trigram, cost, step.astype("<u4"))
+        ]
+    return sorted(postings)
+
+
+def _grouped(group: IntArray, rank: IntArray, rows: np.ndarray) -> Iterator[tuple[int, int, bytes]]:
+    first = np.flatnonzero(np.diff(group, prepend=-1))
+    if not len(first):
+        return iter(())
+    data, edges = rows.tobytes(), (np.append(first, len(rows)) * rows.itemsize).tolist()
+    pieces = [data[a:b] for a, b in zip(edges, edges[1:], strict=False)]
+    return zip(
+        group[first].tolist(), np.minimum.reduceat(rank, first).tolist(), pieces, strict=True
+    )
+
+
+def _coded(probability: FloatArray) -> FloatArray:
+    return np.rint(-_STEPS_A_NAT * np.log(probability)).clip(0, _CERTAIN)
+
+
+def read_hits(rows: Sequence[tuple[int, bytes]]) -> StoredHits:
+    """From (channel, posting) rows."""
+    table, channel = _joined(rows, _HIT)
+    start_ms = table["start_ms"]
+    return StoredHits(
+        channel,
+        start_ms / 1000,
+        (start_ms + table["length_ms"]) / 1000,
+        np.exp(table["posterior"] / -_STEPS_A_NAT),
+        np.exp(table["score"] / -_STEPS_A_NAT),
+        table["in_language"] / _CERTAIN,
+        table["kind"],
+    )
+
+
+def read_seeds(rows: Sequence[tuple[int, bytes]]) -> tuple[IntArray, IntArray]:
+    """The step and the channel of each seed."""
+    return _joined(rows, np.dtype("<u4"))
+
+
+def _joined(rows: Sequence[tuple[int, bytes]], dtype: np.dtype) -> tuple[np.ndarray, IntArray]:
+    channels, postings = zip(*rows, strict=True) if rows else ((), ())
+    lengths = np.fromiter(map(len, postings), np.int64, len(postings)) // dtype.itemsize
+    return np.frombuffer(b"".join(postings), dtype), np.array(channels, np.int64).repeat(lengths)
+
+
+def pack_keys(postings: Sequence[Posting]) -> bytes:
+    """What it takes to find a channel's postings again, in order to delete them."""
+    keys, ranks, _ = zip(*postings, strict=True) if postings else ((), (), ())
+    numbers = np.array([[len(key) for key in keys], ranks], "<u2")
+    return compress(struct.pack("<I", len(keys)) + numbers.tobytes() + b"".join(keys))
+
+
+def unpack_keys(packed: bytes) -> list[tuple[bytes, int]]:
+    data = decompress(packed)
+    (n,) = struct.unpack_from("<I", data)
+    lengths, ranks = np.frombuffer(data, "<u2", 2 * n, 4).reshape(2, n).tolist()
+    at = 4 + 4 * n
+    return [
+        (data[at : (at := at + length)], rank) for length, rank in zip(lengths, ranks, strict=True)
+    ]
+
+
+def pack_head(words: Lattice) -> bytes:
+    return compress("\n".join([json.dumps(words.origin.recognizer), *words.symbols[1:]]).encode())
+
+
+def unpack_head(head: bytes) -> tuple[tuple[str, ...], Origin]:
+    recognizer, *symbols = decompress(head).decode().split("\n")
+    return ("", *symbols), Origin(recognizer=json.loads(recognizer))
+
+
+def read_lattice(head: bytes, blocks: Sequence[bytes]) -> Lattice:
+    return unpack_blocks(blocks, *unpack_head(head))
+
+
+def blocks_of(recording: Recording) -> list[Block]:
+    """Blocks in which nothing happens are left out."""
+    words, n_steps = recording.evidence.words, recording.evidence.n_steps
+    n_blocks = -(-n_steps // BLOCK_STEPS)
+    node_block = np.minimum(node_times_ms(words) // round(1000 * BLOCK_S), n_blocks - 1)
+    first, stop = to_steps(recording.word_hits.start_s, recording.word_hits.end_s, n_steps)
+    is_busy = coverage(first // BLOCK_STEPS, (stop - 1) // BLOCK_STEPS + 1, None, n_blocks) > 0
+    is_busy[node_block] = True
+    numbers = np.flatnonzero(is_busy).tolist() or [0]
+    lattices = pack_blocks(words, np.searchsorted(node_block, numbers).tolist())
+
+    around, transcript = recording.surroundings, recording.transcript
+    sounds = np.hstack(around) if around.costs.shape[1] else None
+    gate = np.rint(_CERTAIN * recording.in_language).astype("<u2")
+    blocks = []
+    for number, lattice in zip(numbers, lattices, strict=True):
+        near = _steps(number, GATE_MARGIN, GATE_MARGIN)
+        said = slice(*transcript.middle_s.searchsorted([near.start * STEP_S, near.stop * STEP_S]))
+        middle_ms = np.rint(2000 * transcript.middle_s[said]).astype("<u4")
+        text = "\n".join(transcript.words[said]).encode()
+        own = None if sounds is None else _pack_sounds(sounds[_steps(number, *SOUND_MARGINS)])
+        spoken = struct.pack("<I", len(middle_ms)) + middle_ms.tobytes() + text
+        blocks.append(Block(number, spoken, gate[near].tobytes(), own, lattice))
+    return blocks
+
+
+def _steps(block: int, before: int, after: int) -> slice:
+    return slice(max(block * BLOCK_STEPS - before, 0), (block + 1) * BLOCK_STEPS + after)
+
+
+def _pack_sounds(levels: np.ndarray) -> bytes:
+    """Every level is under 16, so two share a byte."""
+    even = np.pad(levels, [(0, 0), (0, levels.shape[1] % 2)])
+    return struct.pack("<H", levels.shape[1]) + compress(
+        (even[:, ::2] | even[:, 1::2] << 4).tobytes()
+    )
+
+
+def read_sounds(block: int, data: bytes) -> tuple[Surroundings, int]:
+    """The surroundings, and the step at which they begin."""
+    (width,) = struct.unpack_from("<H", data)
+    pairs = np.frombuffer(decompress(data[2:]), np.uint8).astype("<u2")
+    levels = ((pairs | pairs << 4) & 0x0F0F).view(np.uint8).reshape(-1, width + width % 2)
+    return Surroundings(levels[:, : width - 3], levels[:, width - 3 : width]), _steps(
+        block, *SOUND_MARGINS
+    ).start
+
+
+def read_gate(block: int, data: bytes) -> tuple[FloatArray, int]:
+    """The probability of the model's language at each step, and the first of those steps."""
+    return np.frombuffer(data, "<u2") / _CERTAIN, _steps(block, GATE_MARGIN, GATE_MARGIN).start
+
+
+def read_transcript(data: bytes) -> Transcript:
+    (n,) = struct.unpack_from("<I", data)
+    return Transcript(
+        data[4 + 4 * n :].decode().split("\n")[:n], np.frombuffer(data, "<u4", n, 4) / 2000
+    )

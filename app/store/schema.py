@@ -1,0 +1,134 @@
+"""The tables. `migrations/` builds them, and a test holds the two together."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+# PostgreSQL's usual collations are slow, and order names differently from SQLite.
+_Name = Text().with_variant(Text(collation="C"), "postgresql")
+
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", _Name, primary_key=True),
+    Column("value", BigInteger, nullable=False),
+)
+"""`references` is their revision, `channels` the last channel id, `seeded:ID` marks a model."""
+
+references = Table(
+    "reference_utterances",
+    metadata,
+    Column("id", _Name, primary_key=True),
+    # "" for a user's. Else the model that it came with, which alone uses it.
+    Column("model", String(16), primary_key=True),
+    Column("revision", BigInteger, nullable=False, index=True),
+    # A deleted reference leaves its id, so that replicas drop it and no model brings it back.
+    Column("language", _Name),
+    Column("speaker", _Name),
+    Column("packed", LargeBinary),
+)
+
+clusters = Table(
+    "clusters",
+    metadata,
+    Column("model", String(16), primary_key=True),
+    Column("pipeline", String(16), primary_key=True),
+    Column("language", _Name, primary_key=True),
+    # A digest of the references that were clustered.
+    Column("members", BigInteger, nullable=False),
+    Column("centroids", LargeBinary, nullable=False),
+    Column("sizes", JSON, nullable=False),
+)
+
+collections = Table(
+    "collections",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", _Name, nullable=False, unique=True),
+)
+
+recordings = Table(
+    "recordings",
+    metadata,
+    Column("collection", Integer, primary_key=True, autoincrement=False),
+    Column("name", _Name, primary_key=True),
+    Column("metadata", JSON, nullable=False),
+    # The parts of the model that it was scored by, and a digest of the files that it came from.
+    Column("model", String(32), nullable=False),
+    Column("source", String(32)),
+    Index("ix_recordings_model", "collection", "model"),
+)
+
+channels = Table(
+    "channels",
+    metadata,
+    Column("collection", Integer, primary_key=True, autoincrement=False),
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("recording", _Name, nullable=False),
+    Column("channel", _Name),
+    Column("duration_s", Double, nullable=False),
+    Column("languages", JSON, nullable=False),
+    Column("language_scores", JSON, nullable=False),
+    Column("head", LargeBinary, nullable=False),
+    Column("posting_keys", LargeBinary, nullable=False),
+    Column("phones", LargeBinary),
+    Index("ix_channels_recording", "collection", "recording"),
+)
+
+blocks = Table(
+    "blocks",
+    metadata,
+    Column("collection", Integer, primary_key=True, autoincrement=False),
+    Column("channel", BigInteger, primary_key=True, autoincrement=False),
+    Column("block", Integer, primary_key=True, autoincrement=False),
+    Column("kind", Integer, nullable=False),
+    Column("terms_model", String(16), nullable=False),
+    Column("transcript", LargeBinary, nullable=False),
+    Column("gate", LargeBinary, nullable=False),
+    Column("sounds", LargeBinary),
+    Column("lattice", LargeBinary, nullable=False),
+)
+"""Half a minute of a channel each, so that a hit in a long recording costs no more to check."""
+
+postings = Table(
+    "postings",
+    metadata,
+    Column("collection", Integer, primary_key=True, autoincrement=False),
+    Column("shard", Integer, primary_key=True, autoincrement=False),
+    Column("key", LargeBinary, primary_key=True),
+    Column("rank", Integer, primary_key=True, autoincrement=False),
+    Column("channel", BigInteger, primary_key=True, autoincrement=False),
+    Column("hits", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+"""A word's or a phone trigram's hits in one channel, those with the best hit first.
+
+A shard is a run of channel ids. New rows all fall in the last one, whose pages are in memory, so
+indexing does not slow down as the collection grows.
+"""
+
+tags = Table(
+    "tags",
+    metadata,
+    Column("collection", Integer, primary_key=True, autoincrement=False),
+    Column("channel", BigInteger, primary_key=True, autoincrement=False),
+    Column("key", _Name, primary_key=True),
+    Column("value", _Name, primary_key=True),
+    Index("ix_tags_value", "collection", "key", "value", "channel"),
+    sqlite_with_rowid=False,
+)
+"""What a search can filter on: metadata, and the languages."""

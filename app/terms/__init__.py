@@ -1,0 +1,1 @@
+"""Spoken term detection: words, phrases and sounds."""

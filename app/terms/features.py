@@ -1,0 +1,143 @@
+"""What the classifiers see of a word hit, a phrase hit and a match by sound."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import ByteArray, FloatArray, IntArray
+from app.gate.evidence import Evidence
+from app.lattice import EMPTY
+from app.lattice.lexicon import Pronunciation, flatten
+from app.lattice.posteriors import rescored
+from app.lattice.tracks import STEP_S, coverage, mean_over, posteriorgram, to_steps
+from app.terms import sounds
+from app.terms.dictionary import Dictionary, Term
+from app.terms.phrases import Chains
+
+SHARPNESS = 0.7
+"""Rescoring flattens the decoder's own path scores by this power. Flat from 0.3 to 1 on train."""
+
+LEVELS = 15
+_TYPICAL_PHONE_S = 0.084
+
+
+class Surroundings(NamedTuple):
+    """What is known at each step, in whole numbers so that an archive can store it."""
+
+    costs: ByteArray
+    """Each phone's cost. It has no columns if the model has no lexicon."""
+    words: ByteArray
+    """Out of `LEVELS`: how sure the lattice is of a word, and that one starts and one ends here."""
+
+
+class Hypotheses:
+    """A recording's word hypotheses, by the decoder's posteriors and by rescored ones.
+
+    The decoder's lean on its language model, which holds back the rare words that users look for.
+    Rescoring gives the acoustic scores more say.
+    """
+
+    def __init__(self, evidence: Evidence, dictionary: Dictionary, acoustic_weight: float) -> None:
+        self.evidence = evidence
+        self.dictionary = dictionary
+        self.pronunciations = dictionary.main(evidence.words.symbols)
+        posterior = evidence.merged.total(rescored(evidence.words, SHARPNESS, acoustic_weight))
+        merged, clusters = evidence.merged.spans, evidence.clusters
+        self.rescored_spans = merged._replace(posterior=posterior).take(merged.label != EMPTY)
+        is_word = clusters.spans.label != EMPTY
+        self.hits = clusters.spans.take(is_word)
+        self.rescored = np.minimum(clusters.total(posterior)[is_word], 1.0)
+        self.steps = to_steps(self.hits.start_s, self.hits.end_s, evidence.n_steps)
+
+    def grams(self) -> FloatArray:
+        """The posteriorgram of the words' pronunciations, then that of the phones."""
+        n, phones = self.evidence.n_steps, self.evidence.phones
+        size = self.dictionary.lexicon.phone_set.size
+        of_words = posteriorgram(self.rescored_spans, *flatten(self.pronunciations), size, n)
+        return np.hstack([of_words, phones.posteriorgram(n)]) if phones else of_words
+
+    def surroundings(self, costs: ByteArray | None) -> Surroundings:
+        n, spans = self.evidence.n_steps, self.rescored_spans
+        tracks = [coverage(*self.steps, self.rescored**2, n)]
+        for edge in to_steps(spans.start_s, spans.end_s, n):
+            count = np.bincount(edge, spans.posterior, n + 1)
+            tracks.append(np.convolve(count, [0.5, 1, 1, 1, 0.5])[2 : n + 2])
+        words = np.rint(np.column_stack(tracks).clip(0, 1) * LEVELS).astype(np.uint8)
+        return Surroundings(np.empty((n, 0), np.uint8) if costs is None else costs, words)
+
+    def features(self, around: Surroundings) -> FloatArray:
+        hits, symbols = self.hits, self.evidence.words.symbols
+        lengths = [
+            len(said) or len(word) for said, word in zip(self.pronunciations, symbols, strict=True)
+        ]
+        fit = np.empty((len(hits.label), 0))
+        if around.costs.shape[1]:
+            fit = sounds.fit(around.costs, self.pronunciations, hits.label, *self.steps)
+        return np.column_stack(
+            [
+                *(f for p in (hits.posterior, self.rescored) for f in (p, np.log(p + 1e-5))),
+                self.dictionary.log_frequencies(symbols)[hits.label],
+                *_shape(np.array(lengths)[hits.label], *self.steps),
+                *_company(around, *self.steps, self.rescored),
+                fit,
+            ]
+        )
+
+
+def sound_features(
+    around: Surroundings,
+    matches: sounds.Matches,
+    said: Sequence[Pronunciation],
+    terms: Sequence[Term],
+) -> FloatArray:
+    """`said` and `terms` have an entry for each pronunciation that was looked for."""
+    which, first, stop, cost = matches
+    known = np.array(
+        [
+            (len(p) - p.count(EMPTY), not t.unknown_words, t.log_frequency, EMPTY in p)
+            for p, t in zip(said, terms, strict=True)
+        ]
+    )
+    n_phones, is_known, log_frequency, is_phrase = known[which].T
+    mean, worst = sounds.fit(around.costs, said, which, first, stop).T
+    per_phone, log_n = cost * sounds.NATS / n_phones, np.log(n_phones)
+    return np.column_stack(
+        [
+            per_phone,
+            mean,
+            worst,
+            mean * log_n,
+            per_phone * log_n,
+            is_known,
+            is_known * mean,
+            is_known * is_phrase,
+            is_known * log_frequency,
+            *_shape(n_phones, first, stop),
+            *_company(around, first, stop, 0.0),
+        ]
+    )
+
+
+def phrase_features(found: Chains, n_words: int) -> FloatArray:
+    """From the word hits alone, so that an archive can rank phrases before it opens a lattice."""
+    return np.column_stack([found.total, found.weakest, np.full(len(found.total), min(n_words, 3))])
+
+
+def _shape(n_phones: FloatArray | IntArray, first: IntArray, stop: IntArray) -> list[FloatArray]:
+    """The term's length, and how far its duration is from the usual for that length."""
+    slowness = np.log((stop - first) * STEP_S / _TYPICAL_PHONE_S / n_phones).clip(-2, 2)
+    return [np.log(np.minimum(n_phones, 20)), slowness, slowness**2]
+
+
+def _company(
+    around: Surroundings, first: IntArray, stop: IntArray, own: FloatArray | float
+) -> list[FloatArray]:
+    """How sure the lattice is of other words here, and whether words start and end with the hit."""
+    sure, starts, ends = around.words.T
+    rivals = np.maximum(mean_over(sure / LEVELS, first, stop) - own**2, 0)
+    return [
+        np.log(rivals + 0.05),
+        starts[first] / LEVELS,
+        ends[np.minimum(stop, len(ends) - 1)] / LEVELS,
+    ]

@@ -1,0 +1,212 @@
+"""Approximate phonetic search.
+
+A network reads the phone lattice and the pronunciations of the word lattice, and gives the cost of
+each phone at each step: what it has learned of the recognizers' confusions. A term matches where
+its phones can be laid over the steps cheaply.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import ByteArray, FloatArray, IntArray, kernel
+from app.lattice import EMPTY
+from app.lattice.lexicon import Pronunciation, flatten
+from app.lattice.tracks import STEP_S
+from app.network import Network
+from app.terms.phrases import LONGEST_PAUSE_S
+
+CONTEXT = 2
+"""Steps on each side that the network sees."""
+
+NATS = 0.5
+WORST = 15
+"""Costs are whole multiples of `NATS`, up to this many, so that an archive can store them."""
+
+WALL = 255
+"""A step with this cost parts two recordings that are searched as one."""
+
+_PAUSE_COST = 1
+_PAUSE_STEPS = round(LONGEST_PAUSE_S / STEP_S)
+_EDGE_STEPS = 2
+_LONGEST_STEPS = 400
+_BATCH_STEPS = 4096
+_START_BITS = 24
+_NEVER = 1 << 60
+
+
+@dataclass(frozen=True, eq=False)
+class SoundModel:
+    network: Network
+    reach: FloatArray
+    """A match of n phones may cost up to `reach[0] + n * reach[1]`."""
+
+
+def context(grams: FloatArray, steps: IntArray) -> FloatArray:
+    """The network's input at these steps. `grams` holds the posteriorgrams side by side."""
+    around = np.clip(steps[:, None] + np.arange(-CONTEXT, CONTEXT + 1), 0, len(grams) - 1)
+    return np.asarray(np.sqrt(grams[around].reshape(len(steps), around.shape[1] * grams.shape[1])))
+
+
+def phone_costs(network: Network, grams: FloatArray) -> ByteArray:
+    """Shape (n_steps, n_phones): minus the log probability, in units of `NATS`."""
+    costs = []
+    for first in range(0, len(grams), _BATCH_STEPS):
+        logits = network.logits(
+            context(grams, np.arange(first, min(first + _BATCH_STEPS, len(grams))))
+        )
+        logits -= logits.max(axis=1, keepdims=True)
+        cost = np.log(np.exp(logits).sum(axis=1, keepdims=True)) - logits
+        costs.append(np.minimum(cost * (1 / NATS) + 0.5, WORST).astype(np.uint8))
+    return np.concatenate(costs)
+
+
+class Matches(NamedTuple):
+    pronunciation: IntArray
+    first: IntArray
+    stop: IntArray
+    cost: IntArray
+
+
+def spot(costs: ByteArray, pronunciations: Sequence[Pronunciation], reach: FloatArray) -> Matches:
+    """The locally cheapest matches of each pronunciation, in O(steps * phones)."""
+    return Matches(*_spot(costs, *flatten(pronunciations), reach[0], reach[1]).T)
+
+
+def fit(
+    costs: ByteArray,
+    pronunciations: Sequence[Pronunciation],
+    which: IntArray,
+    first: IntArray,
+    stop: IntArray,
+) -> FloatArray:
+    """How well pronunciation `which` fits each span, whose ends may move a little.
+
+    The columns are the mean and the worst of its phones' mean costs, in nats. Both are the worst
+    possible where it does not fit, or needs a pause of over `LONGEST_PAUSE_S`.
+    """
+    return _fit(costs, *flatten(pronunciations), which, first, stop) * NATS
+
+
+@kernel
+def _spot(
+    costs: ByteArray, phones: ByteArray, offsets: IntArray, base: float, per_phone: float
+) -> IntArray:
+    # A state holds its path's cost in the high bits and its first step in the low ones, so one
+    # integer minimum carries both.
+    n_steps = len(costs)
+    found = [(0, 0, 0, 0)]
+    ending = np.empty(n_steps, np.int64)
+    for which in range(len(offsets) - 1):
+        said = phones[offsets[which] : offsets[which + 1]]
+        n, n_phones = len(said), np.count_nonzero(said)
+        state = np.full(n + 1, _NEVER, np.int64)
+        for step in range(n_steps):
+            before, skipping = np.int64(step), np.int64(_NEVER)
+            for k in range(n):
+                here, cost = state[k + 1], np.int64(costs[step, said[k]])
+                is_pause = said[k] == EMPTY
+                state[k + 1] = min(here, before, skipping) + (
+                    cost + is_pause * _PAUSE_COST << _START_BITS
+                )
+                skipping = before if is_pause else _NEVER
+                before = here
+            ending[step] = state[n]
+        most = base + per_phone * n_phones
+        for step in range(n_steps):
+            cost = ending[step] >> _START_BITS
+            if cost > most:
+                continue
+            is_lowest = True
+            for other in range(max(step - n_phones, 0), min(step + n_phones + 1, n_steps)):
+                rival = ending[other] >> _START_BITS
+                is_lowest &= rival > cost or (rival == cost and other <= step)
+            if is_lowest:
+                found.append((which, ending[step] & ((1 << _START_BITS) - 1), step + 1, cost))
+    table = np.empty((len(found) - 1, 4), np.int64)
+    for row in range(len(table)):
+        table[row, 0], table[row, 1], table[row, 2], table[row, 3] = found[row + 1]
+    return table
+
+
+@kernel
+def _fit(
+    costs: ByteArray,
+    phones: ByteArray,
+    offsets: IntArray,
+    which: IntArray,
+    first: IntArray,
+    stop: IntArray,
+) -> FloatArray:
+    out = np.full((len(which), 2), float(WORST))
+    widest = 1
+    for k in range(len(offsets) - 1):
+        widest = max(widest, offsets[k + 1] - offsets[k])
+    table, state = (
+        np.empty((_LONGEST_STEPS + 1, widest + 1), np.int64),
+        np.empty(_LONGEST_STEPS, np.int64),
+    )
+    for hit in range(len(which)):
+        said = phones[offsets[which[hit]] : offsets[which[hit] + 1]]
+        begin, end = max(first[hit] - _EDGE_STEPS, 0), min(stop[hit] + _EDGE_STEPS, len(costs))
+        while begin < first[hit] and costs[begin, 0] == WALL:
+            begin += 1
+        while end > stop[hit] and costs[end - 1, 0] == WALL:
+            end -= 1
+        if not len(said) or end - begin > _LONGEST_STEPS:
+            continue
+        a, b = align(costs[begin:end], said, 2 * _EDGE_STEPS, table, state)
+        total, worst, n_phones, fits = 0.0, 0.0, 0, b > a
+        while a < b:
+            k, cost, length = state[a], 0, 0
+            while a < b and state[a] == k:
+                cost += costs[begin + a, said[k]]
+                a, length = a + 1, length + 1
+            if said[k] == EMPTY:
+                fits &= length <= _PAUSE_STEPS
+            else:
+                total, worst, n_phones = (
+                    total + cost / length,
+                    max(worst, cost / length),
+                    n_phones + 1,
+                )
+        if fits:
+            out[hit, 0], out[hit, 1] = total / n_phones, worst
+    return out
+
+
+@kernel
+def align(
+    costs: ByteArray, said: ByteArray, slack: int, table: IntArray, state: IntArray
+) -> tuple[int, int]:
+    """Lay `said` over the steps, leaving out up to `slack` at each end. `table` is scratch space.
+
+    Writes each step's index into `said` to `state`, and gives the steps used, or (0, 0).
+    """
+    n_steps, n = len(costs), len(said)
+    for k in range(n + 1):
+        table[0, k] = _NEVER if k else 0
+    for t in range(n_steps):
+        table[t + 1, 0] = 0 if t < slack else _NEVER
+        for k in range(n):
+            best = min(table[t, k + 1], table[t, k])
+            if k and said[k - 1] == EMPTY:
+                best = min(best, table[t, k - 1])
+            table[t + 1, k + 1] = best + costs[t, said[k]] + (said[k] == EMPTY) * _PAUSE_COST
+    end = n_steps
+    for t in range(max(n_steps - slack, 0), n_steps):
+        if table[t, n] < table[end, n]:
+            end = t
+    if table[end, n] >= _NEVER:
+        return 0, 0
+    t, k = end, n
+    while k:
+        t -= 1
+        state[t] = k - 1
+        came = k - 1 if table[t, k - 1] <= table[t, k] else k
+        if k > 1 and said[k - 2] == EMPTY and table[t, k - 2] < table[t, came]:
+            came = k - 2
+        k = came
+    return t, end

@@ -1,0 +1,1 @@
+"""Fitting a terms model. Only training imports this package."""

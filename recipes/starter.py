@@ -1,0 +1,69 @@
+"""Build the bundled model in `app/starter/model`.
+
+    uv run --group recipes python recipes/starter.py DATA [language] [terms]
+
+DATA is the benchmark folder that `docs/results.md` describes. Only PocketSphinx's output, and
+only that for sources whose licences allow it, goes into the model. No test set is read.
+"""
+
+import math
+import sys
+from pathlib import Path
+
+import pocketsphinx
+
+from app.cli.console import progress
+from app.formats.folders import parse_file
+from app.formats.options import ReadOptions
+from app.formats.tables import read_lexicon, read_map
+from app.language.training.fit import Options
+from app.models import folder
+from app.services.datasets import read_language_folder, read_terms_folder
+from app.services.train_language import fit_utterances
+from app.services.train_terms import Sources, fit_recordings
+
+RECOGNIZER = "en-us"
+SOURCES = {"cv", "voxlingua", "librispeech", "fleurs", "rhasspy"}
+ABOUT = "The starter, for PocketSphinx 5 with its US English models. "
+
+
+def allowed(data):
+    source = parse_file(data / "utt2source", read_map)
+    utterances = read_language_folder(data, [RECOGNIZER], ReadOptions(), progress)
+    return [utterance for utterance in utterances if source[utterance.id] in SOURCES]
+
+
+def build_language(data):
+    train, dev = allowed(data / "lid/train"), allowed(data / "lid/dev")
+    model, references, report = fit_utterances(train, dev, Options(), progress)
+    folder.save_language(folder.STARTER, model, references, ABOUT + report[0])
+    return report
+
+
+def unigrams(words):
+    """The words of PocketSphinx's language model, which are all that it can write."""
+    model = pocketsphinx.NGramModel.readfile(pocketsphinx.get_model_path("en-us/en-us.lm.bin"))
+    log_frequency = {word: model.prob([word]) * math.log(1.0001) for word in words}
+    return {word: value for word, value in log_frequency.items() if value > -100}
+
+
+def build_terms(data):
+    lexicon = parse_file(
+        Path(pocketsphinx.get_model_path("en-us/cmudict-en-us.dict")), read_lexicon
+    )
+    sources = Sources(
+        recognizers=["pocketsphinx", RECOGNIZER],
+        lexicon=lexicon,
+        unigrams=unigrams(lexicon),
+        more_speech=allowed(data / "lid/train"),
+    )
+    recordings = read_terms_folder(data / "std/train", ReadOptions(), progress)
+    model, report = fit_recordings(recordings, sources, progress)
+    folder.save_terms(folder.STARTER, model, ABOUT + report[0])
+    return report
+
+
+if __name__ == "__main__":
+    builders = {"language": build_language, "terms": build_terms}
+    for part in sys.argv[2:] or builders:
+        print(*builders[part](Path(sys.argv[1])), sep="\n")

@@ -32,6 +32,11 @@ def group_offsets(group: IntArray, n_groups: int) -> IntArray:
     return offsets
 
 
+def sum_by(group: IntArray, values: FloatArray, n_groups: int) -> FloatArray:
+    """The total of each group's values."""
+    return np.bincount(group, values, n_groups).astype(np.float64, copy=False)
+
+
 def sigmoid(x: FloatArray) -> FloatArray:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))
 

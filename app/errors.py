@@ -14,7 +14,7 @@ class PhonotactError(Exception):
         self.line = line
 
     def __str__(self) -> str:
-        place = ", ".join(filter(None, [self.field, self.line and f"line {self.line}"]))
+        place = ", ".join(filter(None, [self.field, f"line {self.line}" if self.line else None]))
         return f"{place}: {self.cause}" if place else self.cause
 
 
@@ -40,6 +40,10 @@ class ModelError(PhonotactError):
 
 class StoreError(PhonotactError):
     """The database cannot be reached or used."""
+
+
+class WorkerError(PhonotactError):
+    """A worker process died."""
 
 
 @contextmanager

@@ -12,6 +12,9 @@ RECORDING_S = 12 * 3600.0
 FRAMES_S = 4 * 3600.0
 """The most speech whose frames one response lists."""
 
+AUDIO_S = 4 * 3600.0
+"""One audio file, its channels added up."""
+
 HITS = 500_000
 TERMS = 10_000
 TERM_CHARACTERS = 200

@@ -44,7 +44,9 @@ def fit_binary(
 
     if truth.all() or not truth.any():
         log_odds = np.log((truth.sum() + 0.5) / ((~truth).sum() + 0.5)) if len(truth) else -7.0
-        return Network([np.zeros((features.shape[1], 1), np.float32)], [np.float32([log_odds])])
+        return Network(
+            [np.zeros((features.shape[1], 1), np.float32)], [np.array([log_odds], np.float32)]
+        )
     mean, deviation = features.mean(axis=0), features.std(axis=0)
     deviation[deviation < 1e-6] = np.inf
     standard = ((features - mean) / deviation).astype(np.float32)

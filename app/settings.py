@@ -32,10 +32,19 @@ class Settings(BaseSettings):
     )
 
     database_url: SecretStr = Field(default_factory=_default_database)
-    """`sqlite:///PATH` or `postgresql://USER:PASSWORD@HOST/NAME`. By default, `phonotact.db` in your user data folder."""
+    """`sqlite:///PATH` or `postgresql://USER:PASSWORD@HOST/NAME`.
+
+    By default, `phonotact.db` in your user data folder.
+    """
 
     model: Path | None = None
     """A model folder. The bundled starter supplies any part that it lacks."""
+
+    whisper: Path | None = None
+    """A folder with `model.safetensors` and `generation_config.json` of `openai/whisper-base`.
+
+    By default they are fetched once from Hugging Face.
+    """
 
     root_path: str = ""
     """The prefix that a gateway strips from paths, such as `/speech`."""

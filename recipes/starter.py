@@ -1,9 +1,9 @@
 """Build the bundled model in `app/starter/model`.
 
-    uv run --group recipes python recipes/starter.py DATA [language] [terms]
+    uv run --extra audio python recipes/starter.py DATA [language] [terms]
 
-DATA is the benchmark folder that `docs/results.md` describes. Only PocketSphinx's output, and
-only that for sources whose licences allow it, goes into the model. No test set is read.
+DATA is the benchmark folder that `docs/results.md` describes. Only PocketSphinx's output and
+Whisper's vectors, for sources whose licences allow it, go into the model. No test set is read.
 """
 
 import math
@@ -18,23 +18,27 @@ from app.formats.options import ReadOptions
 from app.formats.tables import read_lexicon, read_map
 from app.language.training.fit import Options
 from app.models import folder
-from app.services.datasets import read_language_folder, read_terms_folder
+from app.services.audio_folders import Listening
+from app.services.datasets import Reader
+from app.services.ears import PHONES, WHISPER
 from app.services.train_language import fit_utterances
 from app.services.train_terms import Sources, fit_recordings
+from app.services.workers import cores
 
-RECOGNIZER = "en-us"
+READER = Reader(ReadOptions(), Listening(None, cores()), progress)
 SOURCES = {"cv", "voxlingua", "librispeech", "fleurs", "rhasspy"}
-ABOUT = "The starter, for PocketSphinx 5 with its US English models. "
+ABOUT = "The starter, for PocketSphinx 5 with its US English models, and for audio. "
 
 
-def allowed(data):
+def allowed(data, recognizers, **options):
     source = parse_file(data / "utt2source", read_map)
-    utterances = read_language_folder(data, [RECOGNIZER], ReadOptions(), progress)
+    utterances = READER.language_folder(data, recognizers, **options)
     return [utterance for utterance in utterances if source[utterance.id] in SOURCES]
 
 
 def build_language(data):
-    train, dev = allowed(data / "lid/train"), allowed(data / "lid/dev")
+    train = allowed(data / "lid/train", [PHONES, WHISPER], augment=True)
+    dev = allowed(data / "lid/dev", [PHONES, WHISPER])
     model, references, report = fit_utterances(train, dev, Options(), progress)
     folder.save_language(folder.STARTER, model, references, ABOUT + report[0])
     return report
@@ -52,12 +56,12 @@ def build_terms(data):
         Path(pocketsphinx.get_model_path("en-us/cmudict-en-us.dict")), read_lexicon
     )
     sources = Sources(
-        recognizers=["pocketsphinx", RECOGNIZER],
+        recognizers=["pocketsphinx", PHONES],
         lexicon=lexicon,
         unigrams=unigrams(lexicon),
-        more_speech=allowed(data / "lid/train"),
+        more_speech=allowed(data / "lid/train", [PHONES]),
     )
-    recordings = read_terms_folder(data / "std/train", ReadOptions(), progress)
+    recordings = READER.terms_folder(data / "std/train", audio="beside")
     model, report = fit_recordings(recordings, sources, progress)
     folder.save_terms(folder.STARTER, model, ABOUT + report[0])
     return report

@@ -1,5 +1,6 @@
 """The app factory."""
 
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -8,7 +9,7 @@ from anyio import CapacityLimiter
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from app.api import collections, language, openapi, problems, references, status, terms
+from app.api import collections, language, openapi, page, problems, references, status, terms
 from app.api.access import Access
 from app.api.admission import Admission
 from app.api.observe import Metrics, Observe
@@ -24,6 +25,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         services.load()
         # Probes have threads of their own, so that a busy worker still answers them.
         app.state.probes = CapacityLimiter(2)
+        threading.Thread(target=services.warm_up, args=[openapi.EXAMPLES], daemon=True).start()
         yield
         services.close()
 
@@ -57,4 +59,5 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     app.add_middleware(Observe, metrics=app.state.metrics)
     problems.install(app)
     openapi.install(app)
+    page.install(app)
     return app

@@ -130,7 +130,10 @@ async def _form(headers: Headers, body: bytes) -> dict[str, Any]:
 
 
 def _place(tree: dict[str, Any], name: str, value: Upload | str) -> None:
-    """Dots nest, and a repeated name makes a list. `words` beside `words.format` is `words.data`."""
+    """Dots nest, and a repeated name makes a list.
+
+    `words` beside `words.format` is `words.data`.
+    """
     *path, last = name.split(".")
     if len(path) > _MOST_DOTS:
         raise InputError(f"the form's field {quoted(name)} is nested too deeply", "body")

@@ -60,7 +60,10 @@ def list_recordings(
 
 @router.put("/{name}/recordings/{id:path}", openapi_extra=WRITES)
 def put_recording(name: Name, id: Name, body: RecordingRequest, context: Context) -> RecordingInfo:
-    """Store or replace a recording, and make the collection if need be. It is searchable on return."""
+    """Store or replace a recording, and make the collection if need be.
+
+    It is searchable on return.
+    """
     return context.services.collections.put(name, id, body.parts(context), body.metadata)
 
 

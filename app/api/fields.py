@@ -3,6 +3,7 @@
 import base64
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -19,13 +20,17 @@ from pydantic import (
 from app import limits
 from app.api.admission import SMALL_BYTES, Ticket
 from app.api.body import Upload
-from app.errors import FormatError, blame
+from app.errors import FormatError, InputError, blame
 from app.formats.options import Format, NodeTime, ReadOptions
 from app.formats.read import Output
 from app.formats.tables import read_terms
 from app.formats.text import decode, inflate
-from app.services.inputs import Phones
+from app.formats.vectors import LARGEST
+from app.services.inputs import Phones, Sent
 from app.services.terms import Asked
+
+_DECODED = 16
+"""Compressed speech is about this many times smaller than its samples."""
 
 _PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
 
@@ -41,7 +46,7 @@ class Strict(BaseModel):
 
 def _text_or_file(value: object) -> str | Upload:
     if not isinstance(value, str | Upload):
-        raise ValueError("expected one file, or its text as a string")  # noqa: TRY004
+        raise ValueError("expected one file, or its text as a string")
     return value
 
 
@@ -134,10 +139,61 @@ def to_output(given: str | Upload | OutputFile, field: str, ticket: Ticket) -> O
         )
 
 
-def to_phones(given: Any, ticket: Ticket) -> Phones:
+def to_audio(given: str | Upload | OutputFile | None, ticket: Ticket) -> Output | None:
+    if given is None:
+        return None
+    if isinstance(given, str):  # JSON cannot hold audio in any other way
+        given = OutputFile(data=given, encoding="base64")
+    audio = to_output(given, "audio", ticket)
+    ticket.expect(len(audio.data) * _DECODED)
+    return audio
+
+
+def to_phones(given: Any, ticket: Ticket) -> Phones | None:
+    if given is None:
+        return None
     if isinstance(given, dict):
         return {name: to_output(own, f"phones.{name}", ticket) for name, own in given.items()}
     return to_output(given, "phones", ticket)
+
+
+def _rows(value: object) -> object:
+    """One vector is a list of one. A form gives it as numbers with commas or spaces."""
+    if isinstance(value, str):
+        value = value.strip("[] \r\n").replace(",", " ").split()
+    return value if isinstance(value, list) and value and isinstance(value[0], list) else [value]
+
+
+_Vector = Annotated[
+    list[Annotated[float, Field(ge=-LARGEST, le=LARGEST)]], Field(min_length=1, max_length=10_000)
+]
+_Vectors = Annotated[
+    list[_Vector],
+    Field(min_length=1, max_length=10_000),
+    BeforeValidator(
+        _rows, json_schema_input_type=_Vector | Annotated[list[_Vector], Field(min_length=1)]
+    ),
+]
+
+
+class Spoken(Strict):
+    """Speech whose language is in question, or known. Give at least one field."""
+
+    phones: AnyPhones | None = None
+    """Output by the name of its recognizer, or bare if the model has only one."""
+    audio: AnyOutput | None = None
+    """WAV, FLAC, MP3, Ogg, M4A, WebM or SPHERE, as a file or in base64."""
+    vectors: Annotated[dict[Name, _Vectors], Field(max_length=16)] | None = None
+    """By the name of an acoustic model: its embedding, or those of consecutive stretches."""
+
+    def sent(self, ticket: Ticket) -> Sent:
+        if self.phones is None and self.audio is None and not self.vectors:
+            raise InputError("give `phones`, `audio` or `vectors`", "phones")
+        for name, rows in (self.vectors or {}).items():
+            if len({len(row) for row in rows}) > 1:
+                raise InputError("the vectors differ in length", f"vectors.{name}")
+        vectors = {name: np.array(rows, np.float32) for name, rows in (self.vectors or {}).items()}
+        return Sent(None, to_phones(self.phones, ticket), to_audio(self.audio, ticket), vectors)
 
 
 Text = Annotated[str, StringConstraints(min_length=1, max_length=limits.TERM_CHARACTERS)]

@@ -9,14 +9,14 @@ from pydantic import BeforeValidator, Field, SkipValidation, ValidationError, mo
 from app import limits
 from app.api.body import GuardedRoute
 from app.api.context import Context
-from app.api.fields import AnyPhones, Name, Strict, comma_listed, listed, to_phones
+from app.api.fields import Name, Spoken, Strict, comma_listed, listed
 from app.api.problems import Problem, invalid
 from app.errors import InputError, LimitError, blame
 from app.language.corpus import Corpus
 from app.language.feedback import Expansion
 from app.language.identify import Question
 from app.language.model import Pipeline
-from app.services.language import LanguageResult, identify_output
+from app.services.language import LanguageResult, identify_sent
 
 router = APIRouter(route_class=GuardedRoute, prefix="/v1", tags=["Language"])
 
@@ -40,9 +40,7 @@ class Settings(Strict):
     """`reweight`: query + beta * mean(relevant) - gamma * mean(irrelevant)."""
 
 
-class LanguageRequest(Strict):
-    phones: AnyPhones
-    """Output by the name of its recognizer, or bare if the model has only one."""
+class LanguageRequest(Spoken):
     expansion: Expansion | None = None
     pipeline: Pipeline | None = None
     settings: Settings | None = None
@@ -63,10 +61,11 @@ class LanguageRequest(Strict):
     @classmethod
     def _not_words(cls, body: Any) -> Any:
         if isinstance(body, dict) and "words" in body:
-            if "phones" not in body:
+            if not body.keys() & {"phones", "audio", "vectors"}:
                 raise ValueError(
                     "`words` alone cannot name a language, since a recognizer writes only its "
-                    "own. Send `phones` or `audio`, or ask /v1/out-of-language where the speech is foreign"
+                    "own. Send `phones` or `audio`, or ask /v1/out-of-language where the speech is "
+                    "foreign"
                 )
             return {name: value for name, value in body.items() if name != "words"}
         return body
@@ -129,6 +128,10 @@ def _identify(body: LanguageRequest, context: Context, corpus: Corpus) -> Langua
         body.speaker,
         body.timeline,
     )
-    return identify_output(
-        context.services.models.language, corpus, to_phones(body.phones, context.ticket), question
+    return identify_sent(
+        context.services.models.language,
+        corpus,
+        context.services.ears,
+        body.sent(context.ticket),
+        question,
     )

@@ -25,7 +25,7 @@ def _examples() -> dict[str, Any]:
     )
     language = {"phones": {"en-us": phones}}
     heard = {"words": {"data": words, "recognizer": "pocketsphinx"}}
-    terms = {"terms": ["conference", "pound key"]}
+    terms = {"terms": ["conference", "nobody is available", "anaconda"]}
     return {
         "identify_language": language | {"expansion": "utterances"},
         "identify_languages": {"items": [language, language | {"candidates": ["en", "es"]}]},

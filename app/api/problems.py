@@ -36,13 +36,14 @@ _STATUS: dict[type[PhonotactError], int] = {
     errors.FormatError: 422,
     errors.ModelError: 503,
     errors.StoreError: 503,
+    errors.WorkerError: 503,
     OverloadError: 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 
 class Problem(BaseModel):
-    """What went wrong, and where: `field` is a path into the request, and `line` a line of that file."""
+    """What went wrong. `field` is a path into the request, and `line` a line of that file."""
 
     type: str = "about:blank"
     title: str

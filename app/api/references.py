@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from typing import Annotated
-from uuid import uuid4
 
 from fastapi import APIRouter
 from pydantic import BeforeValidator, Field
@@ -10,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from app import limits
 from app.api.body import WRITES, GuardedRoute
 from app.api.context import Context, Cursor, Limit
-from app.api.fields import AnyPhones, Name, Strict, listed, to_phones
+from app.api.fields import Name, Spoken, Strict, listed
 from app.errors import blame
 from app.language.model import Pipeline
 from app.services.references import (
@@ -24,13 +23,12 @@ from app.services.references import (
 router = APIRouter(route_class=GuardedRoute, prefix="/v1", tags=["References"])
 
 
-class ReferenceItem(Strict):
+class ReferenceItem(Spoken):
     id: Name | None = None
-    """By default a new one. A reference replaces one with the same id."""
+    """By default a digest of the content. A reference replaces one with the same id."""
     language: Annotated[Name, Field(max_length=50)]
     speaker: Name | None = None
     """Give it if you can, so that one voice does not become the language."""
-    phones: AnyPhones
 
 
 class ReferencesRequest(Strict):
@@ -50,8 +48,8 @@ def add_references(body: ReferencesRequest, context: Context) -> AddedReferences
     def items() -> Iterator[NewReference]:
         for position, item in enumerate(body.items):
             with blame(f"items.{position}"):
-                phones = to_phones(item.phones, context.ticket)
-            yield NewReference(item.id or uuid4().hex, item.language, item.speaker, phones)
+                sent = item.sent(context.ticket)
+            yield NewReference(item.id, item.language, item.speaker, sent)
 
     return context.services.references.add(items(), enrol=body.enrol)
 

@@ -14,18 +14,20 @@ from app.api.fields import (
     Strict,
     Terms,
     to_asked,
+    to_audio,
     to_output,
     to_phones,
 )
+from app.errors import InputError
 from app.gate.model import Detector
-from app.services.inputs import Part
+from app.services.hearing import for_terms
+from app.services.inputs import Part, Sent
 from app.services.terms import (
     OutOfLanguageResult,
     SearchOptions,
     TermsResult,
     find_terms,
     out_of_language,
-    read_parts,
 )
 from app.terms.model import GateMode
 from app.terms.search import Match
@@ -36,14 +38,23 @@ _BYTES_A_SECOND = 15_000
 
 
 class Heard(Strict):
-    words: AnyOutput
+    words: AnyOutput | None = None
     """A word lattice or a transcript, with times."""
     phones: AnyPhones | None = None
-    """A phone recognizer's output for the same speech. It sharpens the gate and the search by sound."""
+    """A phone recognizer's output for the same speech.
+
+    It sharpens the gate and the search by sound.
+    """
+    audio: AnyOutput | None = None
+    """In place of those: WAV, FLAC, MP3, Ogg, M4A, WebM or SPHERE, as a file or in base64."""
 
     def parts(self, context: Context) -> list[Part]:
-        phones = None if self.phones is None else to_phones(self.phones, context.ticket)
-        parts = read_parts(to_output(self.words, "words", context.ticket), phones)
+        if self.words is None and self.audio is None:
+            raise InputError("give `words` or `audio`", "words")
+        services, ticket = context
+        words = None if self.words is None else to_output(self.words, "words", ticket)
+        sent = Sent(words, to_phones(self.phones, ticket), to_audio(self.audio, ticket))
+        parts = for_terms(services.models.terms.model, services.ears, sent)
         context.ticket.expect(_BYTES_A_SECOND * sum(part.duration_s for part in parts))
         return parts
 

@@ -1,6 +1,5 @@
 """`phonotact index`, `search` and `rescore`."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,7 +44,7 @@ Collection = Annotated[str, Argument(callback=_check_name)]
 def index(
     collection: Collection,
     words: Annotated[
-        Path, Argument(help="A file, folder or archive of word lattices or transcripts.")
+        Path, Argument(help="A file, folder or archive of word lattices, transcripts or audio.")
     ],
     *,
     reading: ReadOptions,
@@ -58,6 +57,7 @@ def index(
     """Add recordings to a collection. Run it again to resume."""
     from app.services import indexing
     from app.services.entries import Metadata
+    from app.services.workers import cores
 
     services = open_services(model)
     tags: Metadata = {
@@ -71,23 +71,26 @@ def index(
         for_phones(reading, phone_symbols),
         tags,
         services.settings.model,
-        workers or _cores(),
+        services.settings.whisper,
+        workers or cores(),
     )
     report = indexing.index(services.database, collection, job, track)
     services.close()
     _finish(
         report,
-        f"Indexed {report.stored} recordings, {report.seconds / 3600:.2f} hours. {report.unchanged} were there already.",
+        f"Indexed {report.stored} recordings, {report.seconds / 3600:.2f} hours. "
+        f"{report.unchanged} were there already.",
     )
 
 
 def rescore(collection: Collection, model: Model = None, workers: Workers = None) -> None:
     """Score again the recordings that another model scored."""
     from app.services import rescoring
+    from app.services.workers import cores
 
     services = open_services(model)
     report = rescoring.rescore(
-        services.database, collection, services.settings.model, workers or _cores(), track
+        services.database, collection, services.settings.model, workers or cores(), track
     )
     _finish(report, f"Rescored {report.stored} recordings, {report.seconds / 3600:.2f} hours.")
 
@@ -146,12 +149,9 @@ def search(
     kwslist.write_bytes(nist.write_kwslist(by_id, kwlist.name if kwlist else "", keywords.language))
     tell(
         *notes,
-        f"Wrote {sum(len(own.detections) for own in by_id.values())} hits of {len(by_id)} terms to {kwslist}.",
+        f"Wrote {sum(len(own.detections) for own in by_id.values())} hits of {len(by_id)} terms to "
+        f"{kwslist}.",
     )
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _finish(report: "Report", summary: str) -> None:

@@ -37,14 +37,14 @@ def language(
     from app.cli import report_language
     from app.services.evaluate_language import evaluate_language
 
-    part = open_services(model).models.language
+    services = open_services(model)
+    part, reader = services.models.language, services.reader(reading, progress)
     result = evaluate_language(
         part,
         test_dir,
         split(recognizers),
         references or [],
-        reading,
-        progress,
+        reader,
         best_paths=best_paths,
     )
     report_language.tables(result).print()
@@ -55,17 +55,25 @@ def language(
 @cli.command()
 @reads_files
 def terms(
-    test_dir: Path, *, reading: ReadOptions, model: Model = None, report: Report = None
+    test_dir: Path,
+    *,
+    reading: ReadOptions,
+    model: Model = None,
+    report: Report = None,
+    audio: Annotated[
+        bool, Option("--audio", help="Start from the audio, not from words/.")
+    ] = False,
 ) -> None:
     """Frame EER of the gate, and term-weighted values under each gate."""
     from app.cli import report_terms
     from app.services.evaluate_terms import evaluate_terms
 
+    services = open_services(model)
     result = evaluate_terms(
-        open_services(model).models.terms.model,
+        services.models.terms.model,
         test_dir,
-        reading,
-        progress,
+        services.reader(reading, progress),
+        from_audio=audio,
         sweep=report is not None,
     )
     report_terms.tables(result).print()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option
 
 from app import limits
-from app.cli.console import print_csv, print_json, print_table, tell
+from app.cli.console import print_csv, print_json, print_table, progress, tell
 from app.cli.options import (
     Csv,
     Gate,
@@ -54,7 +54,8 @@ _COLUMNS = (
 @reads_files
 def find(
     file: Annotated[
-        Path, Argument(help="A word lattice or transcript; or a folder or archive of them.")
+        Path,
+        Argument(help="A word lattice, a transcript or audio; or a folder or archive of them."),
     ],
     terms: Terms = None,
     *,
@@ -75,19 +76,17 @@ def find(
     as_csv: Csv = False,
 ) -> None:
     """Find terms in a file, with no server and no database."""
-    from app.formats.folders import read_path
-    from app.services.inputs import BARE
-    from app.services.terms import SearchOptions, find_terms, pair_up
+    from app.services.find_files import read_recordings
+    from app.services.terms import SearchOptions, find_terms
 
     asked = gather_terms(terms, terms_file, pronunciations, reading.charset)
-    heard = {BARE: read_path(phones, for_phones(reading, phone_symbols))} if phones else {}
-    options = SearchOptions(gate, gate_threshold, min_score, match, search_foreign)
-    result = find_terms(
-        open_services(model).models.terms.model,
-        pair_up(read_path(file, reading), heard),
-        asked,
-        options,
+    services = open_services(model)
+    parts = read_recordings(
+        services, file, reading, phones, for_phones(reading, phone_symbols), progress
     )
+    options = SearchOptions(gate, gate_threshold, min_score, match, search_foreign)
+    result = find_terms(services.models.terms.model, parts, asked, options)
+    services.close()
     print_hits(result, as_json=as_json, as_csv=as_csv)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Exit, Option
 
-from app.cli.console import print_csv, print_json, print_table, tell
+from app.cli.console import print_csv, print_json, print_table, progress, tell
 from app.cli.options import Csv, Json, Model, open_services, pairs, reads_files, split
 from app.formats.options import ReadOptions
 
@@ -49,9 +49,7 @@ def identify(
         else (file.partition("=")[0], Path(file.partition("=")[2]))
         for file in files
     ]
-    results, failures = identify_files(
-        services.models.language, services.corpus.current(), named, reading, question
-    )
+    results, failures = identify_files(services, named, reading, question, progress)
     if as_json:
         print_json(results)
     elif results:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import archive, convert, evaluate, find, identify, serve, train
+from app.cli import archive, backup, convert, evaluate, find, identify, serve, train
 from app.cli.console import tell
 from app.errors import PhonotactError
 
@@ -19,7 +19,7 @@ cli = typer.Typer(
 )
 
 
-def _show_version(wanted: bool) -> None:  # noqa: FBT001
+def _show_version(wanted: bool) -> None:
     if wanted:
         print(installed_version("phonotact"))
         raise typer.Exit
@@ -30,7 +30,7 @@ def _about(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True)
     ] = False,
-) -> None:  # noqa: ARG001, FBT002
+) -> None:
     """Which language was spoken, and where were terms said?"""
 
 
@@ -45,6 +45,8 @@ for command in (
     convert.convert,
 ):
     cli.command()(command)
+cli.command()(backup.export)
+cli.command("import")(backup.restore)
 cli.add_typer(train.cli, name="train")
 cli.add_typer(evaluate.cli, name="evaluate")
 

@@ -58,10 +58,10 @@ def _reading(
 ) -> ReadOptions:
     from app.formats.folders import parse_file
 
-    if any(value != value for value in (frame_shift, acoustic_scale, offset)):  # noqa: PLR0124
+    if any(value != value for value in (frame_shift, acoustic_scale, offset)):
         raise BadParameter("NaN is not a value")
     table, placing, bins = (
-        path and parse_file(path, str, charset) for path in (symbols, segments, times)
+        parse_file(path, str, charset) if path else None for path in (symbols, segments, times)
     )
     return ReadOptions(
         format,
@@ -97,7 +97,7 @@ def for_phones(reading: ReadOptions, symbols: Path | None) -> ReadOptions:
     """Of the words' options, those that hold for the phones of the same speech."""
     from app.formats.folders import parse_file
 
-    table = symbols and parse_file(symbols, str, reading.charset)
+    table = parse_file(symbols, str, reading.charset) if symbols else None
     return replace(
         reading, format=None, recognizer=None, symbols=table, times=None, tier=None, units="phones"
     )

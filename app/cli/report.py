@@ -43,7 +43,8 @@ class Tables:
             return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
         return "".join(
-            f"<h2>{escape(title)}</h2><table>{row('th', header)}{''.join(row('td', r) for r in rows)}</table>"
+            f"<h2>{escape(title)}</h2><table>{row('th', header)}"
+            f"{''.join(row('td', cells) for cells in rows)}</table>"
             for title, header, rows in self.sections
         )
 
@@ -85,7 +86,10 @@ def write_page(folder: Path, title: str, tables: Tables, plots: Sequence["Axes"]
         source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
         images.append(f'<img alt="{escape(axes.get_title())}" src="{source}">')
     folder.mkdir(parents=True, exist_ok=True)
-    head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>'
+    head = (
+        '<!doctype html><html lang="en"><meta charset="utf-8">'
+        f"<title>{title}</title><style>{_STYLE}</style>"
+    )
     (page := folder / "index.html").write_text(
         f"{head}<h1>{title}</h1>{tables.html()}<h2>Plots</h2>{''.join(images)}", "utf-8"
     )

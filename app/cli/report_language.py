@@ -25,7 +25,8 @@ def tables(result: LanguageEvaluation) -> Tables:
             system.pipeline,
             system.expansion + " (default)" * (system is result.default),
             *(
-                f"{factor * value:.{digits}f} [{factor * low:.{digits}f}, {factor * high:.{digits}f}]"
+                f"{factor * value:.{digits}f} [{factor * low:.{digits}f}, "
+                f"{factor * high:.{digits}f}]"
                 for value, low, high, (factor, digits) in zip(
                     system.value, system.low, system.high, _FORMATS, strict=True
                 )

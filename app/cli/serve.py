@@ -41,7 +41,8 @@ def serve(
     ):
         raise InputError(
             f"anyone who can reach {host} could read and change what is stored. Set "
-            "PHONOTACT_API_KEYS, or PHONOTACT_GATEWAY_AUTHENTICATES=true if a gateway checks callers"
+            "PHONOTACT_API_KEYS, or PHONOTACT_GATEWAY_AUTHENTICATES=true if a gateway checks "
+            "callers"
         )
     if os.isatty(2):
         tell("Loading. The very first start also compiles, which takes some seconds.")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Option, Typer
 
 from app.cli.console import progress
-from app.cli.options import Recognizers, Seed, reads_files, split
+from app.cli.options import Recognizers, Seed, open_services, reads_files, split
 from app.formats.options import ReadOptions
 
 cli = Typer(no_args_is_help=True, help="Turn a data folder into a model folder.")
@@ -40,7 +40,12 @@ def language(
 
     print(
         *train_language(
-            train_dir, dev, out, split(recognizers), reading, Options(pipeline, seed=seed), progress
+            train_dir,
+            dev,
+            out,
+            split(recognizers),
+            open_services(None).reader(reading, progress),
+            Options(pipeline, seed=seed),
         ),
         sep="\n",
     )
@@ -68,10 +73,18 @@ def terms(
     language_recognizer: Annotated[
         str | None, Option(help="Which of its recognizers wrote `phones`.")
     ] = None,
+    audio: Annotated[
+        bool, Option("--audio", help="Train the gate for audio too, from the folder's.")
+    ] = False,
     seed: Seed = 0,
 ) -> None:
     """Train the gate from words/ and languages.tsv, and hit scores from ref.rttm."""
     from app.services.train_terms import Files, train_terms
 
-    files = Files(lexicon, unigrams, language_data, language_recognizer)
-    print(*train_terms(train_dir, out, language, files, reading, seed, progress), sep="\n")
+    files = Files(lexicon, unigrams, language_data, language_recognizer, audio)
+    print(
+        *train_terms(
+            train_dir, out, language, files, open_services(None).reader(reading, progress), seed
+        ),
+        sep="\n",
+    )

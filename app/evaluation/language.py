@@ -31,7 +31,7 @@ def metrics(llr: FloatArray, truth: IntArray, weight: FloatArray | None = None) 
 
 
 def cavg(llr: FloatArray, truth: IntArray, weight: FloatArray) -> float:
-    """NIST's closed-set cost of 2007: the mean of (Pmiss + mean pairwise Pfa) / 2, deciding at 0."""
+    """NIST's closed-set cost: the mean of (Pmiss + mean pairwise Pfa) / 2, deciding at 0."""
     total = np.bincount(truth, weight, llr.shape[1])
     present = np.flatnonzero(total)
     # accepted[i, j] is the share of language i's utterances that are taken for language j.

@@ -7,6 +7,7 @@ seconds. TWV is the mean over the terms that occur.
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +75,7 @@ class Reference:
             words = self._words[place : place + len(term)]
             if [word.text for word in words] == list(term) and all(
                 a[:2] == b[:2] and b.start_s - a.end_s <= TOLERANCE_S + _ROUNDING_S
-                for a, b in zip(words, words[1:], strict=False)
+                for a, b in pairwise(words)
             ):
                 found.append(Occurrence(words[0].channel, words[0].start_s, words[-1].end_s))
         return found

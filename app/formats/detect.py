@@ -11,7 +11,8 @@ from app.formats.text import NUMBER, rows
 
 _OPENING = 2**16
 _AUDIO = re.compile(
-    rb"RIFF....WAVE|fLaC|OggS|ID3|NIST_1A|\x1aE\xdf\xa3|....ftyp|\xff[\xfb\xf3\xf2]", re.DOTALL
+    rb"(RIFF|RF64)....WAVE|FORM....AIF|#!AMR|fLaC|OggS|ID3[\x02-\x04]|NIST_1A|\x1aE\xdf\xa3|....ftyp|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb]",
+    re.DOTALL,
 )
 _SLF_FIELD = re.compile(r"[A-Za-z]+=\S")
 

@@ -14,6 +14,7 @@ from app.errors import FormatError, InputError, PhonotactError, blame
 from app.formats.options import ReadOptions
 from app.formats.read import Output, recordings, utterances
 from app.formats.text import decode, inflate
+from app.formats.vectors import are_vectors
 from app.lattice import Lattice
 
 T = TypeVar("T")
@@ -123,7 +124,10 @@ def read_path(path: Path, options: ReadOptions) -> list[Lattice]:
 
 
 def recognizer_paths(folder: Path) -> dict[str, list[Path]]:
-    """A data folder's outputs by recognizer. `NAME.ctm.gz`, `NAME.tar.xz` and `NAME/` are NAME's."""
+    """A data folder's outputs by recognizer.
+
+    `NAME.ctm.gz`, `NAME.tar.xz` and `NAME/` are NAME's.
+    """
     if not folder.is_dir():
         raise InputError("this is not a folder", field=str(folder))
     paths = defaultdict(list)
@@ -143,10 +147,16 @@ def _is_other(name: str) -> bool:
     return name in _NOT_OUTPUT or name.startswith((*_NOT_OUTPUT[:3], "licen"))
 
 
+def holds_vectors(path: Path) -> bool:
+    with blame(str(path)):
+        is_file = path.is_file() and not path.name.lower().endswith(_ARCHIVES)
+        return is_file and are_vectors(inflate(read_bytes(path))[:4096])
+
+
 def read_recognizer(
     paths: Collection[Path], options: ReadOptions, *, best_paths: bool = False
 ) -> dict[str, Lattice]:
-    """Each recording's richest output among `paths`; with `best_paths`, a 1-best if there is one."""
+    """Each recording's richest output; with `best_paths`, a 1-best if there is one."""
     chosen: dict[str, Lattice] = {}
     for path in paths:
         seen = set()

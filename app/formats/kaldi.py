@@ -72,7 +72,10 @@ def to_lattice(
 def _join_frames(
     graph: Graph, amounts: FloatArray, is_final: BoolArray
 ) -> tuple[Graph, FloatArray]:
-    """A `Lattice` has an arc a frame. Fold each unbranched run of wordless arcs into the one before."""
+    """A `Lattice` has an arc a frame.
+
+    Fold each unbranched run of wordless arcs into the one before.
+    """
     source, target, n = graph.source, graph.target, graph.n_nodes
     is_inner = (np.bincount(source, minlength=n) == 1) & (np.bincount(target, minlength=n) == 1)
     is_inner[source[(graph.label != EMPTY) | is_final]] = False

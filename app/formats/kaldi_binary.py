@@ -63,7 +63,10 @@ def _string(data: bytes, at: int) -> tuple[bytes, int]:
 def _walk(
     words: IntArray, costs: FloatArray, n_states: int, compact: bool, table: FloatArray
 ) -> tuple[int, int]:
-    """Count the rows and the words that they take, and fill `table` if it has room. -1 if damaged."""
+    """Count the rows and the words that they take, and fill `table` if it has room.
+
+    -1 if damaged.
+    """
     n_rows = at = 0
     for state in range(n_states):
         # A state is its final weight, a 64-bit count, and that many (in, out, weight, next).
@@ -91,6 +94,6 @@ def _walk(
                     table[GRAPH_COST, n_rows] = costs[weight]
                     table[ACOUSTIC_COST, n_rows] = costs[weight + 1]
                 n_rows += 1
-            at = after + 1 + (entry == 0)
+            at = int(after) + 1 + (entry == 0)
             entry += 1
     return (n_rows, at) if n_states >= 0 else (-1, 0)

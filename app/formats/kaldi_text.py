@@ -26,7 +26,7 @@ _COMMA, _UNDERSCORE, _ZERO, _NINE, _I = b",_09I"
 
 def read(text: str, options: ReadOptions) -> Iterator[Lattice]:
     data, view = as_bytes(text)
-    n_rows = min(np.count_nonzero(view == NEWLINE), len(data) // 2)
+    n_rows = min(int(np.count_nonzero(view == NEWLINE)), len(data) // 2)
     check_size(n_rows // 2)
     rows, fault_line, fault_at = _scan(view, n_rows)
     if fault_line:

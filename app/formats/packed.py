@@ -13,6 +13,7 @@ import numpy as np
 import zstandard
 
 from app.arrays import ByteArray, FloatArray, IntArray, checked_kernel
+from app.language.windows import Windows
 from app.lattice import Lattice, Origin
 
 _STEPS_A_NAT = 2000
@@ -142,21 +143,56 @@ def _rounded(values: FloatArray) -> IntArray:
     return np.asarray(np.rint(values), np.int32)
 
 
-def pack(lattices: Mapping[str, Lattice]) -> bytes:
-    """Whole lattices, by name, with their symbols and origins."""
-    blocks = [pack_blocks(lattice)[0] for lattice in lattices.values()]
-    head = [
-        [name, lattice.symbols, asdict(lattice.origin) | {"notes": []}, len(block)]
-        for (name, lattice), block in zip(lattices.items(), blocks, strict=True)
+def pack(lattices: Mapping[str, Lattice], vectors: Mapping[str, Windows]) -> bytes:
+    """Recognizers' whole output, by their names."""
+    parts: list[tuple[str, list[object], bytes]] = [
+        (name, [own.symbols, asdict(own.origin) | {"notes": []}], pack_blocks(own)[0])
+        for name, own in lattices.items()
     ]
-    text = compress(json.dumps(head, separators=(",", ":")).encode())
-    return b"".join([struct.pack("<I", len(text)), text, *blocks])
+    for name, own in vectors.items():
+        # Half precision keeps three digits of each value, once they are scaled to its range.
+        peak = float(np.abs(own.vectors).max(initial=0)) or 1.0
+        times = np.array([own.start_s, own.end_s, own.speech_s], "<f4")
+        values = np.hstack([own.vectors / peak, own.logits]).astype("<f2")
+        about: list[object] = [
+            len(own.start_s),
+            own.vectors.shape[1],
+            peak,
+            own.languages,
+            own.timed,
+        ]
+        parts.append((name, about, times.tobytes() + values.tobytes()))
+    head = [[name, about, len(data)] for name, about, data in parts]
+    text = compress(
+        json.dumps([head[: len(lattices)], head[len(lattices) :]], separators=(",", ":")).encode()
+    )
+    return b"".join([struct.pack("<I", len(text)), text, *(data for _, _, data in parts)])
 
 
-def unpack(data: bytes) -> dict[str, Lattice]:
+def unpack(data: bytes) -> tuple[dict[str, Lattice], dict[str, Windows]]:
     at = 4 + struct.unpack_from("<I", data)[0]
-    lattices = {}
-    for name, symbols, origin, length in json.loads(decompress(data[4:at])):
+    of_lattices, of_vectors = json.loads(decompress(data[4:at]))
+    lattices, vectors = {}, {}
+    for name, (symbols, origin), length in of_lattices:
         block = data[at : (at := at + length)]
         lattices[name] = unpack_blocks([block], tuple(symbols), Origin(**origin | {"notes": ()}))
-    return lattices
+    for name, (n, width, peak, languages, timed), length in of_vectors:
+        block = data[at : (at := at + length)]
+        start_s, end_s, speech_s = (
+            np.frombuffer(block[: 12 * n], "<f4").reshape(3, n).astype(np.float64)
+        )
+        values = (
+            np.frombuffer(block[12 * n :], "<f2")
+            .reshape(n, width + len(languages))
+            .astype(np.float32)
+        )
+        vectors[name] = Windows(
+            values[:, :width] * peak,
+            start_s,
+            end_s,
+            speech_s,
+            values[:, width:],
+            tuple(languages),
+            timed,
+        )
+    return lattices, vectors

@@ -54,6 +54,7 @@ class Output(NamedTuple):
 class Segment(NamedTuple):
     recording: str
     start_s: float
+    end_s: float
     channel: str | None
 
 
@@ -109,12 +110,14 @@ def _parse(data: bytes | str, options: ReadOptions) -> Iterator[Lattice]:
         if kaldi_binary.MAGIC in data[:1024]:
             return kaldi_binary.read(data, options)
         if is_audio(data):
-            raise InputError("this is audio, not a recognizer's output")
+            raise InputError("this is audio, not a recognizer's output. Send it as `audio`")
         # Older builds of whisper.cpp split a character between two tokens. Its reader joins them.
         split = data.lstrip()[:1] == b"{" and b'"transcription"' in data[:4096]
         data = decode(data, options.charset, "surrogateescape" if split else "strict")
     elif not data.isascii():
         data = data.encode(errors="replace").decode().removeprefix("\ufeff")
+    if "\r" in data:
+        data = data.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in data:
         line = data.count("\n", 0, data.index("\0")) + 1
         cause = "this is binary data, or UTF-16 with no byte-order mark: give `charset` if so"
@@ -146,5 +149,10 @@ def segment_table(text: str) -> dict[str, Segment]:
                 raise FormatError(
                     "the start is negative, or the utterance is listed twice", line=line
                 )
-            table[fields[0]] = Segment(fields[1], start_s, fields[4] if len(fields) == 5 else None)
+            table[fields[0]] = Segment(
+                fields[1],
+                start_s,
+                number(fields[3], "the end", line),
+                fields[4] if len(fields) == 5 else None,
+            )
     return table

@@ -11,8 +11,6 @@ _POWERS = 10.0 ** np.arange(309)
 
 def as_bytes(text: str) -> tuple[bytes, ByteArray]:
     """UTF-8 that ends with a newline, so that no scan runs off its end; and a view of it."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
     data = text.encode(errors="replace") + b"\n"
     return data, np.frombuffer(data, np.uint8)
 

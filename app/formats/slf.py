@@ -25,7 +25,7 @@ from app.lattice import EMPTY, Lattice, Origin
 POCKETSPHINX = "pocketsphinx"
 
 _PRODUCER = re.compile(
-    r"^\s*#.*?(?:by pocketsphinx|recognizer: (\S+))", re.IGNORECASE | re.MULTILINE
+    r"^[ \t]*#.*?(?:by\s+pocketsphinx|recognizer:\s+(\S+))", re.IGNORECASE | re.MULTILINE
 )
 
 LAST_WORD_S = 0.3
@@ -115,7 +115,7 @@ def _checked_nodes(section: Section) -> FloatArray:
 
 
 def _link_ends(links: FloatArray, column: int, n_nodes: int) -> IntArray:
-    node = links[column]
+    node: FloatArray = links[column]
     wrong = ~((node >= 0) & (node < n_nodes) & (node == np.floor(node)))
     if wrong.any():
         link, name = wrong.argmax(), "S=" if column == slf.START else "E="
@@ -165,14 +165,14 @@ def _posteriors(
 ) -> FloatArray:
     """The file's own `p=` where it has them, else forward-backward over its scores."""
     graph.order  # noqa: B018 - a cycle explains the other faults, so look for one first
-    stated = section.links[slf.POSTERIOR]
+    stated: FloatArray = section.links[slf.POSTERIOR]
     if not len(stated):
         return stated.copy()
     columns = slice(slf.ACOUSTIC, slf.PRONUNCIATION + 1)
     scores = section.links[columns]
     if not np.isnan(nodes[columns]).all():
         scores = np.where(np.isnan(scores), nodes[columns][:, owner], scores)
-    has_acoustic, has_language, _ = ~np.isnan(scores).all(axis=1)
+    has_acoustic, has_language = (not np.isnan(own).all() for own in scores[:2])
     if not np.isnan(stated).all() and not (has_language and options.acoustic_scale is not None):
         graph.refuse(np.isnan(stated), "this link has no p=, though others have. Is it cut short?")
         graph.refuse((stated < 0) | (stated > _MOST_FLOW), "p= is not a probability")
@@ -201,7 +201,7 @@ def _log_weights(
     base, penalty = _setting(section, "base", math.e), _setting(section, "wdpenalty", 0.0)
     lm_scale = _setting(section, "lmscale", 1.0) or 1.0
     if base == 0:
-        graph.refuse((scores < 0).any(axis=0), "base=0 means probabilities, but this is negative")
+        graph.refuse(np.fmin.reduce(scores) < 0, "base=0 means probabilities, but this is negative")
         scores, penalty = (
             np.log(np.maximum(scores, 1e-300)),
             math.log(penalty) if penalty > 0 else 0,

@@ -53,7 +53,7 @@ class Section:
 
 def sections(text: str) -> Iterator[Section]:
     data, view = as_bytes(text)
-    n_rows = np.count_nonzero(view == NEWLINE)
+    n_rows = int(np.count_nonzero(view == NEWLINE))
     check_size(min(n_rows, len(data) // 4) // 2)
     table, fault_line, fault_at = _scan(view, min(n_rows, len(data) // 2), *_NAMES)
     if fault_line:
@@ -181,5 +181,5 @@ def _value_end(data: ByteArray, start: int) -> int:
             return at + 1
     at = start
     while data[at] > SPACE:
-        at += 2 if data[at] == _BACKSLASH and data[at + 1] == SPACE else 1
+        at += 2 if data[at] == _BACKSLASH and data[at + 1] >= SPACE else 1
     return at

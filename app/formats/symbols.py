@@ -28,7 +28,7 @@ def spell(labels: Sequence[str], options: ReadOptions) -> list[str]:
 
 @lru_cache(maxsize=2)
 def _table(text: str) -> dict[int, str]:
-    table = {}
+    table: dict[int, str] = {}
     with blame("symbols"):
         for line, fields in rows(text):
             if len(fields) != 2:

@@ -31,9 +31,20 @@ def read_map(text: str) -> dict[str, str]:
     return table
 
 
+def read_wav_scp(text: str) -> dict[str, str]:
+    """Each recording's path. Kaldi also allows commands here, which are never run."""
+    paths = {}
+    for line, row in lines(text):
+        recording, *path = row.split(maxsplit=1)
+        if not path or path[0].endswith("|"):
+            raise FormatError("expected `recording path`. Commands are not run", line=line)
+        paths[recording] = path[0]
+    return paths
+
+
 def read_language_spans(text: str) -> list[LanguageSpan]:
     """`languages.tsv`: `recording start end language [speaker]`, or as its header orders them."""
-    columns, spans = ["recording", "start", "end", "language", "speaker"], []
+    columns, spans = ["recording", "start", "end", "language", "speaker"], list[LanguageSpan]()
     for line, row in lines(text):
         fields = [
             field.strip().strip('"') for field in (row.split("\t") if "\t" in row else row.split())

@@ -78,7 +78,10 @@ def ctm(lattices: Sequence[Lattice]) -> Iterator[str]:
             merged = merge(spans_of(lattice))
             clusters = cluster(merged.spans)
             confidence = clusters.spans.posterior[clusters.member_of[merged.member_of]]
-        where = f"{_word(lattice.origin.recording or 'recording')} {_word(lattice.origin.channel or '1')}"
+        where = (
+            f"{_word(lattice.origin.recording or 'recording')} "
+            f"{_word(lattice.origin.channel or '1')}"
+        )
         for arc in best_arcs(lattice).tolist():
             if lattice.label[arc] != EMPTY:
                 start_s, word = lattice.start_s[arc], _word(lattice.symbols[lattice.label[arc]])

@@ -83,6 +83,8 @@ def cues_of(
         columns.append(coverage(first, stop, weight * per_frame.clip(worst), n) / (mass + 1e-4))
     if len(lexicon.words):
         columns += _pronounced(evidence, lexicon)
+    if evidence.log_odds is not None:
+        columns += [evidence.log_odds.clip(-most, most) for most in (3, 8)]
     measures = measure(evidence, round(STEP_S * FRAMES_PER_S)).features()
     return Cues(np.column_stack([measures, speech, *columns, *phonotactic]), speech)
 

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.arrays import FloatArray, log_sum_exp
 from app.language.speech import Track
+from app.language.windows import Windows
 from app.lattice import EMPTY, Lattice
 from app.lattice.edit import as_words, prune
 from app.lattice.posteriors import best_arcs
 from app.lattice.spans import Grouped, cluster, merge, spans_of
-from app.lattice.tracks import n_steps
+from app.lattice.tracks import STEP_S, n_steps
 
 FLOOR = 1e-4
 """Every word lattice is pruned at this posterior, whether it is searched at once or stored."""
@@ -39,30 +41,34 @@ class Kind(NamedTuple):
 
     words: Detail
     phones: Detail
+    logits: bool = False
+    """Whether an acoustic model gives its own opinion of the language."""
 
     @property
     def name(self) -> str:
-        return f"{self.words.name}+{self.phones.name}".lower()
+        return f"{self.words.name}+{self.phones.name}{'+logits' * self.logits}".lower()
 
     @classmethod
     def named(cls, name: str) -> "Kind":
-        return cls(*(Detail[part] for part in name.upper().split("+")))
+        words, phones, *logits = name.upper().split("+")
+        return cls(Detail[words], Detail[phones], bool(logits))
 
     @property
     def code(self) -> int:
-        return self.words * len(Detail) + self.phones
+        return self.logits << 6 | self.words << 3 | self.phones
 
     @classmethod
     def coded(cls, code: int) -> "Kind":
-        return cls(*map(Detail, divmod(code, len(Detail))))
+        return cls(Detail(code >> 3 & 7), Detail(code & 7), bool(code >> 6))
 
     def covers(self, other: "Kind") -> bool:
-        return self.words >= other.words and self.phones >= other.phones
+        return all(own >= theirs for own, theirs in zip(self, other, strict=True))
 
     def poorer(self) -> list["Kind"]:
         """This kind and the usual ones that it covers, best first."""
         usual = [
             self,
+            Kind(self.words, self.phones),
             Kind(self.words, Detail.NONE),
             Kind(Detail.LATTICE, Detail.NONE),
             Kind(Detail.CONFIDENCES, Detail.TRANSCRIPT),
@@ -78,12 +84,27 @@ class Evidence:
     """Pruned, with `word_keys` as symbols."""
     phones: Track | None
     duration_s: float
+    log_odds: FloatArray | None = None
+    """An acoustic model's own log odds of the target language, at each step."""
 
     @classmethod
-    def of(cls, words: Lattice, phones: Track | None) -> "Evidence":
+    def of(
+        cls, words: Lattice, phones: Track | None, windows: Windows | None, language: str
+    ) -> "Evidence":
         duration_s = max(words.duration_s, phones.lattice.duration_s if phones else 0.0)
-        floor = FLOOR if words.has_choices else 0.0
-        return cls(as_words(prune(words, floor)), phones, duration_s)
+        log_odds = None
+        if windows and language in windows.languages:
+            target = windows.languages.index(language)
+            own = windows.logits[:, target] - log_sum_exp(np.delete(windows.logits, target, axis=1))
+            middle_s = (np.arange(n_steps(duration_s)) + 0.5) * STEP_S
+            between_s = (windows.end_s[:-1] + windows.start_s[1:]) / 2
+            log_odds = np.append(own, 0.0)[np.searchsorted(between_s, middle_s)]
+        return cls(
+            as_words(prune(words, FLOOR if words.has_choices else 0.0)),
+            phones,
+            duration_s,
+            log_odds,
+        )
 
     @property
     def n_steps(self) -> int:
@@ -91,10 +112,10 @@ class Evidence:
 
     @cached_property
     def kind(self) -> Kind:
-        if self.phones is None:
-            return Kind(Detail.of(self.words), Detail.NONE)
-        has_choices = self.phones.lattice.has_choices
-        return Kind(Detail.of(self.words), Detail.LATTICE if has_choices else Detail.TRANSCRIPT)
+        phones = Detail.NONE
+        if self.phones:
+            phones = Detail.LATTICE if self.phones.lattice.has_choices else Detail.TRANSCRIPT
+        return Kind(Detail.of(self.words), phones, self.log_odds is not None)
 
     @cached_property
     def merged(self) -> Grouped:
@@ -130,4 +151,4 @@ class Evidence:
                 posterior=posterior,
                 node_posterior=np.ones(len(node)),
             )
-        return Evidence(words, phones, self.duration_s)
+        return Evidence(words, phones, self.duration_s, self.log_odds if kind.logits else None)

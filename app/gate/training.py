@@ -13,7 +13,7 @@ from app.gate.cues import PHONES, Cues, Phonotactics, cues_of
 from app.gate.evidence import Evidence
 from app.gate.measures import measure, median_filtered
 from app.gate.model import WINDOW_STEPS, Gate, frames_at_steps, smooth
-from app.language.counts import stream_names
+from app.language.counts import DURATIONS, NGRAMS
 from app.language.features import Linear
 from app.language.speech import Speech, Track
 from app.language.training.discriminant import Stream, fit_vocabulary
@@ -148,7 +148,7 @@ def fit_gate(
 
 def _prior(truth: Truth, used: BoolArray) -> FloatArray:
     """Each step's class's share of the training speech."""
-    share = truth.is_target[used].mean()
+    share = float(truth.is_target[used].mean())
     return np.where(truth.is_target[used], share, 1 - share)
 
 
@@ -194,7 +194,7 @@ def _phonotactics(
     table = Table([*examples, *extra])
     piece_fold = np.array(folds + [-1] * len(extra))[table.example]
     scorers = [Phonotactics({}, {}) for _ in range(N_FOLDS + 1)]
-    for name in stream_names([PHONES], 1, "path"):
+    for name in (f"{PHONES}/{NGRAMS}", f"{PHONES}/{DURATIONS}"):
         counts = table.counts(name, [True] * len(table.examples))
         vocabulary = fit_vocabulary(counts)
         no_drift = np.zeros(len(vocabulary.codes), np.float32)

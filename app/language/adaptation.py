@@ -7,7 +7,7 @@ import numpy as np
 
 from app.arrays import FloatArray
 from app.language.discriminant import Discriminant, Means, Scorer
-from app.language.model import Analysis, LanguageModel
+from app.language.model import Analysis, LanguageModel, Scorers
 from app.language.speech import PIECE_S
 
 ENROL_S = 60.0
@@ -64,19 +64,17 @@ class Adaptation:
                 speech[language] = max(speech.get(language, 0.0), total.size * PIECE_S)
         return speech
 
-    def languages(self) -> tuple[str, ...]:
-        """The model's languages, then the enrolled ones."""
-        enough = {language for language, speech_s in self.speech_s().items() if speech_s >= ENROL_S}
-        return (*self._model.languages, *sorted(enough - set(self._model.languages)))
-
-    def scorers(self) -> dict[str, Scorer]:
+    def scorers(self) -> Scorers:
+        """For the model's languages, then the enrolled ones."""
         if not any(self._sums.values()):
             return self._model.scorers
-        languages = self.languages()
-        return {
+        enough = {language for language, speech_s in self.speech_s().items() if speech_s >= ENROL_S}
+        languages = (*self._model.languages, *sorted(enough - set(self._model.languages)))
+        streams = {
             name: _adapt(stream, [self._sums[name].get(language) for language in languages])
             for name, stream in self._model.streams.items()
         }
+        return Scorers(languages, streams)
 
 
 def _adapt(stream: Discriminant, sums: list[_Sum | None]) -> Scorer:

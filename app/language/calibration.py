@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.arrays import FloatArray, log_sum_exp
+from app.arrays import FloatArray
 
 
 def evidence(size: FloatArray, saturation: float) -> FloatArray:
@@ -12,7 +12,7 @@ def evidence(size: FloatArray, saturation: float) -> FloatArray:
 
     Noise from piece to piece averages out, but that of the speaker and the channel stays.
     """
-    return size * (1 + saturation) / (1 + saturation * size)
+    return np.asarray(size * (1 + saturation) / (1 + saturation * size))
 
 
 @dataclass(frozen=True)
@@ -23,18 +23,16 @@ class Calibration:
     offsets: FloatArray
     saturation: float
     unknown_below: float
-    """A `familiarity` under this means a language outside the set."""
+    """Where no language's calibrated score reaches this, the speech is in none of them."""
 
-    def __call__(self, scores: FloatArray, size: FloatArray) -> FloatArray:
+    def per_piece(self, scores: FloatArray) -> FloatArray:
         """Shape (n, n_languages). Enrolled languages, which come last, have no offset."""
         calibrated = self.gain * scores
         calibrated[:, : len(self.offsets)] += self.offsets
-        return evidence(size, self.saturation)[:, None] * calibrated
+        return calibrated
 
-
-def familiarity(log_likelihood: FloatArray) -> FloatArray:
-    """Log likelihood of "one of these languages", against speech with the traits of none."""
-    return np.asarray(log_sum_exp(log_likelihood) - np.log(log_likelihood.shape[-1]))
+    def __call__(self, scores: FloatArray, size: FloatArray) -> FloatArray:
+        return evidence(size, self.saturation)[:, None] * self.per_piece(scores)
 
 
 def detection_llr(log_likelihood: FloatArray) -> FloatArray:

@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from app.arrays import BoolArray, FloatArray, IntArray
-from app.language.discriminant import Scorer
 from app.language.feedback import Bank, Clusters
-from app.language.model import LanguageModel
+from app.language.model import LanguageModel, Scorers
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +77,7 @@ class Shelf:
         return cls().changed((), added)
 
     def of_language(self, language: str) -> FloatArray:
-        return self.bank.vectors[self.language == language]
+        return self.bank.vectors.compress(self.language == language, axis=0)
 
     @cached_property
     def _speakers(self) -> np.ndarray:
@@ -97,11 +96,10 @@ class Corpus:
     """Both by pipeline."""
     labelled: Shelf
     """The pieces that users added. The model's own references are already in its means."""
-    languages: tuple[str, ...]
-    scorers: dict[str, Scorer]
-    """The languages and scorers of the `labelled` expansion."""
+    scorers: Scorers
+    """Those of the `labelled` expansion."""
 
     @classmethod
     def empty(cls, model: LanguageModel) -> "Corpus":
         shelves = {"discriminant": Shelf(), "published": Shelf()}
-        return cls(shelves, shelves, Shelf(), model.languages, model.scorers)
+        return cls(shelves, shelves, Shelf(), model.scorers)

@@ -7,18 +7,18 @@ Counts come in streams, which are modelled apart and fused. Each stream has seve
 | `NAME/ngrams` | Bigrams, trigrams, and pairs with one phone between |
 | `NAME/durations` | Phones by length, and bigrams by the length of their second phone |
 | `aligned` | For each two recognizers, the phones that they hear at once, and 80 ms apart |
+| `NAME/vectors` | Not counts, but the mean of an acoustic model's vectors |
 """
 
-from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from app.arrays import FloatArray, IntArray, kernel
-from app.language.speech import LONGEST_PHONE_S, Form, Pieces, Speech, Track
+from app.language.speech import LONGEST_PHONE_S, Pieces, Speech, Track
 
-ALIGNED = "aligned"
+ALIGNED, NGRAMS, DURATIONS, VECTORS = "aligned", "ngrams", "durations", "vectors"
 
 BLOCK_SHIFT = 30
 """A code is `block << BLOCK_SHIFT | item`, which leaves room for trigrams of 1,023 phones."""
@@ -40,15 +40,6 @@ class Rows(NamedTuple):
     value: FloatArray
 
 
-def stream_names(given: Sequence[str], n_recognizers: int, form: Form) -> list[str]:
-    """The streams that input of this form, from these of a model's recognizers, has."""
-    names = [f"{name}/ngrams" for name in given]
-    if form != "string":
-        names += [f"{name}/durations" for name in given]
-        names += [ALIGNED] * (len(given) == n_recognizers > 1)
-    return names
-
-
 def recognizer_of(stream: str) -> str:
     return stream.rpartition("/")[0]
 
@@ -56,6 +47,13 @@ def recognizer_of(stream: str) -> str:
 def count(speech: Speech, pieces: Pieces, stream: str) -> Rows:
     """The stream's counts in each piece. Columns are codes, ascending within a row."""
     inner_s = pieces.edges_s[1:-1]
+    if stream.endswith(VECTORS):
+        windows = speech.windows[recognizer_of(stream)]
+        means = windows.means(windows.vectors, pieces.edges_s / speech.stretch(windows))
+        n, width = means.shape
+        return Rows(
+            np.arange(n + 1) * width, np.tile(np.arange(width), n), means.astype(np.float32).ravel()
+        )
     if stream == ALIGNED:
         keys, counts = _aligned(list(speech.tracks.values()), inner_s)
     else:
@@ -64,9 +62,9 @@ def count(speech: Speech, pieces: Pieces, stream: str) -> Rows:
             *track.trigrams,
             track.lattice.start_s,
             track.lattice.end_s,
-            inner_s / speech.stretch(track) if len(inner_s) and speech.speech_s else inner_s,
+            inner_s / speech.stretch(track.lattice),
             track.phone_set.size,
-            stream.endswith("/durations"),
+            stream.endswith(DURATIONS),
         )
     return Rows(*_tally(keys, counts, keys.argsort(), pieces.n_pieces))
 

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from app.arrays import FloatArray, IntArray, kernel
+from app.arrays import FloatArray, IntArray, kernel, sum_by
 from app.language.counts import BLOCK_SHIFT, Rows
 
+_MOST_DEVIATIONS = 6
 _FIBONACCI = 0x61C8864680B583EB
 
 
@@ -20,6 +21,8 @@ class Vocabulary:
     weight: FloatArray
     compress: bool
     """Take cube roots of counts, which lets a lattice's unlikely paths be heard."""
+    mean: FloatArray | None = None
+    """For vectors, which are standardised in place of all that is done to counts."""
 
     @cached_property
     def _table(self) -> IntArray:
@@ -31,6 +34,10 @@ class Vocabulary:
         A piece `size` times as long has about `size` times as many entries, so this keeps the
         expected vector the same for all lengths.
         """
+        if self.mean is not None:
+            standard = (counts.value - self.mean[counts.column]) * self.weight[counts.column]
+            most = _MOST_DEVIATIONS / np.sqrt(len(self.mean), dtype=np.float32)
+            return Rows(counts.offsets, counts.column.astype(np.int32), standard.clip(-most, most))
         scale = max(size, 0.01) ** -0.5
         return Rows(*_weigh(*counts, self.codes, self._table, self.weight, self.compress, scale))
 
@@ -48,11 +55,12 @@ class Linear:
 
 def totals(counts: Iterable[Rows]) -> tuple[IntArray, FloatArray]:
     """Each code that occurs, ascending, and its total count. Memory follows the codes."""
-    codes, sums = [np.empty(0, np.int64)], [np.empty(0)]
+    codes: list[IntArray] = [np.empty(0, np.int64)]
+    sums: list[FloatArray] = [np.empty(0)]
 
     def merge() -> None:
         distinct, which = np.unique(np.concatenate(codes), return_inverse=True)
-        codes[:], sums[:] = [distinct], [np.bincount(which, np.concatenate(sums), len(distinct))]
+        codes[:], sums[:] = [distinct], [sum_by(which, np.concatenate(sums), len(distinct))]
 
     for rows in counts:
         codes.append(rows.column)

@@ -1,19 +1,20 @@
 """One query: expand it, score it, and decide."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from app.arrays import FloatArray, IntArray, softmax
 from app.errors import InputError, quoted
 from app.language import timeline
-from app.language.calibration import Calibration, detection_llr, familiarity
+from app.language.calibration import detection_llr
 from app.language.corpus import Corpus, Entry, Shelf
 from app.language.feedback import Expansion, FeedbackSettings, expand, top
-from app.language.model import Analysis, LanguageModel, Pipeline
-from app.language.speech import Speech
+from app.language.model import Analysis, LanguageModel, Pipeline, Scorers
+from app.language.speech import PIECE_S, Speech
+from app.language.untrained import Untrained
 
 LEAST_SPEECH_S = 0.5
 _SHOWN = 5
@@ -28,7 +29,7 @@ class Question:
 
     pipeline: Pipeline | None = None
     expansion: Expansion | None = None
-    settings: Mapping[str, float] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
     """Overrides of `FeedbackSettings`."""
     candidates: Sequence[str] | None = None
     priors: Mapping[str, float] | None = None
@@ -48,6 +49,7 @@ class Span(NamedTuple):
 @dataclass(frozen=True)
 class Answer:
     languages: list[str]
+    log_likelihood: FloatArray
     llr: FloatArray
     probability: FloatArray
     reason: Reason | None
@@ -88,21 +90,33 @@ def identify(model: LanguageModel, corpus: Corpus, speech: Speech, question: Que
         feedback = _named(shelf, rows[0], cosines[0])
 
     calibration = analysis.profile.calibrations[pipeline]["none" if labelled else expansion]
-    scores = model.published.scores(output) if pipeline == "published" else output
-    size = np.array([analysis.pieces.size * analysis.pieces.n_pieces])
-    log_likelihood = calibration(scores, size)[0]
-    choice = _Choice.of(corpus.languages if labelled else model.languages, question)
-    chosen = log_likelihood[choice.columns]
+    scores = (
+        model.published.scores(output) if pipeline == "published" and model.published else output
+    )
+    scorers = corpus.scorers if labelled else model.scorers
+    untrained = Untrained.of(speech, scorers.languages)
+    log_likelihood = calibration(scores, np.array([speech.speech_s / PIECE_S]))
+    if untrained:
+        log_likelihood = untrained.extend(log_likelihood, analysis.pieces.edges_s[[0, -1]])
+    choice = _Choice.of(scorers.languages + (untrained.languages if untrained else ()), question)
+    chosen = log_likelihood[0, choice.columns]
+    # A caller who lists the candidates has ruled out everything else.
+    is_open = question.candidates is None and untrained is None
     return Answer(
         choice.languages,
-        detection_llr(log_likelihood)[choice.columns] if len(chosen) < 2 else detection_llr(chosen),
+        chosen,
+        detection_llr(chosen)
+        if len(chosen) > 1
+        else detection_llr(log_likelihood[0])[choice.columns],
         softmax(chosen + choice.log_prior),
-        _reason(speech, question, log_likelihood, calibration),
+        _reason(
+            speech, is_open and calibration.per_piece(scores).max() < calibration.unknown_below
+        ),
         speech.speech_s,
         pipeline,
         expansion,
         feedback,
-        _spans(model, corpus if labelled else None, speech, choice) if question.timeline else None,
+        _spans(model, scorers, untrained, speech, choice) if question.timeline else None,
         notes,
     )
 
@@ -116,7 +130,10 @@ def _method(
     if question.expansion == "labelled":
         pipeline = "discriminant"
     if pipeline not in analysis.profile.calibrations:
-        needs = f"the published pipeline needs all of {', '.join(model.recognizers)}"
+        needs = (
+            "the published pipeline needs phones from all of: "
+            f"{', '.join(model.recognizers.phones)}"
+        )
         if question.pipeline:
             raise InputError(needs, field="phones")
         notes.append(f"The discriminant was used, since {needs}.")
@@ -133,7 +150,7 @@ def _shelf(corpus: Corpus, pipeline: Pipeline, expansion: Expansion) -> Shelf:
 
 
 def _settings(default: FeedbackSettings, question: Question, notes: list[str]) -> FeedbackSettings:
-    settings = FeedbackSettings(**(vars(default) | dict(question.settings)))
+    settings = replace(default, **question.settings)
     if settings.gamma >= 1 + settings.beta:
         raise InputError("`gamma` must be less than 1 + `beta`", field="settings")
     if settings != default:
@@ -145,15 +162,10 @@ def _named(shelf: Shelf, rows: IntArray, cosines: FloatArray) -> list[tuple[Entr
     return list(zip(shelf.entries[rows].tolist(), cosines.clip(-1, 1).tolist(), strict=True))
 
 
-def _reason(
-    speech: Speech, question: Question, log_likelihood: FloatArray, calibration: Calibration
-) -> Reason | None:
+def _reason(speech: Speech, is_strange: bool) -> Reason | None:
     if speech.speech_s < LEAST_SPEECH_S:
         return "too_little_speech" if speech.speech_s else "no_speech"
-    # A caller who lists the candidates has ruled out everything else.
-    if question.candidates is None and familiarity(log_likelihood) < calibration.unknown_below:
-        return "unknown_language"
-    return None
+    return "unknown_language" if is_strange else None
 
 
 class _Choice(NamedTuple):
@@ -185,31 +197,42 @@ class _Choice(NamedTuple):
 
 
 def _spans(
-    model: LanguageModel, corpus: Corpus | None, speech: Speech, choice: _Choice
+    model: LanguageModel,
+    scorers: Scorers,
+    untrained: Untrained | None,
+    speech: Speech,
+    choice: _Choice,
 ) -> list[Span]:
-    if speech.form == "string":
+    if not speech.timed:
         raise InputError("a timeline needs output with times, such as a CTM", field="timeline")
     if speech.speech_s < LEAST_SPEECH_S:
         return []
     steps = Analysis(model, speech, timeline.STEP_S)
-    outputs = steps.outputs("discriminant", corpus.scorers if corpus else None)
+    outputs = steps.outputs("discriminant", scorers)
     calibration = steps.profile.calibrations["discriminant"]["none"]
     size, edges_s = steps.pieces.size, steps.pieces.edges_s
-    log_likelihood = calibration(outputs, np.full(len(outputs), size))[:, choice.columns]
-    # A prior counts once a span. Only a prior of 0 counts at every step.
+
+    def scored(means: FloatArray, sizes: FloatArray, between_s: FloatArray) -> FloatArray:
+        log_likelihood = calibration(means, sizes)
+        return (untrained.extend(log_likelihood, between_s) if untrained else log_likelihood)[
+            :, choice.columns
+        ]
+
+    # A prior counts once. Only a prior of 0 counts at every step.
+    log_likelihood = scored(outputs, np.full(len(outputs), size), edges_s)
     log_likelihood[0] += choice.log_prior
     log_likelihood[:, choice.log_prior < -600] = -1e9
-    spans = []
-    for first, stop, language in timeline.runs(log_likelihood):
-        mean = outputs[first:stop].mean(axis=0, keepdims=True)
-        whole = calibration(mean, np.array([size * (stop - first)]))[0, choice.columns]
-        spans.append(
-            Span(
-                float(edges_s[first]),
-                float(edges_s[stop]),
-                speech.speech_s * (stop - first) / len(outputs),
-                choice.languages[language],
-                float(softmax(whole + choice.log_prior)[language]),
-            )
+    edges, language = timeline.runs(log_likelihood)
+    lengths = np.diff(edges)
+    means = np.add.reduceat(outputs, edges[:-1]) / lengths[:, None]
+    probability = softmax(scored(means, size * lengths, edges_s[edges]) + choice.log_prior)
+    return [
+        Span(
+            float(edges_s[edges[k]]),
+            float(edges_s[edges[k + 1]]),
+            float(size * n * PIECE_S),
+            choice.languages[own],
+            float(probability[k, own]),
         )
-    return spans
+        for k, (n, own) in enumerate(zip(lengths, language, strict=True))
+    ]

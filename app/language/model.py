@@ -3,26 +3,37 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from app.arrays import FloatArray
+from app.errors import InputError
 from app.language.calibration import Calibration
-from app.language.counts import ALIGNED, Rows, count, recognizer_of, stream_names
+from app.language.counts import Rows, count, recognizer_of
 from app.language.discriminant import Discriminant, Scorer
 from app.language.feedback import Expansion, FeedbackSettings
 from app.language.published import Published
-from app.language.speech import PIECE_S, Form, Speech
+from app.language.recognizers import Recognizers
+from app.language.speech import PIECE_S, Form, Pieces, Speech
+from app.language.windows import Windows
 from app.lattice import Lattice
-from app.lattice.phones import PhoneSet
 
 Pipeline = Literal["discriminant", "published"]
 PIPELINES: tuple[Pipeline, ...] = ("discriminant", "published")
 
+LOGITS = "logits"
+
 
 def profile_key(recognizers: Iterable[str], form: Form) -> str:
     return f"{','.join(recognizers)}:{form}"
+
+
+class Scorers(NamedTuple):
+    """Each stream's scorer, and the languages of their columns."""
+
+    languages: tuple[str, ...]
+    streams: dict[str, Scorer]
 
 
 @dataclass(frozen=True)
@@ -32,17 +43,18 @@ class Profile:
     fusion: dict[str, float]
     """The weight of each stream in the discriminant's output vector."""
     calibrations: dict[str, dict[str, Calibration]]
-    """By pipeline and expansion. The published pipeline needs all the recognizers."""
+    """By pipeline and expansion. The published pipeline needs all the phone recognizers."""
 
 
 @dataclass(frozen=True, eq=False)
 class LanguageModel:
     languages: tuple[str, ...]
-    recognizers: dict[str, PhoneSet]
+    recognizers: Recognizers
     lattice_recognizers: tuple[str, ...]
     """Those whose lattices it was calibrated on. Of the others it takes the best path."""
     streams: dict[str, Discriminant]
-    published: Published
+    published: Published | None
+    """None if there is no phone recognizer."""
     profiles: dict[str, Profile]
     feedback: dict[str, FeedbackSettings]
     """By pipeline."""
@@ -50,18 +62,24 @@ class LanguageModel:
     expansion: Expansion
 
     @cached_property
-    def scorers(self) -> dict[str, Scorer]:
-        return {name: stream.scorer for name, stream in self.streams.items()}
+    def scorers(self) -> Scorers:
+        return Scorers(self.languages, {name: own.scorer for name, own in self.streams.items()})
 
-    def hear(self, phones: Mapping[str, Lattice]) -> Speech:
-        """The speech in these recognizers' output. At least one must be the model's."""
-        return Speech.of(phones, self.recognizers).best_paths(but=self.lattice_recognizers)
+    def hear(self, phones: Mapping[str, Lattice], vectors: Mapping[str, Windows]) -> Speech:
+        return self.recognizers.hear(phones, vectors).best_paths(but=self.lattice_recognizers)
 
     def profile(self, speech: Speech) -> Profile:
         """The profile for this input. A model trained on poorer input treats it as that."""
         forms: list[Form] = ["lattice", "path", "string"]
-        keys = (profile_key(speech.tracks, form) for form in forms[forms.index(speech.form) :])
-        return next(self.profiles[key] for key in keys if key in self.profiles)
+        keys = (profile_key(speech.recognizers, form) for form in forms[forms.index(speech.form) :])
+        profile = next(self.profiles[key] for key in keys if key in self.profiles)
+        for name, windows in speech.windows.items():
+            if (f"{name}/{LOGITS}" in profile.fusion) != bool(windows.languages):
+                cause = (
+                    "for this name, the model takes either `audio` or `vectors`, as it was trained"
+                )
+                raise InputError(cause, f"vectors.{name}")
+        return profile
 
 
 class Analysis:
@@ -72,7 +90,8 @@ class Analysis:
         self.speech = speech
         self.pieces = speech.cut(piece_s)
         self.profile = model.profile(speech)
-        self.counts = {name: count(speech, self.pieces, name) for name in self.profile.fusion}
+        streams = [name for name in self.profile.fusion if name in model.streams]
+        self.counts = {name: count(speech, self.pieces, name) for name in streams}
 
     @cached_property
     def features(self) -> dict[str, Rows]:
@@ -80,27 +99,31 @@ class Analysis:
         return {s: streams[s].vocabulary.rows(rows, size) for s, rows in self.counts.items()}
 
     def is_path(self, stream: str) -> bool:
-        return (
-            stream == ALIGNED or not self.speech.tracks[recognizer_of(stream)].lattice.has_choices
-        )
+        track = self.speech.tracks.get(recognizer_of(stream))
+        return track is None or not track.lattice.has_choices
 
-    def outputs(
-        self, pipeline: Pipeline, scorers: Mapping[str, Scorer] | None = None
-    ) -> FloatArray:
+    def outputs(self, pipeline: Pipeline, scorers: Scorers | None = None) -> FloatArray:
         """The output vector of each piece. `scorers` stand in for the discriminant's own."""
-        if pipeline == "published":
+        if pipeline == "published" and self.model.published:
             return self.model.published.outputs(self.counts)
-        scorers = scorers or self.model.scorers
+        languages, streams = scorers or self.model.scorers
         scores = {
-            name: (scorers[name].path if self.is_path(name) else scorers[name].lattice)(rows)
+            name: (streams[name].path if self.is_path(name) else streams[name].lattice)(rows)
             for name, rows in self.features.items()
         }
-        return fuse(scores, self.profile.fusion)
+        return fuse(scores | own_opinions(self.speech, self.pieces, languages), self.profile.fusion)
+
+
+def own_opinions(
+    speech: Speech, pieces: Pieces, languages: tuple[str, ...]
+) -> dict[str, FloatArray]:
+    """The logits of acoustic models that have them. They are fused like a stream's scores."""
+    return {
+        f"{name}/{LOGITS}": windows.means(windows.logits_of(languages), pieces.edges_s)
+        for name, windows in speech.windows.items()
+        if windows.languages
+    }
 
 
 def fuse(scores: Mapping[str, FloatArray], weights: Mapping[str, float]) -> FloatArray:
     return np.asarray(sum(weight * scores[name] for name, weight in weights.items()))
-
-
-def streams_of(speech: Speech, n_recognizers: int) -> list[str]:
-    return stream_names(list(speech.tracks), n_recognizers, speech.form)

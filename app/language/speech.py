@@ -1,21 +1,21 @@
 """What parallel recognizers made of one utterance, and its cutting into query-sized pieces."""
 
-from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from app.arrays import FloatArray, IntArray, kernel
-from app.errors import blame
+from app.language.windows import Windows
 from app.lattice import EMPTY, Lattice
 from app.lattice.lexicon import flatten
-from app.lattice.spans import spans_of
-from app.lattice.tracks import posteriorgram
 from app.lattice.ngrams import Ngrams, expected_ngrams
 from app.lattice.phones import PhoneSet
 from app.lattice.posteriors import best_arcs
+from app.lattice.spans import spans_of
+from app.lattice.tracks import posteriorgram
 
 PIECE_S = 2.5
 """Speech in one piece: what a three-second trial of the benchmark holds, less its pauses."""
@@ -77,20 +77,17 @@ class Pieces(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Speech:
     tracks: dict[str, Track]
+    windows: dict[str, Windows] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, phones: Mapping[str, Lattice], phone_sets: Mapping[str, PhoneSet]) -> "Speech":
-        """Tracks in the order of `phone_sets`. Other recognizers' output is left out."""
-        tracks = {}
-        for name, phone_set in phone_sets.items():
-            if name in phones:
-                with blame(name):
-                    tracks[name] = Track.of(phones[name], phone_set)
-        return cls(tracks)
+    @property
+    def recognizers(self) -> list[str]:
+        return [*self.tracks, *self.windows]
 
     def best_paths(self, but: Container[str] = ()) -> "Speech":
         """Each track's best path in place of its lattice, `but` for these recognizers."""
-        return Speech({name: t if name in but else t.best for name, t in self.tracks.items()})
+        return Speech(
+            {name: t if name in but else t.best for name, t in self.tracks.items()}, self.windows
+        )
 
     @cached_property
     def form(self) -> Form:
@@ -99,23 +96,40 @@ class Speech:
             return "string"
         return "lattice" if any(lattice.has_choices for lattice in lattices) else "path"
 
+    @property
+    def timed(self) -> bool:
+        return self.form != "string" and all(windows.timed for windows in self.windows.values())
+
     @cached_property
     def duration_s(self) -> float:
-        return max(track.lattice.duration_s for track in self.tracks.values())
+        lengths_s = [track.lattice.duration_s for track in self.tracks.values()]
+        return max(
+            lengths_s + [w.duration_s for w in self.windows.values() if w.timed or not lengths_s]
+        )
 
-    def stretch(self, track: Track) -> float:
-        """The factor that spreads a track without times over the whole utterance."""
-        lattice = track.lattice
-        return 1.0 if lattice.origin.timed else self.duration_s / max(lattice.duration_s, _TICK_S)
+    def stretch(self, output: Lattice | Windows) -> float:
+        """The factor that spreads output without times over the whole utterance."""
+        timed = output.origin.timed if isinstance(output, Lattice) else output.timed
+        return 1.0 if timed else max(self.duration_s, _TICK_S) / max(output.duration_s, _TICK_S)
 
     @cached_property
     def _speech_until(self) -> FloatArray:
-        """Seconds of speech before each tick, by the mean of the recognizers."""
+        """Seconds of speech before each tick, by the mean of the recognizers that can tell."""
         speech = np.zeros(int(self.duration_s / _TICK_S) + 3)
         for track in self.tracks.values():
             path = track.best.lattice
-            _add_speech(speech, track.best.phone, path.start_s, path.end_s, self.stretch(track))
-        return np.asarray(np.cumsum(speech) / len(self.tracks))
+            _add_speech(
+                speech, track.best.phone, path.start_s, path.end_s, self.stretch(track.lattice)
+            )
+        totals = [np.cumsum(speech) / len(self.tracks)] * len(self.tracks) if self.tracks else []
+        for own in self.windows.values():
+            if own.timed or not self.tracks:
+                edges_s = np.column_stack([own.start_s, own.end_s]).ravel() * self.stretch(own)
+                until_s = np.repeat(np.r_[0, np.cumsum(own.speech_s)], 2)[:-1]
+                totals.append(
+                    np.interp(np.arange(len(speech)) * _TICK_S, np.r_[0, edges_s], until_s)
+                )
+        return totals[0] if len(totals) == len(self.tracks) else np.mean(totals, axis=0)
 
     @property
     def speech_s(self) -> float:

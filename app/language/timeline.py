@@ -1,7 +1,5 @@
 """Split a recording into spans of one language each."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from app.arrays import FloatArray, IntArray, kernel
@@ -13,17 +11,11 @@ SWITCH_COST = 5.0
 """Nats that a change of language must gain."""
 
 
-class Run(NamedTuple):
-    first: int
-    stop: int
-    language: int
-
-
-def runs(log_likelihood: FloatArray) -> list[Run]:
-    """The best sequence of languages for these steps, whose shape is (n_steps, n_languages)."""
+def runs(log_likelihood: FloatArray) -> tuple[IntArray, IntArray]:
+    """The best runs of one language for these (n_steps, n_languages): their edges and languages."""
     language = _viterbi(log_likelihood, SWITCH_COST)
-    edges = [0, *(np.flatnonzero(np.diff(language)) + 1).tolist(), len(language)]
-    return [Run(a, b, int(language[a])) for a, b in zip(edges, edges[1:], strict=False)]
+    first = np.flatnonzero(np.diff(language, prepend=-1))
+    return np.append(first, len(language)), language[first]
 
 
 @kernel

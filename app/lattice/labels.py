@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Collection, Container
 from functools import lru_cache
 
 UNKNOWN_WORD = "<unk>"
@@ -55,12 +55,23 @@ def _in_word(character: str) -> str:
     return character if category[0] in "LMN" or character in "'.+#" else " "
 
 
-def phone_key(symbol: str) -> str:
+def phone_key(symbol: str, *, positioned: bool = True) -> str:
     """A phone without its word position (`AH_B`) or context (`k-ah+t`); "" for a pause."""
-    symbol = _POSITION.sub("", unicodedata.normalize("NFC", symbol))
+    symbol = unicodedata.normalize("NFC", symbol)
+    if positioned:
+        symbol = _POSITION.sub("", symbol)
     if in_context := _CONTEXT.fullmatch(symbol):
         symbol = in_context[1]
     return "" if symbol.lower() in _PAUSES or is_marker(symbol) else symbol
+
+
+def phone_keys(symbols: Collection[str]) -> set[str]:
+    """The phones that a recognizer's symbols stand for.
+
+    Either most symbols have a word position or none has: in SAMPA, `t_S` is a phone of its own.
+    """
+    positioned = 2 * sum(_POSITION.search(symbol) is not None for symbol in symbols) >= len(symbols)
+    return {phone_key(symbol, positioned=positioned) for symbol in symbols} - {""}
 
 
 def match_phone(symbol: str, phones: Container[str], *, caseless: bool) -> str | None:
@@ -68,7 +79,8 @@ def match_phone(symbol: str, phones: Container[str], *, caseless: bool) -> str |
 
     An exact match wins. Then a stress digit goes, and case too in a `caseless` phone set.
     """
-    key = phone_key(symbol)
+    if (key := phone_key(symbol, positioned=False)) not in phones:
+        key = phone_key(symbol)
     if not key or key in phones:
         return key
     spellings = [key, key[:-1]] if key[-1] in "012" else [key]

@@ -19,7 +19,7 @@ class Ngrams(NamedTuple):
     """
 
     code: IntArray
-    count: FloatArray
+    expected: FloatArray
     arc: IntArray
     """The arc of its latest phone."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.arrays import IntArray
 from app.errors import InputError, quoted
-from app.lattice.labels import match_phone, phone_key
+from app.lattice.labels import match_phone, phone_keys
 from app.lattice.lattice import EMPTY, Lattice
 
 UNKNOWN = -1
@@ -26,7 +26,7 @@ class PhoneSet:
     @classmethod
     def of(cls, lattices: Iterable[Lattice]) -> "PhoneSet":
         symbols = {symbol for lattice in lattices for symbol in lattice.symbols}
-        return cls(tuple(sorted(set(map(phone_key, symbols)) - {""})))
+        return cls(tuple(sorted(phone_keys(symbols))))
 
     @property
     def size(self) -> int:

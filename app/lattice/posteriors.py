@@ -63,7 +63,10 @@ def rescored(lattice: Lattice, sharpness: float, acoustic_weight: float) -> Floa
 
 
 def best_arcs(lattice: Lattice) -> IntArray:
-    """The arcs of the most probable path. Where pruning has cut the lattice apart, that of each part."""
+    """The arcs of the most probable path.
+
+    Where pruning has cut the lattice apart, that of each part.
+    """
     transition = lattice.posterior / np.maximum(lattice.node_posterior[lattice.source], 1e-300)
     cost = -np.log(np.maximum(transition, 1e-300))
     return _viterbi(lattice.source, lattice.target, cost, lattice.n_nodes)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import BoolArray, FloatArray, IntArray, kernel
+from app.arrays import BoolArray, FloatArray, IntArray, kernel, sum_by
 from app.lattice.lattice import FRAMES_PER_S, Lattice, to_frames
 
 LONGEST_FRAMES = 10 * FRAMES_PER_S
@@ -35,7 +35,7 @@ class Grouped(NamedTuple):
 
     def total(self, values: FloatArray) -> FloatArray:
         """Sum a value of the members over each group."""
-        return np.bincount(self.member_of, values, len(self.spans.label)).astype(np.float64)
+        return sum_by(self.member_of, values, len(self.spans.label))
 
 
 def spans_of(lattice: Lattice) -> Spans:
@@ -86,7 +86,8 @@ def _heads(label: IntArray, first: IntArray, stop: IntArray, best_first: IntArra
         slot[group[span]] += 1
     origin = first.min()
     owner = np.full(stop.max() - origin, -1, np.int32)
-    for span in order:
+    for position in range(len(order)):
+        span = order[position]
         chosen, most, frame = span, 0, first[span]
         while frame < stop[span]:
             head = owner[frame - origin]

@@ -80,10 +80,10 @@ def check_writable(folder: Path) -> None:
 def save_language(
     folder: Path, model: LanguageModel, references: list[Reference], about: str
 ) -> None:
-    recognizers = {
+    recognizers: dict[str, object] = {
         name: {"phones": " ".join(phone_set.phones), "lattices": name in model.lattice_recognizers}
-        for name, phone_set in model.recognizers.items()
-    }
+        for name, phone_set in model.recognizers.phones.items()
+    } | {name: {"dimensions": width} for name, width in model.recognizers.vectors.items()}
     described = {
         "about": about,
         "languages": model.languages,
@@ -103,6 +103,7 @@ def save_terms(folder: Path, model: TermsModel, about: str) -> None:
         "recognizers": model.recognizers,
         "phones": " ".join(model.dictionary.lexicon.phone_set.phones),
         "takes_phones": bool(Kind.named(name).phones),
+        "takes_audio": model.takes_logits,
         "calibrates_hits": best.scorers is not None,
         "searches_sounds": best.scorers is not None and best.scorers.sounds is not None,
         "gate": best.gate_mode,
@@ -114,7 +115,9 @@ def save_terms(folder: Path, model: TermsModel, about: str) -> None:
 def _save(folder: Path, contents: dict[str, object], described: dict[str, Any]) -> None:
     """New files get new names, and the manifest changes last, so a crash leaves the old part."""
     check_writable(folder)
-    manifest = _manifest(folder) if (folder / _MANIFEST).exists() else {"format": FORMAT}
+    manifest: dict[str, Any] = (
+        _manifest(folder) if (folder / _MANIFEST).exists() else {"format": FORMAT}
+    )
     files = {name: codec.flatten(content) for name, content in contents.items()}
     part = next(iter(files))
     new_id = codec.digest({f"{name}/{k}": a for name, own in files.items() for k, a in own.items()})
@@ -137,7 +140,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
         if version == FORMAT and not all(
             manifest[p]["id"].isalnum() for p in manifest.keys() & {"language", "terms"}
         ):
-            raise ValueError("an id is not a digest")  # noqa: TRY301
+            raise ValueError("an id is not a digest")
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         cause = f"this is not a model folder: its {_MANIFEST} cannot be read ({error})"
         raise ModelError(cause, field=str(folder)) from None

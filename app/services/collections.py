@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row
 from app.errors import NotFoundError, quoted
 from app.models.folder import Models
 from app.services.entries import Metadata, make_entry, model_id
-from app.services.inputs import Part, notes_of
+from app.services.inputs import Part
 from app.store import archive
 from app.store.archive import Filter, RecordingEntry
 from app.store.database import Database, advance
@@ -73,7 +73,7 @@ class Collections:
             ChannelInfo(c.name, round(c.duration_s, 3), c.languages, c.language_scores)
             for c in entry.channels
         ]
-        notes = notes_of(lattice for part in parts for lattice in part.lattices.values())
+        notes = list(dict.fromkeys(note for part in parts for note in part.notes))
         return RecordingInfo(
             id_, max(c.duration for c in channels), metadata, channels, False, notes
         )

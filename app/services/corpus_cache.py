@@ -112,14 +112,13 @@ class CorpusCache:
             self._add(reference, added)
 
         old, serials = self._corpus, [held.serial for held in removed]
-        pieces = {name: old.pieces[name].changed(serials, added[name]) for name in PIPELINES}
+        pieces = {name: shelf.changed(serials, added[name]) for name, shelf in old.pieces.items()}
         touched = [*new, *(held.reference for held in removed)]
         relearn = not all(reference.is_bundled for reference in touched)
         self._corpus = Corpus(
             pieces,
             self._recluster(pieces, {reference.language for reference in touched}, stored),
             old.labelled.changed(serials, added["labelled"]),
-            self._adaptation.languages(),
             self._adaptation.scorers() if relearn else old.scorers,
         )
 
@@ -144,8 +143,8 @@ class CorpusCache:
     def _analyse(self, reference: Reference) -> Analysis | None:
         """None for a reference that was added for another model's recognizers."""
         with suppress(InputError):
-            speech = self._model.hear(unpack(reference.packed))
-            if speech.tracks and speech.speech_s:
+            speech = self._model.hear(*unpack(reference.packed))
+            if speech.recognizers and speech.speech_s:
                 return Analysis(self._model, speech)
         return None
 
@@ -155,7 +154,7 @@ class CorpusCache:
         languages: set[str],
         stored: dict[tuple[str, str, int], Clusters],
     ) -> dict[str, Shelf]:
-        """Take each language's clusters from the database if they are current, or fit and store them."""
+        """Each language's clusters: the database's if they are current, or else new ones."""
         fitted = []
         for pipeline, shelf in pieces.items():
             for language in languages:

@@ -4,22 +4,25 @@ import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from app.errors import InputError
 from app.evaluation.twv import Word
-from app.formats.folders import parse_file, read_recognizer, recognizer_paths
+from app.formats.folders import holds_vectors, parse_file, read_recognizer, recognizer_paths
 from app.formats.nist import read_rttm
 from app.formats.options import ReadOptions
 from app.formats.tables import LanguageSpan, read_language_spans, read_map
-from app.lattice import Lattice
+from app.formats.vectors import read_vectors
 from app.lattice.labels import word_keys
 from app.progress import Progress
-from app.services.inputs import BARE, Part
-from app.services.terms import WORDS
-
+from app.services.audio_folders import Listening, has_audio, listen_to
+from app.services.ears import PHONES, SHORT_WINDOW_S, WHISPER
+from app.services.inputs import BARE, WORDS, Part, line_up, parts_named, vector_part
 
 T = TypeVar("T")
+
+_PIECE_WINDOW_S = 2.9
+"""A window of audio that holds one piece of speech."""
 
 
 class _Ids(Generic[T]):
@@ -42,7 +45,9 @@ class Utterance:
     id: str
     language: str
     speaker: str
-    phones: dict[str, Lattice]
+    heard: Part
+    is_copy: bool = False
+    """A degraded copy of another."""
 
 
 @dataclass(frozen=True)
@@ -52,82 +57,135 @@ class MixedRecording:
     transcript: list[Word]
 
 
-def read_language_folder(
-    folder: Path,
-    recognizers: Collection[str] | None,
-    options: ReadOptions,
-    progress: Progress,
-    *,
-    best_paths: bool = False,
-) -> list[Utterance]:
-    """The utterances of `utt2lang` that some of these recognizers, or any in the folder, heard."""
-    paths = recognizer_paths(folder)
-    languages = parse_file(folder / "utt2lang", read_map, options.charset)
-    has_speakers = (folder / "utt2spk").exists()
-    speakers = _Ids(
-        parse_file(folder / "utt2spk", read_map, options.charset) if has_speakers else {}
-    )
-    names = [name for name in recognizers or paths if name in paths]
-    if not names:
-        wanted = " or ".join(recognizers or ["NAME"])
-        raise InputError(
-            f"there is no output of a recognizer, such as {wanted}.ctm", field=str(folder)
+@dataclass(frozen=True)
+class Reader:
+    options: ReadOptions
+    listening: Listening
+    progress: Progress
+
+    def language_folder(
+        self,
+        folder: Path,
+        recognizers: Collection[str] | None = None,
+        *,
+        window_s: float = _PIECE_WINDOW_S,
+        augment: bool = False,
+        best_paths: bool = False,
+    ) -> list[Utterance]:
+        """The utterances of `utt2lang` that some of these recognizers heard.
+
+        By default they are those with output in the folder, or Whisper if there is only audio.
+        """
+        paths = recognizer_paths(folder)
+        languages = parse_file(folder / "utt2lang", read_map, self.options.charset)
+        has_speakers = (folder / "utt2spk").exists()
+        speakers = _Ids(
+            parse_file(folder / "utt2spk", read_map, self.options.charset) if has_speakers else {}
         )
-    options = replace(options, units="phones")
-    outputs = {
-        name: _Ids(read_recognizer(paths[name], options, best_paths=best_paths))
-        for name in progress(names, f"Reading {folder.name}")
-    }
-    spellings, utterances = dict[str, str](), []
-    for id_, label in languages.items():
-        phones = {name: lattice for name, own in outputs.items() if (lattice := own.get(id_))}
-        language = spellings.setdefault(label.casefold(), label)
-        if phones:
-            utterances.append(Utterance(id_, language, speakers.get(id_) or id_, phones))
-    if not utterances:
-        raise InputError(
-            "none of its ids is in the recognizers' output", field=str(folder / "utt2lang")
+        names = recognizers or paths or [WHISPER]
+        written = [name for name in names if name in paths]
+        listeners = [
+            n for n in names if n in (WHISPER, PHONES) and n not in paths and has_audio(folder)
+        ]
+        if not written and not listeners:
+            example = next(iter(recognizers or ["NAME"]))
+            raise InputError(f"there is no audio, and no output such as {example}.ctm", str(folder))
+        outputs = [
+            _Ids(self._output(n, paths[n], best_paths))
+            for n in self.progress(written, f"Reading {folder.name}")
+        ]
+        by_ear: dict[str, list[Part]] = {}
+        if listeners:
+            by_ear = listen_to(
+                folder,
+                languages,
+                listeners,
+                window_s,
+                self.listening,
+                self.progress,
+                augment=augment,
+            )
+
+        spellings, utterances = dict[str, str](), []
+        for id_, label in languages.items():
+            parts = [part for own in outputs if (part := own.get(id_))] + by_ear.get(id_, [])[:1]
+            if parts:
+                labels = (
+                    id_,
+                    spellings.setdefault(label.casefold(), label),
+                    speakers.get(id_) or id_,
+                )
+                utterances.append(Utterance(*labels, line_up([[part] for part in parts])[0]))
+                utterances += [
+                    Utterance(*labels, copy, is_copy=True) for copy in by_ear.get(id_, [])[1:]
+                ]
+        if not utterances:
+            raise InputError(
+                "none of its ids is in the recognizers' output", str(folder / "utt2lang")
+            )
+        return utterances
+
+    def _output(self, name: str, paths: list[Path], best_paths: bool) -> dict[str, Part]:
+        if holds_vectors(paths[0]):
+            vectors = parse_file(paths[0], read_vectors, self.options.charset)
+            return {id_: vector_part(name, vector[None], id_) for id_, vector in vectors.items()}
+        lattices = read_recognizer(
+            paths, replace(self.options, units="phones"), best_paths=best_paths
         )
-    return utterances
+        return dict(zip(lattices, parts_named(name, lattices.values()), strict=True))
+
+    def terms_folder(
+        self, folder: Path, audio: Literal["unused", "beside", "alone"] = "unused"
+    ) -> list[MixedRecording]:
+        """The recordings of `words` and `languages.tsv`; `phones` and `ref.rttm` if they exist.
+
+        The audio gives Whisper's logits `beside` those, or gives everything `alone`, as it does
+        when there is no `words`.
+        """
+        paths, charset = recognizer_paths(folder), self.options.charset
+        spans = parse_file(folder / "languages.tsv", read_language_spans, charset)
+        audio = audio if "words" in paths else "alone"
+        if audio != "unused" and not has_audio(folder):
+            lacking = "audio" if "words" in paths else "`words` with the word output, and no audio"
+            raise InputError(f"there is no {lacking}", str(folder))
+        of_phones = ReadOptions(
+            charset=charset, frame_shift=self.options.frame_shift, units="phones"
+        )
+        kinds = {"words": (WORDS, self.options), "phones": (BARE, of_phones)}
+        outputs = []
+        for name in self.progress(
+            [name for name in kinds if name in paths and audio != "alone"], "Reading"
+        ):
+            lattices = read_recognizer(paths[name], kinds[name][1])
+            outputs.append(
+                dict(zip(lattices, parts_named(kinds[name][0], lattices.values()), strict=True))
+            )
+        if audio != "unused":
+            wanted = [WHISPER] + [WORDS, PHONES] * (audio == "alone")
+            heard = listen_to(folder, None, wanted, SHORT_WINDOW_S, self.listening, self.progress)
+            outputs.append({id_: parts[0] for id_, parts in heard.items()})
+
+        others, recordings = [_Ids(own) for own in outputs[1:]], {}
+        for id_, words in outputs[0].items():
+            (part,) = line_up([[words], *([found] for own in others if (found := own.get(id_)))])
+            recordings[id_] = MixedRecording(part, [], [])
+        by_id = _Ids(recordings)
+        for span in spans:
+            if recording := by_id.get(span.recording):
+                recording.spans.append(span)
+        if not any(recording.spans for recording in recordings.values()):
+            raise InputError(
+                "none of its recordings is in the folder", str(folder / "languages.tsv")
+            )
+        if (folder / "ref.rttm").exists():
+            said = parse_file(folder / "ref.rttm", lambda text: list(read_rttm(text)), charset)
+            for word in sorted(said, key=lambda word: word.start_s):
+                if recording := by_id.get(word.channel[0]):
+                    recording.transcript.extend(_as_keys(word))
+        return list(recordings.values())
 
 
-def read_terms_folder(
-    folder: Path, options: ReadOptions, progress: Progress
-) -> list[MixedRecording]:
-    """The recordings of `words`, with `phones`, `languages.tsv` and `ref.rttm` where they exist."""
-    paths = recognizer_paths(folder)
-    if "words" not in paths:
-        raise InputError(
-            "there is no `words` folder or file with the word output", field=str(folder)
-        )
-    of_phones = ReadOptions(
-        charset=options.charset, frame_shift=options.frame_shift, units="phones"
-    )
-    outputs = {
-        name: read_recognizer(paths[name], options if name == "words" else of_phones)
-        for name in progress([name for name in ("words", "phones") if name in paths], "Reading")
-    }
-    phones, recordings = _Ids(outputs.get("phones", {})), {}
-    for id_, words in outputs["words"].items():
-        heard = {WORDS: words} | ({BARE: own} if (own := phones.get(id_)) else {})
-        recordings[id_] = MixedRecording(Part(words.origin, heard), [], [])
-    by_id = _Ids(recordings)
-    for span in parse_file(folder / "languages.tsv", read_language_spans, options.charset):
-        if recording := by_id.get(span.recording):
-            recording.spans.append(span)
-    if not any(recording.spans for recording in recordings.values()):
-        raise InputError(
-            "none of its recordings is in `words`", field=str(folder / "languages.tsv")
-        )
-    if (folder / "ref.rttm").exists():
-        said = parse_file(folder / "ref.rttm", lambda text: list(read_rttm(text)), options.charset)
-        for word in sorted(said, key=lambda word: word.start_s):
-            if recording := by_id.get(word.channel[0]):
-                recording.transcript.extend(as_keys(word))
-    return list(recordings.values())
-
-
-def as_keys(word: Word) -> list[Word]:
+def _as_keys(word: Word) -> list[Word]:
     """A reference word as the words that terms are compared with. They share its time."""
     keys = word_keys(word.text) if word.can_begin else (word.text,)
     step_s = (word.end_s - word.start_s) / max(len(keys), 1)

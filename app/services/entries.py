@@ -9,9 +9,9 @@ from app.formats.packed import pack, unpack
 from app.language.corpus import Corpus
 from app.language.identify import Question, identify
 from app.models.folder import Models
-from app.services.inputs import BARE, Part
+from app.services.inputs import BARE, WORDS, Part
 from app.services.language import shares_of
-from app.services.terms import WORDS, listen
+from app.services.terms import listen
 from app.store import layout
 from app.store.archive import ChannelEntry, RecordingEntry, StoredChannel, Value
 from app.terms.recording import Recording
@@ -47,16 +47,16 @@ def parts_of(stored: Sequence[StoredChannel]) -> list[Part]:
     parts = []
     for channel in stored:
         words = layout.read_lattice(channel.head, channel.lattice)
-        phones = unpack(channel.phones) if channel.phones else {}
-        parts.append(Part(replace(words.origin, channel=channel.name), {WORDS: words, **phones}))
+        phones, vectors = unpack(channel.phones) if channel.phones else ({}, {})
+        parts.append(
+            Part(replace(words.origin, channel=channel.name), {WORDS: words, **phones}, vectors)
+        )
     return parts
 
 
 def _channel(models: Models, part: Part) -> ChannelEntry:
     recording = listen(models.terms.model, part)
-    phones = {
-        name: replace(own, acoustic=None) for name, own in part.lattices.items() if name != WORDS
-    }
+    phones = {name: replace(own, acoustic=None) for name, own in part.phones.items()}
     shares, scores = _languages(models, recording, part)
     postings = layout.postings_of(recording)
     return ChannelEntry(
@@ -68,7 +68,7 @@ def _channel(models: Models, part: Part) -> ChannelEntry:
         layout.kind_code(recording),
         layout.pack_head(recording.evidence.words),
         layout.pack_keys(postings),
-        pack(phones) if phones else None,
+        pack(phones, part.vectors) if phones or part.vectors else None,
         layout.blocks_of(recording),
         postings,
     )
@@ -83,14 +83,13 @@ def _languages(
     """
     shares: dict[str, float] = {}
     scores: dict[str, float] = {}
-    if len(part.lattices) > 1:
-        model = models.language.model
-        phones = dict(part.lattices)
-        if BARE in phones and len(model.recognizers) == 1:
-            phones[next(iter(model.recognizers))] = phones[BARE]
+    if part.phones or part.vectors:
+        model, phones = models.language.model, part.phones
+        if BARE in phones and len(model.recognizers.phones) == 1:
+            phones[next(iter(model.recognizers.phones))] = phones[BARE]
         with suppress(InputError):  # the phones are for the terms part, and need not suit this one
-            speech = model.hear(phones)
-            if speech.tracks:
+            speech = model.hear(phones, part.vectors)
+            if speech.recognizers:
                 answer = identify(
                     model, Corpus.empty(model), speech, Question(expansion="none", timeline=True)
                 )

@@ -10,16 +10,20 @@ import numpy as np
 from app.arrays import BoolArray, FloatArray, IntArray
 from app.errors import InputError, blame
 from app.evaluation.language import Metrics, intervals, metrics
-from app.formats.options import ReadOptions
+from app.formats.folders import recognizer_paths
 from app.formats.packed import pack
+from app.language.calibration import detection_llr
 from app.language.corpus import Corpus, Reference
 from app.language.feedback import PUBLISHED_EXPANSIONS, Expansion
 from app.language.identify import Question, identify
 from app.language.model import LanguageModel, Pipeline
 from app.models.folder import Part
 from app.progress import Progress
+from app.services.audio_folders import has_audio
 from app.services.corpus_cache import CorpusCache
-from app.services.datasets import Utterance, read_language_folder
+from app.services.datasets import Reader, Utterance
+from app.services.ears import LONG_WINDOW_S
+from app.services.hearing import language_listeners
 from app.store import references as store
 from app.store.database import Database
 
@@ -55,22 +59,26 @@ def evaluate_language(
     folder: Path,
     recognizers: Sequence[str] | None,
     reference_dirs: Sequence[Path],
-    reading: ReadOptions,
-    progress: Progress,
+    reader: Reader,
     *,
     best_paths: bool,
 ) -> LanguageEvaluation:
-    """The references are the model's own and those of `reference_dirs`, never the database's."""
-    names = recognizers or list(part.model.recognizers)
-    if strangers := [name for name in names if name not in part.model.recognizers]:
+    """The references are the model's own and those of `reference_dirs`, never the database's.
+
+    By default, audio is listened to only if the folder has no output of the model's recognizers.
+    """
+    known = part.model.recognizers
+    if strangers := [name for name in recognizers or () if name not in known.names]:
         raise InputError(f"the model has no recognizer {strangers[0]}", field="--recognizers")
-    utterances = read_language_folder(folder, names, reading, progress, best_paths=best_paths)
-    added = [
-        u
-        for path in reference_dirs
-        for u in read_language_folder(path, names, reading, progress, best_paths=best_paths)
-    ]
-    return evaluate_utterances(part, utterances, added, progress)
+    written = [name for name in recognizer_paths(folder) if name in known.names]
+    names = (
+        recognizers or written or (language_listeners(known) if has_audio(folder) else known.names)
+    )
+    utterances, *added = (
+        reader.language_folder(path, names, window_s=LONG_WINDOW_S, best_paths=best_paths)
+        for path in (folder, *reference_dirs)
+    )
+    return evaluate_utterances(part, utterances, [u for own in added for u in own], reader.progress)
 
 
 def evaluate_utterances(
@@ -94,7 +102,7 @@ def evaluate_utterances(
                 f"added-{k}",
                 model.languages[number[u.language.casefold()]],
                 u.speaker,
-                pack(u.phones),
+                pack(u.heard.lattices, u.heard.vectors),
             )
             for k, u in enumerate(references)
             if u.language.casefold() in number
@@ -103,9 +111,9 @@ def evaluate_utterances(
     speeches = []
     for utterance in utterances:
         with blame(utterance.id):
-            speeches.append(model.hear(utterance.phones))
+            speeches.append(model.hear(utterance.heard.lattices, utterance.heard.vectors))
     methods: list[tuple[Pipeline, Expansion]] = [("published", e) for e in PUBLISHED_EXPANSIONS]
-    if any(len(speech.tracks) < len(model.recognizers) for speech in speeches):
+    if any("published" not in model.profile(speech).calibrations for speech in speeches):
         methods = []
     methods += [("discriminant", expansion) for expansion in (*PUBLISHED_EXPANSIONS, "labelled")]
     speaker = np.unique(
@@ -120,7 +128,7 @@ def evaluate_utterances(
             )
             for speech, utterance in zip(speeches, utterances, strict=True)
         ]
-        llr = np.array([answer.llr for answer in answers])
+        llr = detection_llr(np.array([answer.log_likelihood[: len(number)] for answer in answers]))
         is_null = np.array([answer.language is None for answer in answers])
         spread = intervals(llr[known], truth[known], speaker)
         systems.append(
@@ -135,7 +143,7 @@ def evaluate_utterances(
 
 def _corpus(part: Part[LanguageModel], added: Sequence[Reference]) -> Corpus:
     with TemporaryDirectory() as scratch:
-        database = Database(f"sqlite:///{scratch}/references.db")
+        database = Database(Path(scratch, "references.db"))
         try:
             database.migrate()
             with database.write() as connection:

@@ -19,13 +19,12 @@ from app.evaluation.twv import (
     term_specific,
 )
 from app.formats.nist import channel_of
-from app.formats.options import ReadOptions
 from app.gate.measures import Measures, measure, median_filtered
 from app.gate.model import steps_at_frames
 from app.lattice import FRAMES_PER_S
 from app.lattice.tracks import mean_over
 from app.progress import Progress
-from app.services.datasets import MixedRecording, read_terms_folder
+from app.services.datasets import MixedRecording, Reader
 from app.services.scoring import read_truth
 from app.services.terms import DECISION, listen
 from app.terms.dictionary import Term
@@ -68,9 +67,12 @@ class TermsEvaluation:
 
 
 def evaluate_terms(
-    model: TermsModel, folder: Path, reading: ReadOptions, progress: Progress, *, sweep: bool
+    model: TermsModel, folder: Path, reader: Reader, *, from_audio: bool, sweep: bool
 ) -> TermsEvaluation:
-    labelled = read_terms_folder(folder, reading, progress)
+    labelled, progress = (
+        reader.terms_folder(folder, "alone" if from_audio else "unused"),
+        reader.progress,
+    )
     recordings = []
     for own in labelled:
         with blame(own.part.origin.recording or ""):
@@ -83,7 +85,7 @@ def evaluate_terms(
         return TermsEvaluation(gate, {}, [])
 
     excerpts, keywords, occurrences = read_truth(
-        folder / "ecf.xml", folder / "ref.rttm", folder / "kwlist.xml", reading.charset
+        folder / "ecf.xml", folder / "ref.rttm", folder / "kwlist.xml", reader.options.charset
     )
     terms = {id_: model.dictionary.term(text) for id_, text in keywords.terms.items()}
     lexicon = model.dictionary.lexicon
@@ -167,7 +169,8 @@ def _gate(
     ]
     return GateEvaluation(
         curves,
-        *(float(np.concatenate(rejected)[truth == side].mean()) for side in (_TARGET, _FOREIGN)),
+        float(np.concatenate(rejected)[truth == _TARGET].mean()),
+        float(np.concatenate(rejected)[truth == _FOREIGN].mean()),
         by_window={name: [filtered(name, w).equal_error_rate for w in WINDOWS_S] for name in names},
     )
 
@@ -209,8 +212,9 @@ class _Table:
         )
 
     def rows(self) -> list[TermRow]:
+        plain = self._hits.posterior
         return [
-            self._row("Posteriors, no gate", self._hits.posterior),
+            *([self._row("Posteriors, no gate", plain)] if plain.any() else []),
             self.gated("No gate", "none", 0.0),
             self.gated(f"hard at {self._threshold:g}", "hard", self._threshold),
             self.gated("soft", "soft", 0.0),

@@ -1,5 +1,6 @@
 """Indexing files into a collection. Workers read and score; the parent writes, in batches."""
 
+import io
 import pickle
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -17,9 +18,11 @@ from app.formats.read import Output, recordings, utterances
 from app.lattice import Lattice
 from app.progress import Watch
 from app.services.collections import Collections
+from app.services.ears import PHONES, SHORT_WINDOW_S, ears_of
 from app.services.entries import Metadata, make_entry
-from app.services.inputs import BARE
-from app.services.terms import pair_up
+from app.services.hearing import terms_listeners, with_words
+from app.services.inputs import BARE, WORDS, parts_named
+from app.services.sources import Source
 from app.services.workers import Report, digest, in_workers, models_of
 from app.store import archive
 from app.store.archive import RecordingEntry
@@ -37,6 +40,7 @@ class Job:
     phone_options: ReadOptions
     metadata: Metadata
     model: Path | None
+    whisper: Path | None
     workers: int
 
 
@@ -71,9 +75,8 @@ class _Spool:
         )
 
     def get(self, kind: str, recording: str) -> list[Lattice]:
-        lattices = []
-        with self._path(kind, recording).open("ab+") as file:
-            file.seek(0)
+        path, lattices = self._path(kind, recording), []
+        with path.open("rb") if path.exists() else io.BufferedReader(io.BytesIO()) as file:
             while file.peek(1):
                 lattices.append(pickle.load(file))  # noqa: S301 - written by this run
         return lattices
@@ -83,7 +86,7 @@ class _Spool:
 
 
 def index(database: Database, name: str, job: Job, watch: Watch) -> Report:
-    """What was indexed before with the same content and options is passed over, so reruns resume."""
+    """What was indexed with the same content and options is passed over, so a rerun resumes."""
     report = Report()
     with database.read() as connection:
         collection = archive.find_collection(connection, name)
@@ -92,7 +95,7 @@ def index(database: Database, name: str, job: Job, watch: Watch) -> Report:
         spool = _Spool(Path(scratch))
 
         def gather(kind: str, path: Path, options: ReadOptions) -> Iterable[str]:
-            names = {}
+            names: dict[str, None] = {}
             read = in_workers(partial(_read, options), _files(path, report), job.workers)
             for lattices, failures in watch(read, f"Reading {kind}"):
                 report.failures += failures
@@ -138,7 +141,7 @@ def _changed(
     owners: dict[str, str],
     report: Report,
 ) -> Iterator[_Task]:
-    """A task is unchanged if all of its recordings are stored, with the phones that they have now."""
+    """A task is unchanged if all of its recordings are stored, with their present phones."""
     by_content = defaultdict(list)
     for recording, source in known.items():
         by_content[source[:14]].append(recording)
@@ -170,23 +173,37 @@ def _read(options: ReadOptions, file: tuple[str, bytes]) -> tuple[list[Lattice],
 
 
 def _index(job: Job, spool: _Spool, task: _Task) -> _Done:
+    models, failures = models_of(job.model), []
     if task.data is None:
-        lattices, failures = spool.get("words", task.name), []
+        parts = parts_named(WORDS, recordings(spool.get("words", task.name), job.word_options))
     else:
-        lattices, failures = _read(job.word_options, (task.name, task.data))
+        listeners = partial(terms_listeners, models.terms.model, [PHONES] * bool(job.phones))
+        source = Source(
+            lambda: WORDS, job.word_options, ears_of(job.whisper), listeners, SHORT_WINDOW_S
+        )
+        try:
+            parts = source.file(task.name, task.data)
+        except PhonotactError as error:
+            return _Done(task.name, [], [str(error)])
     by_recording = defaultdict(list)
-    for lattice in lattices:
-        by_recording[lattice.origin.recording or ""].append(lattice)
+    for part in parts:
+        by_recording[part.origin.recording or ""].append(part)
     entries = []
     for name, own in by_recording.items():
         try:
             if len(name) > limits.NAME_CHARACTERS or not name.isprintable():
-                raise InputError("the id is too long, or holds control characters")  # noqa: TRY301
-            phones = recordings(spool.get("phones", name), job.phone_options) if job.phones else []
-            named = {job.phone_options.recognizer or BARE: phones} if phones else {}
-            parts = pair_up(recordings(own, job.word_options), named)
-            source = _source(task.content, len(by_recording), spool.digest("phones", name))
-            entries.append(make_entry(models_of(job.model), name, parts, job.metadata, source))
+                raise InputError("the id is too long, or holds control characters")
+            phones = parts_named(BARE, recordings(spool.get("phones", name), job.phone_options))
+            stamp = _source(task.content, len(by_recording), spool.digest("phones", name))
+            entries.append(
+                make_entry(
+                    models,
+                    name,
+                    with_words([own, phones] if phones else [own]),
+                    job.metadata,
+                    stamp,
+                )
+            )
         except PhonotactError as error:
             failures.append(f"{task.name}, recording {quoted(name)}: {error}")
     return _Done(task.name, entries, failures)

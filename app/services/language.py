@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from app.errors import blame
 from app.language.corpus import Corpus
 from app.language.feedback import Expansion
 from app.language.identify import LEAST_SPEECH_S, Answer, Question, Reason, Span, identify
 from app.language.model import LanguageModel, Pipeline
 from app.models.folder import Part as ModelPart
-from app.services.inputs import Part, Phones, line_up, name_recognizers, notes_of, read_phones
+from app.services.ears import Ears
+from app.services.hearing import for_language
+from app.services.inputs import Part, Sent
 
 _EXPLANATIONS: dict[Reason, str] = {
     "no_speech": "There is no speech in this output.",
@@ -71,12 +72,11 @@ class LanguageResult:
     """A result for each recording and channel, when there are several."""
 
 
-def identify_output(
-    part: ModelPart[LanguageModel], corpus: Corpus, phones: Phones, question: Question
+def identify_sent(
+    part: ModelPart[LanguageModel], corpus: Corpus, ears: Ears, sent: Sent, question: Question
 ) -> LanguageResult:
-    outputs, notes = read_phones(phones), list[str]()
-    names = name_recognizers(outputs, part.model.recognizers, notes)
-    parts = line_up({names[name]: lattices for name, lattices in outputs.items()})
+    notes: list[str] = []
+    parts = for_language(part.model.recognizers, ears, sent, notes, timeline=question.timeline)
     results = [identify_part(part, corpus, own, question, notes) for own in parts]
     if len(results) == 1:
         return results[0]
@@ -110,10 +110,9 @@ def identify_part(
     question: Question,
     notes: Sequence[str] = (),
 ) -> LanguageResult:
-    with blame("phones"):
-        speech = part.model.hear(heard.lattices)
+    speech = part.model.hear(heard.lattices, heard.vectors)
     answer = identify(part.model, corpus, speech, question)
-    notes = [*notes, *notes_of(heard.lattices.values()), *answer.notes]
+    notes = [*notes, *heard.notes, *answer.notes]
     notes += [
         f"The model was not trained on lattices of `{name}`, so it took the best path."
         for name, lattice in heard.lattices.items()
@@ -121,6 +120,11 @@ def identify_part(
     ]
     if answer.reason:
         notes.append(_EXPLANATIONS[answer.reason])
+    elif answer.language not in corpus.scorers.languages:
+        notes.append(
+            f"The model was not trained or measured on `{answer.language}`: this is Whisper's own "
+            "answer."
+        )
     spans = answer.spans
     return LanguageResult(
         answer.language,

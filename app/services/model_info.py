@@ -20,6 +20,7 @@ class TermsInfo:
     phones: str
     """The phones of `pronunciations`."""
     takes_phones: bool
+    takes_audio: bool
     calibrates_hits: bool
     searches_sounds: bool
     gate: GateMode
@@ -31,7 +32,7 @@ class ModelInfo:
     id: str
     about: str
     languages: list[str]
-    """Those that it was trained on."""
+    """Those that it was trained and measured on. From audio it names Whisper's others too."""
     enrolled: list[str]
     """Those that references have added."""
     recognizers: dict[str, dict[str, Any]]
@@ -47,7 +48,7 @@ def describe(models: Models, corpus: Corpus) -> ModelInfo:
         part.id,
         part.manifest["about"],
         list(model.languages),
-        list(corpus.languages[len(model.languages) :]),
+        list(corpus.scorers.languages[len(model.languages) :]),
         part.manifest["recognizers"],
         model.pipeline,
         model.expansion,

@@ -1,5 +1,6 @@
 """Adding, listing and deleting references."""
 
+import hashlib
 import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,16 +13,19 @@ from app.language.corpus import Reference
 from app.language.identify import LEAST_SPEECH_S
 from app.language.model import LanguageModel, Pipeline
 from app.services.corpus_cache import CorpusCache, Held
-from app.services.inputs import Phones, line_up, name_recognizers, read_phones
+from app.services.ears import Ears
+from app.services.hearing import for_language
+from app.services.inputs import Sent
 from app.store import references as store
 from app.store.database import Database
 
 
 class NewReference(NamedTuple):
-    id: str
+    id: str | None
+    """None gives a digest of the content, so that a repeated request adds nothing."""
     language: str
     speaker: str | None
-    phones: Phones
+    sent: Sent
 
 
 @dataclass(frozen=True)
@@ -78,8 +82,11 @@ class ClusterList:
 
 
 class References:
-    def __init__(self, model: LanguageModel, database: Database, cache: CorpusCache) -> None:
+    def __init__(
+        self, model: LanguageModel, database: Database, cache: CorpusCache, ears: Ears
+    ) -> None:
         self._model, self._database, self._cache = model, database, cache
+        self._ears = ears
 
     def add(self, items: Iterable[NewReference], *, enrol: bool) -> AddedReferences:
         """All or none. A reference replaces one with the same id."""
@@ -100,9 +107,9 @@ class References:
                         f"{quoted(item.id)} is the id of an earlier item too", field="id"
                     )
                 language = known.setdefault(item.language.casefold(), item.language)
-                added[item.id] = Reference(
-                    item.id, language, item.speaker, self._packed(item.phones, notes)
-                )
+                packed = self._packed(item.sent, notes)
+                id_ = item.id or hashlib.sha256(packed).hexdigest()[:24]
+                added[id_] = Reference(id_, language, item.speaker, packed)
         with self._database.write() as connection:
             store.put(connection, list(added.values()))
 
@@ -147,13 +154,12 @@ class References:
         self._cache.rebuild_clusters()
         return self.clusters(None)
 
-    def _packed(self, phones: Phones, notes: list[str]) -> bytes:
-        outputs = read_phones(phones)
-        names = name_recognizers(outputs, self._model.recognizers, notes)
-        parts = line_up({names[name]: lattices for name, lattices in outputs.items()})
-        with blame("phones"):
-            if len(parts) > 1:
-                raise InputError(f"a reference is one channel of one recording, not {len(parts)}")
-            if self._model.hear(parts[0].lattices).speech_s < LEAST_SPEECH_S:
-                raise InputError(f"a reference needs at least {LEAST_SPEECH_S} s of speech")
-        return pack(parts[0].lattices)
+    def _packed(self, sent: Sent, notes: list[str]) -> bytes:
+        part, *others = for_language(self._model.recognizers, self._ears, sent, notes)
+        if others:
+            raise InputError(f"a reference is one channel of one recording, not {1 + len(others)}")
+        speech = self._model.hear(part.lattices, part.vectors)
+        if speech.speech_s < LEAST_SPEECH_S:
+            raise InputError(f"a reference needs at least {LEAST_SPEECH_S} s of speech")
+        self._model.profile(speech)
+        return pack(part.lattices, part.vectors)

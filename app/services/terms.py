@@ -1,6 +1,6 @@
 """Where were terms said, and where was the speech in another language?"""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -8,19 +8,16 @@ import numpy as np
 
 from app import limits
 from app.arrays import FloatArray
-from app.errors import InputError, LimitError, blame, quoted
-from app.formats.read import Output
+from app.errors import LimitError, blame, quoted
 from app.gate.measures import measure
 from app.gate.model import Detector, Stretch, steps_at_frames
-from app.lattice import FRAMES_PER_S, Lattice, Origin
-from app.services.inputs import Part, Phones, line_up, notes_of, read_phones, read_words
+from app.lattice import FRAMES_PER_S, Origin
+from app.services.ears import WHISPER
+from app.services.inputs import WORDS, Part
 from app.terms.dictionary import Term
 from app.terms.model import GateMode, TermsModel, Variant
 from app.terms.recording import Recording
 from app.terms.search import Gating, Match, find, sought
-
-WORDS = "\0words"
-"""The key of the words among a part's lattices. No recognizer can have this name."""
 
 DECISION = 0.5
 _MOST_EXPLAINED = 20
@@ -112,23 +109,13 @@ class OutOfLanguageResult:
     notes: list[str]
 
 
-def read_parts(words: Output, phones: Phones | None) -> list[Part]:
-    return pair_up(read_words(words), read_phones(phones) if phones is not None else {})
-
-
-def pair_up(words: list[Lattice], phones: Mapping[str, list[Lattice]]) -> list[Part]:
-    parts = line_up({WORDS: words, **phones})
-    heard = [part for part in parts if WORDS in part.lattices]
-    if phones and all(len(part.lattices) == 1 for part in heard):
-        raise InputError("the phones are for other recordings than the words", field="phones")
-    return heard
-
-
 def listen(model: TermsModel, part: Part) -> Recording:
-    phones = {name: lattice for name, lattice in part.lattices.items() if name != WORDS}
+    phones = part.phones
     if len(phones) > 1:
         phones = {name: lattice for name, lattice in phones.items() if model.is_for(name)}
-    return Recording.of(model, part.lattices[WORDS], next(iter(phones.values()), None))
+    return Recording.of(
+        model, part.lattices[WORDS], next(iter(phones.values()), None), part.vectors.get(WHISPER)
+    )
 
 
 def make_terms(model: TermsModel, asked: Iterable[Asked]) -> list[Term]:
@@ -141,7 +128,7 @@ def make_terms(model: TermsModel, asked: Iterable[Asked]) -> list[Term]:
 
 def find_terms(
     model: TermsModel,
-    parts: Sequence[Part],
+    parts: Iterable[Part],
     asked: Iterable[Asked],
     options: SearchOptions,
     detector: Detector = "fused",
@@ -275,18 +262,19 @@ def explain_missing(
 
 def describe(recording: Recording, part: Part, *, gated: bool) -> list[str]:
     """What the caller should know of how this input was treated."""
-    model, notes = recording.model, notes_of(part.lattices.values())
+    model, notes = recording.model, part.notes
     if not recording.evidence.words.label.any():
         notes.append("The recognizer's output holds no words.")
     if not recording.is_trained_for:
         own = f"`{model.recognizers[0]}`" if model.recognizers else "an unnamed recognizer"
         effect = "The gate was applied as asked, but may be wrong" if gated else "There is no gate"
         notes.append(
-            f"The model was trained on output of {own}, and this does not say that it is. {effect}, "
+            f"The model was trained on output of {own}, and this does not say that it is. "
+            f"{effect}, "
             "and scores are not calibrated: a word's is its posterior. If it is, say so in "
             "`recognizer`. If not, `phonotact train terms` trains for yours."
         )
-    elif len(part.lattices) > 1 and recording.reduced.phones is None:
+    elif part.phones and recording.reduced.phones is None:
         notes.append(
             "The phones were not used: the model was not trained on such phones with such words."
         )

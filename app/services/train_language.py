@@ -8,19 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from app.errors import InputError, LimitError, blame
-from app.formats.options import ReadOptions
 from app.formats.packed import pack
 from app.language.corpus import Reference
 from app.language.counts import MOST_PHONES
 from app.language.identify import LEAST_SPEECH_S
 from app.language.model import LanguageModel
-from app.language.speech import Speech
+from app.language.recognizers import Recognizers
 from app.language.training.examples import Example, speaker_folds
 from app.language.training.fit import Options, fit_language_model
 from app.lattice.phones import PhoneSet
 from app.models import folder as model_folder
 from app.progress import Progress
-from app.services.datasets import Utterance, read_language_folder
+from app.services.datasets import Reader, Utterance
 
 MOST_RECOGNIZERS = 6
 """Every subset of them is calibrated."""
@@ -36,18 +35,19 @@ def train_language(
     dev_dir: Path | None,
     out: Path,
     recognizers: Sequence[str] | None,
-    reading: ReadOptions,
+    reader: Reader,
     options: Options,
-    progress: Progress,
 ) -> list[str]:
     """Gives lines that describe the result."""
     model_folder.check_writable(out)
-    train = read_language_folder(train_dir, recognizers, reading, progress)
-    names = list(dict.fromkeys(name for utterance in train for name in utterance.phones))
+    train = reader.language_folder(train_dir, recognizers, augment=True)
+    names = list(
+        dict.fromkeys(name for u in train for name in (*u.heard.lattices, *u.heard.vectors))
+    )
     if absent := [name for name in recognizers or () if name not in names]:
         raise InputError(f"there is no output of the recognizer {absent[0]}", field=str(train_dir))
-    dev = read_language_folder(dev_dir, names, reading, progress) if dev_dir else None
-    model, references, report = fit_utterances(train, dev, options, progress)
+    dev = reader.language_folder(dev_dir, names) if dev_dir else None
+    model, references, report = fit_utterances(train, dev, options, reader.progress)
     model_folder.save_language(out, model, references, report[0])
     return report
 
@@ -59,8 +59,8 @@ def fit_utterances(
     progress: Progress,
 ) -> tuple[LanguageModel, list[Reference], list[str]]:
     """Without `dev`, a fifth of the training speakers are set aside for it."""
-    phone_sets = _phone_sets(train)
-    languages = sorted({utterance.language for utterance in train})
+    recognizers = _recognizers(train)
+    languages = tuple(sorted({utterance.language for utterance in train}))
     number = {language.casefold(): k for k, language in enumerate(languages)}
     speakers: dict[str, int] = {}
 
@@ -68,7 +68,7 @@ def fit_utterances(
         pairs = []
         for utterance in utterances:
             with blame(utterance.id):
-                speech = Speech.of(utterance.phones, phone_sets)
+                speech = recognizers.hear(utterance.heard.lattices, utterance.heard.vectors)
             if utterance.language.casefold() in number and speech.speech_s >= LEAST_SPEECH_S:
                 speaker = speakers.setdefault(utterance.speaker, len(speakers))
                 pairs.append(
@@ -77,8 +77,9 @@ def fit_utterances(
         return pairs
 
     fitting, held = usable(train), usable(dev or ())
-    _check_amounts([languages[example.language] for _, example in fitting], languages)
-    n_unused = len(train) + len(dev or ()) - len(fitting) - len(held)
+    _check_amounts(
+        [languages[example.language] for u, example in fitting if not u.is_copy], languages
+    )
     if dev is None:
         labels = np.array([(example.language, example.speaker) for _, example in fitting]).T
         aside = _set_aside(labels[0], labels[1])
@@ -86,36 +87,48 @@ def fit_utterances(
             [p for p, own in zip(fitting, aside, strict=True) if own == side]
             for side in (False, True)
         )
-    complete = [pair for pair in held if len(pair[1].speech.tracks) == len(phone_sets)]
+    complete = [
+        pair
+        for pair in held
+        if pair[1].speech.recognizers == recognizers.names and not pair[0].is_copy
+    ]
     if len({example.language for _, example in complete}) < 2:
         raise InputError(
-            f"the development data needs speech in at least 2 of the languages ({', '.join(languages)}), "
-            f"from all of the recognizers ({', '.join(phone_sets)})"
+            "the development data needs speech in at least 2 of the languages "
+            f"({', '.join(languages)}), "
+            f"from all of the recognizers ({', '.join(recognizers.names)})"
         )
     model = fit_language_model(
-        [e for _, e in fitting], [e for _, e in complete], languages, phone_sets, options, progress
+        [e for _, e in fitting], [e for _, e in complete], languages, recognizers, options, progress
     )
-    minutes = sum(example.speech.speech_s for _, example in (*fitting, *complete)) / 60
+    minutes = (
+        sum(example.speech.speech_s for u, example in (*fitting, *complete) if not u.is_copy) / 60
+    )
     references = _references(complete, languages)
     report = [
-        f"Trained on {minutes:.0f} minutes of speech in {len(languages)} languages, from {', '.join(phone_sets)}.",
-        f"Default: the {model.pipeline} pipeline with `{model.expansion}`. {len(references)} references.",
+        f"Trained on {minutes:.0f} minutes of speech in {len(languages)} languages, from "
+        f"{', '.join(recognizers.names)}.",
+        f"Default: the {model.pipeline} pipeline with `{model.expansion}`. {len(references)} "
+        "references.",
     ]
-    if n_unused := n_unused + len(held) - len(complete):
+    used = sum(not u.is_copy for u, _ in (*fitting, *complete))
+    if n_unused := sum(not u.is_copy for u in (*train, *(dev or ()))) - used:
         report.append(
-            f"Not used: {n_unused} utterances with too little speech, another language or a recognizer missing."
+            f"Not used: {n_unused} utterances with too little speech, another language or a "
+            "recognizer missing."
         )
     return model, references, report
 
 
-def _phone_sets(train: Sequence[Utterance]) -> dict[str, PhoneSet]:
-    names = sorted({name for utterance in train for name in utterance.phones})
-    if len(names) > MOST_RECOGNIZERS:
+def _recognizers(train: Sequence[Utterance]) -> Recognizers:
+    widths = {name: own.vectors.shape[1] for u in train for name, own in u.heard.vectors.items()}
+    names = sorted({name for utterance in train for name in utterance.heard.lattices})
+    if len(names) + len(widths) > MOST_RECOGNIZERS:
         raise LimitError(
             f"a model takes up to {MOST_RECOGNIZERS} recognizers. Choose with --recognizers"
         )
     phone_sets = {
-        name: PhoneSet.of(u.phones[name] for u in train if name in u.phones) for name in names
+        n: PhoneSet.of(u.heard.lattices[n] for u in train if n in u.heard.lattices) for n in names
     }
     for name, phone_set in phone_sets.items():
         if not 2 <= len(phone_set.phones) < MOST_PHONES:
@@ -124,7 +137,7 @@ def _phone_sets(train: Sequence[Utterance]) -> dict[str, PhoneSet]:
                 "Leave it out with --recognizers",
                 field=name,
             )
-    return phone_sets
+    return Recognizers(phone_sets, dict(sorted(widths.items())))
 
 
 def _check_amounts(labels: Sequence[str], languages: Sequence[str]) -> None:
@@ -159,9 +172,17 @@ def _references(
     for utterance, example in dev:
         if n_pieces[example.language] < REFERENCE_PIECES:
             n_pieces[example.language] += example.speech.cut().n_pieces
-            phones = {name: replace(own, acoustic=None) for name, own in utterance.phones.items()}
+            phones = {
+                name: replace(own, acoustic=None) for name, own in utterance.heard.lattices.items()
+            }
             language = languages[example.language]
             references.append(
-                Reference(utterance.id, language, utterance.speaker, pack(phones), True)
+                Reference(
+                    utterance.id,
+                    language,
+                    utterance.speaker,
+                    pack(phones, utterance.heard.vectors),
+                    True,
+                )
             )
     return references

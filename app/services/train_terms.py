@@ -1,7 +1,7 @@
 """From a data folder to the terms part of a model folder."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from app.errors import InputError, blame, quoted
@@ -14,14 +14,14 @@ from app.gate.training import Turn
 from app.language.identify import LEAST_SPEECH_S
 from app.language.speech import Speech, Track
 from app.language.training.examples import Example
-from app.lattice.labels import phone_key
+from app.lattice.labels import phone_keys
 from app.lattice.lexicon import MOST_PHONES, Lexicon, WordTable
 from app.lattice.phones import UNKNOWN, PhoneSet
 from app.models import folder as model_folder
 from app.progress import Progress
-from app.services.datasets import MixedRecording, Utterance, read_language_folder, read_terms_folder
-from app.services.inputs import BARE
-from app.services.terms import WORDS
+from app.services.datasets import MixedRecording, Reader, Utterance
+from app.services.ears import WHISPER
+from app.services.inputs import WORDS
 from app.terms.dictionary import Dictionary
 from app.terms.model import TermsModel
 from app.terms.training.fit import LabelledRecording, fit_variants
@@ -47,36 +47,34 @@ class Files:
     unigrams: Path | None = None
     language_data: Path | None = None
     language_recognizer: str | None = None
+    audio: bool = False
 
 
 def train_terms(
-    train_dir: Path,
-    out: Path,
-    language: str,
-    files: Files,
-    reading: ReadOptions,
-    seed: int,
-    progress: Progress,
+    train_dir: Path, out: Path, language: str, files: Files, reader: Reader, seed: int
 ) -> list[str]:
     """Gives lines that describe the result."""
     model_folder.check_writable(out)
-    recordings = read_terms_folder(train_dir, reading, progress)
+    recordings, charset = (
+        reader.terms_folder(train_dir, "beside" if files.audio else "unused"),
+        reader.options.charset,
+    )
     more: list[Utterance] = []
     if files.language_data:
         wanted = [files.language_recognizer] if files.language_recognizer else None
-        more = read_language_folder(files.language_data, wanted, ReadOptions(), progress)
-        if any(len(utterance.phones) > 1 for utterance in more):
-            cause = "it has several recognizers. Name that of `phones` with --language-recognizer"
+        more = replace(reader, options=ReadOptions()).language_folder(files.language_data, wanted)
+        if any(len(utterance.heard.lattices) != 1 for utterance in more):
+            cause = "name the recognizer that wrote `phones`, with --language-recognizer"
             raise InputError(cause, field=str(files.language_data))
     sources = Sources(
         language,
         sorted({name for r in recordings if (name := r.part.origin.recognizer)}),
-        parse_file(files.lexicon, read_lexicon, reading.charset) if files.lexicon else None,
-        parse_file(files.unigrams, read_unigrams, reading.charset) if files.unigrams else {},
+        parse_file(files.lexicon, read_lexicon, charset) if files.lexicon else None,
+        parse_file(files.unigrams, read_unigrams, charset) if files.unigrams else {},
         more,
         seed,
     )
-    model, report = fit_recordings(recordings, sources, progress)
+    model, report = fit_recordings(recordings, sources, reader.progress)
     model_folder.save_terms(out, model, report[0])
     return report
 
@@ -89,12 +87,17 @@ def fit_recordings(
     sides = [span.language.casefold() == target for r in recordings for span in r.spans]
     if min(sides.count(True), sides.count(False)) < 2:
         raise InputError(
-            f"the gate needs at least 2 spans in {quoted(sources.language)} (set by --language) and "
+            f"the gate needs at least 2 spans in {quoted(sources.language)} (set by --language) "
+            "and "
             f"2 in other languages, and there are {sides.count(True)} and {sides.count(False)}",
             field="languages.tsv",
         )
-    has_phones = all(BARE in r.part.lattices for r in recordings)
-    heard = PhoneSet.of(r.part.lattices[BARE] for r in recordings) if has_phones else PhoneSet(())
+    has_phones = all(r.part.phones for r in recordings)
+    heard = (
+        PhoneSet.of(own for r in recordings for own in r.part.phones.values())
+        if has_phones
+        else PhoneSet(())
+    )
     (dictionary,) = (_dictionary(heard, sources) for _ in progress([None], "Learning the lexicon"))
     phone_set = dictionary.lexicon.phone_set
 
@@ -115,9 +118,15 @@ def fit_recordings(
             )
             for span, name in zip(spans, names, strict=True)
         ]
-        phones = Track.of(part.lattices[BARE], phone_set) if has_phones else None
+        phones = Track.of(next(iter(part.phones.values())), phone_set) if has_phones else None
         labelled.append(
-            LabelledRecording(Evidence.of(part.lattices[WORDS], phones), turns, transcript)
+            LabelledRecording(
+                Evidence.of(
+                    part.lattices[WORDS], phones, part.vectors.get(WHISPER), sources.language
+                ),
+                turns,
+                transcript,
+            )
         )
 
     # The scorer must not have heard the speakers that the gate learns to weigh it on.
@@ -125,7 +134,9 @@ def fit_recordings(
     extra = []
     for utterance in strangers:
         with blame(utterance.id):
-            speech = Speech({PHONES: Track.of(next(iter(utterance.phones.values())), phone_set)})
+            speech = Speech(
+                {PHONES: Track.of(next(iter(utterance.heard.lattices.values())), phone_set)}
+            )
         if speech.speech_s >= LEAST_SPEECH_S and speech.form != "string":
             speaker = speakers.setdefault(utterance.speaker, len(speakers))
             extra.append(Example(speech, int(utterance.language.casefold() == target), speaker))
@@ -134,10 +145,11 @@ def fit_recordings(
     best = next(iter(variants.values()))
     minutes = sum(r.evidence.duration_s for r in labelled) / 60
     report = [
-        f"Trained for {sources.language} on {len(labelled)} recordings, {minutes:.0f} minutes in all.",
+        f"Trained for {sources.language} on {len(labelled)} recordings, {minutes:.0f} minutes in "
+        "all.",
         f"Default: the {best.gate_mode} gate, with threshold {best.gate_threshold}.",
     ]
-    if not has_phones and any(BARE in r.part.lattices for r in recordings):
+    if not has_phones and any(r.part.phones for r in recordings):
         report.append("The phones were not used, since some recordings have none.")
     if best.scorers is None:
         report.append("There is no ref.rttm, so a hit's score is its posterior times the gate.")
@@ -158,7 +170,7 @@ def _dictionary(heard: PhoneSet, sources: Sources) -> Dictionary:
             return Dictionary(lexicon, starter.dictionary.speller, unigrams)
     entries = sources.lexicon or {}
     symbols = {symbol for variants in entries.values() for said in variants for symbol in said}
-    more = sorted({phone_key(symbol) for symbol in symbols if heard.number(symbol) == UNKNOWN})
+    more = sorted(phone_keys([symbol for symbol in symbols if heard.number(symbol) == UNKNOWN]))
     phone_set = PhoneSet((*heard.phones, *more))
     if len(phone_set.phones) > MOST_PHONES:
         raise InputError(f"the lexicon and the phone output have over {MOST_PHONES} phones")

@@ -6,17 +6,19 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, islice
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from app.errors import WorkerError
 from app.models import folder
 from app.store.archive import RecordingEntry
 
@@ -42,25 +44,55 @@ class Report:
             self.seconds += sum(channel.duration_s for channel in entry.channels)
 
 
-def in_workers(function: Callable[[T], R], tasks: Iterable[T], n_workers: int) -> Iterator[R]:
-    """`map`, in order, with only a few tasks in memory at a time."""
+class Pool:
+    """Worker processes that start when they are first needed. With none, tasks run in this one."""
+
+    def __init__(self, n_workers: int, ahead: int = 1) -> None:
+        self._n_workers, self._ahead = n_workers, ahead * n_workers
+        self._executor: ProcessPoolExecutor | None = None
+        self._starting = threading.Lock()
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        """In order. Few tasks are queued at a time, so that callers take turns."""
+        if not self._n_workers:
+            yield from map(function, tasks)
+            return
+        with self._starting:
+            context = multiprocessing.get_context("spawn")
+            executor = self._executor = self._executor or ProcessPoolExecutor(
+                self._n_workers, context, _prepare
+            )
+        pending: deque[Future[R]] = deque()
+        try:
+            for task in tasks:
+                pending.append(executor.submit(function, task))
+                if len(pending) >= self._ahead:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        except BrokenProcessPool:
+            self._executor = None
+            raise WorkerError(
+                "a worker process was killed, perhaps for want of memory. Try again"
+            ) from None
+
+    def close(self) -> None:
+        if self._executor:
+            self._executor.shutdown(cancel_futures=True)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_workers(
+    function: Callable[[T], R], tasks: Iterable[T], n_workers: int
+) -> Generator[R, None, None]:
+    """`map` in a pool of its own, unless there is only one worker or one task."""
     tasks = iter(tasks)
     opening = list(islice(tasks, 2))
-    if n_workers == 1 or len(opening) < 2:
-        with threadpool_limits(1):
-            yield from map(function, chain(opening, tasks))
-        return
-    pending: deque[Future[R]] = deque()
-    pool = ProcessPoolExecutor(n_workers, multiprocessing.get_context("spawn"), _prepare)
-    try:
-        for task in chain(opening, tasks):
-            pending.append(pool.submit(function, task))
-            if len(pending) > _AHEAD * n_workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with closing(Pool(n_workers if min(n_workers, len(opening)) > 1 else 0, _AHEAD)) as pool:
+        yield from pool.map(function, chain(opening, tasks))
 
 
 def _prepare() -> None:

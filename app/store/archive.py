@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select, true
+from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, exists, func, select, true
 
 from app.store import layout
 from app.store.database import bulk_insert, upsert
@@ -30,7 +30,7 @@ class ChannelEntry(NamedTuple):
     posting_keys: bytes
     phones: bytes | None
     blocks: list[layout.Block]
-    postings: list[tuple[bytes, int, bytes]]
+    postings: Sequence[tuple[bytes, int, bytes]]
 
 
 class RecordingEntry(NamedTuple):
@@ -45,7 +45,10 @@ class RecordingEntry(NamedTuple):
 
 
 def find_collection(connection: Connection, name: str) -> int | None:
-    return connection.scalar(select(collections.c.id).where(collections.c.name == name))
+    found: int | None = connection.scalar(
+        select(collections.c.id).where(collections.c.name == name)
+    )
+    return found
 
 
 def lock_collection(
@@ -57,7 +60,7 @@ def lock_collection(
     )
     while (found := connection.scalar(query)) is None and create:
         upsert(connection, collections, [{"name": name}], replace=False)
-    return found
+    return None if found is None else int(found)
 
 
 def put(
@@ -80,47 +83,30 @@ def put(
     ]
     upsert(connection, recordings, rows)
     old_ids = _clear(connection, collection, [entry.name for entry in entries])
-    channel_rows, block_rows, posting_rows, tag_rows = [], [], [], []
+    new: dict[Table, list[tuple[Any, ...]]] = {channels: [], blocks: [], postings: [], tags: []}
     for entry in entries:
         for own in entry.channels:
             id_ = old_ids.get((entry.name, own.name)) or next(spare_ids)
-            shard, described = (
-                id_ // SHARD_CHANNELS,
-                map(json.dumps, (own.languages, own.language_scores)),
+            about = (
+                entry.name,
+                own.name,
+                own.duration_s,
+                *map(json.dumps, (own.languages, own.language_scores)),
             )
-            channel_rows.append(
-                (
-                    collection,
-                    id_,
-                    entry.name,
-                    own.name,
-                    own.duration_s,
-                    *described,
-                    own.head,
-                    own.posting_keys,
-                    own.phones,
-                )
-            )
-            block_rows += [
-                (collection, id_, number, own.kind, entry.terms_model, *content)
-                for number, *content in own.blocks
+            new[channels].append((collection, id_, *about, own.head, own.posting_keys, own.phones))
+            scored = own.kind, entry.terms_model
+            new[blocks] += [
+                (collection, id_, number, *scored, *rest) for number, *rest in own.blocks
             ]
-            posting_rows += [
-                (collection, shard, key, rank, id_, hits) for key, rank, hits in own.postings
+            shard = id_ // SHARD_CHANNELS
+            new[postings] += [
+                (collection, shard, k, rank, id_, hits) for k, rank, hits in own.postings
             ]
-            tagged = {LANGUAGE: own.tagged_languages, **entry.metadata}
-            tag_rows += {
-                (collection, id_, key, as_tag(v))
-                for key, value in tagged.items()
-                for v in (value if isinstance(value, list) else [value])
-            }
-    for table, new in [
-        (channels, channel_rows),
-        (blocks, block_rows),
-        (postings, posting_rows),
-        (tags, tag_rows),
-    ]:
-        bulk_insert(connection, table, new)
+            for key, value in {LANGUAGE: own.tagged_languages, **entry.metadata}.items():
+                values = value if isinstance(value, list) else [value]
+                new[tags] += {(collection, id_, key, as_tag(one)) for one in values}
+    for table, own_rows in new.items():
+        bulk_insert(connection, table, own_rows)
 
 
 def as_tag(value: Value) -> str:
@@ -186,7 +172,7 @@ def count(connection: Connection, collection: int) -> int:
 
 def list_recordings(
     connection: Connection, collection: int, condition: ColumnElement[bool], limit: int
-) -> list[tuple[Row[Any], list[Row[Any]]]]:
+) -> list[tuple[Any, list[Any]]]:
     """Recordings in order of name, each with its channels."""
     query = select(recordings).where(recordings.c.collection == collection, condition)
     found = connection.execute(query.order_by(recordings.c.name).limit(limit)).all()
@@ -226,7 +212,7 @@ def sources(connection: Connection, collection: int) -> dict[str, str]:
     """For each recording that was indexed from files, their digest."""
     r = recordings.c
     query = select(r.name, r.source).where(r.collection == collection, r.source.is_not(None))
-    return {name: source for name, source in connection.execute(query)}
+    return dict(connection.execute(query).all())
 
 
 class StoredChannel(NamedTuple):

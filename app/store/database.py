@@ -8,7 +8,18 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Table, create_engine, event, exc, inspect, make_url, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Table,
+    create_engine,
+    event,
+    exc,
+    inspect,
+    make_url,
+    text,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from app.errors import StoreError
@@ -24,8 +35,10 @@ _PRAGMAS = (
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        self.engine = _engine(url)
+    def __init__(self, url: str | Path) -> None:
+        self.engine = _engine(
+            URL.create("sqlite", database=str(url)) if isinstance(url, Path) else url
+        )
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite has one writer. Threads queue here, where waiting is fair and does not poll.
         self._writer: AbstractContextManager[Any] = (
@@ -59,6 +72,10 @@ class Database:
                 return int(cursor.fetchall()[0][0])
             finally:
                 connection.close()
+
+    def has_schema(self) -> bool:
+        with self.read() as connection:
+            return _revision(connection) is not None
 
     def migrate(self) -> None:
         """Bring the schema up to date. Replicas that start together take turns."""
@@ -142,9 +159,9 @@ def advance(connection: Connection, counter: str, by: int = 1) -> int:
     return int(connection.execute(update.returning(table.c.value)).scalar_one())
 
 
-def _engine(text_url: str) -> Engine:
+def _engine(given: str | URL) -> Engine:
     try:
-        url = make_url(text_url)
+        url = make_url(given)
     except (exc.ArgumentError, ValueError):
         raise StoreError("PHONOTACT_DATABASE_URL is not a URL such as sqlite:///PATH") from None
     pool = {"pool_size": 8, "max_overflow": 24, "pool_use_lifo": True, "hide_parameters": True}

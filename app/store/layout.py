@@ -3,6 +3,7 @@
 import json
 import struct
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,10 @@ BLOCK_STEPS = 1000
 BLOCK_S = BLOCK_STEPS * STEP_S
 
 SOUND_MARGINS = 120, 40
-"""Steps of the blocks before and after that a block's sounds repeat. A match is its end's block's."""
+"""Steps of the blocks before and after that a block's sounds repeat.
+
+A match is its end's block's.
+"""
 
 GATE_MARGIN = 300
 
@@ -97,7 +101,9 @@ def best_score(rank: int) -> float:
 def postings_of(recording: Recording) -> list[Posting]:
     """In order of key."""
     hits, symbols = recording.word_hits, recording.evidence.words.symbols
-    label, start_s, end_s, posterior, score = (column[hits.score >= LINK_FLOOR] for column in hits)
+    kept = hits.score >= LINK_FLOOR
+    label = hits.label[kept]
+    start_s, end_s, posterior, score = (column[kept] for column in hits[1:])
     table = np.empty(len(label), _HIT)
     table["start_ms"] = np.rint(1000 * start_s)
     table["length_ms"] = np.minimum(np.rint(1000 * end_s) - table["start_ms"], _CERTAIN)
@@ -123,14 +129,14 @@ def _grouped(group: IntArray, rank: IntArray, rows: np.ndarray) -> Iterator[tupl
     if not len(first):
         return iter(())
     data, edges = rows.tobytes(), (np.append(first, len(rows)) * rows.itemsize).tolist()
-    pieces = [data[a:b] for a, b in zip(edges, edges[1:], strict=False)]
+    pieces = [data[a:b] for a, b in pairwise(edges)]
     return zip(
         group[first].tolist(), np.minimum.reduceat(rank, first).tolist(), pieces, strict=True
     )
 
 
 def _coded(probability: FloatArray) -> FloatArray:
-    return np.rint(-_STEPS_A_NAT * np.log(probability)).clip(0, _CERTAIN)
+    return np.asarray(np.rint(-_STEPS_A_NAT * np.log(probability)).clip(0, _CERTAIN))
 
 
 def read_hits(rows: Sequence[tuple[int, bytes]]) -> StoredHits:

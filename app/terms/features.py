@@ -71,7 +71,7 @@ class Hypotheses:
         lengths = [
             len(said) or len(word) for said, word in zip(self.pronunciations, symbols, strict=True)
         ]
-        fit = np.empty((len(hits.label), 0))
+        fit: FloatArray = np.empty((len(hits.label), 0))
         if around.costs.shape[1]:
             fit = sounds.fit(around.costs, self.pronunciations, hits.label, *self.steps)
         return np.column_stack(

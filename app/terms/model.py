@@ -23,7 +23,7 @@ class Scorers:
     sound_model: SoundModel | None
     sounds: Network | None
     unknown_words: Network | None
-    """From a short window of the gate's cues to the probability of a word outside the vocabulary."""
+    """From a short window of the gate's cues to the probability of an unknown word."""
     unknown_above: float
 
 
@@ -52,6 +52,10 @@ class TermsModel:
         """None if it was trained without phone output."""
         takes_phones = Kind.named(next(iter(self.variants))).phones
         return self.dictionary.lexicon.phone_set if takes_phones else None
+
+    @property
+    def takes_logits(self) -> bool:
+        return Kind.named(next(iter(self.variants))).logits
 
     def is_for(self, recognizer: str | None) -> bool:
         names = [name.casefold() for name in self.recognizers]

@@ -12,11 +12,12 @@ from app.gate.cues import Cues
 from app.gate.evidence import Evidence
 from app.gate.model import SHORT_WINDOW_STEPS, Detector, Stretch, stretches
 from app.language.speech import Track
+from app.language.windows import Windows
 from app.lattice import EMPTY, Lattice
 from app.lattice.posteriors import best_arcs
 from app.lattice.tracks import mean_over, moving_mean, to_steps
-from app.terms.features import Hypotheses, Surroundings
 from app.network import Network
+from app.terms.features import Hypotheses, Surroundings
 from app.terms.model import TermsModel, Variant
 from app.terms.sounds import phone_costs
 
@@ -60,7 +61,9 @@ class Recording:
     window_s: float | None = None
 
     @classmethod
-    def of(cls, model: TermsModel, words: Lattice, phones: Lattice | None) -> "Recording":
+    def of(
+        cls, model: TermsModel, words: Lattice, phones: Lattice | None, windows: Windows | None
+    ) -> "Recording":
         for name, lattice in [("words", words), ("phones", phones)]:
             if lattice is not None and lattice.n_arcs and not lattice.origin.timed:
                 raise InputError(
@@ -70,7 +73,11 @@ class Recording:
                 )
         with blame("phones"):
             track = Track.of(phones, model.phone_set) if phones and model.phone_set else None
-        return cls(model, Evidence.of(words, track), model.is_for(words.origin.recognizer))
+        return cls(
+            model,
+            Evidence.of(words, track, windows, model.language),
+            model.is_for(words.origin.recognizer),
+        )
 
     @cached_property
     def kind(self) -> str:

@@ -101,7 +101,7 @@ def _spot(
     ending = np.empty(n_steps, np.int64)
     for which in range(len(offsets) - 1):
         said = phones[offsets[which] : offsets[which + 1]]
-        n, n_phones = len(said), np.count_nonzero(said)
+        n, n_phones = len(said), int(np.count_nonzero(said))
         state = np.full(n + 1, _NEVER, np.int64)
         for step in range(n_steps):
             before, skipping = np.int64(step), np.int64(_NEVER)
@@ -111,7 +111,7 @@ def _spot(
                 state[k + 1] = min(here, before, skipping) + (
                     cost + is_pause * _PAUSE_COST << _START_BITS
                 )
-                skipping = before if is_pause else _NEVER
+                skipping = before if is_pause else np.int64(_NEVER)
                 before = here
             ending[step] = state[n]
         most = base + per_phone * n_phones

@@ -6,10 +6,13 @@ import numpy as np
 from scipy.optimize import minimize
 
 from app.arrays import FloatArray, IntArray, log_sum_exp
-from app.language.calibration import Calibration, evidence, familiarity
+from app.language.calibration import Calibration, evidence
 
-KNOWN_REJECTED = 0.05
-"""The share of development trials in known languages that may be called unknown."""
+KNOWN_REJECTED = 0.03
+"""The share of long development trials in known languages that may be called unknown."""
+
+_CLEAR = 0.75
+"""An unknown language also falls short of a typical known one by this part of its score."""
 
 # Priors, in trials' worth. Without them a few hundred trials overfit, and separable ones diverge.
 _OFFSET_PRIOR = 15.0
@@ -80,7 +83,9 @@ def fit_calibration(scores: FloatArray, trials: Trials) -> tuple[Calibration, fl
     """The calibration of one system's scores, and its cross-entropy."""
     fit = fit_fusion(scores[None], trials)
     gain = float(fit.weights[0])
-    familiar = familiarity(Calibration(gain, fit.offsets, fit.saturation, 0.0)(scores, trials.size))
-    below = np.quantile(familiar, KNOWN_REJECTED, weights=trials.weight, method="inverted_cdf")
-    # Speech that fits the known languages better than their centre is never unknown.
-    return Calibration(gain, fit.offsets, fit.saturation, min(float(below), 0.0)), fit.loss
+    best = (gain * scores + fit.offsets).max(axis=1)
+    # Noise lifts the best score of a short trial, so the longest say how low a known one can be.
+    longest = trials.size >= np.quantile(trials.size, 0.75)
+    low, typical = np.quantile(best[longest], [KNOWN_REJECTED, 0.5])
+    below = min(low, typical - _CLEAR * abs(typical))
+    return Calibration(gain, fit.offsets, fit.saturation, float(below)), fit.loss

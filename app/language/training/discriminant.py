@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from app.arrays import BoolArray, FloatArray
+from app.arrays import BoolArray, FloatArray, sum_by
 from app.language.counts import Rows
 from app.language.discriminant import Discriminant, Means
 from app.language.features import Vocabulary, totals
@@ -14,6 +14,7 @@ from app.language.training.examples import Table
 
 # Each of these was chosen on speaker folds of the benchmark's train and dev sets.
 MOST_RANK = 100
+MOST_RANK_OF_VECTORS = 400
 LEAST_TOTAL = 2.0
 RARITY = 0.25
 """A count is weighted by its training total to the power of minus this."""
@@ -29,6 +30,14 @@ def fit_vocabulary(counts: Iterable[Rows]) -> Vocabulary:
     return Vocabulary(codes[kept], ((total[kept] + 5) ** -RARITY).astype(np.float32), compress=True)
 
 
+def fit_standardiser(vectors: Iterable[Rows], width: int) -> Vocabulary:
+    """Makes the mean 0, and the variances equal with a sum of 1."""
+    values = np.concatenate([rows.value for rows in vectors]).reshape(-1, width)
+    deviation = values.std(axis=0)
+    weight = (deviation > 0) / np.maximum(deviation * np.float32(width**0.5), 1e-20)
+    return Vocabulary(np.arange(width), weight.astype(np.float32), False, values.mean(axis=0))
+
+
 @dataclass(frozen=True)
 class Spread:
     """How pieces vary within a language: the main directions, and what the rest add up to."""
@@ -37,7 +46,7 @@ class Spread:
     variances: FloatArray
     total: float
     between_speakers: FloatArray
-    """The part of each direction's variance, and last of the total, that a speaker's pieces share."""
+    """What a speaker's pieces share of each direction's variance, and last of the total."""
 
 
 @dataclass(frozen=True)
@@ -58,18 +67,24 @@ class Stream:
         shape = self.n_languages, len(weight)
         return sparse.csr_array((weight.astype(np.float32), (self.table.language, rows)), shape)
 
-    def spread(self, used: BoolArray, seed: int, most_rank: int = MOST_RANK) -> Spread:
-        """Randomised subspace iteration on the within-language covariance, in O(nonzeros * rank)."""
+    def spread(self, used: BoolArray, seed: int, most_rank: int = 0) -> Spread:
+        """Subspace iteration on the within-language covariance, in O(nonzeros * rank)."""
         x, language = self.features, self.table.language
+        x = x if self.vocabulary.mean is None else x.toarray()
         weight = self._weights(used)
         average = self._by_language(weight)
         weight = (weight / max(weight.sum(), 1e-12)).astype(np.float32)[:, None]
-        rank = max(1, min(most_rank, np.count_nonzero(weight) // 20, x.shape[1] // 4))
+        most_rank = most_rank or (
+            MOST_RANK if self.vocabulary.mean is None else MOST_RANK_OF_VECTORS
+        )
+        rank = max(1, min(most_rank, int(np.count_nonzero(weight)) // 20, x.shape[1]))
 
         def centred(values: FloatArray) -> FloatArray:
             return np.asarray(values - (average @ values)[language])
 
-        probes = np.random.default_rng(seed).standard_normal((x.shape[0], rank + 10), np.float32)
+        probes: FloatArray = np.random.default_rng(seed).standard_normal(
+            (x.shape[0], rank + 10), np.float32
+        )
         for _ in range(_POWER_STEPS + 1):
             probes = centred(x @ (x.T @ (centred(probes) * weight)))
             probes = probes @ _principal(probes * np.sqrt(weight), rank + 10)[1]
@@ -106,8 +121,8 @@ class Stream:
         heard = np.bincount(table.language, weight, n) > 0
         centre = vectors.sum(axis=1) / np.float32(max(heard.sum(), 1))
         voices, voice = np.unique(table.speaker * n + table.language, return_inverse=True)
-        per_speaker = np.bincount(voices % n, np.bincount(voice, weight) ** 2, n)
-        per_piece = np.bincount(table.language, weight**2 / table.size, n)
+        per_speaker = sum_by(voices % n, sum_by(voice, weight, len(voices)) ** 2, n)
+        per_piece = sum_by(table.language, weight**2 / table.size, n)
         return centre, Means((vectors - centre[:, None]) * heard, per_piece, per_speaker)
 
     def discriminant(
@@ -118,8 +133,17 @@ class Stream:
         whitened = spread.total - float(damping @ spread.variances)
         shared = float(spread.between_speakers[-1] - damping @ spread.between_speakers[:-1])
         shared = min(max(shared, 0.01 * whitened), whitened / 2)
-        shape = spread.directions, damping, whitened - shared, shared
-        return Discriminant(self.vocabulary, self.path_drift, *means, *shape)
+        centre, by_language = means
+        return Discriminant(
+            self.vocabulary,
+            self.path_drift,
+            centre,
+            by_language,
+            spread.directions,
+            damping,
+            whitened - shared,
+            shared,
+        )
 
 
 def _principal(columns: FloatArray, rank: int) -> tuple[FloatArray, FloatArray]:

@@ -5,38 +5,29 @@ it out, and expanded from references that leave it out. Those scores choose the 
 the calibrations. The discriminants are then fitted once more, on everything.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import combinations
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from app.arrays import FloatArray, IntArray
-from app.language.calibration import Calibration
-from app.language.counts import ALIGNED, stream_names
-from app.language.feedback import PUBLISHED_EXPANSIONS, Expansion, FeedbackSettings
-from app.language.model import (
-    PIPELINES,
-    LanguageModel,
-    Pipeline,
-    Profile,
-    fuse,
-    profile_key,
-    streams_of,
-)
+from app.language.counts import DURATIONS, NGRAMS, VECTORS, recognizer_of
+from app.language.discriminant import Discriminant
+from app.language.model import LanguageModel, Pipeline, profile_key
 from app.language.published import Published
+from app.language.recognizers import Recognizers
 from app.language.speech import PIECE_S, Form
-from app.language.training.calibration import fit_calibration, fit_fusion
-from app.language.training.discriminant import Spread, Stream, fit_vocabulary
+from app.language.training.discriminant import Spread, Stream, fit_standardiser, fit_vocabulary
 from app.language.training.examples import Example, Table, speaker_folds
+from app.language.training.profiles import Calibrator, fusion, kinds_of_input
 from app.language.training.published import fit_published
-from app.language.training.trials import Neighbours, TrialSet
-from app.lattice.phones import PhoneSet
+from app.language.training.trials import TrialSet
 from app.progress import Progress, silent
 
 N_FOLDS = 5
 ISOTROPIC = (0.001, 0.002, 0.004, 0.008)
-FEEDBACK_WEIGHTS = (0.1, 0.25, 0.5)
+ISOTROPIC_OF_VECTORS = (0.25, 0.5, 1.0, 2.0)
+"""In units of one dimension's variance."""
 
 
 @dataclass(frozen=True)
@@ -54,14 +45,19 @@ class _Scored:
 
     stream: Stream
     spread: Spread
+    isotropic: Sequence[float]
     scores: dict[Form, FloatArray]
+
+    def final(self, choice: int) -> Discriminant:
+        means = self.stream.means(np.ones(len(self.stream.table.example), np.bool_))
+        return self.stream.discriminant(self.spread, means, self.isotropic[choice])
 
 
 def fit_language_model(
     train: Sequence[Example],
     dev: Sequence[Example],
-    languages: Sequence[str],
-    recognizers: dict[str, PhoneSet],
+    languages: tuple[str, ...],
+    recognizers: Recognizers,
     options: Options,
     progress: Progress = silent,
 ) -> LanguageModel:
@@ -69,47 +65,54 @@ def fit_language_model(
     labels = np.array([(example.language, example.speaker) for example in dev]).T
     fold = speaker_folds(labels[0], labels[1], np.arange(len(dev)), N_FOLDS)
     forms = _trial_sets(dev, fold)
-    richest = next(iter(forms))
-    table = Table([*train, *dev])
+    richest, table = next(iter(forms)), Table([*train, *dev])
     piece_fold = np.r_[np.full(len(train), -1), fold][table.example]
-
-    names = stream_names(list(recognizers), len(recognizers), richest)
     scored = {
-        name: _score_stream(name, table, piece_fold, forms, len(languages), recognizers, options)
-        for name in progress(names, "Fitting discriminants")
+        name: _score_stream(
+            name, table, piece_fold, forms, len(languages), recognizers, options.seed
+        )
+        for name in progress(
+            recognizers.streams(recognizers.names, richest), "Fitting discriminants"
+        )
     }
-    choice = min(
-        range(len(ISOTROPIC)),
-        key=lambda k: _fusion(_stream_scores(scored, names, richest, k), forms[richest])[1],
-    )
+    choices = _regularisation(scored, richest, forms[richest])
     (published,) = (
         _fit_published(train, len(languages), recognizers, options)
         for _ in progress([None], "Fitting SVMs and GMMs")
     )
 
-    calibrator = _Calibrator(published, list(recognizers))
-    rich = {name for e in dev for name, t in e.speech.tracks.items() if t.lattice.has_choices}
-    profiles = {}
-    for given, form in progress(list(_profiles(list(recognizers), rich, forms)), "Calibrating"):
-        scores = _stream_scores(scored, stream_names(given, len(recognizers), form), form, choice)
-        profiles[profile_key(given, form)] = calibrator.profile(scores, forms[form], given)
+    calibrator, profiles = Calibrator(published), {}
+    opinions = {form: trials.opinions(languages) for form, trials in forms.items()}
+    with_lattices = {
+        name for e in dev for name, own in e.speech.tracks.items() if own.lattice.has_choices
+    }
+    for given, form in progress(
+        list(kinds_of_input(recognizers.names, with_lattices, forms)), "Calibrating"
+    ):
+        scores = {
+            name: scored[name].scores[form][choices[name]]
+            for name in recognizers.streams(given, form)
+        }
+        for name, own in opinions[form].items():
+            if recognizer_of(name) in given:
+                scores[name] = np.broadcast_to(own, (N_FOLDS, *own.shape))
+        profiles[profile_key(given, form)] = calibrator.profile(scores, forms[form])
 
-    pipeline = options.pipeline or min(PIPELINES, key=lambda p: min(calibrator.losses[p].values()))
-    losses = calibrator.losses[pipeline]
-    everything = np.ones(len(table.example), np.bool_)
+    losses = calibrator.losses
+    pipeline = options.pipeline if options.pipeline in losses else None
+    pipeline = pipeline or min(losses, key=lambda name: min(losses[name].values()))
     return LanguageModel(
-        tuple(languages),
+        languages,
         recognizers,
-        tuple(sorted(rich)),
-        {
-            name: s.stream.discriminant(s.spread, s.stream.means(everything), ISOTROPIC[choice])
-            for name, s in scored.items()
-        },
+        tuple(sorted(with_lattices)),
+        {name: own.final(choices[name]) for name, own in scored.items()},
         published,
         profiles,
         calibrator.feedback,
         pipeline,
-        "labelled" if pipeline == "discriminant" else min(losses, key=losses.__getitem__),
+        "labelled"
+        if pipeline == "discriminant"
+        else min(losses[pipeline], key=losses[pipeline].__getitem__),
     )
 
 
@@ -123,128 +126,81 @@ def _trial_sets(dev: Sequence[Example], fold: IntArray) -> dict[Form, TrialSet]:
     return lattices | {"path": paths, "string": paths}
 
 
-def _profiles(
-    recognizers: list[str], rich: set[str], forms: dict[Form, TrialSet]
-) -> Iterator[tuple[tuple[str, ...], Form]]:
-    """Every kind of input, the fullest first."""
-    for n_given in range(len(recognizers), 0, -1):
-        for given in combinations(recognizers, n_given):
-            yield from ((given, form) for form in forms if form != "lattice" or rich & set(given))
-
-
 def _score_stream(
     name: str,
     table: Table,
     piece_fold: IntArray,
     forms: dict[Form, TrialSet],
     n_languages: int,
-    recognizers: dict[str, PhoneSet],
-    options: Options,
+    recognizers: Recognizers,
+    seed: int,
 ) -> _Scored:
-    has = [name in streams_of(example.speech, len(recognizers)) for example in table.examples]
+    has = [name in recognizers.streams(e.speech.recognizers, e.speech.form) for e in table.examples]
     counts = table.counts(name, has)
-    vocabulary = fit_vocabulary(counts)
+    if name.endswith(VECTORS):
+        width = recognizers.vectors[recognizer_of(name)]
+        vocabulary, isotropic = (
+            fit_standardiser(counts, width),
+            [v / width for v in ISOTROPIC_OF_VECTORS],
+        )
+    else:
+        vocabulary, isotropic = fit_vocabulary(counts), list(ISOTROPIC)
     features = {trials: trials.features(name, vocabulary) for trials in set(forms.values())}
     rich, path = (
         features[t][: t.n_pieces].mean(0) for t in (next(iter(forms.values())), forms["string"])
     )
-    drift = np.asarray(path - rich, np.float32) * (name != ALIGNED)
+    drift = np.asarray(path - rich, np.float32) * name.endswith((NGRAMS, DURATIONS))
     stream = Stream(table, vocabulary, table.matrix(counts, vocabulary), n_languages, drift)
     del counts
-    spread = stream.spread(piece_fold < 0, options.seed)
-    # A development speaker who is in the training data too leaves with their fold.
-    left_out = [np.isin(table.speaker, table.speaker[piece_fold == k]) for k in range(N_FOLDS)]
-    alone = [np.bincount(table.language, ~out)[table.language] == 0 for out in left_out]
-    means = [
-        stream.means(~out | (only & (piece_fold != k)))
-        for k, (out, only) in enumerate(zip(left_out, alone, strict=True))
-    ]
-    scorers = [[stream.discriminant(spread, m, value).scorer for m in means] for value in ISOTROPIC]
+    spread = stream.spread(piece_fold < 0, seed)
+
+    # A development speaker who is in the training data too leaves with their fold, unless they are
+    # their language's only one.
+    means = []
+    for k in range(N_FOLDS):
+        left_out = np.isin(table.speaker, table.speaker[piece_fold == k])
+        is_alone = np.bincount(table.language, ~left_out)[table.language] == 0
+        means.append(stream.means(~left_out | (is_alone & (piece_fold != k))))
+    scorers = [[stream.discriminant(spread, m, value).scorer for m in means] for value in isotropic]
     scores = {}
     for trials, x in features.items():
-        linears = [[s.path if trials is forms["string"] else s.lattice for s in r] for r in scorers]
+        linears = [
+            [s.path if trials is forms["string"] else s.lattice for s in row] for row in scorers
+        ]
         scores[trials] = np.array(
-            [[x @ s.weights + s.bias for s in r] for r in linears], np.float32
+            [[x @ s.weights + s.bias for s in row] for row in linears], np.float32
         )
-    return _Scored(stream, spread, {form: scores[trials] for form, trials in forms.items()})
+    return _Scored(
+        stream, spread, isotropic, {form: scores[trials] for form, trials in forms.items()}
+    )
 
 
-def _stream_scores(
-    scored: dict[str, _Scored], names: list[str], form: Form, choice: int
-) -> dict[str, FloatArray]:
-    return {name: scored[name].scores[form][choice] for name in names}
-
-
-def _fusion(scores: dict[str, FloatArray], trials: TrialSet) -> tuple[dict[str, float], float]:
-    fit = fit_fusion(np.array([trials.held_out(s) for s in scores.values()]), trials.trials)
-    return dict(zip(scores, fit.weights.tolist(), strict=True)), fit.loss
+def _regularisation(scored: dict[str, _Scored], form: Form, trials: TrialSet) -> dict[str, int]:
+    """One choice for all the streams of counts, by their fusion, and one for those of vectors."""
+    choices: dict[str, int] = {}
+    for of_vectors in (False, True):
+        if group := {
+            name: own for name, own in scored.items() if name.endswith(VECTORS) == of_vectors
+        }:
+            losses = [
+                fusion({name: own.scores[form][k] for name, own in group.items()}, trials)[1]
+                for k in range(len(ISOTROPIC))
+            ]
+            choices |= dict.fromkeys(group, int(np.argmin(losses)))
+    return choices
 
 
 def _fit_published(
-    train: Sequence[Example], n_languages: int, recognizers: dict[str, PhoneSet], options: Options
-) -> Published:
-    table = Table(train, options.segment_s)
+    train: Sequence[Example], n_languages: int, recognizers: Recognizers, options: Options
+) -> Published | None:
+    with_phones = [example for example in train if example.speech.tracks]
+    if len({example.language for example in with_phones}) < n_languages:
+        return None
+    table = Table(with_phones, options.segment_s)
     counts = {
-        stream: table.counts(stream, [name in example.speech.tracks for example in train])
-        for name in recognizers
-        for stream in stream_names([name], len(recognizers), "string")
+        stream: table.counts(
+            stream, [recognizer_of(stream) in e.speech.tracks for e in with_phones]
+        )
+        for stream in recognizers.streams(recognizers.phones, "string")
     }
     return fit_published(table, counts, n_languages, options.seed)
-
-
-class _Calibrator:
-    """Calibrates profiles. The first, the fullest, also fixes the references and their weight."""
-
-    def __init__(self, published: Published, recognizers: list[str]) -> None:
-        self.published = published
-        self.recognizers = recognizers
-        self.neighbours: dict[str, Neighbours] = {}
-        self.feedback: dict[str, FeedbackSettings] = {}
-        self.losses: dict[str, dict[Expansion, float]] = {}
-
-    def profile(
-        self, scores: dict[str, FloatArray], trials: TrialSet, given: Sequence[str]
-    ) -> Profile:
-        fusion, _ = _fusion(scores, trials)
-        by_fold = fuse(scores, fusion)
-        calibrations = {
-            "discriminant": self._expansions("discriminant", by_fold, trials, np.asarray)
-        }
-        if len(given) == len(self.recognizers):
-            outputs = trials.average @ np.concatenate([self._outputs(t) for t in trials.tables])
-            by_fold = np.broadcast_to(outputs, (N_FOLDS, *outputs.shape))
-            scorer = self.published.scores
-            calibrations["published"] = self._expansions("published", by_fold, trials, scorer)
-        return Profile(fusion, calibrations)
-
-    def _outputs(self, table: Table) -> FloatArray:
-        counts = {s: table.counts(s, [True] * len(table.cuts)) for s in self.published.svms}
-        return np.concatenate(
-            [
-                self.published.outputs(dict(zip(counts, rows, strict=True)))
-                for rows in zip(*counts.values(), strict=True)
-            ]
-        )
-
-    def _expansions(
-        self,
-        pipeline: str,
-        by_fold: FloatArray,
-        trials: TrialSet,
-        scorer: Callable[[FloatArray], FloatArray],
-    ) -> dict[str, Calibration]:
-        queries = trials.held_out(by_fold)
-
-        def fit(expansion: Expansion, settings: FeedbackSettings) -> tuple[Calibration, float]:
-            expanded = self.neighbours[pipeline].expand(queries, trials.fold, expansion, settings)
-            return fit_calibration(scorer(expanded), trials.trials)
-
-        if pipeline not in self.neighbours:
-            self.neighbours[pipeline] = Neighbours(trials, by_fold.__getitem__)
-            self.feedback[pipeline] = min(
-                (replace(FeedbackSettings(), weight=weight) for weight in FEEDBACK_WEIGHTS),
-                key=lambda settings: fit("utterances", settings)[1] + fit("clusters", settings)[1],
-            )
-        fits = {name: fit(name, self.feedback[pipeline]) for name in PUBLISHED_EXPANSIONS}
-        self.losses.setdefault(pipeline, {name: loss for name, (_, loss) in fits.items()})
-        return {name: calibration for name, (calibration, _) in fits.items()}

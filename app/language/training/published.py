@@ -78,7 +78,7 @@ def _pairwise(
 def _mixture(
     outputs: FloatArray, weight: FloatArray, most: int, rng: np.random.Generator
 ) -> GaussianMixture:
-    n_pieces = np.count_nonzero(weight)
+    n_pieces = int(np.count_nonzero(weight))
     n_components = min(max(min(n_pieces, _MOST_PIECES) // _PIECES_A_COMPONENT, 1), most)
     sample = rng.choice(len(outputs), min(4 * n_pieces, _MOST_PIECES), p=weight / weight.sum())
     mixture = GaussianMixture(

@@ -1,14 +1,16 @@
 """Development trials: each utterance whole, in query-sized pieces, and in one-second cuts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from app.arrays import FloatArray, IntArray
+from app.language.counts import VECTORS
 from app.language.features import Vocabulary
 from app.language.feedback import Bank, Expansion, FeedbackSettings, cluster, expand
+from app.language.model import own_opinions
 from app.language.training.calibration import Trials
 from app.language.training.examples import Example, Table
 
@@ -34,6 +36,7 @@ class TrialSet:
 
         example = np.concatenate([pieces.example, long, shorts.example[short]])
         size = [pieces.size, np.bincount(pieces.example, pieces.size)[long], shorts.size[short]]
+        self.is_short = np.arange(len(example)) >= n_pieces + len(long)
         # An utterance's weight is shared among its trials.
         weight = np.bincount(pieces.example, pieces.weights(np.ones(n_pieces, np.bool_)))
         weight = (weight / np.bincount(example))[example]
@@ -49,6 +52,23 @@ class TrialSet:
         """One row a trial."""
         blocks = [t.matrix(t.counts(stream, [True] * len(t.cuts)), vocabulary) for t in self.tables]
         return self.average.astype(np.float32) @ sparse.vstack(blocks, format="csr")
+
+    def opinions(self, languages: tuple[str, ...]) -> dict[str, FloatArray]:
+        """The acoustic models' own logits, one row a trial."""
+        each = [
+            own_opinions(e.speech, cut, languages)
+            for t in self.tables
+            for e, cut in zip(t.examples, t.cuts, strict=True)
+        ]
+        return {
+            name: self.average @ np.concatenate([own[name] for own in each]) for name in each[0]
+        }
+
+    def for_streams(self, streams: Iterable[str]) -> Trials:
+        """A vector cannot be cut, so with one, a short trial would know more than it should."""
+        if not any(name.endswith(VECTORS) for name in streams):
+            return self.trials
+        return replace(self.trials, weight=self.trials.weight * ~self.is_short)
 
     def held_out(self, by_fold: FloatArray) -> FloatArray:
         """From (n_folds, n_trials, ...), each trial's values under the model that never saw it."""

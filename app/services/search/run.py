@@ -80,8 +80,10 @@ class Search:
             )
         if n_stale:
             scope.notes.append(
-                f"{n_stale}{' or more' * (n_stale == _STALE_COUNTED)} recordings were scored by another "
-                "model. They keep its scores, and may lack matches by sound, until `phonotact rescore` is run."
+                f"{n_stale}{' or more' * (n_stale == _STALE_COUNTED)} recordings were scored by "
+                "another "
+                "model. They keep its scores, and may lack matches by sound, until `phonotact "
+                "rescore` is run."
             )
         missing = [
             (t, p.best[0], p.best[1])
@@ -105,7 +107,7 @@ class Search:
     def keyword_results(
         self, name: str, asked: Sequence[Asked], options: SearchOptions, wanted: Filter
     ) -> tuple[dict[str, Searched], list[str]]:
-        """Every hit of each term, with NIST's per-term thresholds folded into the scores; and notes."""
+        """Every hit of each term, with NIST's per-term thresholds in the scores; and notes."""
         began = time.perf_counter()
         result = self.page(name, asked, options, wanted, None)
         seconds = (time.perf_counter() - began) / len(asked)

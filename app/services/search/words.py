@@ -47,7 +47,7 @@ class WordSearch:
 
     def everywhere(self, term: Term, among: Collection[int] | None) -> Found:
         """All of the term's hits in these channels, or in all."""
-        parts = []
+        parts: list[Found] = []
         for words in term.spellings:
             if len(words) > 1:
                 parts += self._phrase(words, among, Page(None, 0.0, None))
@@ -127,7 +127,10 @@ class WordSearch:
         return linked, last.kind[np.searchsorted(last.channel, linked.end_s // _CHANNEL_S)]
 
     def _bounds(self, linked: Chains, kind: IntArray, n_words: int) -> FloatArray:
-        """A chain's score where hits are calibrated. Elsewhere, the most that a posterior can be."""
+        """A chain's score where hits are calibrated.
+
+        Elsewhere, the most that a posterior can be.
+        """
         bound = np.zeros(len(kind))
         for code in set(kind.tobytes()):
             if scorers := self._scope.calibrated_by(code):
@@ -172,9 +175,11 @@ class WordSearch:
                 continue
             score = spans.posterior
             if self._scope.calibrated_by(code):
-                times = (time_s[rows] - channel * _CHANNEL_S for time_s in linked[:2])
+                start_s, end_s = (time_s[rows] - channel * _CHANNEL_S for time_s in linked[:2])
                 score = phrase_scores(
-                    spans, Chains(*times, linked.total[rows], linked.weakest[rows]), bound[rows]
+                    spans,
+                    Chains(start_s, end_s, linked.total[rows], linked.weakest[rows]),
+                    bound[rows],
                 )
             parts.append(Hits(np.full(len(score), channel), *spans[1:], score))
             confidences.append(in_language(block, gates[block], spans.start_s, spans.end_s))

@@ -65,7 +65,7 @@ def fit_variants(
 def common_kind(recordings: Sequence[Evidence]) -> Kind:
     """The richest kind that every recording with words has."""
     kinds = [evidence.kind for evidence in recordings if evidence.words.n_arcs]
-    return Kind(min(kind.words for kind in kinds), min(kind.phones for kind in kinds))
+    return Kind(*map(min, zip(*kinds, strict=True)))
 
 
 def _safe_thresholds(in_language: FloatArray, truth: Truth) -> list[float]:

@@ -104,7 +104,7 @@ def fit_scorers(
 
 def _steps(recording: int, start_s: FloatArray, end_s: FloatArray, truth: Truth) -> IntArray:
     step = truth.offsets[recording] + ((start_s + end_s) / 2 / STEP_S).astype(np.int64)
-    return np.minimum(step, truth.offsets[recording + 1] - 1)
+    return np.asarray(np.minimum(step, truth.offsets[recording + 1] - 1))
 
 
 def _mark(found: Sequence[tuple[Hits, FloatArray]], lesson: Lesson) -> Marked:
@@ -159,7 +159,8 @@ def _phrases(hypotheses: Hypotheses, score: FloatArray, lesson: Lesson) -> tuple
     lattice, hits = hypotheses.evidence.words, hypotheses.hits
     label = {word: k for k, word in enumerate(lattice.symbols)}
     first_hit = group_offsets(hits.label, len(label))
-    found, features = [], [np.empty((0, 3))]
+    found = []
+    features: list[FloatArray] = [np.empty((0, 3))]
     for number, term in enumerate(lesson.queries.terms):
         words = term.spellings[0]
         if len(words) > 1 and all(word in label for word in words):

@@ -94,4 +94,4 @@ def _reach(costs: ByteArray, terms: Sequence[Term], rng: np.random.Generator) ->
         if len(found):
             points.append((len(said[k]) - said[k].count(EMPTY), found[min(rank, len(found) - 1)]))
     n_phones, cost = np.array(points or [(0, 0)], np.float64).T
-    return np.linalg.lstsq(np.column_stack([np.ones(len(cost)), n_phones]), cost)[0]
+    return np.asarray(np.linalg.lstsq(np.column_stack([np.ones(len(cost)), n_phones]), cost)[0])

@@ -1,0 +1,1 @@
+"""Recognizers for callers who have only audio. This package needs the extra `phonotact[audio]`."""

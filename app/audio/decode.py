@@ -1,0 +1,54 @@
+"""From an audio file to 16 kHz samples."""
+
+import io
+from collections.abc import Iterator
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from app import limits
+from app.errors import FormatError, LimitError
+
+RATE = 16_000
+
+Samples = NDArray[np.int16]
+
+# FFmpeg also reads playlists and scripts, which name other files and hosts. These do not.
+_CONTAINERS = "wav,w64,flac,mp3,ogg,mov,matroska,nistsphere,aiff,au,aac,amr"
+
+
+def decode(data: bytes) -> list[Samples]:
+    """Each channel. Channels that are copies of one another count as one."""
+    blocks, n_samples = [], 0
+    options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+    try:
+        with av.open(
+            io.BytesIO(data), "r", container_options=options, metadata_errors="replace"
+        ) as file:
+            if not file.streams.audio:
+                raise FormatError("this file holds no audio")
+            resampler = av.AudioResampler("s16", rate=RATE)
+            for frame in _frames(file):
+                for block in resampler.resample(frame):
+                    blocks.append(block.to_ndarray().reshape(-1, block.layout.nb_channels))
+                    n_samples += blocks[-1].size
+                    if n_samples > limits.AUDIO_S * RATE:
+                        hours = limits.AUDIO_S / 3600
+                        raise LimitError(f"the audio's channels last over {hours:g} hours in all")
+    except (av.FFmpegError, ValueError) as error:
+        raise FormatError(
+            f"this is not whole WAV, FLAC, MP3, Ogg, M4A, WebM or SPHERE audio "
+            f"({getattr(error, 'strerror', error)}). SPHERE must not be shorten-compressed"
+        ) from None
+    if not blocks:
+        return [np.empty(0, np.int16)]
+    channels = [np.ascontiguousarray(channel) for channel in np.concatenate(blocks).T]
+    return (
+        channels[:1] if all(np.array_equal(channels[0], own) for own in channels[1:]) else channels
+    )
+
+
+def _frames(file: av.container.InputContainer) -> Iterator[av.AudioFrame | None]:
+    yield from file.decode(audio=0)
+    yield None  # flushes the resampler

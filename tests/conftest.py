@@ -1,0 +1,120 @@
+import os
+import shutil
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")  # as the command line does
+
+import pytest  # noqa: E402
+from fastapi.testclient import TestClient  # noqa: E402
+from hypothesis import settings  # noqa: E402
+from sqlalchemy import create_engine, make_url  # noqa: E402
+
+from app.api.app import create_app  # noqa: E402
+from app.settings import Settings  # noqa: E402
+from tests.builders import language_folder  # noqa: E402
+from tests.commands import phonotact  # noqa: E402
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=80, database=None)
+settings.load_profile("quick")
+
+
+def need(found, what):
+    """Skip a test that needs a program, but not in CI, which installs them all."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return found
+
+
+def program(name):
+    return need(shutil.which(name), name)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_environment(tmp_path_factory):
+    """No test sees the user's settings or database."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [n for n in os.environ if n.startswith("PHONOTACT_")]:
+            if not name.startswith(("PHONOTACT_TEST_", "PHONOTACT_WHISPER")):
+                patch.delenv(name)
+        patch.setenv("PHONOTACT_DATABASE_URL", f"sqlite:///{tmp_path_factory.mktemp('db')}/a.db")
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The benchmark and the real format samples, which are not in the repository."""
+    if not os.environ.get("PHONOTACT_TEST_DATA"):
+        pytest.skip("needs PHONOTACT_TEST_DATA")
+    return Path(os.environ["PHONOTACT_TEST_DATA"])
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path}/100% new/test.db".replace("%", "%25")
+
+
+@pytest.fixture
+def postgres_url():
+    given = need(os.environ.get("PHONOTACT_TEST_POSTGRES"), "PHONOTACT_TEST_POSTGRES")
+    url, name = make_url(given), f"test_{uuid.uuid4().hex}"
+    engine = create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield url.set(database=name).render_as_string(hide_password=False)
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    engine.dispose()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, monkeypatch):
+    url = request.getfixturevalue(f"{request.param}_url")
+    monkeypatch.setenv("PHONOTACT_DATABASE_URL", url)
+    return url
+
+
+@contextmanager
+def serving(**values):
+    with TestClient(create_app(Settings(**values))) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def starter(own_environment):
+    """The starter's service. Tests that share it must leave the references as they are."""
+    with serving() as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def toy_model(tmp_path_factory, own_environment):
+    """Three made-up languages, two phone recognizers and an acoustic model."""
+    root, languages = tmp_path_factory.mktemp("toy"), ["xa", "xb", "xc"]
+    train = language_folder(root / "train", languages, 30, seed=1, vectors=True)
+    dev = language_folder(root / "dev", languages, 14, seed=2, vectors=True)
+    phonotact(
+        "train",
+        "language",
+        train,
+        "--dev",
+        dev,
+        "--out",
+        root / "model",
+        "--pipeline",
+        "discriminant",
+    )
+    return root / "model"
+
+
+@pytest.fixture(scope="session")
+def whisper():
+    from app.errors import ModelError
+    from app.services.ears import ears_of, has_audio_extra
+
+    need(has_audio_extra(), "the audio extra")
+    try:
+        return ears_of(Settings().whisper).whisper
+    except ModelError:
+        return need(None, "openai/whisper-base")

@@ -1,6 +1,5 @@
 import os
 import shutil
-import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,12 +9,12 @@ for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
 import pytest  # noqa: E402
 from fastapi.testclient import TestClient  # noqa: E402
 from hypothesis import settings  # noqa: E402
-from sqlalchemy import create_engine, make_url  # noqa: E402
 
 from app.api.app import create_app  # noqa: E402
 from app.settings import Settings  # noqa: E402
 from tests.builders import language_folder  # noqa: E402
 from tests.commands import phonotact  # noqa: E402
+from tests.databases import postgres_database  # noqa: E402
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=80, database=None)
 settings.load_profile("quick")
@@ -59,13 +58,8 @@ def sqlite_url(tmp_path):
 @pytest.fixture
 def postgres_url():
     given = need(os.environ.get("PHONOTACT_TEST_POSTGRES"), "PHONOTACT_TEST_POSTGRES")
-    url, name = make_url(given), f"test_{uuid.uuid4().hex}"
-    engine = create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT")
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-        yield url.set(database=name).render_as_string(hide_password=False)
-        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
-    engine.dispose()
+    with postgres_database(given) as url:
+        yield url
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

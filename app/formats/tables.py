@@ -93,10 +93,12 @@ def read_unigrams(text: str) -> dict[str, float]:
             if len(fields) < 2 or not NUMBER.fullmatch(amount):
                 raise FormatError("expected `word count`, or an ARPA language model", line=line)
             value = number(amount, "the count", line)
+            if not is_arpa and not 0 <= value < 1e30:
+                raise FormatError("a count is negative or too large", line=line)
             for key in word_keys(word):
                 counts[key] += 10 ** min(value, 0) if is_arpa else value  # type: ignore[assignment]
     total = counts.total()
-    return {word: math.log(count / total) for word, count in counts.items() if count > 0}
+    return {word: math.log(count) - math.log(total) for word, count in counts.items() if count > 0}
 
 
 def read_terms(text: str) -> list[str]:

@@ -121,8 +121,12 @@ def test_a_few_padding_positions_stand_for_them_all(whisper):
     from app.audio.mel import log_mel
     from app.audio.whisper import _padding
 
-    mel = log_mel(samples("spanish.mp3")[16_000:40_000], 80)
-    paddings = [(np.arange(75, 1500), np.ones(1425)), _padding(75), (np.empty(0, int), np.empty(0))]
+    mel = log_mel(samples("spanish.mp3")[16_000:64_000], 80)
+    paddings = [
+        (np.arange(150, 1500), np.ones(1350)),
+        _padding(150),
+        (np.empty(0, int), np.empty(0)),
+    ]
     full, few, none = (np.log(softmax(whisper.run(mel, *padding)[1])) for padding in paddings)
     assert np.std(few - full) < 0.6 * np.std(none - full)
 

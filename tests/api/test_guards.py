@@ -114,7 +114,7 @@ def test_large_jobs_wait_or_get_503_while_short_ones_go_on(sqlite_url, monkeypat
     monkeypatch.setattr(admission, "MOST_WAITING", 1)
     release, running = threading.Event(), []
 
-    def slow(*_):
+    def slow(*_, **__):
         running.append(1)
         release.wait(60)
         raise ValueError("a private transcript")

@@ -101,7 +101,7 @@ def test_identify_lines_up_recognizers_and_goes_on_past_a_bad_file(toy_model, tm
 
 @pytest.fixture
 def mixed(tmp_path):
-    """Six copies of the example call, as a recognizer for the language `xx` might have written it."""
+    """Six copies of the example call, with its English labelled `xx`."""
     (folder := tmp_path / "mixed" / "words").mkdir(parents=True)
     lattice, names = read_one(example("call.words.slf.gz")), [f"r{k}" for k in range(6)]
     for name in names:
@@ -153,7 +153,7 @@ def test_train_terms_fits_another_language_and_leaves_the_language_part(mixed, t
     command = ["find", mixed / "words/r0.slf", "password", "pasword", "--model", model, "--json"]
     result = json.loads(phonotact(*command, "--recognizer", "mine").out)
     assert {(hit["term"], hit["match"]) for hit in result["hits"]} >= {("password", "words")}
-    assert [round(span["start"]) for span in result["out_of_language"]] == [pytest.approx(7, abs=1)]
+    assert result["out_of_language"][0]["start"] == pytest.approx(7.3, abs=1)
     assert json.loads(phonotact(*command).out)["hits"][0]["in_language"] is None
 
 

@@ -9,6 +9,7 @@ import struct
 
 WORDS = "<eps> 0\nhello 1\nyellow 2\ncafé 3\n"
 KALDI = {"symbols": WORDS, "frame_shift": 0.1, "acoustic_scale": 0.5}
+PRAAT = 'File type = "ooTextFile"\nObject class = "TextGrid"\n'
 COST = math.log(3)
 
 
@@ -129,15 +130,15 @@ ONE_BEST = {
         {},
     ),
     "textgrid, short": (
-        'File type = "ooTextFile"\nObject class = "TextGrid"\n\n-0\n1\n<exists>\n2\n"TextTier"\n"tones"\n'
-        '0\n1\n1\n0.3\n"H*"\n"IntervalTier"\n"words"\n0\n1\n3\n0\n0.1\n""\n0.1\n0.5\n"hello"\n0.5\n1\n"""café"""\n',
+        f'{PRAAT}\n-0\n1\n<exists>\n2\n"TextTier"\n"tones"\n0\n1\n1\n0.3\n"H*"\n"IntervalTier"\n'
+        '"words"\n0\n1\n3\n0\n0.1\n""\n0.1\n0.5\n"hello"\n0.5\n1\n"""café"""\n',
         {},
     ),
     "textgrid, long": (
-        'File type = "ooTextFile"\nObject class = "TextGrid"\nxmin = 0\nxmax = 1\ntiers? <exists>\nsize = 1\n'
-        'item []:\n item [1]:\n class = "IntervalTier"\n name = "A"\n xmin = 0\n xmax = 1\n intervals: size = 2\n'
-        ' intervals [1]: ! 9 "x"\n xmin = 0.1\n xmax = 0.5\n text = "hello"\n intervals [2]:\n xmin = 0.5\n'
-        ' xmax = 1\n text = "café"\n',
+        f"{PRAAT}xmin = 0\nxmax = 1\ntiers? <exists>\nsize = 1\nitem []:\n item [1]:\n"
+        ' class = "IntervalTier"\n name = "A"\n xmin = 0\n xmax = 1\n intervals: size = 2\n'
+        ' intervals [1]: ! 9 "x"\n xmin = 0.1\n xmax = 0.5\n text = "hello"\n'
+        ' intervals [2]:\n xmin = 0.5\n xmax = 1\n text = "café"\n',
         {},
     ),
     "whisper": (_json({"text": "", "segments": [{"start": 0, "end": 1, "words": _words()}]}), {}),

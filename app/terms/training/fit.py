@@ -22,6 +22,9 @@ THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 MOST_REJECTED = 0.05
 """The default threshold rejects at most this share of a typical speaker of the target language."""
 
+_NOISE = 0.005
+"""Of ATWV on an hour of speech."""
+
 
 @dataclass(frozen=True)
 class LabelledRecording:
@@ -86,6 +89,12 @@ def _best_gating(
         score = Gating(mode, threshold).apply(hits, in_language[marked.step])
         return alignment.value(term_specific(score, hits.term, speech_s) >= 0.5)
 
-    threshold = max(thresholds, key=lambda t: value("hard", t))
-    modes: list[GateMode] = ["soft", "hard", "none"]
-    return max(modes, key=lambda mode: value(mode, threshold)), threshold
+    # Within the noise, take the threshold that shows the most foreign speech, and the gentler gate.
+    hard = {threshold: value("hard", threshold) for threshold in thresholds}
+    threshold = max(t for t in thresholds if hard[t] >= max(hard.values()) - _NOISE)
+    values: dict[GateMode, float] = {
+        "soft": value("soft", 0) + _NOISE,
+        "hard": hard[threshold],
+        "none": value("none", 0),
+    }
+    return max(values, key=values.__getitem__), threshold

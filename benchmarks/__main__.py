@@ -1,0 +1,48 @@
+"""python -m benchmarks DATA [SUITE...]: see docs/performance.md."""
+
+import argparse
+import importlib
+import os
+import uuid
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+SUITES = ["speed", "archive", "audio", "growth", "feedback", "durability", "soak"]
+
+
+class Options(argparse.Namespace):
+    def databases(self, scratch):
+        """(name, URL) of each new, empty database to run on."""
+        from tests.databases import postgres_database
+
+        if self.only != "postgres":
+            yield "SQLite", f"sqlite:///{scratch}/{uuid.uuid4().hex}.db"
+        if self.postgres and self.only != "sqlite":
+            with postgres_database(self.postgres) as url:
+                yield "PostgreSQL", url
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the benchmark's data folder")
+    parser.add_argument("suites", nargs="*", default=SUITES[:3], help=", ".join(SUITES))
+    parser.add_argument("--kaldi", default=os.environ.get("KALDI_BIN"), help="Kaldi's programs")
+    parser.add_argument("--postgres", help="a server on which databases may be made")
+    parser.add_argument("--only", choices=["sqlite", "postgres"])
+    parser.add_argument("--hours", type=int, nargs="+", default=[1, 10, 100], help="for growth")
+    parser.add_argument("--minutes", type=float, default=10, help="for soak")
+    options = parser.parse_args(namespace=Options())
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    from benchmarks.harness import hardware
+
+    print(hardware())
+    for suite in options.suites:
+        with TemporaryDirectory() as scratch:
+            os.environ["PHONOTACT_DATABASE_URL"] = f"sqlite:///{scratch}/default.db"
+            importlib.import_module(f"benchmarks.{suite}").main(
+                options.data, Path(scratch), options
+            )
+
+
+if __name__ == "__main__":
+    main()

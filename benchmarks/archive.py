@@ -1,0 +1,103 @@
+"""Indexing and searching one hour, beside Kaldi."""
+
+import numpy as np
+
+from app.formats import nist
+from app.formats.read import Output, read
+from app.gate import evidence
+from app.services.container import Services
+from app.services.inputs import WORDS, parts_named
+from app.services.scoring import read_truth, score
+from app.services.search.run import decide
+from app.services.terms import Asked, SearchOptions, find_terms
+from app.settings import Settings
+from benchmarks.harness import Client, duration, memory_mb, phonotact, show, texts
+from benchmarks.kaldi_peer import Kaldi
+from tests.commands import running
+
+
+def main(data, scratch, options):
+    test = data / "std/test"
+    lattices, terms = (
+        texts(test / "words"),
+        nist.read_kwlist((test / "kwlist.xml").read_bytes()).terms,
+    )
+    rows, peers = [], []
+    for name, floor in [("Kaldi", 0.0), ("Kaldi, pruned at 1e-3", 1e-3)]:
+        kaldi = Kaldi(options.kaldi, scratch / "kaldi")
+        kaldi.load(lattices, floor)
+        indexing, searching = kaldi.index(), kaldi.search(terms.values())
+        peers.append((indexing.cpu_s, kaldi.index_mb, searching.wall_s))
+        rows.append(
+            [
+                name,
+                duration(indexing.cpu_s),
+                f"{kaldi.index_mb:.0f} MB",
+                duration(searching.wall_s),
+                f"{searching.peak_mb:.0f} MB",
+                "-",
+            ]
+        )
+
+    for name, more in [("Phonotact", []), ("Phonotact with phones", ["--phones", test / "phones"])]:
+        path = scratch / f"{len(more)}.db"
+        url = {"PHONOTACT_DATABASE_URL": f"sqlite:///{path}"}
+        indexing = phonotact("index", "test", test / "words", "--workers", 1, *more, **url)
+        size_mb = path.stat().st_size / 1e6
+        with running(database_url=f"sqlite:///{path}") as server:
+            bodies = [
+                [{"terms": list(terms.values()), "match": match}] * 6 for match in ("words", "both")
+            ]
+            words_s, both_s = (
+                np.median(Client(server.port).seconds("POST", "/v1/collections/test/search", b))
+                for b in bodies
+            )
+            peak_mb = memory_mb(server.process.pid, "VmHWM")
+        ours = zip(
+            [duration(indexing.cpu_s), f"{size_mb:.1f} MB", duration(words_s)],
+            (indexing.cpu_s, size_mb, words_s),
+            peers[0],
+            strict=True,
+        )
+        rows.append(
+            [
+                name,
+                *(f"{text} ({theirs / own:.0f}x)" for text, own, theirs in ours),
+                f"{peak_mb:.0f} MB",
+                duration(both_s),
+            ]
+        )
+    show(
+        "One hour",
+        ["", "CPU to index", "index", f"{len(terms)} terms as words", "memory", "with sounds"],
+        rows,
+    )
+    show(
+        "ATWV, without phones", ["terms", "index", "whole lattices"], accuracy(test, scratch, lattices)
+    )
+
+
+def accuracy(test, scratch, lattices):
+    assert evidence.FLOOR <= 1e-4, "the benchmark's lattices are whole at this floor"
+    excerpts, keywords, occurrences = read_truth(
+        test / "ecf.xml", test / "ref.rttm", test / "kwlist.xml", None
+    )
+    url, out = {"PHONOTACT_DATABASE_URL": f"sqlite:///{scratch}/0.db"}, scratch / "kwslist.xml"
+    phonotact("search", "test", "--kwlist", test / "kwlist.xml", "--kwslist", out, **url)
+    parts = parts_named(
+        WORDS, (read(Output(text, file_name=name))[0] for name, text in lattices.items())
+    )
+    asked = map(Asked, keywords.terms.values())
+    hits = find_terms(
+        Services(Settings()).models.terms.model, parts, asked, SearchOptions(min_score=0)
+    ).hits
+    by_text = decide(hits, sum(part.duration_s for part in parts))
+    systems = (
+        nist.read_kwslist(out.read_bytes()),
+        {id_: by_text.get(text, []) for id_, text in keywords.terms.items()},
+    )
+    rows = []
+    for group in ("IV", "OOV"):
+        said = {id_: own for id_, own in occurrences.items() if id_.startswith(group)}
+        rows.append([group, *(f"{score(excerpts, said, own).atwv:.4f}" for own in systems)])
+    return rows

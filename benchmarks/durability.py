@@ -1,0 +1,220 @@
+"""Hard kills, a database crash and a full disk, each during writes.
+
+Afterwards every acknowledged write must be there, and every recording whole or absent.
+"""
+
+import http.client
+import itertools
+import json
+import os
+import random
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing, contextmanager
+
+from sqlalchemy import func, select
+
+from app.api.openapi import EXAMPLES
+from app.store import layout
+from app.store.database import Database
+from app.store.schema import blocks, channels, postings, recordings
+from benchmarks.harness import Client, phonotact, show
+from tests.builders import ctm
+from tests.commands import free_port, running, wait_for
+from tests.databases import OwnPostgres
+
+KILLS = {"server": 15, "indexer": 10}
+"""On each database."""
+
+PHONES = (EXAMPLES / "spanish.phones.ctm").read_text()
+
+
+def recording(number):
+    return ctm(" ".join(f"w{(number + k) % 3000}" for k in range(300)), f"r{number}")
+
+
+class Writers:
+    """Four clients that write without pause, and remember what was acknowledged."""
+
+    def __init__(self, port):
+        self.port, self.stored, self.statuses = port, [], set()
+        self._numbers = itertools.count()
+
+    def write(self, client):
+        number = next(self._numbers)
+        if number % 4:
+            method, path, body = (
+                "PUT",
+                f"/v1/collections/c/recordings/r{number}",
+                {"words": recording(number)},
+            )
+        else:
+            method, path, body = (
+                "POST",
+                "/v1/references",
+                {"items": [{"id": f"r{number}", "language": "es", "phones": PHONES}]},
+            )
+        status, content = client.raw(method, path, json.dumps(body).encode())
+        self.statuses.add(status)
+        if status < 300:
+            self.stored.append(path if number % 4 else f"{path}/r{number}")
+        return status, content
+
+    @contextmanager
+    def writing(self):
+        stop = threading.Event()
+
+        def work():
+            client = Client(self.port)
+            while not stop.is_set():
+                try:
+                    self.write(client)
+                except (OSError, http.client.HTTPException):
+                    time.sleep(0.05)
+
+        threads = [threading.Thread(target=work) for _ in range(4)]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            for thread in threads:
+                thread.join()
+
+    def wait_for_more(self, n=5):
+        goal = len(self.stored) + n
+        wait_for(lambda: len(self.stored) >= goal)
+
+    def verdict(self, url):
+        client = Client(self.port)
+        lost = sum(client.raw("GET", path)[0] != 200 for path in self.stored)
+        return [len(self.stored), lost, broken(url), sorted(self.statuses)]
+
+
+def broken(url):
+    """How many recordings lack a part, or left one behind."""
+    with closing(Database(url)) as database, database.read() as connection:
+        if database.is_sqlite:
+            assert connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
+        names = set(connection.execute(select(recordings.c.collection, recordings.c.name)))
+        own = connection.execute(
+            select(
+                channels.c.id, channels.c.collection, channels.c.recording, channels.c.posting_keys
+            )
+        ).all()
+        counts = [
+            dict(connection.execute(select(t.c.channel, func.count()).group_by(t.c.channel)).all())
+            for t in (postings, blocks)
+        ]
+    wanted = [
+        {row.id: len(layout.unpack_keys(row.posting_keys)) for row in own},
+        dict.fromkeys((row.id for row in own), 3),
+    ]
+    mismatched = sum(
+        len(found.items() ^ expected.items())
+        for found, expected in zip(counts, wanted, strict=True)
+    )
+    return mismatched + len(names ^ {(row.collection, row.recording) for row in own})
+
+
+def kill_servers(url, n_kills):
+    writers = Writers(free_port())
+    with writers.writing():
+        for _ in range(n_kills):
+            with running(port=writers.port, database_url=url):
+                writers.wait_for_more()
+                time.sleep(random.uniform(0, 0.3))
+    with running(port=writers.port, database_url=url):
+        return writers.verdict(url)
+
+
+def kill_indexers(url, scratch, n_kills):
+    (folder := scratch / "words").mkdir(exist_ok=True)
+    n_files = 60 * (n_kills + 3)
+    for number in range(n_files):
+        (folder / f"r{number}.ctm").write_text(recording(number))
+    command = [sys.executable, "-m", "app", "index", "bulk", folder, "--workers", "1"]
+    with closing(Database(url)) as database:
+
+        def taken():
+            """Ids are taken just before each batch is written."""
+            with database.read() as connection:
+                return connection.exec_driver_sql(
+                    "SELECT value FROM counters WHERE name = 'channels'"
+                ).scalar()
+
+        for _ in range(n_kills):
+            before = taken()
+            with subprocess.Popen(
+                command, env=os.environ | {"PHONOTACT_DATABASE_URL": url}, stderr=subprocess.DEVNULL
+            ) as process:
+                while taken() == before:
+                    assert process.poll() is None, "it finished before it could be killed"
+                time.sleep(random.uniform(0, 0.08))
+                process.kill()
+            assert not broken(url)
+    phonotact(*command[3:], PHONOTACT_DATABASE_URL=url)
+    with running(database_url=url) as server:
+        found = Client(server.port).call("GET", "/v1/collections/bulk")["recordings"]
+    return [n_files, n_files - found, broken(url), ""]
+
+
+def crash_database(postgres):
+    with running(database_url=postgres.url) as server:
+        writers = Writers(server.port)
+        with writers.writing():
+            for _ in range(3):
+                writers.wait_for_more(20)
+                postgres.crash()
+                assert Client(server.port).raw("GET", "/readyz")[0] == 503
+                assert Client(server.port).call("POST", "/v1/language", {"phones": PHONES})[
+                    "scores"
+                ]
+                postgres.start()
+            writers.wait_for_more(20)
+        return writers.verdict(postgres.url)
+
+
+def fill_disk(scratch):
+    """On a small file system of its own, which only root can mount."""
+    (disk := scratch / "disk").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", disk], check=True)
+    try:
+        (ballast := disk / "ballast").write_bytes(bytes(10 * 2**20))
+        with running(database_url=(url := f"sqlite:///{disk}/a.db")) as server:
+            writers, client = Writers(server.port), Client(server.port)
+            answers = (writers.write(client) for _ in range(5000))
+            print(
+                "A full disk answers:",
+                json.loads(next(content for status, content in answers if status >= 300))["detail"],
+            )
+            assert client.call("POST", "/v1/collections/c/search", {"terms": ["w9"]})["hits"]
+            ballast.unlink()
+            assert writers.write(client)[0] < 300
+            return writers.verdict(url)
+    finally:
+        subprocess.run(["umount", disk], check=True)
+
+
+def main(_data, scratch, _options):
+    rows = []
+    with OwnPostgres() as postgres:
+        for name, url in [("SQLite", f"sqlite:///{scratch}/a.db"), ("PostgreSQL", postgres.url)]:
+            rows.append(
+                [f"{name}, {KILLS['server']} server kills", *kill_servers(url, KILLS["server"])]
+            )
+            rows.append(
+                [
+                    f"{name}, {KILLS['indexer']} indexer kills",
+                    *kill_indexers(url, scratch, KILLS["indexer"]),
+                ]
+            )
+    with OwnPostgres() as postgres:
+        rows.append(["PostgreSQL, 3 crashes", *crash_database(postgres)])
+    if os.geteuid() == 0:
+        rows.append(["SQLite, a full disk", *fill_disk(scratch)])
+    show("Durability", ["", "acknowledged", "lost", "half there", "statuses"], rows)
+    assert not any(row[2] or row[3] for row in rows)

@@ -1,0 +1,65 @@
+"""PostgreSQL for tests: a fresh database on a running server, or a whole server of one's own."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import create_engine, make_url
+
+
+@contextmanager
+def postgres_database(server_url):
+    url, name = make_url(server_url), f"test_{uuid.uuid4().hex}"
+    engine = create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        try:
+            yield url.set(database=name).render_as_string(hide_password=False)
+        finally:
+            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    engine.dispose()
+
+
+class OwnPostgres:
+    """Debian's server, on a socket in a temporary folder."""
+
+    def __enter__(self):
+        self._folder = tempfile.mkdtemp()
+        self._user = "postgres" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8")
+        self.url = f"postgresql://postgres@/postgres?host={self._folder}"
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        self._run(
+            "pg_ctl",
+            "-l",
+            f"{self._folder}/log",
+            "-w",
+            "start",
+            "-o",
+            f"-k {self._folder} -c listen_addresses=",
+        )
+
+    def crash(self):
+        self._run("pg_ctl", "-m", "immediate", "stop")
+
+    def _run(self, program, *arguments):
+        command = [
+            max(Path("/usr/lib/postgresql").glob(f"*/bin/{program}")),
+            "-D",
+            f"{self._folder}/data",
+            *arguments,
+        ]
+        subprocess.run(command, user=self._user, cwd="/", check=True, stdout=subprocess.DEVNULL)

@@ -1,8 +1,5 @@
 """Errors that a user can act on. They say where, what and how to mend it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 
 class PhonotactError(Exception):
     """A fault with a `cause`, found in `field` (a request field or a file) at `line`."""
@@ -46,14 +43,18 @@ class WorkerError(PhonotactError):
     """A worker process died."""
 
 
-@contextmanager
-def blame(field: str) -> Iterator[None]:
+class blame:  # noqa: N801 - it reads as a function
     """Attribute errors raised inside to `field`. Nested uses join with dots: `items.3.phones`."""
-    try:
-        yield
-    except PhonotactError as error:
-        error.field = f"{field}.{error.field}" if error.field else field
-        raise
+
+    def __init__(self, field: str) -> None:
+        self._field = field
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if isinstance(error, PhonotactError):
+            error.field = f"{self._field}.{error.field}" if error.field else self._field
 
 
 def quoted(text: object, most: int = 40) -> str:

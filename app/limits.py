@@ -3,6 +3,9 @@
 BODY_BYTES = 256 * 2**20
 """A request, or one file, after inflation. Three hours of word lattice take about 180 MB."""
 
+TRANSCRIPT_BYTES = 64 * 2**20
+"""One file that is not SLF or a Kaldi lattice. This is over 100 hours of CTM."""
+
 ARCS = 8_000_000
 """Arcs in one lattice. Three hours of word lattice have about 3.6 million."""
 

@@ -1,10 +1,11 @@
 """Indexing and searching one hour, beside Kaldi."""
 
+from unittest.mock import patch
+
 import numpy as np
 
 from app.formats import nist
 from app.formats.read import Output, read
-from app.gate import evidence
 from app.services.container import Services
 from app.services.inputs import WORDS, parts_named
 from app.services.scoring import read_truth, score
@@ -27,11 +28,12 @@ def main(data, scratch, options):
         kaldi = Kaldi(options.kaldi, scratch / "kaldi")
         kaldi.load(lattices, floor)
         indexing, searching = kaldi.index(), kaldi.search(terms.values())
-        peers.append((indexing.cpu_s, kaldi.index_mb, searching.wall_s))
+        peers.append((indexing.cpu_s, indexing.cpu_s, kaldi.index_mb, searching.wall_s))
         rows.append(
             [
                 name,
                 duration(indexing.cpu_s),
+                "-",
                 f"{kaldi.index_mb:.0f} MB",
                 duration(searching.wall_s),
                 f"{searching.peak_mb:.0f} MB",
@@ -42,7 +44,9 @@ def main(data, scratch, options):
     for name, more in [("Phonotact", []), ("Phonotact with phones", ["--phones", test / "phones"])]:
         path = scratch / f"{len(more)}.db"
         url = {"PHONOTACT_DATABASE_URL": f"sqlite:///{path}"}
+        phonotact("index", "warm", min((test / "words").iterdir()))
         indexing = phonotact("index", "test", test / "words", "--workers", 1, *more, **url)
+        start_s = phonotact("index", "one", min((test / "words").iterdir())).cpu_s
         size_mb = path.stat().st_size / 1e6
         with running(database_url=f"sqlite:///{path}") as server:
             bodies = [
@@ -54,8 +58,13 @@ def main(data, scratch, options):
             )
             peak_mb = memory_mb(server.process.pid, "VmHWM")
         ours = zip(
-            [duration(indexing.cpu_s), f"{size_mb:.1f} MB", duration(words_s)],
-            (indexing.cpu_s, size_mb, words_s),
+            [
+                duration(indexing.cpu_s),
+                duration(indexing.cpu_s - start_s),
+                f"{size_mb:.1f} MB",
+                duration(words_s),
+            ],
+            (indexing.cpu_s, indexing.cpu_s - start_s, size_mb, words_s),
             peers[0],
             strict=True,
         )
@@ -69,16 +78,25 @@ def main(data, scratch, options):
         )
     show(
         "One hour",
-        ["", "CPU to index", "index", f"{len(terms)} terms as words", "memory", "with sounds"],
+        [
+            "",
+            "CPU to index",
+            "less start-up",
+            "index",
+            f"{len(terms)} terms as words",
+            "memory",
+            "with sounds",
+        ],
         rows,
     )
     show(
-        "ATWV, without phones", ["terms", "index", "whole lattices"], accuracy(test, scratch, lattices)
+        "ATWV, without phones",
+        ["terms", "index", "whole lattices"],
+        accuracy(test, scratch, lattices),
     )
 
 
 def accuracy(test, scratch, lattices):
-    assert evidence.FLOOR <= 1e-4, "the benchmark's lattices are whole at this floor"
     excerpts, keywords, occurrences = read_truth(
         test / "ecf.xml", test / "ref.rttm", test / "kwlist.xml", None
     )
@@ -88,9 +106,10 @@ def accuracy(test, scratch, lattices):
         WORDS, (read(Output(text, file_name=name))[0] for name, text in lattices.items())
     )
     asked = map(Asked, keywords.terms.values())
-    hits = find_terms(
-        Services(Settings()).models.terms.model, parts, asked, SearchOptions(min_score=0)
-    ).hits
+    with patch("app.terms.features._MATTERS", 0.0), patch("app.gate.evidence.FLOOR", 0.0):
+        hits = find_terms(
+            Services(Settings()).models.terms.model, parts, asked, SearchOptions(min_score=0)
+        ).hits
     by_text = decide(hits, sum(part.duration_s for part in parts))
     systems = (
         nist.read_kwslist(out.read_bytes()),

@@ -102,7 +102,11 @@ def broken(url):
         names = set(connection.execute(select(recordings.c.collection, recordings.c.name)))
         own = connection.execute(
             select(
-                channels.c.id, channels.c.collection, channels.c.recording, channels.c.posting_keys
+                channels.c.id,
+                channels.c.collection,
+                channels.c.recording,
+                channels.c.head,
+                channels.c.posting_keys,
             )
         ).all()
         counts = [
@@ -110,7 +114,7 @@ def broken(url):
             for t in (postings, blocks)
         ]
     wanted = [
-        {row.id: len(layout.unpack_keys(row.posting_keys)) for row in own},
+        {row.id: len(layout.posting_keys(row.head, row.posting_keys)) for row in own},
         dict.fromkeys((row.id for row in own), 3),
     ]
     mismatched = sum(

@@ -17,7 +17,6 @@ from app.progress import silent
 from app.services.container import Services
 from app.services.entries import make_entry
 from app.settings import Settings
-from app.store import layout
 from benchmarks.harness import Client, duration, memory_mb, show
 from tests.commands import running
 
@@ -31,9 +30,9 @@ def renamed(entry, copy, rare):
     def rename(word):
         return word + suffix if copy and word in rare and zlib.crc32(word + suffix) % 2 else word
 
-    postings = sorted((rename(key), rank, hits) for key, rank, hits in own.postings)
+    postings = [(rename(key), rank, hits) for key, rank, hits in own.postings]
     head = compress(b"\n".join(map(rename, decompress(own.head).split(b"\n"))))
-    own = own._replace(postings=postings, posting_keys=layout.pack_keys(postings), head=head)
+    own = own._replace(postings=postings, head=head)
     return entry._replace(name=f"{entry.name}-{copy}", channels=[own])
 
 

@@ -116,7 +116,7 @@ def search(
     gate: Gate = None,
     gate_threshold: GateThreshold = None,
     min_score: Annotated[
-        float | None, Option(min=0, max=1, help="By default 0.01, and 0.001 for a kwslist.")
+        float | None, Option(min=0, max=1, help="By default 0.01, and 0.003 for a kwslist.")
     ] = None,
     match: Match = "both",
     as_json: Json = False,
@@ -136,7 +136,7 @@ def search(
     asked = gather_terms(
         [*(terms or ()), *keywords.terms.values()], terms_file, pronunciations, None
     )
-    floor = min_score if min_score is not None else 0.001 if kwslist else 0.01
+    floor = min_score if min_score is not None else 0.003 if kwslist else 0.01
     options, wanted = SearchOptions(gate, gate_threshold, floor, match), pairs(where, "--filter")
     searcher = open_services(model).search
     if kwslist is None:

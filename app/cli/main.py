@@ -1,5 +1,6 @@
 """The `phonotact` command."""
 
+import gc
 import os
 import sys
 from importlib.metadata import version as installed_version
@@ -55,6 +56,8 @@ def main() -> None:
     # The matrices are small, so threads only get in each other's way. Processes use the cores.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Models and indexes are many small objects with no cycles, which the collector need not visit.
+    gc.set_threshold(200_000, 20, 100)
     try:
         cli()
     except (PhonotactError, OSError) as error:

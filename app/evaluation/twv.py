@@ -11,7 +11,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from app.arrays import BoolArray, FloatArray, IntArray
 from app.evaluation.detection import Curve, equal_error_rate
@@ -95,6 +94,8 @@ def match(hits: FloatArray, occurrences: FloatArray) -> BoolArray:
 
     The pairing is one to one and as large as it can be. Score, then overlap, breaks ties.
     """
+    from scipy.optimize import linear_sum_assignment  # noqa: PLC0415 - slow to import
+
     paired = np.zeros(len(hits), np.bool_)
     if not len(hits) or not len(occurrences):
         return paired

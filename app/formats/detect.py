@@ -14,6 +14,8 @@ _AUDIO = re.compile(
     rb"(RIFF|RF64)....WAVE|FORM....AIF|#!AMR|fLaC|OggS|ID3[\x02-\x04]|NIST_1A|\x1aE\xdf\xa3|....ftyp|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb]",
     re.DOTALL,
 )
+_PLAIN_CTM = re.compile(r"[\w.-]++ \w++ \d++\.\d++ \d++\.\d++ [^\s;]++\n")
+"""The commonest input, told from its first line."""
 _SLF_FIELD = re.compile(r"[A-Za-z]+=\S")
 
 
@@ -22,8 +24,9 @@ def is_audio(data: bytes) -> bool:
 
 
 def detect(text: str) -> Format:
-    opening = [fields for _, fields in islice(rows(text[:_OPENING], comment=";;"), 40)]
-    if opening and opening[0][0].upper() == MLF:
+    if _PLAIN_CTM.match(text):
+        return "ctm"
+    if text[:_OPENING].lstrip()[: len(MLF)].upper() == MLF:
         return "htk"
     opening = [fields for _, fields in islice(rows(text[:_OPENING], comment=(";;", "#")), 20)]
     if not opening:

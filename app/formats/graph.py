@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -12,11 +11,10 @@ from app.errors import FormatError, LimitError
 from app.lattice import EMPTY, Lattice, Origin
 from app.lattice.labels import is_marker
 from app.lattice.posteriors import CycleError, forward_backward, topological_arcs
+from app.lazy import lazy
 
 NOMINAL_S = 0.09
 """The length given to a label that has no times: the mean phone in the benchmark's CTM files."""
-
-_is_marker = lru_cache(maxsize=2**17)(is_marker)
 
 
 def intern(spellings: Iterable[str]) -> tuple[IntArray, tuple[str, ...]]:
@@ -24,21 +22,28 @@ def intern(spellings: Iterable[str]) -> tuple[IntArray, tuple[str, ...]]:
     spellings = list(spellings)
     number, symbols = dict.fromkeys(spellings, EMPTY), [""]
     for spelling in number:
-        if spelling and not _is_marker(spelling):
+        if spelling[:1].isalnum() or (spelling and not is_marker(spelling)):
             number[spelling] = len(symbols)
             symbols.append(spelling)
     return np.fromiter(map(number.__getitem__, spellings), np.int32, len(spellings)), tuple(symbols)
 
 
 def check_times(start_s: FloatArray, end_s: FloatArray, line: Sequence[int] | IntArray) -> None:
-    wrong = (start_s < 0) | (end_s < start_s) | ~(end_s <= limits.RECORDING_S)
-    if wrong.any():
-        arc = int(wrong.argmax())
-        span, at = f"the span from {start_s[arc]:g} s to {end_s[arc]:g} s", int(line[arc]) or None
+    if (arc := _first_bad_span(start_s, end_s, limits.RECORDING_S)) >= 0:
+        span = f"the span from {start_s[arc]:g} s to {end_s[arc]:g} s"
+        at = int(line[arc]) or None if len(line) else None
         if 0 <= start_s[arc] <= end_s[arc]:
             hours = limits.RECORDING_S / 3600
             raise LimitError(f"{span} is past the limit of {hours:g} hours", line=at)
         raise FormatError(f"{span} is negative or runs backwards", line=at)
+
+
+@kernel
+def _first_bad_span(start_s: FloatArray, end_s: FloatArray, latest_s: float) -> int:
+    for arc in range(len(start_s)):
+        if not 0 <= start_s[arc] <= end_s[arc] <= latest_s:
+            return arc
+    return -1
 
 
 def check_size(n_arcs: int) -> None:
@@ -68,7 +73,7 @@ class Graph:
         if wrong.any():
             raise FormatError(cause, line=int(self.line[wrong.argmax()]) or None)
 
-    @cached_property
+    @lazy
     def order(self) -> IntArray:
         try:
             return topological_arcs(self.source, self.target, self.n_nodes)
@@ -76,7 +81,7 @@ class Graph:
             cause = "this arc is part of a cycle, and a lattice cannot have one"
             raise FormatError(cause, line=int(self.line[cycle.arc]) or None) from None
 
-    @cached_property
+    @lazy
     def has_choices(self) -> bool:
         return bool(np.bincount(self.source).max(initial=0) > 1)
 
@@ -169,4 +174,19 @@ def _renumber(
     used = np.flatnonzero(rank > -2)
     number = np.full(len(node_s), -1, np.int32)
     number[used[np.lexsort((rank[used], node_s[used]))]] = np.arange(len(used))
-    return number, live[np.argsort(number[source[live]], kind="stable")]
+    return number, live[_by_ends(number[source[live]], number[target[live]], len(used))]
+
+
+@kernel
+def _by_ends(source: IntArray, target: IntArray, n_nodes: int) -> IntArray:
+    """The stable order by source and then target: two counting sorts."""
+    order = np.arange(len(source))
+    for node in (target, source):
+        slot = np.zeros(n_nodes + 1, np.int64)
+        for arc in order:
+            slot[node[arc] + 1] += 1
+        slot, before = np.cumsum(slot), order.copy()
+        for arc in before:
+            order[slot[node[arc]]] = arc
+            slot[node[arc]] += 1
+    return order

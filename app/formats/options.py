@@ -1,9 +1,10 @@
 """What a file cannot say about itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from app.errors import InputError
+from app.lazy import lazy
 
 Format = Literal[
     "slf",
@@ -39,6 +40,10 @@ class ReadOptions:
     tier: str | None = None
     units: Literal["words", "phones"] = "words"
     """Which level the caller wants from a file that holds both."""
+
+    @lazy
+    def of_phones(self) -> "ReadOptions":
+        return replace(self, units="phones")
 
     def need_frame_shift(self) -> float:
         if self.frame_shift is None:

@@ -1,6 +1,6 @@
 """The compact form in which lattices are stored.
 
-Times keep their milliseconds, posteriors four digits, and acoustic scores a tenth of a nat. A
+Times keep their milliseconds, posteriors three digits, and acoustic scores whole nats. A
 lattice can be packed in blocks of consecutive nodes, and any run of blocks unpacked by itself.
 """
 
@@ -16,8 +16,7 @@ from app.arrays import ByteArray, FloatArray, IntArray, checked_kernel
 from app.language.windows import Windows
 from app.lattice import Lattice, Origin
 
-_STEPS_A_NAT = 2000
-_ACOUSTIC_STEPS = 10
+_STEPS_A_NAT = 600
 _SIZES = struct.Struct("<II")
 _N_NODE_COLUMNS, _N_ARC_COLUMNS = 3, 6
 
@@ -49,7 +48,7 @@ def pack_blocks(lattice: Lattice, first_nodes: Sequence[int] = (0,)) -> list[byt
     arcs = np.array(
         [
             lattice.label,
-            _rounded(_ACOUSTIC_STEPS * acoustic),
+            _rounded(acoustic),
             lattice.target - lattice.source,
             _rounded(-_STEPS_A_NAT * np.log(lattice.posterior)) - mass[lattice.source],
             _rounded(1000 * lattice.start_s) - node_ms[lattice.source],
@@ -65,13 +64,26 @@ def pack_blocks(lattice: Lattice, first_nodes: Sequence[int] = (0,)) -> list[byt
         source = lattice.source[lattice.first_arc[first] : lattice.first_arc[stop]]
         target = source + own_arcs[2]
         own_arcs[5] += np.where(target >= stop, node_ms[target] - node_ms[source], 0)
-        # Neighbours mostly share a time, a word and an acoustic score, so differences are 0.
+        # Neighbours mostly share a time, a word and an acoustic score, and have near targets.
         own_nodes[0, 1:] = np.diff(own_nodes[0])
-        own_arcs[:2, 1:] = np.diff(own_arcs[:2])
+        own_arcs[2] = target - first
+        own_arcs[:3, 1:] = np.diff(own_arcs[:3])
         values = np.concatenate([own_nodes.ravel(), own_arcs.ravel()])
         planes = ((values << 1) ^ (values >> 31)).astype("<i4").view(np.uint8).reshape(-1, 4).T
-        blocks.append(_SIZES.pack(stop - first, own_arcs.shape[1]) + compress(planes.tobytes()))
+        ends = np.cumsum([stop - first] * _N_NODE_COLUMNS + [len(source)] * _N_ARC_COLUMNS)
+        blocks.append(_SIZES.pack(stop - first, len(source)) + _compress_apart(planes, ends))
     return blocks
+
+
+def _compress_apart(planes: ByteArray, ends: IntArray) -> bytes:
+    """One stream in which each long column's low bytes get a code of their own."""
+    stream, parts = zstandard.ZstdCompressor(1).compressobj(planes.size), []
+    for column in np.split(planes[0], ends[:-1]) if planes.size > 8000 else planes[:1]:
+        parts += [
+            stream.compress(column.tobytes()),
+            stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK),
+        ]
+    return b"".join([*parts, stream.compress(planes[1:].tobytes()), stream.flush()])
 
 
 def unpack_blocks(blocks: Sequence[bytes], symbols: tuple[str, ...], origin: Origin) -> Lattice:
@@ -122,19 +134,19 @@ def _expand(
     arcs = columns[_N_NODE_COLUMNS * n_nodes :].reshape(_N_ARC_COLUMNS, n_arcs)
     node_ms = np.cumsum(nodes[0])
     numbers, values = np.empty((3, n_arcs), np.int32), np.empty((4, n_arcs))
-    arc = label = acoustic = 0
+    arc = label = acoustic = target = 0
     for node in range(n_nodes):
         for _ in range(nodes[2, node]):
             label, acoustic, target = (
                 label + arcs[0, arc],
                 acoustic + arcs[1, arc],
-                node + arcs[2, arc],
+                target + arcs[2, arc],
             )
             numbers[0, arc], numbers[1, arc], numbers[2, arc] = node, target, label
             values[0, arc] = (node_ms[node] + arcs[4, arc]) / 1000
             values[1, arc] = (node_ms[target if target < n_nodes else node] + arcs[5, arc]) / 1000
             values[2, arc] = np.exp((nodes[1, node] + arcs[3, arc]) / -_STEPS_A_NAT)
-            values[3, arc] = acoustic / _ACOUSTIC_STEPS
+            values[3, arc] = acoustic
             arc += 1
     return np.exp(nodes[1] / -_STEPS_A_NAT), numbers, values
 

@@ -1,6 +1,6 @@
 """From a file in any format to one lattice for each channel of each recording."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -25,7 +25,7 @@ from app.formats.detect import detect, is_audio
 from app.formats.graph import check_size
 from app.formats.options import Format, ReadOptions
 from app.formats.text import decode, inflate, number, recording_id, rows
-from app.lattice import Lattice
+from app.lattice import Lattice, Origin
 from app.lattice.edit import join, shift
 
 READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Lattice]]] = {
@@ -68,28 +68,34 @@ def utterances(output: Output) -> list[Lattice]:
     data, options, file_name = output
     found = list(_parse(data, options)) or list(strings.read_plain("", options))
     stem = file_name and recording_id(file_name)
-    unnamed = Counter(lattice.origin.channel for lattice in found if not lattice.origin.recording)
+    unnamed = [lattice.origin.channel for lattice in found if not lattice.origin.recording]
+    is_numbered = len(set(unnamed)) < len(unnamed)
     placed, seen = [], set()
     for position, lattice in enumerate(found, 1):
-        origin = lattice.origin
-        name = origin.recording or stem
-        if not origin.recording and unnamed[origin.channel] > 1:
+        name = lattice.origin.recording or stem
+        if is_numbered and not lattice.origin.recording:
             name = f"{stem}-{position}" if stem else str(position)
-        if (name, origin.channel) in seen:
+        if (name, lattice.origin.channel) in seen:
             raise FormatError(f"the file holds two utterances named {quoted(name)}")
-        seen.add((name, origin.channel))
-        segment = _segment(name, options)
-        origin = replace(
-            origin,
-            recording=segment.recording if segment else name,
-            channel=(segment and segment.channel) or origin.channel,
-            recognizer=options.recognizer or origin.recognizer,
-        )
-        offset_s = options.offset + (segment.start_s if segment else 0.0)
-        if lattice.duration_s + offset_s > limits.RECORDING_S:
-            raise LimitError(f"the recording is over {limits.RECORDING_S / 3600:g} hours long")
-        placed.append(shift(replace(lattice, origin=origin), offset_s))
+        seen.add((name, lattice.origin.channel))
+        placed.append(_place(lattice, name, options))
     return placed
+
+
+def _place(lattice: Lattice, name: str | None, options: ReadOptions) -> Lattice:
+    own, segment = lattice.origin, _segment(name, options)
+    recording, channel = (
+        (segment.recording, segment.channel or own.channel) if segment else (name, own.channel)
+    )
+    if max(len(recording or ""), len(channel or "")) > limits.NAME_CHARACTERS:
+        raise LimitError(
+            f"a recording's or a channel's name is over {limits.NAME_CHARACTERS} characters"
+        )
+    origin = Origin(recording, channel, options.recognizer or own.recognizer, own.timed, own.notes)
+    lattice = shift(lattice, options.offset + (segment.start_s if segment else 0.0))
+    if lattice.duration_s > limits.RECORDING_S:
+        raise LimitError(f"the recording is over {limits.RECORDING_S / 3600:g} hours long")
+    return lattice if origin == own else replace(lattice, origin=origin)
 
 
 def recordings(lattices: Iterable[Lattice], options: ReadOptions) -> list[Lattice]:
@@ -122,7 +128,12 @@ def _parse(data: bytes | str, options: ReadOptions) -> Iterator[Lattice]:
         line = data.count("\n", 0, data.index("\0")) + 1
         cause = "this is binary data, or UTF-16 with no byte-order mark: give `charset` if so"
         raise FormatError(cause, line=line)
-    return READERS[options.format or detect(data)](data, options)
+    format_ = options.format or detect(data)
+    if len(data) > limits.TRANSCRIPT_BYTES and format_ not in ("slf", "kaldi"):
+        raise LimitError(
+            f"output other than a lattice is limited to {limits.TRANSCRIPT_BYTES >> 20} MiB a file"
+        )
+    return READERS[format_](data, options)
 
 
 def _segment(utterance: str | None, options: ReadOptions) -> Segment | None:

@@ -56,7 +56,7 @@ def _lattice(section: Section, options: ReadOptions, recognizer: str | None) -> 
 
     spans = np.hstack([nodes[slf.WORD :], links[slf.WORD :]])
     spelling, distinct = spellings(section.data, *spans)
-    labels, symbols = intern(map(slf.unescape, distinct))
+    labels, symbols = intern(slf.unescape_all(distinct))
     node_label, link_label = np.split(labels[spelling], [nodes.shape[1]])
     starts_words = node_label.any() and _node_time(section, options, recognizer) == "start"
     owner = source if starts_words else target

@@ -65,6 +65,15 @@ def sections(text: str) -> Iterator[Section]:
         yield Section(data, header, rows[kind == _NODE].T, rows[kind == _LINK].T)
 
 
+def unescape_all(values: list[bytes]) -> list[str]:
+    joined = b"\n" + b"\n".join(values)
+    if b"\\" in joined or b'\n"' in joined:
+        return [unescape(value) for value in values]
+    return [unescape(w.encode()) if w[:1] == "'" else w for w in joined.decode().split("\n")[1:]][
+        : len(values)
+    ]
+
+
 def unescape(value: bytes) -> str:
     """An HTK string. Octal escapes are bytes of UTF-8, and an unclosed quote is a letter."""
     if len(value) > 1 and value[0] == value[-1] and value[0] in b"\"'":

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.arrays import FloatArray
 from app.formats.graph import NOMINAL_S, Graph, check_size, check_times, intern
 from app.lattice import Lattice, Origin
 
@@ -23,17 +24,31 @@ def from_tokens(tokens: Sequence[Token], origin: Origin, slot: Sequence[int] = (
 
     Slots ascend. What a slot's posteriors lack from 1 belongs to words that the file leaves out.
     """
-    check_size(len(tokens))
     spellings, starts, ends, posteriors, lines = zip(*tokens, strict=True) if tokens else [()] * 5
-    label, symbols = intern(spellings)
     start_s, end_s, posterior = np.array([starts, ends, posteriors], np.float64)
+    return from_columns(spellings, start_s, end_s, posterior, lines, origin, slot)
+
+
+def from_columns(
+    spellings: Sequence[str],
+    start_s: FloatArray,
+    end_s: FloatArray,
+    posterior: FloatArray,
+    lines: Sequence[int],
+    origin: Origin,
+    slot: Sequence[int] = (),
+) -> Lattice:
+    """`from_tokens`, for tokens that are already columns."""
+    check_size(len(spellings))
     check_times(start_s, end_s, lines)
-    source = np.array(slot, np.int32) if slot else np.arange(len(tokens), dtype=np.int32)
-    mass = np.ones(source[-1] + 2 if tokens else 0)
+    label, symbols = intern(spellings)
+    source = np.array(slot, np.int32) if slot else np.arange(len(label), dtype=np.int32)
+    mass = np.ones(source[-1] + 2 if len(label) else 0)
     # A token at confidence 0 is still what the recognizer chose, and keeps the path whole.
     posterior = np.maximum(posterior, 1e-9)
-    target = source + np.int32(1)
-    return Lattice(source, target, label, start_s, end_s, posterior, mass, symbols, origin)
+    return Lattice(
+        source, source + np.int32(1), label, start_s, end_s, posterior, mass, symbols, origin
+    )
 
 
 def from_choices(
@@ -66,6 +81,7 @@ def untimed(spelling: str, slot: int, posterior: float = 1.0, line: int = 0) -> 
 
 def from_spellings(spellings: Sequence[str], origin: Origin) -> Lattice:
     """A single path with nominal times."""
-    check_size(len(spellings))
-    tokens = [untimed(spelling, slot) for slot, spelling in enumerate(spellings)]
-    return from_tokens(tokens, replace(origin, timed=False))
+    edges_s, n = np.arange(len(spellings) + 1) * NOMINAL_S, len(spellings)
+    return from_columns(
+        spellings, edges_s[:-1], edges_s[1:], np.ones(n), range(0), replace(origin, timed=False)
+    )

@@ -1,14 +1,17 @@
 """From bytes to text, rows and numbers."""
 
 import codecs
-import gzip
 import io
 import math
 import re
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+from isal import igzip, isal_zlib
 
 from app import limits
+from app.arrays import FloatArray
 from app.errors import FormatError, LimitError, quoted
 
 GZIP_MAGIC = b"\x1f\x8b"
@@ -25,8 +28,12 @@ def inflate(data: bytes, most: int = limits.BODY_BYTES) -> bytes:
     """`data`, gunzipped if it is gzip. Stops as soon as it passes `most` bytes."""
     if data.startswith(GZIP_MAGIC):
         try:
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most + 1)
-        except (OSError, EOFError, zlib.error) as error:
+            file, parts, room = igzip.IGzipFile(fileobj=io.BytesIO(data)), [], most + 1
+            while room > 0 and (part := file.read(min(room, 2**20))):
+                parts.append(part)
+                room -= len(part)
+            data = b"".join(parts)
+        except (OSError, EOFError, isal_zlib.error) as error:
             raise FormatError(f"the gzip data is damaged or cut short: {error}") from None
     if len(data) > most:
         raise LimitError(f"the input is over the limit of {limits.BODY_BYTES >> 20} MiB, inflated")
@@ -63,7 +70,10 @@ def lines(text: str) -> Iterator[tuple[int, str]]:
 
 def rows(text: str, comment: str | tuple[str, ...] = ()) -> Iterator[tuple[int, list[str]]]:
     """The fields of each line that is neither blank nor a comment, with its number."""
-    return ((n, line.split()) for n, line in lines(text) if not line.startswith(comment))
+    if "\r" in text or "\ufeff" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
+    every = enumerate(map(str.split, text.split("\n")), 1)
+    return (row for row in every if row[1] and not row[1][0].startswith(comment))
 
 
 def number(field: str, what: str, line: int | None) -> float:
@@ -75,6 +85,14 @@ def number(field: str, what: str, line: int | None) -> float:
     if not math.isfinite(value):
         raise not_a_number(field, what, line)
     return value
+
+
+def numbers(fields: Sequence[str], what: str, lines: Sequence[int]) -> FloatArray:
+    """`number` for a whole column."""
+    with suppress(ValueError):
+        if math.isfinite(sum(values := list(map(float, fields)))):
+            return np.array(values)
+    return np.array([number(field, what, line) for field, line in zip(fields, lines, strict=True)])
 
 
 def integer(field: str, what: str, line: int | None) -> int:

@@ -70,7 +70,7 @@ def cues_of(
     mass, spoken_mass = (coverage(first, stop, w, n).clip(0) for w in (weight, spoken))
     speech = spoken_mass / (mass + 1e-4)
 
-    letters = np.array([min(len(word), 12) for word in words.symbols])
+    letters = np.fromiter(map(len, words.symbols), np.int64).clip(max=12)
     of_words = [letters, letters <= 3, word_odds.look_up(words.symbols, 0.0)]
     columns = [
         coverage(first, stop, spoken * value[words.label], n) / (spoken_mass + 1e-4)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +14,13 @@ from app.lattice.edit import as_words, prune
 from app.lattice.posteriors import best_arcs
 from app.lattice.spans import Grouped, cluster, merge, spans_of
 from app.lattice.tracks import STEP_S, n_steps
+from app.lazy import lazy
 
 FLOOR = 1e-4
-"""Every word lattice is pruned at this posterior, whether it is searched at once or stored."""
+"""Word lattices are pruned at this posterior, whether they are searched at once or stored."""
+
+SMALL_ARCS = 500
+"""A lattice of up to this many arcs is never pruned."""
 
 
 class Detail(IntEnum):
@@ -100,7 +103,9 @@ class Evidence:
             between_s = (windows.end_s[:-1] + windows.start_s[1:]) / 2
             log_odds = np.append(own, 0.0)[np.searchsorted(between_s, middle_s)]
         return cls(
-            as_words(prune(words, FLOOR if words.has_choices else 0.0)),
+            as_words(
+                prune(words, FLOOR if words.has_choices and words.n_arcs > SMALL_ARCS else 0.0)
+            ),
             phones,
             duration_s,
             log_odds,
@@ -110,19 +115,19 @@ class Evidence:
     def n_steps(self) -> int:
         return n_steps(self.duration_s)
 
-    @cached_property
+    @lazy
     def kind(self) -> Kind:
         phones = Detail.NONE
         if self.phones:
             phones = Detail.LATTICE if self.phones.lattice.has_choices else Detail.TRANSCRIPT
         return Kind(Detail.of(self.words), phones, self.log_odds is not None)
 
-    @cached_property
+    @lazy
     def merged(self) -> Grouped:
         """Each word's posterior for each span of time. The members are the arcs."""
         return merge(spans_of(self.words))
 
-    @cached_property
+    @lazy
     def clusters(self) -> Grouped:
         """The members are the `merged` spans."""
         return cluster(self.merged.spans)

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from app.arrays import BoolArray, FloatArray, IntArray
 from app.language.feedback import Bank, Clusters
 from app.language.model import LanguageModel, Scorers
+from app.lazy import lazy
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ class Shelf:
     def of_language(self, language: str) -> FloatArray:
         return self.bank.vectors.compress(self.language == language, axis=0)
 
-    @cached_property
+    @lazy
     def _speakers(self) -> np.ndarray:
         return np.array([entry.speaker for entry in self.entries], object)
 

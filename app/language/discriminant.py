@@ -6,13 +6,13 @@ so a reference is learned by adding it to a sum and forgotten by subtracting it.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from app.arrays import FloatArray
 from app.language.features import Linear, Vocabulary
+from app.lazy import lazy
 
 PRIOR_PIECES = 60.0
 """References weigh as much as the training data at this many independent pieces of a language.
@@ -61,7 +61,7 @@ class Discriminant:
     speaker_variance: float
     """Whitened variance among one speaker's pieces, and among one language's speakers."""
 
-    @cached_property
+    @lazy
     def _directions(self) -> FloatArray:
         return self.nuisance.astype(np.float32)
 
@@ -74,7 +74,7 @@ class Discriminant:
         """The expected squared error of each mean, whitened."""
         return self.piece_variance * means.per_piece + self.speaker_variance * means.per_speaker
 
-    @cached_property
+    @lazy
     def _signal(self) -> float:
         """The typical squared distance from the centre to a language's true mean, whitened."""
         energy = np.einsum("fl,fl->l", self.means.vectors, self.whiten(self.means.vectors))
@@ -82,7 +82,7 @@ class Discriminant:
             float(np.mean(energy - self.noise(self.means))), 0.1 * float(energy.mean()), 1e-9
         )
 
-    @cached_property
+    @lazy
     def scorer(self) -> Scorer:
         return self._for_both(self._linear(self.means.vectors, self.noise(self.means)))
 

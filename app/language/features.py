@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from app.arrays import FloatArray, IntArray, kernel, sum_by
 from app.language.counts import BLOCK_SHIFT, Rows
+from app.lazy import lazy
 
 _MOST_DEVIATIONS = 6
 _FIBONACCI = 0x61C8864680B583EB
@@ -24,7 +24,7 @@ class Vocabulary:
     mean: FloatArray | None = None
     """For vectors, which are standardised in place of all that is done to counts."""
 
-    @cached_property
+    @lazy
     def _table(self) -> IntArray:
         return _hash_table(self.codes)
 

@@ -1,12 +1,12 @@
 """Relevance feedback: enrich a short query's output vector from its neighbours."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from app.arrays import BoolArray, FloatArray, IntArray
+from app.lazy import lazy
 
 Expansion = Literal["none", "utterances", "clusters", "reweight", "labelled"]
 PUBLISHED_EXPANSIONS: tuple[Expansion, ...] = ("none", "utterances", "clusters", "reweight")
@@ -35,7 +35,7 @@ class Bank:
 
     vectors: FloatArray
 
-    @cached_property
+    @lazy
     def _inverse_length(self) -> FloatArray:
         return np.asarray(1 / (np.sqrt(np.einsum("nd,nd->n", self.vectors, self.vectors)) + 1e-12))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from app.language.recognizers import Recognizers
 from app.language.speech import PIECE_S, Form, Pieces, Speech
 from app.language.windows import Windows
 from app.lattice import Lattice
+from app.lazy import lazy
 
 Pipeline = Literal["discriminant", "published"]
 PIPELINES: tuple[Pipeline, ...] = ("discriminant", "published")
@@ -61,7 +61,7 @@ class LanguageModel:
     pipeline: Pipeline
     expansion: Expansion
 
-    @cached_property
+    @lazy
     def scorers(self) -> Scorers:
         return Scorers(self.languages, {name: own.scorer for name, own in self.streams.items()})
 
@@ -93,7 +93,7 @@ class Analysis:
         streams = [name for name in self.profile.fusion if name in model.streams]
         self.counts = {name: count(speech, self.pieces, name) for name in streams}
 
-    @cached_property
+    @lazy
     def features(self) -> dict[str, Rows]:
         streams, size = self.model.streams, self.pieces.size
         return {s: streams[s].vocabulary.rows(rows, size) for s, rows in self.counts.items()}

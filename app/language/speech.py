@@ -2,7 +2,6 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from app.lattice.phones import PhoneSet
 from app.lattice.posteriors import best_arcs
 from app.lattice.spans import spans_of
 from app.lattice.tracks import posteriorgram
+from app.lazy import lazy
 
 PIECE_S = 2.5
 """Speech in one piece: what a three-second trial of the benchmark holds, less its pauses."""
@@ -41,7 +41,7 @@ class Track:
     def of(cls, lattice: Lattice, phone_set: PhoneSet) -> "Track":
         return cls(lattice, phone_set, phone_set.arcs(lattice))
 
-    @cached_property
+    @lazy
     def trigrams(self) -> Ngrams:
         return expected_ngrams(self.lattice, self.phone, self.phone_set.size, order=3)
 
@@ -50,7 +50,7 @@ class Track:
         spans = spans_of(self.lattice)._replace(label=self.phone)
         return posteriorgram(spans, *flatten([bytes([k]) for k in range(size)]), size, n_steps)
 
-    @cached_property
+    @lazy
     def best(self) -> "Track":
         if not self.lattice.has_choices:
             return self
@@ -89,7 +89,7 @@ class Speech:
             {name: t if name in but else t.best for name, t in self.tracks.items()}, self.windows
         )
 
-    @cached_property
+    @lazy
     def form(self) -> Form:
         lattices = [track.lattice for track in self.tracks.values()]
         if not all(lattice.origin.timed for lattice in lattices):
@@ -100,7 +100,7 @@ class Speech:
     def timed(self) -> bool:
         return self.form != "string" and all(windows.timed for windows in self.windows.values())
 
-    @cached_property
+    @lazy
     def duration_s(self) -> float:
         lengths_s = [track.lattice.duration_s for track in self.tracks.values()]
         return max(
@@ -112,7 +112,7 @@ class Speech:
         timed = output.origin.timed if isinstance(output, Lattice) else output.timed
         return 1.0 if timed else max(self.duration_s, _TICK_S) / max(output.duration_s, _TICK_S)
 
-    @cached_property
+    @lazy
     def _speech_until(self) -> FloatArray:
         """Seconds of speech before each tick, by the mean of the recognizers that can tell."""
         speech = np.zeros(int(self.duration_s / _TICK_S) + 3)
@@ -131,13 +131,15 @@ class Speech:
                 )
         return totals[0] if len(totals) == len(self.tracks) else np.mean(totals, axis=0)
 
-    @property
+    @lazy
     def speech_s(self) -> float:
         return float(self._speech_until[-1])
 
     def cut(self, piece_s: float = PIECE_S) -> Pieces:
         """Pieces that each hold as near `piece_s` of speech as an even split allows."""
         n_pieces = max(1, round(self.speech_s / piece_s))
+        if n_pieces == 1:
+            return Pieces(np.array([0.0, self.duration_s]), self.speech_s)
         shares = np.arange(n_pieces + 1) * (self.speech_s / n_pieces)
         edges_s = np.searchsorted(self._speech_until, shares) * _TICK_S
         edges_s[-1] = max(self.duration_s, edges_s[-2])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, count
 
 import numpy as np
 
@@ -20,8 +21,9 @@ def prune(lattice: Lattice, floor: float) -> Lattice:
 def as_words(lattice: Lattice) -> Lattice:
     """The lattice with `word_keys` as symbols. An arc with several shares its time among them."""
     keys = [word_keys(symbol) or ("",) for symbol in lattice.symbols]
-    number = {"": EMPTY}
-    labels = np.array([number.setdefault(k, len(number)) for key in keys for k in key], np.int32)
+    every = list(chain.from_iterable(keys))
+    number = dict(zip(dict.fromkeys(every), count(), strict=False))
+    labels = np.fromiter(map(number.__getitem__, every), np.int32, len(every))
     if len(labels) == len(keys):
         return replace(lattice, label=labels[lattice.label], symbols=tuple(number))
 

@@ -1,11 +1,11 @@
 """The lattice type."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from app.arrays import BoolArray, FloatArray, IntArray, group_offsets
+from app.lazy import lazy
 
 EMPTY = 0
 """The label of an arc that carries no speech: an epsilon, a pause or a noise."""
@@ -59,22 +59,22 @@ class Lattice:
     def n_nodes(self) -> int:
         return len(self.node_posterior)
 
-    @cached_property
+    @lazy
     def first_arc(self) -> IntArray:
         """The arcs that leave node n are `first_arc[n]:first_arc[n + 1]`."""
         return group_offsets(self.source, self.n_nodes)
 
-    @cached_property
+    @lazy
     def has_choices(self) -> bool:
         """False for a transcript: a single path."""
         return bool((self.source[1:] == self.source[:-1]).any())
 
-    @cached_property
+    @lazy
     def duration_s(self) -> float:
         """Time from the start of the recording to the end of the last arc."""
         return float(self.end_s.max(initial=0.0))
 
-    @cached_property
+    @lazy
     def frames(self) -> tuple[IntArray, IntArray]:
         """Each arc's first frame, and the frame after its last."""
         return to_frames(self.start_s), to_frames(self.end_s)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
+from itertools import repeat
 
 import numpy as np
 
 from app.arrays import ByteArray, FloatArray, IntArray
 from app.lattice.phones import PhoneSet
+from app.lazy import lazy
 
 Pronunciation = bytes
 """A phone number in each byte."""
@@ -29,7 +31,7 @@ class Lexicon:
         packed = _NEXT_WORD.join(_NEXT_VARIANT.join(variants) for variants in entries.values())
         return cls(phone_set, _pack(entries), np.frombuffer(packed, np.uint8))
 
-    @cached_property
+    @lazy
     def _entries(self) -> dict[str, bytes]:
         pronunciations = self.pronunciations.tobytes().split(_NEXT_WORD)
         return dict(zip(_unpack(self.words), pronunciations, strict=False))
@@ -45,10 +47,11 @@ class Lexicon:
     def items(self) -> Iterable[tuple[str, list[Pronunciation]]]:
         return ((word, self[word]) for word in self._entries)
 
-    def main(self, words: Sequence[str]) -> list[Pronunciation]:
+    @lru_cache(maxsize=4)  # noqa: B019 - the gate and the search ask for the same words in turn
+    def main(self, words: tuple[str, ...]) -> tuple[Pronunciation, ...]:
         """Each word's main pronunciation, which is empty for an unknown word."""
-        entry = self._entries.get
-        return [entry(word, b"").partition(_NEXT_VARIANT)[0] for word in words]
+        found = map(self._entries.get, words, repeat(b""))
+        return tuple([variants.partition(_NEXT_VARIANT)[0] for variants in found])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +65,12 @@ class WordTable:
     def of(cls, entries: Mapping[str, float]) -> "WordTable":
         return cls(_pack(entries), np.array(list(entries.values()), np.float16))
 
-    @cached_property
+    @lazy
     def entries(self) -> dict[str, float]:
         return dict(zip(_unpack(self.words), self.values.tolist(), strict=True))
 
     def look_up(self, words: Sequence[str], default: float) -> FloatArray:
-        value = self.entries.get
-        return np.array([value(word, default) for word in words], np.float64)
+        return np.fromiter(map(self.entries.get, words, repeat(default)), np.float64, len(words))
 
 
 def _pack(words: Iterable[str]) -> ByteArray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from app.arrays import IntArray
 from app.errors import InputError, quoted
 from app.lattice.labels import match_phone, phone_keys
 from app.lattice.lattice import EMPTY, Lattice
+from app.lazy import lazy
 
 UNKNOWN = -1
 
@@ -17,7 +18,7 @@ MOST_UNKNOWN = 0.1
 """A rare phone can be missing from training data. A tenth of the speech cannot."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PhoneSet:
     """Phones numbered from 1. Number `EMPTY` is a pause."""
 
@@ -33,15 +34,16 @@ class PhoneSet:
         """The number of phones, with the pause."""
         return len(self.phones) + 1
 
-    @cached_property
+    @lazy
     def _numbers(self) -> dict[str, int]:
         return {phone: number for number, phone in enumerate(("", *self.phones))}
 
-    @cached_property
+    @lazy
     def _caseless(self) -> bool:
         spelt = "".join(self.phones)
         return spelt.isupper() or spelt.islower()
 
+    @lru_cache(maxsize=4096)  # noqa: B019 - phone sets are few, and live as long as their model
     def number(self, symbol: str) -> int:
         """The number of the phone that `symbol` means, or `UNKNOWN`."""
         if symbol in self._numbers:
@@ -51,8 +53,9 @@ class PhoneSet:
 
     def arcs(self, lattice: Lattice) -> IntArray:
         """The phone on each arc. A few unknown ones become pauses; many are an error."""
-        phone = np.array([self.number(s) for s in lattice.symbols], np.int32)[lattice.label]
-        if phone.min(initial=EMPTY) != UNKNOWN:
+        numbers = list(map(self.number, lattice.symbols))
+        phone = np.array(numbers, np.int32)[lattice.label]
+        if UNKNOWN not in numbers:
             return phone
         unknown = phone == UNKNOWN
         if (

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
@@ -129,9 +129,7 @@ class Reader:
         if holds_vectors(paths[0]):
             vectors = parse_file(paths[0], read_vectors, self.options.charset)
             return {id_: vector_part(name, vector[None], id_) for id_, vector in vectors.items()}
-        lattices = read_recognizer(
-            paths, replace(self.options, units="phones"), best_paths=best_paths
-        )
+        lattices = read_recognizer(paths, self.options.of_phones, best_paths=best_paths)
         return dict(zip(lattices, parts_named(name, lattices.values()), strict=True))
 
     def terms_folder(

@@ -58,7 +58,7 @@ def _channel(models: Models, part: Part) -> ChannelEntry:
     recording = listen(models.terms.model, part)
     phones = {name: replace(own, acoustic=None) for name, own in part.phones.items()}
     shares, scores = _languages(models, recording, part)
-    postings = layout.postings_of(recording)
+    postings, posting_keys = layout.postings_of(recording)
     return ChannelEntry(
         part.origin.channel,
         recording.evidence.duration_s,
@@ -67,7 +67,7 @@ def _channel(models: Models, part: Part) -> ChannelEntry:
         [language for language, share in shares.items() if share >= TAGGED_SHARE],
         layout.kind_code(recording),
         layout.pack_head(recording.evidence.words),
-        layout.pack_keys(postings),
+        posting_keys,
         pack(phones, part.vectors) if phones or part.vectors else None,
         layout.blocks_of(recording),
         postings,

@@ -191,7 +191,7 @@ class _Table:
             find(recording, list(terms.values()), "both", None)
             for recording in progress(recordings, "Searching")
         ]
-        found = [own.take(np.maximum(own.score, own.posterior) >= LINK_FLOOR) for own in found]
+        found = [own.take((own.score >= LINK_FLOOR) | (own.posterior > 0)) for own in found]
         origins = [recording.evidence.words.origin for recording in recordings]
         self._hits, self._ids = Hits.join(found), list(terms)
         self._channels = [

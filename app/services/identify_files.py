@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from app.errors import InputError, PhonotactError, blame
@@ -48,7 +47,7 @@ def identify_files(
         window_s = SHORT_WINDOW_S if question.timeline else LONG_WINDOW_S
         source = Source(
             name,
-            replace(reading, units="phones"),
+            reading.of_phones,
             services.ears,
             lambda: language_listeners(known),
             window_s,

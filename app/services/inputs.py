@@ -1,7 +1,6 @@
 """From what callers send to recognizers' output, lined up by recording and channel."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from app import limits
@@ -75,8 +74,9 @@ def read_phones(phones: Phones) -> dict[str, list[Lattice]]:
     found = {}
     for name, output in named.items():
         with blame("phones" if isinstance(phones, Output) else f"phones.{name}"):
-            options = replace(output.options, units="phones")
-            found[name] = _within_limit(read(output._replace(options=options)))
+            found[name] = _within_limit(
+                read(Output(output.data, output.options.of_phones, output.file_name))
+            )
     return found
 
 

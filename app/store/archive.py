@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, exists, func, select, true
@@ -30,7 +31,7 @@ class ChannelEntry(NamedTuple):
     posting_keys: bytes
     phones: bytes | None
     blocks: list[layout.Block]
-    postings: Sequence[tuple[bytes, int, bytes]]
+    postings: Sequence[layout.Posting]
 
 
 class RecordingEntry(NamedTuple):
@@ -105,6 +106,9 @@ def put(
             for key, value in {LANGUAGE: own.tagged_languages, **entry.metadata}.items():
                 values = value if isinstance(value, list) else [value]
                 new[tags] += {(collection, id_, key, as_tag(one)) for one in values}
+    new[postings].sort(
+        key=itemgetter(2, 3)
+    )  # the tree takes keys faster in order, and packs them tighter
     for table, own_rows in new.items():
         bulk_insert(connection, table, own_rows)
 
@@ -137,17 +141,19 @@ def _clear(
     c = channels.c
     theirs = (c.collection == collection) & c.recording.in_(names)
     old = connection.execute(
-        channels.delete().where(theirs).returning(c.id, c.recording, c.channel, c.posting_keys)
+        channels.delete()
+        .where(theirs)
+        .returning(c.id, c.recording, c.channel, c.head, c.posting_keys)
     ).all()
-    for id_, _, _, packed in old:
-        if keys := [{"k": key, "r": rank} for key, rank in layout.unpack_keys(packed)]:
+    for id_, _, _, head, packed in old:
+        if keys := [{"k": key, "r": rank} for key, rank in layout.posting_keys(head, packed)]:
             place = {"collection": collection, "shard": id_ // SHARD_CHANNELS, "channel": id_}
             connection.execute(
                 postings.delete().filter_by(**place, key=bindparam("k"), rank=bindparam("r")), keys
             )
         for table in (blocks, tags):
             connection.execute(table.delete().filter_by(collection=collection, channel=id_))
-    return {(recording, channel): id_ for id_, recording, channel, _ in old}
+    return {(recording, channel): id_ for id_, recording, channel, *_ in old}
 
 
 def passes(collection: int, channel: ColumnElement[int], wanted: Filter) -> ColumnElement[bool]:

@@ -26,10 +26,12 @@ from app.errors import StoreError
 from app.store import schema
 
 _WAIT_S = 60
+_WRITER_KIB, _READER_KIB = 64_000, 2000
 _MIGRATION_LOCK = 0x70686F6E
 _PRAGMAS = (
     "synchronous = FULL",  # an acknowledged write outlives a power cut
     "secure_delete = ON",
+    "wal_autocheckpoint = 4000",
     "journal_size_limit = 67108864",
 )
 
@@ -59,8 +61,13 @@ class Database:
     def write(self) -> Iterator[Connection]:
         with self._errors(), self._writer, self.engine.begin() as connection:
             if self.is_sqlite:
+                connection.exec_driver_sql(f"PRAGMA cache_size = -{_WRITER_KIB}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+            try:
+                yield connection
+            finally:
+                if self.is_sqlite:  # only the one writer may hold that much
+                    connection.exec_driver_sql(f"PRAGMA cache_size = -{_READER_KIB}")
 
     def reference_revision(self) -> int:
         """Every language query asks this, so it goes straight to the driver."""

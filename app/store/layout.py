@@ -2,14 +2,14 @@
 
 import json
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from app import limits
-from app.arrays import FloatArray, IntArray
+from app.arrays import ByteArray, FloatArray, IntArray, kernel
 from app.formats.packed import compress, decompress, node_times_ms, pack_blocks, unpack_blocks
 from app.gate.evidence import Kind
 from app.lattice import Lattice, Origin
@@ -22,7 +22,7 @@ from app.terms.seeds import seeds_of
 BLOCK_STEPS = 1000
 BLOCK_S = BLOCK_STEPS * STEP_S
 
-SOUND_MARGINS = 120, 40
+SOUND_MARGINS = 100, 25
 """Steps of the blocks before and after that a block's sounds repeat.
 
 A match is its end's block's.
@@ -47,10 +47,8 @@ _HIT = np.dtype(
 )
 
 
-class Posting(NamedTuple):
-    key: bytes
-    rank: int
-    hits: bytes
+Posting = tuple[bytes, int, bytes]
+"""A key, its rank and its hits."""
 
 
 class Block(NamedTuple):
@@ -98,41 +96,50 @@ def best_score(rank: int) -> float:
     return float(np.exp(np.float64(rank) / -_STEPS_A_NAT))
 
 
-def postings_of(recording: Recording) -> list[Posting]:
-    """In order of key."""
+def postings_of(recording: Recording) -> tuple[list[Posting], bytes]:
+    """The postings, and what it takes to find them again in order to delete them."""
     hits, symbols = recording.word_hits, recording.evidence.words.symbols
-    kept = hits.score >= LINK_FLOOR
-    label = hits.label[kept]
+    is_short = np.fromiter(map(len, symbols), np.int64) <= limits.TERM_CHARACTERS
+    kept = (hits.score >= LINK_FLOOR) & is_short[hits.label]
     start_s, end_s, posterior, score = (column[kept] for column in hits[1:])
-    table = np.empty(len(label), _HIT)
+    table = np.empty(len(score), _HIT)
     table["start_ms"] = np.rint(1000 * start_s)
     table["length_ms"] = np.minimum(np.rint(1000 * end_s) - table["start_ms"], _CERTAIN)
     table["posterior"], table["score"] = _coded(posterior), _coded(score)
     table["in_language"] = np.rint(_CERTAIN * recording.in_language_over(start_s, end_s))
     table["kind"] = kind_code(recording)
-    postings = [
-        Posting(word_key(symbols[own]), rank, data)
-        for own, rank, data in _grouped(label, table["score"], table)
-        if len(symbols[own]) <= limits.TERM_CHARACTERS
-    ]
-    if recording.surroundings.costs.shape[1]:
-        trigram, step, cost = seeds_of(recording.surroundings.costs)
-        postings += [
-            Posting(seed_key(own), rank, data)
-            for own, rank, data in _grouped(trigram, cost, step.astype("<u4"))
-        ]
-    return sorted(postings)
+    labels, ranks, data = _grouped(hits.label[kept], table["score"], table)
+    trigram, step, cost = seeds_of(recording.surroundings.costs)
+    trigrams, seed_ranks, seeds = _grouped(trigram, cost, step.astype("<u4"))
+    gaps = np.concatenate([np.diff(own, prepend=0) for own in (labels, trigrams)])
+    numbers = np.concatenate([[len(labels)], gaps, ranks, seed_ranks]).astype("<u4")
+    keys = _keys(symbols, labels, trigrams)
+    postings = list(zip(keys, ranks + seed_ranks, data + seeds, strict=True))
+    return postings, compress(numbers.view(np.uint8).reshape(-1, 4).T.tobytes())
 
 
-def _grouped(group: IntArray, rank: IntArray, rows: np.ndarray) -> Iterator[tuple[int, int, bytes]]:
-    first = np.flatnonzero(np.diff(group, prepend=-1))
-    if not len(first):
-        return iter(())
-    data, edges = rows.tobytes(), (np.append(first, len(rows)) * rows.itemsize).tolist()
-    pieces = [data[a:b] for a, b in pairwise(edges)]
-    return zip(
-        group[first].tolist(), np.minimum.reduceat(rank, first).tolist(), pieces, strict=True
+def posting_keys(head: bytes, packed: bytes) -> list[tuple[bytes, int]]:
+    """The key and the rank of each of a channel's postings."""
+    numbers = (
+        np.frombuffer(decompress(packed), np.uint8).reshape(4, -1).T.copy().view("<u4").ravel()
     )
+    gaps, ranks = numbers[1:].reshape(2, -1)
+    labels, trigrams = (own.cumsum().tolist() for own in np.split(gaps, numbers[:1]))
+    return list(zip(_keys(unpack_head(head)[0], labels, trigrams), ranks.tolist(), strict=True))
+
+
+def _keys(symbols: Sequence[str], labels: list[int], trigrams: list[int]) -> list[bytes]:
+    return [symbols[label].encode() for label in labels] + list(map(seed_key, trigrams))
+
+
+def _grouped(
+    group: IntArray, rank: IntArray, rows: np.ndarray
+) -> tuple[list[int], list[int], list[bytes]]:
+    """Each run of one group: which it is, its best rank, and its rows."""
+    first = np.flatnonzero(np.diff(group, prepend=-1))
+    data, edges = rows.tobytes(), (np.append(first, len(rows)) * rows.itemsize).tolist()
+    ranks = np.minimum.reduceat(rank, first).tolist() if len(first) else []
+    return group[first].tolist(), ranks, [data[a:b] for a, b in pairwise(edges)]
 
 
 def _coded(probability: FloatArray) -> FloatArray:
@@ -165,23 +172,6 @@ def _joined(rows: Sequence[tuple[int, bytes]], dtype: np.dtype) -> tuple[np.ndar
     return np.frombuffer(b"".join(postings), dtype), np.array(channels, np.int64).repeat(lengths)
 
 
-def pack_keys(postings: Sequence[Posting]) -> bytes:
-    """What it takes to find a channel's postings again, in order to delete them."""
-    keys, ranks, _ = zip(*postings, strict=True) if postings else ((), (), ())
-    numbers = np.array([[len(key) for key in keys], ranks], "<u2")
-    return compress(struct.pack("<I", len(keys)) + numbers.tobytes() + b"".join(keys))
-
-
-def unpack_keys(packed: bytes) -> list[tuple[bytes, int]]:
-    data = decompress(packed)
-    (n,) = struct.unpack_from("<I", data)
-    lengths, ranks = np.frombuffer(data, "<u2", 2 * n, 4).reshape(2, n).tolist()
-    at = 4 + 4 * n
-    return [
-        (data[at : (at := at + length)], rank) for length, rank in zip(lengths, ranks, strict=True)
-    ]
-
-
 def pack_head(words: Lattice) -> bytes:
     return compress("\n".join([json.dumps(words.origin.recognizer), *words.symbols[1:]]).encode())
 
@@ -197,7 +187,7 @@ def read_lattice(head: bytes, blocks: Sequence[bytes]) -> Lattice:
 
 def blocks_of(recording: Recording) -> list[Block]:
     """Blocks in which nothing happens are left out."""
-    words, n_steps = recording.evidence.words, recording.evidence.n_steps
+    words, n_steps = recording.lattice, recording.evidence.n_steps
     n_blocks = -(-n_steps // BLOCK_STEPS)
     node_block = np.minimum(node_times_ms(words) // round(1000 * BLOCK_S), n_blocks - 1)
     first, stop = to_steps(recording.word_hits.start_s, recording.word_hits.end_s, n_steps)
@@ -217,7 +207,20 @@ def blocks_of(recording: Recording) -> list[Block]:
         text = "\n".join(transcript.words[said]).encode()
         own = None if sounds is None else _pack_sounds(sounds[_steps(number, *SOUND_MARGINS)])
         spoken = struct.pack("<I", len(middle_ms)) + middle_ms.tobytes() + text
-        blocks.append(Block(number, spoken, gate[near].tobytes(), own, lattice))
+        blocks.append(
+            Block(
+                number,
+                spoken,
+                compress(
+                    np.diff(gate[near], prepend=np.uint16(0))
+                    .view(np.uint8)
+                    .reshape(-1, 2)
+                    .T.tobytes()
+                ),
+                own,
+                lattice,
+            )
+        )
     return blocks
 
 
@@ -226,26 +229,36 @@ def _steps(block: int, before: int, after: int) -> slice:
 
 
 def _pack_sounds(levels: np.ndarray) -> bytes:
-    """Every level is under 16, so two share a byte."""
-    even = np.pad(levels, [(0, 0), (0, levels.shape[1] % 2)])
-    return struct.pack("<H", levels.shape[1]) + compress(
-        (even[:, ::2] | even[:, 1::2] << 4).tobytes()
-    )
+    """Every level is under 16, so two steps share a byte. Each phone's run compresses best."""
+    even = np.pad(levels, [(0, len(levels) % 2), (0, 0)])
+    return struct.pack("<H", len(levels)) + compress((even[::2] | even[1::2] << 4).T.tobytes())
 
 
 def read_sounds(block: int, data: bytes) -> tuple[Surroundings, int]:
     """The surroundings, and the step at which they begin."""
-    (width,) = struct.unpack_from("<H", data)
-    pairs = np.frombuffer(decompress(data[2:]), np.uint8).astype("<u2")
-    levels = ((pairs | pairs << 4) & 0x0F0F).view(np.uint8).reshape(-1, width + width % 2)
-    return Surroundings(levels[:, : width - 3], levels[:, width - 3 : width]), _steps(
-        block, *SOUND_MARGINS
-    ).start
+    (n_steps,) = struct.unpack_from("<H", data)
+    levels = _unpack_sounds(
+        np.frombuffer(decompress(data[2:]), np.uint8).reshape(-1, (n_steps + 1) // 2)
+    )[:n_steps]
+    return Surroundings(levels[:, :-3], levels[:, -3:]), _steps(block, *SOUND_MARGINS).start
+
+
+@kernel
+def _unpack_sounds(pairs: ByteArray) -> ByteArray:
+    levels = np.empty((2 * pairs.shape[1], len(pairs)), np.uint8)
+    for step in range(pairs.shape[1]):
+        for column in range(len(pairs)):
+            levels[2 * step, column] = pairs[column, step] & 15
+            levels[2 * step + 1, column] = pairs[column, step] >> 4
+    return levels
 
 
 def read_gate(block: int, data: bytes) -> tuple[FloatArray, int]:
     """The probability of the model's language at each step, and the first of those steps."""
-    return np.frombuffer(data, "<u2") / _CERTAIN, _steps(block, GATE_MARGIN, GATE_MARGIN).start
+    low, high = np.frombuffer(decompress(data), np.uint8).reshape(2, -1).astype(np.uint16)
+    return np.cumsum(low | high << 8, dtype=np.uint16) / _CERTAIN, _steps(
+        block, GATE_MARGIN, GATE_MARGIN
+    ).start
 
 
 def read_transcript(data: bytes) -> Transcript:

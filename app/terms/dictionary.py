@@ -54,8 +54,8 @@ class Dictionary:
 
     def main(self, words: Sequence[str]) -> list[Pronunciation]:
         """One pronunciation for each word. It is empty if none can be had."""
-        said = self.lexicon.main(words)
-        missing = [k for k, word in enumerate(words) if word and not said[k]]
+        said = list(self.lexicon.main(tuple(words)))
+        missing = [k for k, own in enumerate(said) if not own and words[k]]
         for k, guesses in zip(missing, self._guess([words[k] for k in missing]), strict=True):
             said[k] = guesses[0] if guesses else b""
         return said

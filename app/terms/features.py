@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from app.arrays import ByteArray, FloatArray, IntArray
-from app.gate.evidence import Evidence
-from app.lattice import EMPTY
+from app.gate.evidence import SMALL_ARCS, Evidence
+from app.lattice import EMPTY, Lattice
 from app.lattice.lexicon import Pronunciation, flatten
 from app.lattice.posteriors import rescored
 from app.lattice.tracks import STEP_S, coverage, mean_over, posteriorgram, to_steps
@@ -17,6 +17,9 @@ from app.terms.phrases import Chains
 
 SHARPNESS = 0.7
 """Rescoring flattens the decoder's own path scores by this power. Flat from 0.3 to 1 on train."""
+
+_MATTERS = 1e-3
+"""This drops 43% of the arcs of the benchmark's training lattices."""
 
 LEVELS = 15
 _TYPICAL_PHONE_S = 0.084
@@ -42,13 +45,21 @@ class Hypotheses:
         self.evidence = evidence
         self.dictionary = dictionary
         self.pronunciations = dictionary.main(evidence.words.symbols)
-        posterior = evidence.merged.total(rescored(evidence.words, SHARPNESS, acoustic_weight))
+        self._arcs = rescored(evidence.words, SHARPNESS, acoustic_weight)
+        posterior = evidence.merged.total(self._arcs)
         merged, clusters = evidence.merged.spans, evidence.clusters
         self.rescored_spans = merged._replace(posterior=posterior).take(merged.label != EMPTY)
         is_word = clusters.spans.label != EMPTY
         self.hits = clusters.spans.take(is_word)
         self.rescored = np.minimum(clusters.total(posterior)[is_word], 1.0)
         self.steps = to_steps(self.hits.start_s, self.hits.end_s, evidence.n_steps)
+
+    def lattice(self) -> Lattice:
+        """What phrases are searched in, and an archive keeps: the arcs that matter by either."""
+        words = self.evidence.words
+        if self._arcs is words.posterior or words.n_arcs <= SMALL_ARCS:
+            return words
+        return words.select(np.maximum(words.posterior, self._arcs) >= _MATTERS)
 
     def grams(self) -> FloatArray:
         """The posteriorgram of the words' pronunciations, then that of the phones."""

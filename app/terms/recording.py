@@ -1,7 +1,6 @@
 """All the work on a recording that does not depend on the terms. An archive stores the result."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from app.language.windows import Windows
 from app.lattice import EMPTY, Lattice
 from app.lattice.posteriors import best_arcs
 from app.lattice.tracks import mean_over, moving_mean, to_steps
+from app.lazy import lazy
 from app.network import Network
 from app.terms.features import Hypotheses, Surroundings
 from app.terms.model import TermsModel, Variant
@@ -79,7 +79,7 @@ class Recording:
             model.is_for(words.origin.recognizer),
         )
 
-    @cached_property
+    @lazy
     def kind(self) -> str:
         return self.model.kind_for(self.evidence.kind).name
 
@@ -87,16 +87,16 @@ class Recording:
     def variant(self) -> Variant:
         return self.model.variants[self.kind]
 
-    @cached_property
+    @lazy
     def reduced(self) -> Evidence:
         """The evidence as the variant's training saw it."""
         return self.evidence.reduced(self.model.kind_for(self.evidence.kind))
 
-    @cached_property
+    @lazy
     def _cues(self) -> Cues:
         return self.variant.gate.cues(self.reduced, self.model.dictionary.lexicon)
 
-    @cached_property
+    @lazy
     def in_language(self) -> FloatArray:
         """The probability of the model's language at each step."""
         if self.detector == "published":
@@ -124,7 +124,7 @@ class Recording:
         found = stretches(probability, scorers.unknown_above, self.evidence.duration_s)
         return [stretch for stretch in found if stretch.end_s - stretch.start_s >= SHORTEST_WORD_S]
 
-    @cached_property
+    @lazy
     def _hypotheses(self) -> Hypotheses:
         scorers = self.variant.scorers
         weight = scorers.acoustic_weight if scorers and self.is_trained_for else 0.0
@@ -133,14 +133,19 @@ class Recording:
             evidence = replace(self.evidence, phones=evidence.phones)
         return Hypotheses(evidence, self.model.dictionary, weight)
 
-    @cached_property
+    @lazy
+    def lattice(self) -> Lattice:
+        """For phrases."""
+        return self._hypotheses.lattice() if self.is_trained_for else self.evidence.words
+
+    @lazy
     def surroundings(self) -> Surroundings:
         scorers, hypotheses = self.variant.scorers, self._hypotheses
         if scorers is None or scorers.sound_model is None:
             return hypotheses.surroundings(None)
         return hypotheses.surroundings(phone_costs(scorers.sound_model.network, hypotheses.grams()))
 
-    @cached_property
+    @lazy
     def word_hits(self) -> WordHits:
         scorers = self.variant.scorers
         if scorers is None or not self.is_trained_for:
@@ -150,16 +155,16 @@ class Recording:
         features = self._hypotheses.features(self.surroundings)
         return WordHits(*self._hypotheses.hits, scorers.words.probability(features))
 
-    @cached_property
+    @lazy
     def labels(self) -> dict[str, int]:
         return {word: label for label, word in enumerate(self.evidence.words.symbols)}
 
-    @cached_property
+    @lazy
     def first_hit(self) -> IntArray:
         """The hits of label k are `first_hit[k]:first_hit[k + 1]`."""
         return group_offsets(self.word_hits.label, len(self.labels))
 
-    @cached_property
+    @lazy
     def transcript(self) -> Transcript:
         words = self.evidence.words
         arcs = best_arcs(words)

@@ -21,7 +21,7 @@ from app.terms.recording import Recording
 
 Match = Literal["both", "words", "sounds"]
 
-LINK_FLOOR = 1e-3
+LINK_FLOOR = 0.003
 """A word hit that scores less is no part of a phrase's score, and an archive does not keep it."""
 
 FEWEST_PHONES = 3
@@ -101,7 +101,7 @@ def word_matches(recording: Recording, terms: Sequence[Term]) -> Hits:
             if len(spelling) == 1:
                 found.append(_of_term(number, *(column[rows[0]] for column in hits[1:])))
                 continue
-            spans = phrase_spans(recording.evidence.words, [labels[word] for word in spelling])
+            spans = phrase_spans(recording.lattice, [labels[word] for word in spelling])
             score = spans.posterior
             if scorers and len(score):
                 linked = link([(hits.start_s[r], hits.end_s[r], hits.score[r]) for r in rows])

@@ -10,6 +10,8 @@ from app.lattice import EMPTY
 from app.lattice.lexicon import Pronunciation
 
 STEPS_A_PHONE = 2.8
+_MOST_COST = 2
+"""Less certain trigrams are a third of all, and found no more terms in the training recordings."""
 _NEAR_STEPS = 15
 """Two trigrams agree if they put the term's end within this many steps of each other."""
 
@@ -24,13 +26,16 @@ class Seeds(NamedTuple):
 
 def seeds_of(costs: ByteArray) -> Seeds:
     """The trigrams of the sequence of cheapest phones, without its pauses."""
+    if not costs.size:
+        return Seeds(*np.empty((3, 0), np.int64))
     best = costs.argmin(axis=1)
     step = np.flatnonzero(np.diff(best, prepend=-1))
     cost = np.minimum.reduceat(costs[np.arange(len(best)), best], step).astype(np.int64)
     step, cost = step[best[step] != EMPTY], cost[best[step] != EMPTY]
-    trigram = _trigrams(best[step])
+    trigram, cost = _trigrams(best[step]), cost[:-2] + cost[1:-1] + cost[2:]
     order = np.argsort(trigram, kind="stable")
-    return Seeds(trigram[order], step[order], (cost[:-2] + cost[1:-1] + cost[2:])[order])
+    order = order[cost[order] <= _MOST_COST]
+    return Seeds(trigram[order], step[order], cost[order])
 
 
 def trigrams_of(pronunciations: Sequence[Pronunciation]) -> dict[int, float]:

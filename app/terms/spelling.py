@@ -3,12 +3,12 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from app.arrays import ByteArray, IntArray, softmax
 from app.lattice.lexicon import Pronunciation
+from app.lazy import lazy
 from app.network import Network
 
 REACH = 4
@@ -27,7 +27,7 @@ class Speller:
     """For each class of `network`, two phones, with 0 for none."""
     network: Network
 
-    @cached_property
+    @lazy
     def _numbers(self) -> dict[str, int]:
         return {letter: number for number, letter in enumerate(self.alphabet, 1)}
 

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from app import limits
 from app.arrays import BoolArray, FloatArray, IntArray
 from app.evaluation.twv import Reference, Word, match
 from app.lattice.labels import word_keys
+from app.lazy import lazy
 from app.terms.dictionary import Dictionary, Term
 from app.terms.search import Hits
 
@@ -72,7 +72,7 @@ class Queries:
                 n_true[number] += 1
         return cls(terms, {place: np.array(spans) for place, spans in said.items()}, n_true)
 
-    @cached_property
+    @lazy
     def word_numbers(self) -> dict[str, int]:
         """The number of each term that is a single word."""
         spellings = (term.spellings[0] for term in self.terms)

@@ -156,7 +156,7 @@ def _loss(recordings: Sequence[Evidence], acoustic_weight: float, lesson: Lesson
 
 
 def _phrases(hypotheses: Hypotheses, score: FloatArray, lesson: Lesson) -> tuple[Hits, FloatArray]:
-    lattice, hits = hypotheses.evidence.words, hypotheses.hits
+    lattice, hits = hypotheses.lattice(), hypotheses.hits
     label = {word: k for k, word in enumerate(lattice.symbols)}
     first_hit = group_offsets(hits.label, len(label))
     found = []

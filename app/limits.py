@@ -9,6 +9,9 @@ TRANSCRIPT_BYTES = 64 * 2**20
 ARCS = 8_000_000
 """Arcs in one lattice. Three hours of word lattice have about 3.6 million."""
 
+NGRAMS = 20_000_000
+"""Trigram occurrences in one phone lattice."""
+
 RECORDING_S = 12 * 3600.0
 """The latest time in a recording, and the total length of the recordings in one request."""
 

@@ -22,13 +22,8 @@ from app.errors import InputError
 from app.gate.model import Detector
 from app.services.hearing import for_terms
 from app.services.inputs import Part, Sent
-from app.services.terms import (
-    OutOfLanguageResult,
-    SearchOptions,
-    TermsResult,
-    find_terms,
-    out_of_language,
-)
+from app.services.out_of_language import OutOfLanguageResult, out_of_language
+from app.services.terms import SearchOptions, TermsResult, find_terms
 from app.terms.model import GateMode
 from app.terms.search import Match
 

@@ -12,6 +12,8 @@ from app.errors import FormatError, LimitError
 
 RATE = 16_000
 
+_LOWEST_RATE = 2000
+
 Samples = NDArray[np.int16]
 
 # FFmpeg also reads playlists and scripts, which name other files and hosts. These do not.
@@ -50,5 +52,8 @@ def decode(data: bytes) -> list[Samples]:
 
 
 def _frames(file: av.container.InputContainer) -> Iterator[av.AudioFrame | None]:
-    yield from file.decode(audio=0)
+    for frame in file.decode(audio=0):
+        if frame.rate < _LOWEST_RATE:
+            raise FormatError(f"a sample rate of {frame.rate} Hz is too low to hold speech")
+        yield frame
     yield None  # flushes the resampler

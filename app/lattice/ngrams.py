@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app import limits
 from app.arrays import FloatArray, IntArray, kernel
+from app.errors import LimitError
 from app.lattice.lattice import EMPTY, Lattice
 
 COUNT_FLOOR = 0.002
@@ -32,7 +34,7 @@ def expected_ngrams(
     `phone` numbers each arc's label below `n_phones`. Mass that pruning or confidences left
     unaccounted for at a node is shared among the arcs that remain.
     """
-    return Ngrams(
+    found = Ngrams(
         *_propagate(
             lattice.source,
             lattice.target,
@@ -44,8 +46,14 @@ def expected_ngrams(
             n_phones,
             n_phones ** (order - 1),
             floor,
+            limits.NGRAMS,
         )
     )
+    if len(found.code) >= limits.NGRAMS:
+        raise LimitError(
+            f"the phone lattice holds over {limits.NGRAMS:,} trigrams. Send it in parts"
+        )
+    return found
 
 
 @kernel
@@ -60,6 +68,7 @@ def _propagate(
     n_phones: int,
     n_histories: int,
     floor: float,
+    most: int,
 ) -> tuple[IntArray, FloatArray, IntArray]:
     # Each node has a linked list of the histories that reach it, with their mass.
     n_nodes = len(node_posterior)
@@ -70,6 +79,8 @@ def _propagate(
         leaving[source[arc]] += posterior[arc]
     codes, counts, arcs = [0], [0.0], [0]
     for arc in range(len(source)):
+        if len(codes) > most:
+            break
         node, after = source[arc], target[arc]
         weight = posterior[arc] * node_posterior[node] / leaving[node]
         if not weight > floor:

@@ -22,6 +22,7 @@ from app.store import references as store
 from app.store.database import Database
 
 _log = logging.getLogger(__name__)
+_PATIENCE_S = 1.0
 
 
 class Held(NamedTuple):
@@ -52,15 +53,24 @@ class CorpusCache:
         self.refresh()
 
     def current(self) -> Corpus:
-        """The latest corpus. While the database is away, queries go on with the last one."""
+        """The latest corpus.
+
+        While the database is away, or a large batch comes in, the last one.
+        """
         with suppress(StoreError):
-            self.refresh()
+            self.refresh(_PATIENCE_S)
         return self._corpus
 
-    def refresh(self) -> None:
-        if self._database.reference_revision() <= self._revision:
+    def refresh(self, wait_s: float = -1) -> None:
+        """Follow the database.
+
+        If another thread is doing so, wait this long for it, or for ever.
+        """
+        if self._database.reference_revision() <= self._revision or not self._lock.acquire(
+            timeout=wait_s
+        ):
             return
-        with self._lock:
+        try:
             with self._database.read() as connection:
                 revision = store.revision(connection)
                 if revision <= self._revision:
@@ -69,6 +79,8 @@ class CorpusCache:
                 stored = store.load_clusters(connection, self._part.id)
             self._apply(changes, stored)
             self._revision = revision
+        finally:
+            self._lock.release()
 
     def held(self) -> dict[str, Held]:
         self.refresh()

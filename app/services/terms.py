@@ -1,4 +1,4 @@
-"""Where were terms said, and where was the speech in another language?"""
+"""Where were terms said?"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +9,8 @@ import numpy as np
 from app import limits
 from app.arrays import FloatArray
 from app.errors import LimitError, blame, quoted
-from app.gate.measures import measure
-from app.gate.model import Detector, Stretch, steps_at_frames
-from app.lattice import FRAMES_PER_S, Origin
+from app.gate.model import Detector, Stretch
+from app.lattice import Origin
 from app.services.ears import WHISPER
 from app.services.inputs import WORDS, Part
 from app.terms.dictionary import Term
@@ -84,31 +83,6 @@ class TermsResult:
     notes: list[str]
 
 
-@dataclass(frozen=True)
-class Frames:
-    """100 values a second, from time 0."""
-
-    in_language: list[float] | None
-    c_max: list[float]
-    c_mean: list[float]
-    e_word: list[float]
-    e_phone: list[float] | None
-    w_lat: list[float]
-    n_act: list[float]
-    recording: str | None
-    channel: str | None
-
-
-@dataclass(frozen=True)
-class OutOfLanguageResult:
-    language: str
-    segments: list[Segment]
-    frames: Frames | None
-    parts: list[Frames] | None
-    """In place of `frames`, when there are several recordings or channels."""
-    notes: list[str]
-
-
 def listen(model: TermsModel, part: Part) -> Recording:
     phones = part.phones
     if len(phones) > 1:
@@ -144,9 +118,9 @@ def find_terms(
         notes += describe(recording, part, gated=gating is not None)
         if gating:
             gate = gating.mode
-            foreign += _segments(recording.foreign_stretches(gating.threshold), part.origin)
+            foreign += segments_of(recording.foreign_stretches(gating.threshold), part.origin)
         if recording.is_trained_for:
-            unknown += _segments(recording.unknown_word_stretches(), part.origin)
+            unknown += segments_of(recording.unknown_word_stretches(), part.origin)
         check_hits(len(hits))
     found = {hit.term for hit in hits}
     missing = [(t, *scores) for t, *scores in zip(terms, *best, strict=True) if t.text not in found]
@@ -281,43 +255,7 @@ def describe(recording: Recording, part: Part, *, gated: bool) -> list[str]:
     return notes
 
 
-def out_of_language(
-    model: TermsModel,
-    parts: Sequence[Part],
-    options: SearchOptions,
-    detector: Detector,
-    window_s: float | None,
-    *,
-    frames: bool,
-) -> OutOfLanguageResult:
-    if frames and sum(part.duration_s for part in parts) > limits.FRAMES_S:
-        raise LimitError(f"frames are listed for up to {limits.FRAMES_S / 3600:g} hours", "frames")
-    segments, tracks, notes = list[Segment](), list[Frames](), list[str]()
-    for part in parts:
-        recording = replace(listen(model, part), detector=detector, window_s=window_s)
-        gating = options.gating(recording.variant, is_trained_for=recording.is_trained_for)
-        notes += describe(recording, part, gated=gating is not None)
-        if gating:
-            segments += _segments(recording.foreign_stretches(gating.threshold), part.origin)
-        if frames:
-            tracks.append(_frames(recording, part.origin, gated=gating is not None))
-    single, several = (tracks[0], None) if len(tracks) == 1 else (None, tracks or None)
-    return OutOfLanguageResult(
-        model.language, segments, single, several, list(dict.fromkeys(notes))
-    )
-
-
-def _frames(recording: Recording, origin: Origin, *, gated: bool) -> Frames:
-    n_frames = round(recording.evidence.duration_s * FRAMES_PER_S)
-    in_language = steps_at_frames(recording.in_language, n_frames) if gated else None
-    columns = [
-        None if c is None else (c.round(6) + 0.0).tolist()
-        for c in (in_language, *measure(recording.evidence))
-    ]
-    return Frames(*columns, origin.recording, origin.channel)  # type: ignore[arg-type, call-arg]
-
-
-def _segments(found: Iterable[Stretch], origin: Origin) -> list[Segment]:
+def segments_of(found: Iterable[Stretch], origin: Origin) -> list[Segment]:
     return [
         Segment(round(a, 3), round(b, 3), p, origin.recording, origin.channel) for a, b, p in found
     ]

@@ -134,7 +134,7 @@ function searchPage() {
     search.fields.cursor = result.next_cursor;
     $("results").replaceChildren(views.hitTable(search.hits));
     $("more").hidden = !result.next_cursor;
-    return [`${search.hits.length} hits.`, ...result.notes].join(" ");
+    return [`Hits: ${search.hits.length}.`, ...result.notes].join(" ");
   });
 }
 

@@ -81,7 +81,7 @@ export function hitTable(hits, play) {
       : `${place(hit)} ${seconds(hit.start)}`;
   const verdict = (hit) => (hit.suppressed ? "suppressed" : hit.decision ? "yes" : "maybe");
   return table(
-    ["Term", "Where", "Score", "Said?", "Matched as", "Context"],
+    ["Term", "Where", "Score", "Said?", "Match", "Context"],
     hits.map((hit) => [hit.term, where(hit), share(hit.score), verdict(hit), hit.match, hit.context]),
   );
 }
@@ -108,7 +108,7 @@ export function languageAnswer(expanded, plain, teach) {
     ["Reference", "Language", "Similarity"],
     expanded.feedback.map((used) => [used.id, languageName(used.language), used.similarity.toFixed(2)]),
   );
-  const summary = element("summary", {}, `The ${expanded.feedback.length} references behind this`);
+  const summary = element("summary", {}, `The references behind this (${expanded.feedback.length})`);
   const answer = expanded.language ? languageName(expanded.language) : "No language named";
   return element(
     "div",

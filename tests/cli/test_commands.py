@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 
 from app.api.openapi import EXAMPLES
-from app.formats import write
-from app.lattice.posteriors import best_arcs
 from tests.builders import example, language_folder, read_one, speak
 from tests.commands import phonotact
 from tests.formats.samples import WORDS, kaldi_binary
@@ -97,37 +95,6 @@ def test_identify_lines_up_recognizers_and_goes_on_past_a_bad_file(toy_model, tm
         "xc",
     ]
     assert "bad.ctm, line 1" in ran.err
-
-
-@pytest.fixture
-def mixed(tmp_path):
-    """Six copies of the example call, with its English labelled `xx`."""
-    (folder := tmp_path / "mixed" / "words").mkdir(parents=True)
-    lattice, names = read_one(example("call.words.slf.gz")), [f"r{k}" for k in range(6)]
-    for name in names:
-        (folder / f"{name}.slf").write_text(
-            "".join(write.slf([lattice])).replace("UTTERANCE=call", "")
-        )
-    spans = [(0, 7.3, "xx"), (7.3, 19.2, "es"), (19.2, 26, "XX")]
-    rows = [
-        f"{name}\t{a}\t{b}\t{language}\t{name}{language}\n"
-        for name in names
-        for a, b, language in spans
-    ]
-    (folder.parent / "languages.tsv").write_text("".join(rows))
-    path = lattice.select(best_arcs(lattice))
-    said = [
-        (path.symbols[k], a, b - a)
-        for k, a, b in zip(path.label, path.start_s, path.end_s, strict=True)
-        if k and not 7.3 < a < 19.2
-    ]
-    lines = [
-        f"LEXEME {name} 1 {a:.2f} {d:.2f} {word} lex {name} <NA>\n"
-        for name in names
-        for word, a, d in said
-    ]
-    (folder.parent / "ref.rttm").write_text("".join(lines))
-    return folder.parent
 
 
 def test_train_terms_fits_another_language_and_leaves_the_language_part(mixed, toy_model, tmp_path):

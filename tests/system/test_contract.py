@@ -61,7 +61,8 @@ def test_a_generated_client_runs_the_example(server, tmp_path):
 
 
 def test_no_request_gets_a_500_or_a_response_outside_its_schema(server, tmp_path):
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance"
+    checks += ",response_schema_conformance"
     options = [
         "--checks",
         checks,

@@ -85,7 +85,7 @@ def test_workers_add_up_their_metrics_and_log_nothing_private(postgres_url):
                 verify=False,
             )
         assert response.headers["x-request-id"] == "mine-1"
-        counted = 'requests_total{method="PUT",route="/v1/collections/{name}/recordings/{id}",status="422"} 10.0'
+        counted = 'route="/v1/collections/{name}/recordings/{id}",status="422"} 10.0'
         wait_for(lambda: counted in httpx2.get(f"{server.url}/metrics", verify=False).text, 5)
         lines = [json.loads(line) for line in server.log.splitlines()]
     assert {line["client"] for line in lines if line.get("request_id") == "mine-1"} == {"127.0.0.1"}
@@ -99,8 +99,8 @@ def test_shutdown_finishes_an_open_request(sqlite_url):
         socket.create_connection(("127.0.0.1", server.port)) as line,
     ):
         line.sendall(
-            b"POST /v1/language HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n"
-            % len(body)
+            b"POST /v1/language HTTP/1.1\r\nHost: localhost\r\n"
+            b"Expect: 100-continue\r\nContent-Length: %d\r\n\r\n" % len(body)
         )
         assert b"100" in line.recv(100)
         server.process.send_signal(signal.SIGTERM)

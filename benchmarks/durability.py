@@ -32,7 +32,8 @@ PHONES = (EXAMPLES / "spanish.phones.ctm").read_text()
 
 
 def recording(number):
-    return ctm(" ".join(f"w{(number + k) % 3000}" for k in range(300)), f"r{number}")
+    """87 s long, so three blocks of the index."""
+    return ctm(" ".join(f"w{(number + k) % 3000}" for k in range(290)), f"r{number}")
 
 
 class Writers:

@@ -132,6 +132,7 @@ class Table(list):
             if faster
             else f"{seconds / other_s:.3g}x"
         )
+        print(f"{title}: {duration(seconds)} {ratio}", file=sys.stderr)
         self.append(
             [title, duration(seconds), against, duration(other_s) if other_s else "", ratio]
         )
@@ -286,7 +287,7 @@ def commands(data, scratch, table):
 
 def main(data, scratch, options):
     table = Table()
-    language(data, scratch, table)
     terms(data, scratch, table, options)
     commands(data, scratch, table)
+    language(data, scratch, table)
     show("Speed", ["", "Phonotact", "against", "which takes", "ratio"], table)

@@ -26,11 +26,12 @@ const listed = (input) => input.value.split(",").map((term) => term.trim()).filt
 const only = (...fields) => Object.fromEntries(fields.filter((f) => files[f]).map((f) => [f, files[f]]));
 const collectionPath = () => `collections/${encodeURIComponent($("collection").value)}`;
 
-/** Show the work's progress, then its message or its error. */
+/** Show the work's progress, then its error, or its message unless later work has taken the line. */
 async function reporting(status, doing, work) {
-  Object.assign(status, { textContent: doing, className: "" });
+  Object.assign(status, { textContent: doing, className: "", work });
   try {
-    status.textContent = (await work()) ?? "";
+    const message = await work();
+    if (status.work === work) status.textContent = message ?? "";
   } catch (error) {
     Object.assign(status, { textContent: error.message, className: "error" });
     if (error.status === 401 || error.status === 403) {

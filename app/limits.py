@@ -1,7 +1,7 @@
 """The stated limits on input. `docs/api.md` lists them."""
 
-BODY_BYTES = 256 * 2**20
-"""A request, or one file, after inflation. Three hours of word lattice take about 180 MB."""
+BODY_BYTES = 384 * 2**20
+"""A request, or one file, after inflation. Three hours of word lattice take up to 285 MB."""
 
 TRANSCRIPT_BYTES = 64 * 2**20
 """One file that is not SLF or a Kaldi lattice. This is over 100 hours of CTM."""

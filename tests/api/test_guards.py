@@ -11,7 +11,7 @@ from tests.builders import ctm
 from tests.commands import phonotact, wait_for
 from tests.conftest import serving
 
-BOMB = gzip.compress(b" " * 2**20) * 300
+BOMB = gzip.compress(b" " * 2**20) * 500
 
 
 def operations(client):

@@ -287,7 +287,7 @@ def commands(data, scratch, table):
 
 def main(data, scratch, options):
     table = Table()
+    language(data, scratch, table)  # first, as a child's peak memory starts from ours
     terms(data, scratch, table, options)
     commands(data, scratch, table)
-    language(data, scratch, table)
     show("Speed", ["", "Phonotact", "against", "which takes", "ratio"], table)

@@ -41,11 +41,6 @@ def sigmoid(x: FloatArray) -> FloatArray:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))
 
 
-def logit(p: FloatArray, floor: float = 1e-6) -> FloatArray:
-    p = np.clip(p, floor, 1 - floor)
-    return np.asarray(np.log(p / (1 - p)))
-
-
 def log_sum_exp(x: FloatArray) -> FloatArray:
     """log(sum(exp(x))) over the last axis, at a fraction of SciPy's cost on short rows."""
     peak = x.max(axis=-1)

@@ -115,14 +115,12 @@ def postings_of(recording: Recording) -> tuple[list[Posting], bytes]:
     numbers = np.concatenate([[len(labels)], gaps, ranks, seed_ranks]).astype("<u4")
     keys = _keys(symbols, labels, trigrams)
     postings = list(zip(keys, ranks + seed_ranks, data + seeds, strict=True))
-    return postings, compress(numbers.view(np.uint8).reshape(-1, 4).T.tobytes())
+    return postings, _pack_planes(numbers)
 
 
 def posting_keys(head: bytes, packed: bytes) -> list[tuple[bytes, int]]:
     """The key and the rank of each of a channel's postings."""
-    numbers = (
-        np.frombuffer(decompress(packed), np.uint8).reshape(4, -1).T.copy().view("<u4").ravel()
-    )
+    numbers = _unpack_planes(packed, np.dtype("<u4"))
     gaps, ranks = numbers[1:].reshape(2, -1)
     labels, trigrams = (own.cumsum().tolist() for own in np.split(gaps, numbers[:1]))
     return list(zip(_keys(unpack_head(head)[0], labels, trigrams), ranks.tolist(), strict=True))
@@ -207,25 +205,23 @@ def blocks_of(recording: Recording) -> list[Block]:
         text = "\n".join(transcript.words[said]).encode()
         own = None if sounds is None else _pack_sounds(sounds[_steps(number, *SOUND_MARGINS)])
         spoken = struct.pack("<I", len(middle_ms)) + middle_ms.tobytes() + text
-        blocks.append(
-            Block(
-                number,
-                spoken,
-                compress(
-                    np.diff(gate[near], prepend=np.uint16(0))
-                    .view(np.uint8)
-                    .reshape(-1, 2)
-                    .T.tobytes()
-                ),
-                own,
-                lattice,
-            )
-        )
+        changes = _pack_planes(np.diff(gate[near], prepend=np.uint16(0)))
+        blocks.append(Block(number, spoken, changes, own, lattice))
     return blocks
 
 
 def _steps(block: int, before: int, after: int) -> slice:
     return slice(max(block * BLOCK_STEPS - before, 0), (block + 1) * BLOCK_STEPS + after)
+
+
+def _pack_planes(numbers: np.ndarray) -> bytes:
+    """All the lowest bytes, then the next: the high bytes of small numbers compress to little."""
+    return compress(numbers.view(np.uint8).reshape(-1, numbers.itemsize).T.tobytes())
+
+
+def _unpack_planes(data: bytes, dtype: np.dtype) -> np.ndarray:
+    planes = np.frombuffer(decompress(data), np.uint8).reshape(dtype.itemsize, -1)
+    return planes.T.copy().view(dtype).ravel()
 
 
 def _pack_sounds(levels: np.ndarray) -> bytes:
@@ -255,10 +251,8 @@ def _unpack_sounds(pairs: ByteArray) -> ByteArray:
 
 def read_gate(block: int, data: bytes) -> tuple[FloatArray, int]:
     """The probability of the model's language at each step, and the first of those steps."""
-    low, high = np.frombuffer(decompress(data), np.uint8).reshape(2, -1).astype(np.uint16)
-    return np.cumsum(low | high << 8, dtype=np.uint16) / _CERTAIN, _steps(
-        block, GATE_MARGIN, GATE_MARGIN
-    ).start
+    levels = np.cumsum(_unpack_planes(data, np.dtype("<u2")), dtype=np.uint16)
+    return levels / _CERTAIN, _steps(block, GATE_MARGIN, GATE_MARGIN).start
 
 
 def read_transcript(data: bytes) -> Transcript:

@@ -1,6 +1,7 @@
 """Array types, and the decorator that compiles hot loops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,6 +13,7 @@ IntArray = NDArray[np.integer[Any]]
 BoolArray = NDArray[np.bool_]
 ByteArray = NDArray[np.uint8]
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -23,6 +25,12 @@ def kernel(function: F) -> F:
 def checked_kernel(function: F) -> F:
     """A `kernel` with bounds checks, for loops that walk over untrusted bytes."""
     return cast(F, numba.njit(function, cache=True, nogil=True, boundscheck=True))
+
+
+def batched(items: Iterable[T], n: int) -> Iterator[list[T]]:
+    """As `itertools.batched`, which Python 3.11 lacks."""
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, n)), [])
 
 
 def group_offsets(group: IntArray, n_groups: int) -> IntArray:

@@ -6,13 +6,14 @@ lattice can be packed in blocks of consecutive nodes, and any run of blocks unpa
 
 import json
 import struct
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
 import zstandard
 
-from app.arrays import ByteArray, FloatArray, IntArray, checked_kernel
+from app.arrays import ByteArray, FloatArray, IntArray, checked_kernel, kernel
 from app.language.windows import Windows
 from app.lattice import Lattice, Origin
 
@@ -21,12 +22,24 @@ _SIZES = struct.Struct("<II")
 _N_NODE_COLUMNS, _N_ARC_COLUMNS = 3, 6
 
 
+class _Codecs(threading.local):
+    """Making one costs more than a small job does, and threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(3)
+        self.fast_compressor = zstandard.ZstdCompressor(1)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
+
+
 def compress(data: bytes) -> bytes:
-    return zstandard.compress(data, 3)
+    return _codecs.compressor.compress(data)
 
 
 def decompress(data: bytes) -> bytes:
-    return zstandard.decompress(data)
+    return _codecs.decompressor.decompress(data)
 
 
 def node_times_ms(lattice: Lattice) -> IntArray:
@@ -77,7 +90,7 @@ def pack_blocks(lattice: Lattice, first_nodes: Sequence[int] = (0,)) -> list[byt
 
 def _compress_apart(planes: ByteArray, ends: IntArray) -> bytes:
     """One stream in which each long column's low bytes get a code of their own."""
-    stream, parts = zstandard.ZstdCompressor(1).compressobj(planes.size), []
+    stream, parts = _codecs.fast_compressor.compressobj(planes.size), []
     for column in np.split(planes[0], ends[:-1]) if planes.size > 8000 else planes[:1]:
         parts += [
             stream.compress(column.tobytes()),
@@ -86,69 +99,76 @@ def _compress_apart(planes: ByteArray, ends: IntArray) -> bytes:
     return b"".join([*parts, stream.compress(planes[1:].tobytes()), stream.flush()])
 
 
-def unpack_blocks(blocks: Sequence[bytes], symbols: tuple[str, ...], origin: Origin) -> Lattice:
-    """The lattice of consecutive blocks. Arcs that lead beyond them end at one more node."""
-    parts = [
-        _expand(np.frombuffer(decompress(b[_SIZES.size :]), np.uint8), *_SIZES.unpack_from(b))
-        for b in blocks
-    ]
-    first_node = 0
-    for mass, numbers, _ in parts:
-        numbers[:2] += first_node
-        first_node += len(mass)
-    mass, numbers, values = (
-        parts[0] if len(parts) == 1 else map(np.hstack, zip(*parts, strict=True))
-    )
+def unpack_blocks(
+    blocks: Sequence[bytes],
+    symbols: tuple[str, ...],
+    origin: Origin,
+    between_s: tuple[float, float] = (-np.inf, np.inf),
+) -> Lattice:
+    """The lattice of consecutive blocks, or the run of its nodes that has the arcs `between_s`.
+
+    Arcs that lead beyond the blocks or the run end at one more node.
+    """
+    parts, first_node = [], 0
+    for k, block in enumerate(blocks):
+        low_ms = 1000 * between_s[0] if k == 0 else -np.inf
+        high_ms = 1000 * between_s[1] if k == len(blocks) - 1 else np.inf
+        planes = np.frombuffer(decompress(block[_SIZES.size :]), np.uint8)
+        n_nodes, n_arcs = _SIZES.unpack_from(block)
+        parts.append(_expand(planes, n_nodes, n_arcs, first_node, low_ms, high_ms))
+        first_node += len(parts[-1][0])
+    mass, numbers, values = map(np.hstack, zip(*parts, strict=True)) if k else parts[0]
     source, target, label = numbers
     start_s, end_s, posterior, acoustic = values
     if target.max(initial=-1) >= len(mass):
-        target, mass = np.minimum(target, len(mass)), np.append(mass, 1.0)
-    return Lattice(
-        source,
-        target,
-        label,
-        start_s,
-        end_s,
-        posterior,
-        mass,
-        symbols,
-        origin,
-        acoustic if acoustic.any() else None,
-    )
+        target, mass = np.minimum(target, len(mass)), np.concatenate([mass, [1.0]])
+    scores = acoustic if acoustic.any() else None
+    return Lattice(source, target, label, start_s, end_s, posterior, mass, symbols, origin, scores)
 
 
 @checked_kernel
 def _expand(
-    planes: ByteArray, n_nodes: int, n_arcs: int
+    data: ByteArray, n_nodes: int, n_arcs: int, first_node: int, low_ms: float, high_ms: float
 ) -> tuple[FloatArray, IntArray, FloatArray]:
-    n = _N_NODE_COLUMNS * n_nodes + _N_ARC_COLUMNS * n_arcs
-    low, second, third, high = planes.reshape(4, n)
-    folded = (
-        low.astype(np.int32)
-        | second.astype(np.int32) << 8
-        | third.astype(np.int32) << 16
-        | high.astype(np.int32) << 24
-    )
-    columns = (folded >> 1) ^ -(folded & 1)
-    nodes = columns[: _N_NODE_COLUMNS * n_nodes].reshape(_N_NODE_COLUMNS, n_nodes)
-    arcs = columns[_N_NODE_COLUMNS * n_nodes :].reshape(_N_ARC_COLUMNS, n_arcs)
-    node_ms = np.cumsum(nodes[0])
-    numbers, values = np.empty((3, n_arcs), np.int32), np.empty((4, n_arcs))
-    arc = label = acoustic = target = 0
-    for node in range(n_nodes):
-        for _ in range(nodes[2, node]):
-            label, acoustic, target = (
-                label + arcs[0, arc],
-                acoustic + arcs[1, arc],
-                target + arcs[2, arc],
-            )
-            numbers[0, arc], numbers[1, arc], numbers[2, arc] = node, target, label
-            values[0, arc] = (node_ms[node] + arcs[4, arc]) / 1000
-            values[1, arc] = (node_ms[target if target < n_nodes else node] + arcs[5, arc]) / 1000
-            values[2, arc] = np.exp((nodes[1, node] + arcs[3, arc]) / -_STEPS_A_NAT)
+    planes = data.reshape(4, _N_NODE_COLUMNS * n_nodes + _N_ARC_COLUMNS * n_arcs)
+    column = [_N_NODE_COLUMNS * n_nodes + k * n_arcs for k in range(_N_ARC_COLUMNS)]
+    node_ms, mass, n_leaving = _unfold(planes, 0, column[0]).reshape(_N_NODE_COLUMNS, n_nodes)
+    node_ms, first_arc = np.cumsum(node_ms), np.cumsum(n_leaving) - n_leaving
+
+    # An arc starts at its node's time, but for this much.
+    late_ms = _unfold(planes, column[4], column[4] + n_arcs)
+    first = np.searchsorted(node_ms, low_ms - (late_ms.max() if n_arcs else 0))
+    stop = max(np.searchsorted(node_ms, high_ms - (late_ms.min() if n_arcs else 0), "right"), first)
+    begin, end = [int(first_arc[node]) if node < n_nodes else n_arcs for node in (first, stop)]
+
+    label, acoustic, target = [_unfold(planes, at, at + begin).sum() for at in column[:3]]
+    arcs = [_unfold(planes, at + begin, at + end) for at in column]
+    numbers, values = np.empty((3, end - begin), np.int32), np.empty((4, end - begin))
+    arc, shift = 0, first_node - first
+    for node in range(first, stop):
+        for _ in range(n_leaving[node]):
+            label += arcs[0][arc]
+            acoustic += arcs[1][arc]
+            target += arcs[2][arc]
+            numbers[0, arc], numbers[1, arc], numbers[2, arc] = node + shift, target + shift, label
+            values[0, arc] = (node_ms[node] + arcs[4][arc]) / 1000
+            values[1, arc] = (node_ms[target if target < n_nodes else node] + arcs[5][arc]) / 1000
+            values[2, arc] = np.exp((mass[node] + arcs[3][arc]) / -_STEPS_A_NAT)
             values[3, arc] = acoustic
             arc += 1
-    return np.exp(nodes[1] / -_STEPS_A_NAT), numbers, values
+    return np.exp(mass[first:stop] / -_STEPS_A_NAT), numbers, values
+
+
+@kernel
+def _unfold(planes: ByteArray, first: int, stop: int) -> IntArray:
+    """Some of the signed numbers whose bytes are in these planes."""
+    low, second = planes[0, first:stop], planes[1, first:stop]
+    third, high = planes[2, first:stop], planes[3, first:stop]
+    values = np.empty(len(low), np.int32)
+    for k in range(len(values)):
+        folded = np.uint32(low[k] | second[k] << 8 | third[k] << 16 | high[k] << 24)
+        values[k] = np.int32(folded >> 1) ^ -np.int32(folded & 1)
+    return values
 
 
 def _rounded(values: FloatArray) -> IntArray:

@@ -22,13 +22,15 @@ def n_steps(duration_s: float) -> int:
     return int(duration_s / STEP_S) + 1
 
 
-def to_steps(start_s: FloatArray, end_s: FloatArray, n: int) -> tuple[IntArray, IntArray]:
+def to_steps(
+    start_s: FloatArray, end_s: FloatArray, n: int | IntArray
+) -> tuple[IntArray, IntArray]:
     """The first of `n` steps that each span covers, and the one after its last."""
     first = np.minimum(start_s * (1 / STEP_S) + 0.5, n - 1).astype(np.int64)
     return first, np.maximum(np.minimum(end_s * (1 / STEP_S) + 0.5, n).astype(np.int64), first + 1)
 
 
-def mean_over(track: FloatArray, first: IntArray, stop: IntArray) -> FloatArray:
+def mean_over(track: FloatArray | IntArray, first: IntArray, stop: IntArray) -> FloatArray:
     total = np.concatenate([[0.0], np.cumsum(track, dtype=np.float64)])
     return np.asarray((total[stop] - total[first]) / (stop - first))
 

@@ -3,19 +3,27 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
     URL,
+    BigInteger,
     Connection,
     Engine,
+    FromClause,
     Table,
+    Text,
+    bindparam,
+    cast,
+    column,
     create_engine,
     event,
     exc,
+    func,
     inspect,
     make_url,
     text,
@@ -159,6 +167,21 @@ def bulk_insert(connection: Connection, table: Table, rows: Sequence[tuple[Any, 
         connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", list(rows))  # noqa: S608
 
 
+def listing(numbers: Iterable[int]) -> str:
+    """However many there are, as one parameter."""
+    return ",".join(map(str, numbers))
+
+
+@cache
+def listed_numbers(dialect: str) -> FromClause:
+    """The `listing` in the parameter `listed`, as a table of one `value`."""
+    listed, value = bindparam("listed", type_=Text), column("value", BigInteger)
+    if dialect == "sqlite":
+        return func.json_each("[" + listed + "]").table_valued(value)
+    numbers = cast(func.string_to_array(listed, ","), postgresql.ARRAY(BigInteger))
+    return func.unnest(numbers).table_valued(value).render_derived()
+
+
 def advance(connection: Connection, counter: str, by: int = 1) -> int:
     """Raise a counter, and hold its lock until the transaction ends."""
     table = schema.counters
@@ -174,7 +197,9 @@ def _engine(given: str | URL) -> Engine:
     pool = {"pool_size": 8, "max_overflow": 24, "pool_use_lifo": True, "hide_parameters": True}
     if url.get_backend_name() in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
-        return create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 5}, **pool)
+        engine = create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 5}, **pool)
+        event.listen(engine, "before_cursor_execute", _choose_format)
+        return engine
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise StoreError("PHONOTACT_DATABASE_URL must name a SQLite file or a PostgreSQL database")
     try:
@@ -184,6 +209,12 @@ def _engine(given: str | URL) -> Engine:
     engine = create_engine(url, connect_args={"timeout": _WAIT_S, "isolation_level": None}, **pool)
     event.listen(engine, "connect", _prepare_sqlite)
     return engine
+
+
+def _choose_format(connection: Connection, cursor: Any, *_statement: object) -> None:
+    """The option `binary` is for reading much of the index, which as text would travel in hex."""
+    if connection.get_execution_options().get("binary"):
+        cursor.format = type(cursor.format).BINARY
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

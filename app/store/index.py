@@ -1,24 +1,38 @@
 """Reading one collection's search index, within one transaction."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
+from functools import cache
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam, func, literal, select, true, tuple_
+from sqlalchemy import (
+    Connection,
+    FromClause,
+    Select,
+    bindparam,
+    func,
+    literal,
+    select,
+    true,
+    tuple_,
+)
 
+from app.lazy import lazy
 from app.store.archive import SHARD_CHANNELS, Filter, passes
+from app.store.database import listed_numbers, listing
 from app.store.schema import blocks, channels, postings
 
 Place = tuple[int, int]
 """A channel and one of its blocks."""
 
 _SHARDS_AT_ONCE = 16
-_MOST_LISTED = 2000
-"""Up to this many channels are named in a query. More are sifted after it."""
+_BLOCKS_A_CHANNEL = 2**16
 
 
 class Index:
     def __init__(self, connection: Connection, collection: int, wanted: Filter) -> None:
-        self._connection, self._collection, self._wanted = connection, collection, wanted
+        self._connection = connection.execution_options(binary=True)
+        self._collection, self._wanted = collection, wanted
         ends = (
             select(end(channels.c.id)).where(channels.c.collection == collection)
             for end in (func.min, func.max)
@@ -26,19 +40,12 @@ class Index:
         first, last = connection.execute(select(*(end.scalar_subquery() for end in ends))).one()
         self._shards = range((first or 0) // SHARD_CHANNELS, (last or 0) // SHARD_CHANNELS + 1)
         p = postings.c
-        self._of_key = select(p.channel, p.hits, p.rank).where(
+        self._of_key = select(p.channel, p.hits).where(
             p.collection == collection,
             p.key == bindparam("key"),
             passes(collection, p.channel, wanted),
         )
-        self._ranked = self._ranked_query()
-        self._whole = [
-            self._of_key.where(self._in(self._shards[k : k + _SHARDS_AT_ONCE]))
-            for k in range(0, len(self._shards), _SHARDS_AT_ONCE)
-        ]
-        self._among = [
-            query.where(p.channel.in_(bindparam("among", expanding=True))) for query in self._whole
-        ]
+        self._listed = listed_numbers(connection.dialect.name)
 
     @staticmethod
     def _in(shards: range) -> Any:
@@ -48,11 +55,13 @@ class Index:
             else postings.c.shard.in_(list(shards))
         )
 
-    def _ranked_query(self) -> Select[Any]:
+    @lazy
+    def _ranked(self) -> Select[Any]:
         p = postings.c
         later = tuple_(p.rank, p.channel) > tuple_(bindparam("rank"), bindparam("channel"))
         best = (
-            self._of_key.where(later, p.rank <= bindparam("worst"))
+            self._of_key.add_columns(p.rank)
+            .where(later, p.rank <= bindparam("worst"))
             .order_by(p.rank, p.channel)
             .limit(bindparam("n"))
         )
@@ -77,19 +86,22 @@ class Index:
         values = {"key": key, "worst": worst, "rank": after[0], "channel": after[1], "n": n}
         return self._connection.execute(self._ranked, values).all()
 
-    @property
-    def n_parts(self) -> int:
-        return len(self._whole)
+    @lazy
+    def parts(self) -> list[Select[Any]]:
+        """Queries that each cover as much of the collection as is read at once."""
+        return [
+            self._of_key.where(self._in(self._shards[k : k + _SHARDS_AT_ONCE]))
+            for k in range(0, len(self._shards), _SHARDS_AT_ONCE)
+        ]
 
-    def whole(
-        self, key: bytes, part: int, among: Collection[int] | None
-    ) -> list[tuple[int, bytes]]:
-        """All of a key's (channel, hits) in one part of the collection, in order of channel."""
-        if among is None or len(among) > _MOST_LISTED:
-            rows = self._connection.execute(self._whole[part], {"key": key})
-        else:
-            rows = self._connection.execute(self._among[part], {"key": key, "among": list(among)})
-        return sorted((row[0], row[1]) for row in rows.all() if among is None or row[0] in among)
+    def whole(self, key: bytes, part: Select[Any], among: Collection[int] | None) -> Sequence[Any]:
+        """A key's (channel, hits) in one of the `parts`, by channel. None is `among` them all."""
+        if among is not None:
+            # Adding 0 keeps the list out of the index lookup, where PostgreSQL would walk the key's
+            # rows once for each channel, or prefer to scan the table.
+            part = part.where((postings.c.channel + 0).in_(select(self._listed.c.value)))
+        rows = self._connection.execute(part, {"key": key, "listed": listing(among or ())})
+        return sorted(rows.cursor.fetchall(), key=itemgetter(0))
 
     def places(self, limit: int | None) -> list[Place]:
         b = blocks.c
@@ -98,32 +110,33 @@ class Index:
         )
         return [(channel, block) for channel, block in self._connection.execute(query.limit(limit))]
 
-    def blocks(self, places: Collection[Place], *columns: str) -> Iterator[Any]:
-        """Rows of (channel, block, *columns) for those of the places that exist."""
-        b, wanted = blocks.c, set(places)
-        query = select(b.channel, b.block, *(b[name] for name in columns)).where(
-            b.collection == self._collection
-        )
-        query = query.where(
-            b.block == bindparam("block"), b.channel.in_(bindparam("among", expanding=True))
-        )
-        by_block: dict[int, list[int]] = {}
-        for channel, block in wanted:
-            by_block.setdefault(block, []).append(channel)
-        for block, among in by_block.items():
-            for first in range(0, len(among), _MOST_LISTED):
-                yield from self._connection.execute(
-                    query, {"block": block, "among": among[first : first + _MOST_LISTED]}
-                ).all()
+    def blocks(self, places: Collection[Place], *columns: str) -> Sequence[Any]:
+        """Rows of (channel, block, *columns) for those of the places that exist.
+
+        A column may be `head`, which is the channel's.
+        """
+        listed = listing({channel * _BLOCKS_A_CHANNEL + block for channel, block in places})
+        query = _blocks_query(self._listed, columns)
+        return self._connection.execute(query, {"own": self._collection, "listed": listed}).all()
 
     def channels(self, ids: Collection[int], *columns: str) -> dict[int, Any]:
-        c, listed = channels.c, list(ids)
-        query = select(c.id, *(c[name] for name in columns)).where(c.collection == self._collection)
-        parts = (
-            listed[first : first + _MOST_LISTED] for first in range(0, len(listed), _MOST_LISTED)
-        )
-        return {
-            row[0]: row[1:]
-            for part in parts
-            for row in self._connection.execute(query.where(c.id.in_(part)))
-        }
+        values = {"own": self._collection, "listed": listing(ids)}
+        rows = self._connection.execute(_channels_query(self._listed, columns), values).all()
+        return {row[0]: row[1:] for row in rows}
+
+
+@cache
+def _blocks_query(listed: FromClause, columns: tuple[str, ...]) -> Select[Any]:
+    b, place = blocks.c, listed.c.value
+    places = select(place // _BLOCKS_A_CHANNEL, place % _BLOCKS_A_CHANNEL)
+    own_channel = (channels.c.collection == b.collection) & (channels.c.id == b.channel)
+    head = select(channels.c.head).where(own_channel).scalar_subquery()
+    query = select(b.channel, b.block, *(b.get(name, head) for name in columns))
+    return query.where(b.collection == bindparam("own"), tuple_(b.channel, b.block).in_(places))
+
+
+@cache
+def _channels_query(listed: FromClause, columns: tuple[str, ...]) -> Select[Any]:
+    c = channels.c
+    query = select(c.id, *(c[name] for name in columns))
+    return query.where(c.collection == bindparam("own"), c.id.in_(select(listed.c.value)))

@@ -4,7 +4,7 @@ import json
 import struct
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from app.arrays import ByteArray, FloatArray, IntArray, kernel
 from app.formats.packed import compress, decompress, node_times_ms, pack_blocks, unpack_blocks
 from app.gate.evidence import Kind
 from app.lattice import Lattice, Origin
-from app.lattice.tracks import STEP_S, coverage, to_steps
+from app.lattice.tracks import STEP_S, coverage, mean_over, to_steps
 from app.terms.features import Surroundings
 from app.terms.recording import Recording, Transcript
 from app.terms.search import LINK_FLOOR
@@ -34,10 +34,13 @@ _STEPS_A_NAT = 6000
 _CERTAIN = 65535
 _TRAINED_FOR = 128
 
-# A word's posting is a run of these. Probabilities are kept as minus their logarithm.
+_SLACK_BITS = 6
+
+# A word's posting is a run of these. Probabilities are kept as minus their logarithm. `start` is in
+# milliseconds, above the bits that hold the hit's slack in steps.
 _HIT = np.dtype(
     [
-        ("start_ms", "<u4"),
+        ("start", "<u4"),
         ("length_ms", "<u2"),
         ("posterior", "<u2"),
         ("score", "<u2"),
@@ -65,6 +68,7 @@ class StoredHits(NamedTuple):
     end_s: FloatArray
     posterior: FloatArray
     score: FloatArray
+    slack_s: FloatArray
     in_language: FloatArray
     kind: IntArray
 
@@ -101,10 +105,11 @@ def postings_of(recording: Recording) -> tuple[list[Posting], bytes]:
     hits, symbols = recording.word_hits, recording.evidence.words.symbols
     is_short = np.fromiter(map(len, symbols), np.int64) <= limits.TERM_CHARACTERS
     kept = (hits.score >= LINK_FLOOR) & is_short[hits.label]
-    start_s, end_s, posterior, score = (column[kept] for column in hits[1:])
+    start_s, end_s, posterior, score, slack_s = (column[kept] for column in hits[1:])
     table = np.empty(len(score), _HIT)
-    table["start_ms"] = np.rint(1000 * start_s)
-    table["length_ms"] = np.minimum(np.rint(1000 * end_s) - table["start_ms"], _CERTAIN)
+    start_ms = np.rint(1000 * start_s)
+    table["start"] = start_ms * 2**_SLACK_BITS + np.rint(slack_s / STEP_S)
+    table["length_ms"] = np.minimum(np.rint(1000 * end_s) - start_ms, _CERTAIN)
     table["posterior"], table["score"] = _coded(posterior), _coded(score)
     table["in_language"] = np.rint(_CERTAIN * recording.in_language_over(start_s, end_s))
     table["kind"] = kind_code(recording)
@@ -144,28 +149,29 @@ def _coded(probability: FloatArray) -> FloatArray:
     return np.asarray(np.rint(-_STEPS_A_NAT * np.log(probability)).clip(0, _CERTAIN))
 
 
-def read_hits(rows: Sequence[tuple[int, bytes]]) -> StoredHits:
-    """From (channel, posting) rows."""
+def read_hits(rows: Sequence[Sequence[Any]]) -> StoredHits:
+    """From rows that begin with a channel and its posting."""
     table, channel = _joined(rows, _HIT)
-    start_ms = table["start_ms"]
+    start_ms = table["start"] >> _SLACK_BITS
     return StoredHits(
         channel,
         start_ms / 1000,
         (start_ms + table["length_ms"]) / 1000,
         np.exp(table["posterior"] / -_STEPS_A_NAT),
         np.exp(table["score"] / -_STEPS_A_NAT),
+        (table["start"] & 2**_SLACK_BITS - 1) * STEP_S,
         table["in_language"] / _CERTAIN,
         table["kind"],
     )
 
 
-def read_seeds(rows: Sequence[tuple[int, bytes]]) -> tuple[IntArray, IntArray]:
+def read_seeds(rows: Sequence[Sequence[Any]]) -> tuple[IntArray, IntArray]:
     """The step and the channel of each seed."""
     return _joined(rows, np.dtype("<u4"))
 
 
-def _joined(rows: Sequence[tuple[int, bytes]], dtype: np.dtype) -> tuple[np.ndarray, IntArray]:
-    channels, postings = zip(*rows, strict=True) if rows else ((), ())
+def _joined(rows: Sequence[Sequence[Any]], dtype: np.dtype) -> tuple[np.ndarray, IntArray]:
+    channels, postings = [row[0] for row in rows], [row[1] for row in rows]
     lengths = np.fromiter(map(len, postings), np.int64, len(postings)) // dtype.itemsize
     return np.frombuffer(b"".join(postings), dtype), np.array(channels, np.int64).repeat(lengths)
 
@@ -177,6 +183,12 @@ def pack_head(words: Lattice) -> bytes:
 def unpack_head(head: bytes) -> tuple[tuple[str, ...], Origin]:
     recognizer, *symbols = decompress(head).decode().split("\n")
     return ("", *symbols), Origin(recognizer=json.loads(recognizer))
+
+
+def labels_of(head: bytes, words: Sequence[str]) -> list[int]:
+    """The labels of some of a channel's words, without unpacking the others."""
+    text = decompress(head) + b"\n"
+    return [text.count(b"\n", 0, text.index(f"\n{word}\n".encode()) + 1) for word in words]
 
 
 def read_lattice(head: bytes, blocks: Sequence[bytes]) -> Lattice:
@@ -249,10 +261,25 @@ def _unpack_sounds(pairs: ByteArray) -> ByteArray:
     return levels
 
 
-def read_gate(block: int, data: bytes) -> tuple[FloatArray, int]:
-    """The probability of the model's language at each step, and the first of those steps."""
-    levels = np.cumsum(_unpack_planes(data, np.dtype("<u2")), dtype=np.uint16)
-    return levels / _CERTAIN, _steps(block, GATE_MARGIN, GATE_MARGIN).start
+def in_language(
+    gates: Sequence[tuple[int, bytes]], which: IntArray, start_s: FloatArray, end_s: FloatArray
+) -> FloatArray:
+    """The mean probability of the model's language over each span.
+
+    `gates` has (block, gate) pairs, and `which` the pair that each span is in.
+    """
+    used, which = np.unique(which, return_inverse=True)
+    if not len(used):
+        return np.empty(0)
+    numbers, packed = zip(*(gates[k] for k in used.tolist()), strict=True)
+    changes = [_unpack_planes(own, np.dtype("<u2")) for own in packed]
+    levels = np.concatenate([own.cumsum(dtype=np.uint16) for own in changes])
+    begins = np.cumsum([0, *map(len, changes)])
+    origin_s = np.maximum(np.array(numbers) * BLOCK_STEPS - GATE_MARGIN, 0)[which] * STEP_S
+    start_s, end_s = (np.maximum(time_s - origin_s, 0) for time_s in (start_s, end_s))
+    first, stop = to_steps(start_s, end_s, np.diff(begins)[which])
+    # Whole numbers sum exactly, so a score does not depend on which blocks are read with its own.
+    return mean_over(levels, first + begins[which], stop + begins[which]) / _CERTAIN
 
 
 def read_transcript(data: bytes) -> Transcript:

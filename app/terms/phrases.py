@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import FloatArray, IntArray, kernel
+from app.arrays import BoolArray, FloatArray, IntArray, kernel
 from app.lattice import EMPTY, Lattice
 from app.lattice.spans import Spans, cluster, merge
 
@@ -15,18 +15,24 @@ _GAP_S = LONGEST_PAUSE_S + 1e-6
 _NEGLIGIBLE = 1e-7
 """A partial match under this posterior is dropped, which bounds the work."""
 
-_SLACK_S = 0.5
-"""A cluster's members may lie this much nearer to the next word than its best one does."""
+MOST_SLACK_S = 1.02
+"""The longest pause, and as much again since a cluster's best member may not be the nearest."""
+
+_HALF_MS = 0.0005
 
 
 def phrase_spans(lattice: Lattice, labels: Sequence[int]) -> Spans:
-    """One span for each cluster of the phrase's overlapping hypotheses.
+    """One span for each cluster of the phrase's overlapping hypotheses."""
+    return clustered([hypotheses(lattice, labels)])
+
+
+def hypotheses(lattice: Lattice, labels: Sequence[int]) -> FloatArray:
+    """The start, end and posterior of each hypothesis of a phrase, shape (3, n).
 
     A hypothesis is a run of arcs with these labels and only pauses between, each of at most
     `LONGEST_PAUSE_S`. Its posterior is the total of the paths that hold it.
     """
-    start_s, end_s, posterior = _extend(
-        np.flatnonzero(lattice.label == labels[0]),
+    return _extend(
         np.array(labels),
         lattice.first_arc,
         lattice.target,
@@ -36,13 +42,17 @@ def phrase_spans(lattice: Lattice, labels: Sequence[int]) -> Spans:
         lattice.posterior,
         lattice.node_posterior,
     )
-    found = Spans(np.zeros(len(start_s), np.int32), start_s, end_s, posterior)
-    return cluster(merge(found).spans).spans if len(start_s) else found
+
+
+def clustered(found: Sequence[FloatArray]) -> Spans:
+    """The clusters of several lattices' `hypotheses`. A span's label says whose it is."""
+    label = np.repeat(np.arange(len(found), dtype=np.int32), [own.shape[1] for own in found])
+    spans = Spans(label, *np.concatenate(found, axis=1))
+    return cluster(merge(spans).spans).spans if len(label) else spans
 
 
 @kernel
 def _extend(
-    openers: IntArray,
     labels: IntArray,
     first_arc: IntArray,
     target: IntArray,
@@ -51,9 +61,10 @@ def _extend(
     end_s: FloatArray,
     posterior: FloatArray,
     node_posterior: FloatArray,
-) -> tuple[FloatArray, FloatArray, FloatArray]:
+) -> FloatArray:
     # A partial match is (node, words matched, its start, its last word's end, posterior). The heap
     # yields them in topological order, with those that differ only in posterior side by side.
+    openers = np.flatnonzero(label == labels[0])
     heap = [(np.int64(target[a]), 1, start_s[a], end_s[a], posterior[a]) for a in openers]
     heapq.heapify(heap)
     starts, ends, masses = [0.0], [0.0], [0.0]
@@ -75,7 +86,20 @@ def _extend(
                     heapq.heappush(
                         heap, (np.int64(target[arc]), n_matched + is_next, begin, reach, onward)
                     )
-    return np.array(starts)[1:], np.array(ends)[1:], np.array(masses)[1:]
+    return np.stack((np.array(starts), np.array(ends), np.array(masses)))[:, 1:]
+
+
+class Links(NamedTuple):
+    """One word's hits, in order of time."""
+
+    start_s: FloatArray
+    end_s: FloatArray
+    score: FloatArray
+    slack_s: FloatArray
+    """How far from the hit's end that of the next word may start, up to `MOST_SLACK_S`."""
+
+    def take(self, rows: slice | BoolArray) -> "Links":
+        return Links(*(column[rows] for column in self))
 
 
 class Chains(NamedTuple):
@@ -89,20 +113,18 @@ class Chains(NamedTuple):
     """The least of them."""
 
 
-def chains(words: Sequence[tuple[FloatArray, FloatArray, FloatArray]]) -> Chains:
-    """`words` has each word's hits as (start, end, score), in order of time."""
-    start_s, end_s, score = words[0]
-    last_start_s, found = start_s, Chains(start_s, end_s, np.log(score), np.log(score))
-    for start_s, end_s, score in words[1:]:
-        before = _best_before(last_start_s, found.end_s, found.total, start_s, end_s)
-        linked = np.flatnonzero(before >= 0)
-        before, log_score, last_start_s = before[linked], np.log(score[linked]), start_s[linked]
-        found = Chains(
-            found.start_s[before],
-            end_s[linked],
+def chains(words: Sequence[Links]) -> Chains:
+    last = words[0]
+    found = Chains(last.start_s, last.end_s, np.log(last.score), np.log(last.score))
+    for word in words[1:]:
+        before = _best_before(*last._replace(score=found.total), word.start_s, word.end_s)
+        last, before = word.take(before >= 0), before[before >= 0]
+        log_score = np.log(last.score)
+        total, weakest = (
             found.total[before] + log_score,
             np.minimum(found.weakest[before], log_score),
         )
+        found = Chains(found.start_s[before], last.end_s, total, weakest)
     return found
 
 
@@ -111,6 +133,7 @@ def _best_before(
     start_a: FloatArray,
     end_a: FloatArray,
     total: FloatArray,
+    slack_a: FloatArray,
     start_b: FloatArray,
     end_b: FloatArray,
 ) -> IntArray:
@@ -118,11 +141,12 @@ def _best_before(
     best = np.full(len(start_b), -1)
     low = 0
     for b in range(len(start_b)):
-        while low < len(end_a) and end_a[low] < start_b[b] - _GAP_S - _SLACK_S:
+        while low < len(end_a) and end_a[low] < start_b[b] - 2 * MOST_SLACK_S:
             low += 1
         for a in range(low, len(end_a)):
             if start_a[a] + end_a[a] >= start_b[b] + end_b[b]:
                 break
-            if best[b] < 0 or total[a] > total[best[b]]:
+            is_near = abs(start_b[b] - end_a[a]) <= slack_a[a] + _HALF_MS
+            if is_near and (best[b] < 0 or total[a] > total[best[b]]):
                 best[b] = a
     return best

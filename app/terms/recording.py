@@ -19,6 +19,7 @@ from app.lazy import lazy
 from app.network import Network
 from app.terms.features import Hypotheses, Surroundings
 from app.terms.model import TermsModel, Variant
+from app.terms.phrases import MOST_SLACK_S, Links
 from app.terms.sounds import phone_costs
 
 CONTEXT_WORDS = 4
@@ -34,6 +35,12 @@ class WordHits(NamedTuple):
     posterior: FloatArray
     score: FloatArray
     """Before the gate."""
+    slack_s: FloatArray
+    """As in `Links`. Where scores are posteriors it is the most, so that no phrase is lost."""
+
+    @property
+    def links(self) -> Links:
+        return Links(self.start_s, self.end_s, self.score, self.slack_s)
 
 
 class Transcript(NamedTuple):
@@ -151,9 +158,9 @@ class Recording:
         if scorers is None or not self.is_trained_for:
             hits = self.evidence.clusters.spans
             hits = hits.take(hits.label != EMPTY)
-            return WordHits(*hits, hits.posterior)
-        features = self._hypotheses.features(self.surroundings)
-        return WordHits(*self._hypotheses.hits, scorers.words.probability(features))
+            return WordHits(*hits, hits.posterior, np.full(len(hits.label), MOST_SLACK_S))
+        score = scorers.words.probability(self._hypotheses.features(self.surroundings))
+        return WordHits(*self._hypotheses.hits, score, self._hypotheses.slack_s())
 
     @lazy
     def labels(self) -> dict[str, int]:

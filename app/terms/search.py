@@ -16,7 +16,7 @@ from app.terms import sounds
 from app.terms.dictionary import Term
 from app.terms.features import Surroundings, phrase_features, sound_features
 from app.terms.model import GateMode, Scorers
-from app.terms.phrases import Chains, chains, phrase_spans
+from app.terms.phrases import Chains, Links, chains, phrase_spans
 from app.terms.recording import Recording
 
 Match = Literal["both", "words", "sounds"]
@@ -99,12 +99,12 @@ def word_matches(recording: Recording, terms: Sequence[Term]) -> Hits:
                 continue
             rows = [slice(*first_hit[labels[word] : labels[word] + 2]) for word in spelling]
             if len(spelling) == 1:
-                found.append(_of_term(number, *(column[rows[0]] for column in hits[1:])))
+                found.append(_of_term(number, *(column[rows[0]] for column in hits[1:5])))
                 continue
             spans = phrase_spans(recording.lattice, [labels[word] for word in spelling])
             score = spans.posterior
             if scorers and len(score):
-                linked = link([(hits.start_s[r], hits.end_s[r], hits.score[r]) for r in rows])
+                linked = link([hits.links.take(own) for own in rows])
                 score = phrase_scores(
                     spans, linked, chain_scores(scorers.phrases, linked, len(rows))
                 )
@@ -115,11 +115,9 @@ def word_matches(recording: Recording, terms: Sequence[Term]) -> Hits:
     return Hits.join(parts)
 
 
-def link(words: Sequence[tuple[FloatArray, FloatArray, FloatArray]]) -> Chains:
-    """The chains of those hits of a phrase's words, each (start, end, score), that score enough."""
-    return chains(
-        [(a[s >= LINK_FLOOR], b[s >= LINK_FLOOR], s[s >= LINK_FLOOR]) for a, b, s in words]
-    )
+def link(words: Sequence[Links]) -> Chains:
+    """The chains of those hits of a phrase's words that score enough."""
+    return chains([own.take(own.score >= LINK_FLOOR) for own in words])
 
 
 def chain_scores(network: Network, linked: Chains, n_words: int) -> FloatArray:
@@ -131,12 +129,12 @@ def best_chain(spans: Spans, linked: Chains) -> IntArray:
     middle_s = (spans.start_s + spans.end_s) / 2
     # Chains are in order of their ends, and only the few that end next can cover a moment.
     near = np.searchsorted(linked.end_s, middle_s)[:, None] + np.arange(4)
-    start_s, total = np.append(linked.start_s, np.inf), np.append(linked.total, 0)
-    near = np.minimum(near, len(linked.total))
-    value = np.where(start_s[near] <= middle_s[:, None], total[near], -np.inf)
-    return np.where(
-        np.isfinite(value.max(axis=1)), near[np.arange(len(near)), value.argmax(axis=1)], -1
-    )
+    if not len(linked.total):
+        return np.full(len(near), -1)
+    exists, near = near < len(linked.total), np.minimum(near, len(linked.total) - 1)
+    covers = exists & (linked.start_s[near] <= middle_s[:, None])
+    best = np.where(covers, linked.total[near], -np.inf).argmax(axis=1)
+    return np.where(covers.any(axis=1), near[np.arange(len(near)), best], -1)
 
 
 def phrase_scores(spans: Spans, linked: Chains, scores: FloatArray) -> FloatArray:

@@ -76,6 +76,20 @@ def test_blocks_unpack_together_or_alone(graph, cut):
     assert_same_words(first, lattice.select(lattice.source < cut))
 
 
+@given(graphs(), st.integers(1, 6), st.floats(0, 0.5), st.floats(0, 0.3))
+def test_an_excerpt_has_the_arcs_that_start_in_it(graph, cut, start_s, length_s):
+    lattice = read_one(slf(*graph))
+    blocks = packed.pack_blocks(lattice, [0, min(cut, lattice.n_nodes - 1)])
+
+    def inside(*between_s):
+        own = packed.unpack_blocks(blocks, lattice.symbols, lattice.origin, *between_s)
+        onward = own.posterior / own.node_posterior[own.source]
+        arcs = np.column_stack([own.label, own.start_s, own.end_s, own.posterior, onward])
+        return arcs[(own.start_s > start_s) & (own.start_s < start_s + length_s)]
+
+    assert_array_equal(inside((start_s, start_s + length_s)), inside())
+
+
 @pytest.mark.parametrize(
     ("parse", "text"),
     [

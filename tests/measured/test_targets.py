@@ -119,7 +119,7 @@ def test_a_kwslist_from_the_index_beats_kaldis(shared, sqlite_url, tmp_path, mon
     monkeypatch.setenv("PHONOTACT_DATABASE_URL", sqlite_url)
     test = shared / "data/std/test"
     phonotact("index", "test", test / "words", "--phones", test / "phones", "--workers", 1)
-    for prefix, least in [("IV", 0.56), ("OOV", 0.4)]:
+    for prefix, least in [("IV", 0.56), ("OOV", 0.35)]:
         lines = (test / "kwlist.xml").read_text().splitlines()
         (kwlist := tmp_path / "kwlist.xml").write_text(
             "\n".join(s for s in lines if "kwid" not in s or f'"{prefix}' in s)

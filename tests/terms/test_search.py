@@ -10,7 +10,7 @@ from app.gate.model import smooth
 from app.lattice.spans import Spans, cluster, merge
 from app.models import folder
 from app.terms import sounds
-from app.terms.phrases import phrase_spans
+from app.terms.phrases import Links, chains, phrase_spans
 from tests.builders import brute_force, graphs, make_lattice, read_one, slf
 
 
@@ -51,6 +51,14 @@ def test_phrase_posteriors_equal_brute_force(graph, text):
 def test_a_phrase_among_countless_paths_takes_no_time():
     arcs = [(n, n + 1, word, 1) for n in range(200) for word in ("a", "a", "")]
     assert len(phrase(make_lattice(arcs, [n / 100 for n in range(201)]), "a " * 30)) > 0
+
+
+def test_a_hit_links_to_the_next_word_only_within_its_slack():
+    #  0.0   0.3      0.8      5.0   5.3      5.8
+    #  |--a--| other  |--b--|  |--a--| pause  |--b--|
+    a = Links(np.array([0, 5.0]), np.array([0.3, 5.3]), np.ones(2), np.array([0.15, 0.6]))
+    b = Links(np.array([0.8, 5.8]), np.array([1, 6.0]), np.full(2, 0.5), np.zeros(2))
+    assert_allclose(np.ravel(chains([a, b])), [5, 6, np.log(0.5), np.log(0.5)])
 
 
 def test_the_six_measures():

@@ -138,24 +138,31 @@ def decide(hits: Sequence[Hit], speech_s: float) -> dict[str, list[Detection]]:
 
 
 def _fill(scope: Scope, terms: Sequence[Term], pages: Sequence[Page], *, exhaustive: bool) -> None:
+    """Best first: sure matches as words, then those by sound, then the phrases' doubtful ones."""
     words, match = WordSearch(scope), scope.options.match
     by_sound, n_hits = [], 0
     for term, page in zip(terms, pages, strict=True):
-        if match != "sounds":
-            words.fill(page, term)
-            check_hits(n_hits := n_hits + len(page.found.channel) * (not exhaustive))
+        is_sought = bool(sought(term, match))
         most = 1.0 if term.unknown_words or match == "sounds" else MOST_IF_KNOWN
-        if sought(term, match) and page.has_room_for(most):
+        if match != "sounds":
+            words.fill(page, term, above=MOST_IF_KNOWN if is_sought else 0.0)
+            check_hits(n_hits := n_hits + len(page.found.channel) * (not exhaustive))
+        if is_sought and page.has_room_for(most):
             by_sound.append((term, page))
     matches = sounds.matches(scope, [term for term, _ in by_sound], exhaustive=exhaustive)
     for (term, page), found in zip(by_sound, matches, strict=True):
-        if match != "sounds" and len(found.channel):
-            as_words = words.everywhere(term, set(found.channel.tolist()))
-            both = Found.join([found, as_words.take(as_words.ungated >= LINK_FLOOR)])
-            rows = both.hits.winners(np.sign(both.posterior))
-            page.add(both.take(rows[rows < len(found.channel)]))
-        else:
+        if match == "sounds":
             page.add(found)
+        else:
+            page.add(_apart_from(found, words.near(term, found)) if len(found.channel) else found)
+            words.fill_rest(page, term, under=MOST_IF_KNOWN)
+
+
+def _apart_from(as_sounds: Found, as_words: Found) -> Found:
+    """Where the two overlap, the match as words prevails."""
+    both = Found.join([as_sounds, as_words.take(as_words.ungated >= LINK_FLOOR)])
+    rows = both.hits.winners(np.sign(both.posterior))
+    return both.take(rows[rows < len(as_sounds.channel)])
 
 
 def _hits(index: Index, terms: Sequence[Term], found: Sequence[Found]) -> list[Hit]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.arrays import FloatArray, IntArray
-from app.lattice.tracks import STEP_S, mean_over, to_steps
 from app.services.search.page import Found
 from app.services.terms import SearchOptions
 from app.store import layout
@@ -47,9 +46,3 @@ class Scope:
             else:
                 confidence = np.where(kind == code, np.nan, confidence)
         return Found(*hits, confidence, score)
-
-
-def in_language(block: int, gate: bytes, start_s: FloatArray, end_s: FloatArray) -> FloatArray:
-    track, first = layout.read_gate(block, gate)
-    start_s, end_s = (np.maximum(time_s - first * STEP_S, 0) for time_s in (start_s, end_s))
-    return mean_over(track, *to_steps(start_s, end_s, len(track))).clip(0, 1)

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from app.arrays import batched
 from app.lattice.tracks import STEP_S
 from app.services.search.page import Found
-from app.services.search.scope import Scope, in_language
+from app.services.search.scope import Scope
 from app.store import layout
 from app.store.index import Place
 from app.terms import seeds
@@ -26,7 +27,9 @@ BLOCKS_IF_KNOWN = 150
 """The most blocks that are searched for a term outside the vocabulary, and for one inside it."""
 
 _SEEDS_A_BLOCK = 2
-_BATCH = 64
+_READ_AT_ONCE = 160
+_SEARCHED_AT_ONCE = 32
+"""Few enough to stay in the processor's cache."""
 _WALL_STEPS = 8
 _CHANNEL_STEPS = 2**23
 
@@ -64,7 +67,7 @@ def _promising(scope: Scope, term: Term, budget: int) -> list[Place]:
     most = _SEEDS_A_BLOCK * budget
     for trigram, to_end in seeds.trigrams_of(sought(term, scope.options.match)).items():
         rows = scope.index.ranked(layout.seed_key(trigram), 2**30, (-1, 0), most)
-        step, channel = layout.read_seeds([row[:2] for row in rows])
+        step, channel = layout.read_seeds(rows)
         places.append(channel * _CHANNEL_STEPS + step + to_end)
         weights.append(
             np.full(len(step), np.log(20 * most / (len(rows) + 1)))
@@ -79,16 +82,15 @@ def _promising(scope: Scope, term: Term, budget: int) -> list[Place]:
 
 def _search(scope: Scope, terms: Sequence[Term], places: Sequence[Place]) -> list[Found]:
     parts: list[list[Found]] = [[] for _ in terms]
-    for first in range(0, len(places), _BATCH):
+    for some in batched(places, _READ_AT_ONCE):
         by_kind = defaultdict(list)
-        for row in scope.index.blocks(
-            places[first : first + _BATCH], "kind", "terms_model", "sounds", "gate"
-        ):
+        for row in scope.index.blocks(some, "kind", "terms_model", "sounds", "gate"):
             if row.sounds is not None and row.terms_model == scope.model_id:
                 by_kind[row.kind].append(row)
-        for kind, rows in by_kind.items():
-            for term, found in _in_blocks(scope, terms, kind, rows):
-                parts[term].append(found)
+        for kind, own in by_kind.items():
+            for rows in batched(own, _SEARCHED_AT_ONCE):
+                for term, found in _in_blocks(scope, terms, kind, rows):
+                    parts[term].append(found)
     return [Found.join(own) for own in parts]
 
 
@@ -121,11 +123,8 @@ def _in_blocks(
     channel, block = np.array([own[:2] for own in rows]).T
     is_own = (stop + shift - 1) // layout.BLOCK_STEPS == block[row]
     hits, row = hits.take(is_own), row[is_own]
-    confidence = np.empty(len(row))
-    for k in np.unique(row).tolist():
-        confidence[row == k] = in_language(
-            rows[k].block, rows[k].gate, hits.start_s[row == k], hits.end_s[row == k]
-        )
+    gates = [(own.block, own.gate) for own in rows]
+    confidence = layout.in_language(gates, row, hits.start_s, hits.end_s)
     found = scope.gated(
         Hits(channel[row], *hits[1:]), confidence, np.full(len(row), kind, np.uint8)
     )

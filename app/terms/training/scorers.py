@@ -16,7 +16,7 @@ from app.network import Network, fit_binary
 from app.terms.dictionary import Dictionary
 from app.terms.features import Hypotheses, Surroundings, phrase_features
 from app.terms.model import Scorers
-from app.terms.phrases import phrase_spans
+from app.terms.phrases import Links, phrase_spans
 from app.terms.recording import unknown_word_features
 from app.terms.search import LINK_FLOOR, Hits, best_chain, link, sound_candidates
 from app.terms.sounds import SoundModel
@@ -159,6 +159,7 @@ def _phrases(hypotheses: Hypotheses, score: FloatArray, lesson: Lesson) -> tuple
     lattice, hits = hypotheses.lattice(), hypotheses.hits
     label = {word: k for k, word in enumerate(lattice.symbols)}
     first_hit = group_offsets(hits.label, len(label))
+    links = Links(hits.start_s, hits.end_s, score, hypotheses.slack_s())
     found = []
     features: list[FloatArray] = [np.empty((0, 3))]
     for number, term in enumerate(lesson.queries.terms):
@@ -166,7 +167,7 @@ def _phrases(hypotheses: Hypotheses, score: FloatArray, lesson: Lesson) -> tuple
         if len(words) > 1 and all(word in label for word in words):
             rows = [slice(*first_hit[label[word] : label[word] + 2]) for word in words]
             spans = phrase_spans(lattice, [label[word] for word in words])
-            linked = link([(hits.start_s[r], hits.end_s[r], score[r]) for r in rows])
+            linked = link([links.take(own) for own in rows])
             chain = best_chain(spans, linked)
             spans, chain = spans.take(chain >= 0), chain[chain >= 0]
             found.append(

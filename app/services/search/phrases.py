@@ -1,0 +1,194 @@
+"""Phrases in a collection.
+
+The words' postings are linked into chains, and a chain bounds the score of the phrase there. The
+lattice then says whether the phrase was a path, and exactly when. It is opened for the best chains
+first, and only around them.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app import limits
+from app.arrays import BoolArray, FloatArray, IntArray
+from app.formats.packed import unpack_blocks
+from app.gate.evidence import Detail
+from app.lattice import Origin
+from app.lattice.spans import Spans
+from app.lattice.tracks import coverage
+from app.services.search.page import Found, Page
+from app.services.search.scope import Scope
+from app.store import layout
+from app.store.index import Place
+from app.terms.phrases import Chains, Links, clustered, hypotheses
+from app.terms.search import Hits, best_chain, chain_scores, link
+
+_CHANNEL_S = 2 * limits.RECORDING_S
+"""Channels are laid end to end this far apart, so that one pass links the words of them all."""
+
+_MARGIN_S = 1.5
+"""How far a phrase's hypotheses may reach beyond the best hits of its words."""
+
+_MOST_AT_ONCE = 128
+_CACHED_BLOCKS = 1000
+_CACHED_CHAINS = 500_000
+_NO_ORIGIN = Origin()
+
+
+class _Candidates(NamedTuple):
+    """A phrase's chains in all channels, in order of channel and time."""
+
+    chains: Chains
+    channel: IntArray
+    kind: IntArray
+    is_calibrated: BoolArray
+    bound: FloatArray
+    """Before the gate: the score where hits are calibrated, and else the most that it can be."""
+
+
+class _Block(NamedTuple):
+    lattice: bytes
+    gate: bytes
+    head: bytes
+
+
+class PhraseSearch:
+    def __init__(self, scope: Scope) -> None:
+        self._scope, self._index = scope, scope.index
+        self._blocks: dict[Place, _Block | None] = {}
+        self._known: dict[tuple[str, ...], _Candidates | None] = {}
+        self._n_chains = 0
+
+    def fill(self, page: Page, words: tuple[str, ...], low: float, high: float) -> None:
+        """Add the hits whose chains score from `low` to under `high`, while the page has room."""
+        if (found := self._candidates(words)) is None:
+            return
+        bound = found.bound
+        waiting = np.flatnonzero((bound >= max(low, page.min_score)) & (bound < high))
+        waiting = waiting[np.argsort(-bound[waiting], kind="stable")]
+        n = min((page.limit or _MOST_AT_ONCE) + 1, _MOST_AT_ONCE)
+        while len(waiting) and page.has_room_for(bound[waiting[0]], found.channel[waiting[0]]):
+            page.add(self._verify(words, found, waiting[:n]))
+            waiting, n = waiting[n:], _MOST_AT_ONCE // 2 if page.limit else n
+
+    def near(self, words: tuple[str, ...], others: Found | None) -> Found:
+        """The phrase's hits that may overlap the `others`, or all of them."""
+        if (found := self._candidates(words)) is None:
+            return Found.join([])
+        rows = np.arange(len(found.bound))
+        if others is not None:
+            origin_s, chains = others.channel * _CHANNEL_S, found.chains
+            first = chains.end_s.searchsorted(origin_s + others.start_s - _MARGIN_S)
+            earliest_s = np.minimum.accumulate(chains.start_s[::-1])[::-1]
+            stop = earliest_s.searchsorted(origin_s + others.end_s + _MARGIN_S).clip(first)
+            rows = np.flatnonzero(coverage(first, stop, None, len(rows)))
+        batches = (rows[k : k + _MOST_AT_ONCE] for k in range(0, len(rows), _MOST_AT_ONCE))
+        return Found.join([self._verify(words, found, batch) for batch in batches])
+
+    def _candidates(self, words: tuple[str, ...]) -> _Candidates | None:
+        if words not in self._known:
+            if self._n_chains > _CACHED_CHAINS:
+                self._known, self._n_chains = {}, 0
+            found = self._known[words] = self._find_candidates(words)
+            self._n_chains += len(found.bound) if found else 0
+        return self._known[words]
+
+    def _find_candidates(self, words: tuple[str, ...]) -> _Candidates | None:
+        parts = [linked for part in self._index.parts if (linked := self._link(words, part))]
+        if not parts:
+            return None
+        *columns, kind = map(np.concatenate, zip(*parts, strict=True))
+        chains = Chains(*columns)
+        bound, is_calibrated = np.zeros(len(kind)), np.zeros(len(kind), np.bool_)
+        for code in set(kind.tobytes()):
+            if scorers := self._scope.calibrated_by(code):
+                own = chain_scores(scorers.phrases, chains, len(words))
+                is_calibrated |= kind == code
+            else:
+                n_roots = len(words) if layout.kind_of(code)[0].words >= Detail.LATTICE else 1
+                own = np.minimum(1.002 * np.exp(chains.total / n_roots), 1.0)
+            bound = np.where(kind == code, own, bound)
+        channel = (chains.end_s // _CHANNEL_S).astype(np.int64)
+        return _Candidates(chains, channel, kind, is_calibrated, bound)
+
+    def _link(self, words: Sequence[str], part: Any) -> tuple[np.ndarray, ...] | None:
+        """The columns of the chains in one part of the index, and then their kinds.
+
+        Rarer words are read first, and narrow the channels in which the others are.
+        """
+        frequency = dict(
+            zip(words, self._scope.model.dictionary.log_frequencies(words), strict=True)
+        )
+        hits: dict[str, layout.StoredHits] = {}
+        among = None
+        for word in sorted(frequency, key=lambda word: (frequency[word], -len(word))):
+            if not (rows := self._index.whole(layout.word_key(word), part, among)):
+                return None
+            hits[word] = layout.read_hits(rows)
+            among = [row[0] for row in rows]
+        links = [_end_to_end(hits[word]) for word in words]
+        chains = link(links)
+        return *chains, hits[words[-1]].kind[links[-1].end_s.searchsorted(chains.end_s)]
+
+    def _verify(self, words: Sequence[str], found: _Candidates, rows: IntArray) -> Found:
+        """The exact hits that these chains stand for."""
+        origin_s = found.channel[rows] * _CHANNEL_S
+        start_s = np.maximum(found.chains.start_s[rows] - origin_s - _MARGIN_S, 0)
+        end_s = found.chains.end_s[rows] - origin_s + _MARGIN_S
+        jobs = list(
+            zip(found.channel[rows].tolist(), start_s.tolist(), end_s.tolist(), strict=True)
+        )
+        places = [
+            [(channel, k) for k in range(int(a // layout.BLOCK_S), int(b // layout.BLOCK_S) + 1)]
+            for channel, a, b in jobs
+        ]
+        blocks = self._open({place for own in places for place in own})
+        heard = []
+        for (_, a, b), own in zip(jobs, places, strict=True):
+            near = [blocks[place] for place in own if place in blocks]
+            lattice = unpack_blocks([block.lattice for block in near], (), _NO_ORIGIN, (a, b))
+            heard.append(hypotheses(lattice, layout.labels_of(near[0].head, words)))
+        spans = clustered(heard)
+
+        # An excerpt may hold other chains' occurrences too, or parts of them.
+        row, origin_s = rows[spans.label], origin_s[spans.label]
+        placed = spans._replace(start_s=spans.start_s + origin_s, end_s=spans.end_s + origin_s)
+        is_own = _owner(placed, found) == row
+        spans, row = spans.take(is_own), row[is_own]
+
+        channel = found.channel[row]
+        number = ((spans.start_s + spans.end_s) // (2 * layout.BLOCK_S)).astype(np.int64)
+        middles = zip(channel.tolist(), number.tolist(), strict=True)
+        gates = [(place[1], blocks[place].gate) for place in middles]
+        confidence = layout.in_language(gates, np.arange(len(row)), spans.start_s, spans.end_s)
+        score = np.where(found.is_calibrated[row], found.bound[row], spans.posterior)
+        return self._scope.gated(Hits(channel, *spans[1:], score), confidence, found.kind[row])
+
+    def _open(self, places: set[Place]) -> dict[Place, _Block]:
+        """Those of the blocks that exist."""
+        if len(self._blocks) > _CACHED_BLOCKS:
+            self._blocks = {place: self._blocks[place] for place in places & self._blocks.keys()}
+        if missing := places - self._blocks.keys():
+            self._blocks |= dict.fromkeys(missing)
+            for channel, number, *columns in self._index.blocks(missing, *_Block._fields):
+                self._blocks[channel, number] = _Block(*columns)
+        return {place: block for place in places if (block := self._blocks[place])}
+
+
+def _end_to_end(hits: layout.StoredHits) -> Links:
+    origin_s = hits.channel * _CHANNEL_S
+    return Links(origin_s + hits.start_s, origin_s + hits.end_s, hits.score, hits.slack_s)
+
+
+def _owner(spans: Spans, found: _Candidates) -> IntArray:
+    """The one chain that reports each span, or -1.
+
+    A calibrated span that no chain covers scores too little to keep. Any other still has its
+    posterior, and goes to the chain that ends nearest.
+    """
+    covering, end_s = best_chain(spans, found.chains), found.chains.end_s
+    after = np.searchsorted(end_s, spans.end_s).clip(max=len(end_s) - 1)
+    before = (after - 1).clip(0)
+    nearest = np.where(spans.end_s - end_s[before] < end_s[after] - spans.end_s, before, after)
+    return np.where((covering >= 0) | found.is_calibrated[nearest], covering, nearest)

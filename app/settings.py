@@ -25,41 +25,42 @@ _Commas = BeforeValidator(_split)
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="PHONOTACT_",
-        env_ignore_empty=True,
-        use_attribute_docstrings=True,
-        hide_input_in_errors=True,
+        env_prefix="PHONOTACT_", env_ignore_empty=True, hide_input_in_errors=True
     )
 
-    database_url: SecretStr = Field(default_factory=_default_database)
-    """`sqlite:///PATH` or `postgresql://USER:PASSWORD@HOST/NAME`.
-
-    By default, `phonotact.db` in your user data folder.
-    """
-
-    model: Path | None = None
-    """A model folder. The bundled starter supplies any part that it lacks."""
-
-    whisper: Path | None = None
-    """A folder with `model.safetensors` and `generation_config.json` of `openai/whisper-base`.
-
-    By default they are fetched once from Hugging Face.
-    """
-
-    root_path: str = ""
-    """The prefix that a gateway strips from paths, such as `/speech`."""
-
-    api_keys: Annotated[list[SecretStr], NoDecode, _Commas] = []
-    """Comma-separated keys that may read and write."""
-
-    read_api_keys: Annotated[list[SecretStr], NoDecode, _Commas] = []
-    """Comma-separated keys that may query, but not change what is stored."""
-
-    gateway_authenticates: bool = False
-    """Serve with no keys on an address other than loopback, because a gateway checks callers."""
-
-    trusted_proxies: Annotated[list[str], NoDecode, _Commas] = []
-    """Comma-separated addresses or networks whose `X-Forwarded-*` headers count."""
-
-    most_requests: int = Field(128, ge=1)
-    """Open requests in one worker. Past this, it answers 503."""
+    database_url: SecretStr = Field(
+        default_factory=_default_database,
+        description="`sqlite:///PATH` or `postgresql://USER:PASSWORD@HOST/NAME`. "
+        "By default, `phonotact.db` in your user data folder.",
+    )
+    model: Path | None = Field(
+        default=None,
+        description="A model folder. The bundled starter supplies any part that it lacks.",
+    )
+    whisper: Path | None = Field(
+        default=None,
+        description="A folder with `model.safetensors` and `generation_config.json` of "
+        "`openai/whisper-base`. By default they are fetched once from Hugging Face.",
+    )
+    root_path: str = Field(
+        default="", description="The prefix that a gateway strips from paths, such as `/speech`."
+    )
+    api_keys: Annotated[list[SecretStr], NoDecode, _Commas] = Field(
+        default=[], description="Comma-separated keys that may read and write."
+    )
+    read_api_keys: Annotated[list[SecretStr], NoDecode, _Commas] = Field(
+        default=[],
+        description="Comma-separated keys that may query, but not change what is stored.",
+    )
+    gateway_authenticates: bool = Field(
+        default=False,
+        description="Serve with no keys on an address other than loopback, because a gateway "
+        "checks callers.",
+    )
+    trusted_proxies: Annotated[list[str], NoDecode, _Commas] = Field(
+        default=[],
+        description="Comma-separated addresses or networks whose `X-Forwarded-*` headers count.",
+    )
+    most_requests: int = Field(
+        default=128, ge=1, description="Open requests in one worker. Past this, it answers 503."
+    )

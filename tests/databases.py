@@ -25,41 +25,36 @@ def postgres_database(server_url):
 
 
 class OwnPostgres:
-    """Debian's server, on a socket in a temporary folder."""
+    """Debian's server, on a socket in a temporary folder. It may be a read replica of another."""
+
+    def __init__(self, primary=None):
+        self._primary = primary
 
     def __enter__(self):
-        self._folder = tempfile.mkdtemp()
+        self.folder = tempfile.mkdtemp()
         self._user = "postgres" if os.geteuid() == 0 else None
         if self._user:
-            shutil.chown(self._folder, self._user)
-        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8")
-        self.url = f"postgresql://postgres@/postgres?host={self._folder}"
+            shutil.chown(self.folder, self._user)
+        if self._primary:
+            self._run("pg_basebackup", "-U", "postgres", "-RNcfast", "-h", self._primary.folder)
+        else:
+            self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
+        self.url = f"postgresql://postgres@/postgres?host={self.folder}"
         self.start()
         return self
 
     def __exit__(self, *_):
         self.crash()
-        shutil.rmtree(self._folder)
+        shutil.rmtree(self.folder)
 
     def start(self):
-        self._run(
-            "pg_ctl",
-            "-l",
-            f"{self._folder}/log",
-            "-w",
-            "start",
-            "-o",
-            f"-k {self._folder} -c listen_addresses=",
-        )
+        options = f"-k {self.folder} -c listen_addresses="
+        self._run("pg_ctl", "-l", f"{self.folder}/log", "-o", options, "-w", "start")
 
     def crash(self):
         self._run("pg_ctl", "-m", "immediate", "stop")
 
-    def _run(self, program, *arguments):
-        command = [
-            max(Path("/usr/lib/postgresql").glob(f"*/bin/{program}")),
-            "-D",
-            f"{self._folder}/data",
-            *arguments,
-        ]
+    def _run(self, name, *arguments):
+        program = max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+        command = [program, "-D", f"{self.folder}/data", *arguments]
         subprocess.run(command, user=self._user, cwd="/", check=True, stdout=subprocess.DEVNULL)

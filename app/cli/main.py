@@ -63,3 +63,5 @@ def main() -> None:
     except (PhonotactError, OSError) as error:
         tell(f"Error: {error}")
         sys.exit(1)
+    finally:
+        gc.freeze()  # or Python would spend a quarter of a second on them as it exits

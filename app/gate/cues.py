@@ -13,7 +13,7 @@ from app.language.features import Linear, Vocabulary
 from app.language.speech import Speech, Track
 from app.lattice import EMPTY, FRAMES_PER_S
 from app.lattice.edit import prune
-from app.lattice.lexicon import Lexicon, WordTable, flatten
+from app.lattice.lexicon import Lexicon, WordTable
 from app.lattice.tracks import STEP_S, coverage, posteriorgram, to_steps
 
 FLOOR = 1e-3
@@ -91,7 +91,7 @@ def cues_of(
 
 def _pronounced(evidence: Evidence, lexicon: Lexicon) -> list[FloatArray]:
     """How unsure the words are of the phone, and how far the phone recognizer agrees with them."""
-    n, said = evidence.n_steps, flatten(lexicon.main(evidence.words.symbols))
+    n, said = evidence.n_steps, lexicon.main(evidence.words.symbols)
     gram = posteriorgram(evidence.merged.spans, *said, lexicon.phone_set.size, n)[:, EMPTY + 1 :]
     gram /= gram.sum(axis=1, keepdims=True) + np.float32(0.01)
     columns = [-np.einsum("tp,tp->t", gram, np.log(gram + np.float32(1e-9)))]

@@ -27,7 +27,6 @@ def is_marker(symbol: str) -> bool:
     return _MARKER.fullmatch(symbol) is not None
 
 
-@lru_cache(maxsize=2**17)
 def word_keys(text: str) -> tuple[str, ...]:
     """The words of `text`, in the form in which they are compared.
 
@@ -35,8 +34,11 @@ def word_keys(text: str) -> tuple[str, ...]:
     Punctuation parts words, except for apostrophes, full stops and a number's commas:
     `e-mail` is two words and `U.S.` is one. `3.5` keeps its point, and `C++` its signs.
     """
-    if text.isascii() and text.isalnum():
-        return (text.lower(),)
+    return (text.lower(),) if text.isascii() and text.isalnum() else _normalised(text)
+
+
+@lru_cache(maxsize=2**15)
+def _normalised(text: str) -> tuple[str, ...]:
     if is_marker(text):
         return ()
     if text.lower() in (UNKNOWN_WORD, "[unk]"):

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import ByteArray, FloatArray, IntArray
+from app.arrays import ByteArray, FloatArray, IntArray, kernel
 from app.lattice.phones import PhoneSet
+from app.lattice.wordlist import ABSENT, WordList, pack_words
 from app.lazy import lazy
 
 Pronunciation = bytes
@@ -16,6 +16,19 @@ Pronunciation = bytes
 
 MOST_PHONES = 254
 _NEXT_WORD, _NEXT_VARIANT = b"\xff", b"\x00"
+
+
+class Flat(NamedTuple):
+    """Pronunciation i is `phones[offsets[i]:offsets[i + 1]]`."""
+
+    phones: ByteArray
+    offsets: IntArray
+
+
+def flatten(pronunciations: Sequence[Pronunciation]) -> Flat:
+    offsets = np.zeros(len(pronunciations) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, pronunciations), np.int64, len(pronunciations)), out=offsets[1:])
+    return Flat(np.frombuffer(bytearray().join(pronunciations), np.uint8), offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,29 +42,52 @@ class Lexicon:
     @classmethod
     def of(cls, phone_set: PhoneSet, entries: Mapping[str, Iterable[Pronunciation]]) -> "Lexicon":
         packed = _NEXT_WORD.join(_NEXT_VARIANT.join(variants) for variants in entries.values())
-        return cls(phone_set, _pack(entries), np.frombuffer(packed, np.uint8))
+        return cls(phone_set, pack_words(entries), np.frombuffer(packed, np.uint8))
 
     @lazy
-    def _entries(self) -> dict[str, bytes]:
-        pronunciations = self.pronunciations.tobytes().split(_NEXT_WORD)
-        return dict(zip(_unpack(self.words), pronunciations, strict=False))
+    def _list(self) -> WordList:
+        return WordList(self.words)
+
+    @lazy
+    def _edges(self) -> IntArray:
+        """Word i's variants are `pronunciations[edges[i] : edges[i + 1] - 1]`."""
+        breaks = np.flatnonzero(self.pronunciations == ord(_NEXT_WORD))
+        return np.concatenate([[0], breaks + 1, [len(self.pronunciations) + 1]])
 
     def __contains__(self, word: str) -> bool:
-        return word in self._entries
+        return bool(self._list.find([word])[0] != ABSENT)
 
     def __getitem__(self, word: str) -> list[Pronunciation]:
         """The word's pronunciations, the main one first. An unknown word has none."""
-        packed = self._entries.get(word)
-        return packed.split(_NEXT_VARIANT) if packed else []
+        (row,) = self._list.find([word])
+        return [] if row == ABSENT else self._variants(row)
 
     def items(self) -> Iterable[tuple[str, list[Pronunciation]]]:
-        return ((word, self[word]) for word in self._entries)
+        return ((word, self._variants(row)) for row, word in enumerate(self._list.words()))
 
-    @lru_cache(maxsize=4)  # noqa: B019 - the gate and the search ask for the same words in turn
-    def main(self, words: tuple[str, ...]) -> tuple[Pronunciation, ...]:
+    def main(self, words: Sequence[str]) -> Flat:
         """Each word's main pronunciation, which is empty for an unknown word."""
-        found = map(self._entries.get, words, repeat(b""))
-        return tuple([variants.partition(_NEXT_VARIANT)[0] for variants in found])
+        return Flat(*_first_variants(self.pronunciations, self._edges, self._list.find(words)))
+
+    def _variants(self, row: int) -> list[Pronunciation]:
+        packed = self.pronunciations[self._edges[row] : self._edges[row + 1] - 1].tobytes()
+        return packed.split(_NEXT_VARIANT) if packed else []
+
+
+@kernel
+def _first_variants(
+    packed: ByteArray, edges: IntArray, rows: IntArray
+) -> tuple[ByteArray, IntArray]:
+    most = (edges[rows + 1] - edges[rows])[rows != ABSENT].sum()
+    phones, offsets, n = np.empty(most, np.uint8), np.zeros(len(rows) + 1, np.int64), 0
+    for k, row in enumerate(rows):
+        for at in range(edges[row], edges[row + 1] - 1 if row != ABSENT else 0):
+            if not packed[at]:
+                break
+            phones[n] = packed[at]
+            n += 1
+        offsets[k + 1] = n
+    return phones[:n], offsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,26 +99,16 @@ class WordTable:
 
     @classmethod
     def of(cls, entries: Mapping[str, float]) -> "WordTable":
-        return cls(_pack(entries), np.array(list(entries.values()), np.float16))
+        return cls(pack_words(entries), np.array(list(entries.values()), np.float16))
 
     @lazy
-    def entries(self) -> dict[str, float]:
-        return dict(zip(_unpack(self.words), self.values.tolist(), strict=True))
+    def _list(self) -> WordList:
+        return WordList(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return bool(self._list.find([word])[0] != ABSENT)
 
     def look_up(self, words: Sequence[str], default: float) -> FloatArray:
-        return np.fromiter(map(self.entries.get, words, repeat(default)), np.float64, len(words))
-
-
-def _pack(words: Iterable[str]) -> ByteArray:
-    return np.frombuffer("\n".join(words).encode(), np.uint8)
-
-
-def _unpack(words: ByteArray) -> list[str]:
-    return words.tobytes().decode().split("\n") if len(words) else []
-
-
-def flatten(pronunciations: Sequence[Pronunciation]) -> tuple[ByteArray, IntArray]:
-    """All the phones, and offsets: pronunciation i is `phones[offsets[i]:offsets[i + 1]]`."""
-    offsets = np.zeros(len(pronunciations) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, pronunciations), np.int64, len(pronunciations)), out=offsets[1:])
-    return np.frombuffer(b"".join(pronunciations), np.uint8), offsets
+        rows, found = self._list.find(words), np.full(len(words), default)
+        found[rows != ABSENT] = self.values[rows[rows != ABSENT]]
+        return found

@@ -2,11 +2,12 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from operator import itemgetter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, exists, func, select, true
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select, true
 
 from app.store import layout
 from app.store.database import bulk_insert, upsert
@@ -31,7 +32,7 @@ class ChannelEntry(NamedTuple):
     posting_keys: bytes
     phones: bytes | None
     blocks: list[layout.Block]
-    postings: Sequence[layout.Posting]
+    postings: layout.Postings
 
 
 class RecordingEntry(NamedTuple):
@@ -84,33 +85,35 @@ def put(
     ]
     upsert(connection, recordings, rows)
     old_ids = _clear(connection, collection, [entry.name for entry in entries])
-    new: dict[Table, list[tuple[Any, ...]]] = {channels: [], blocks: [], postings: [], tags: []}
-    for entry in entries:
-        for own in entry.channels:
-            id_ = old_ids.get((entry.name, own.name)) or next(spare_ids)
-            about = (
-                entry.name,
-                own.name,
-                own.duration_s,
-                *map(json.dumps, (own.languages, own.language_scores)),
-            )
-            new[channels].append((collection, id_, *about, own.head, own.posting_keys, own.phones))
-            scored = own.kind, entry.terms_model
-            new[blocks] += [
-                (collection, id_, number, *scored, *rest) for number, *rest in own.blocks
-            ]
-            shard = id_ // SHARD_CHANNELS
-            new[postings] += [
-                (collection, shard, k, rank, id_, hits) for k, rank, hits in own.postings
-            ]
-            for key, value in {LANGUAGE: own.tagged_languages, **entry.metadata}.items():
-                values = value if isinstance(value, list) else [value]
-                new[tags] += {(collection, id_, key, as_tag(one)) for one in values}
-    new[postings].sort(
-        key=itemgetter(2, 3)
-    )  # the tree takes keys faster in order, and packs them tighter
-    for table, own_rows in new.items():
+    placed = [
+        (entry, own, old_ids.get((entry.name, own.name)) or next(spare_ids))
+        for entry in entries
+        for own in entry.channels
+    ]
+    for table, rows_of in [(channels, _channel_rows), (blocks, _block_rows), (tags, _tag_rows)]:
+        own_rows = ((collection, id_, *row) for e, own, id_ in placed for row in rows_of(e, own))
         bulk_insert(connection, table, own_rows)
+    owner, keys, ranks, hits = layout.posting_rows([own.postings for _, own, _ in placed])
+    ids = np.array([id_ for _, _, id_ in placed])[owner]
+    columns = (ids // SHARD_CHANNELS).tolist(), keys, ranks, ids.tolist(), hits
+    bulk_insert(connection, postings, zip(repeat(collection), *columns))
+
+
+def _channel_rows(entry: RecordingEntry, own: ChannelEntry) -> Iterable[tuple[Any, ...]]:
+    languages = map(json.dumps, (own.languages, own.language_scores))
+    yield entry.name, own.name, own.duration_s, *languages, own.head, own.posting_keys, own.phones
+
+
+def _block_rows(entry: RecordingEntry, own: ChannelEntry) -> Iterable[tuple[Any, ...]]:
+    return ((number, own.kind, entry.terms_model, *rest) for number, *rest in own.blocks)
+
+
+def _tag_rows(entry: RecordingEntry, own: ChannelEntry) -> Iterable[tuple[Any, ...]]:
+    return {
+        (key, as_tag(one))
+        for key, value in {LANGUAGE: own.tagged_languages, **entry.metadata}.items()
+        for one in (value if isinstance(value, list) else [value])
+    }
 
 
 def as_tag(value: Value) -> str:

@@ -6,10 +6,13 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
+from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
+    ARRAY,
     URL,
     BigInteger,
     Connection,
@@ -26,15 +29,16 @@ from sqlalchemy import (
     func,
     inspect,
     make_url,
-    text,
+    select,
 )
-from sqlalchemy.dialects import postgresql, sqlite
 
+from app.arrays import batched
 from app.errors import StoreError
 from app.store import schema
 
 _WAIT_S = 60
 _WRITER_KIB, _READER_KIB = 64_000, 2000
+_MOST_PARAMETERS = 999
 _MIGRATION_LOCK = 0x70686F6E
 _PRAGMAS = (
     "synchronous = FULL",  # an acknowledged write outlives a power cut
@@ -97,25 +101,13 @@ class Database:
         with self.read() as connection:
             if _revision(connection) == schema.REVISION:
                 return
-        from alembic import command, config, script  # noqa: PLC0415 - needed once
-
-        settings = config.Config()
-        settings.set_main_option("script_location", str(_migrations()).replace("%", "%%"))
-        known = {
-            step.revision for step in script.ScriptDirectory.from_config(settings).walk_revisions()
-        }
         with self.write() as connection:
             if not self.is_sqlite:
-                connection.execute(
-                    text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK}
-                )
-            if (found := _revision(connection)) not in known | {None}:
-                raise StoreError(
-                    f"the database has schema {found}, from a newer release; this one knows up "
-                    f"to {schema.REVISION}. Upgrade Phonotact"
-                )
-            settings.attributes["connection"] = connection
-            command.upgrade(settings, "head")
+                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            if _revision(connection) is None:
+                schema.create(connection)
+            else:
+                upgrade(connection)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -123,14 +115,11 @@ class Database:
     @contextmanager
     def _errors(self) -> Iterator[None]:
         driver = self.engine.dialect.loaded_dbapi
+        # A write to a read replica is an internal error.
+        unusable = exc.InternalError, driver.InternalError, driver.OperationalError
         try:
             yield
-        except (
-            exc.OperationalError,
-            exc.InterfaceError,
-            exc.TimeoutError,
-            driver.OperationalError,
-        ) as error:
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, *unusable) as error:
             cause = str(getattr(error, "orig", error)).splitlines()[0]
             raise StoreError(f"the database cannot be used: {cause}") from None
         except (exc.DatabaseError, driver.DatabaseError) as error:
@@ -139,13 +128,28 @@ class Database:
             raise StoreError(f"{self.engine.url.database} is not a SQLite database") from None
 
 
+def upgrade(connection: Connection) -> None:
+    """Run the migrations that the database lacks."""
+    from alembic import command, config, script  # noqa: PLC0415 - slow to import, and rarely needed
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(_migrations()).replace("%", "%%"))
+    steps = script.ScriptDirectory.from_config(settings).walk_revisions()
+    if (found := _revision(connection)) not in {None, *(step.revision for step in steps)}:
+        raise StoreError(
+            f"the database has schema {found}, from a newer release; "
+            f"this one knows up to {schema.REVISION}. Upgrade Phonotact"
+        )
+    command.upgrade(settings, "head")
+
+
 def upsert(
     connection: Connection, table: Table, rows: Sequence[dict[str, Any]], *, replace: bool = True
 ) -> None:
     """Insert the rows. One whose key exists replaces the old row, or else is passed over."""
     if not rows:
         return
-    insert = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(table)
+    insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
     changes = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
     if replace:
         connection.execute(
@@ -155,16 +159,19 @@ def upsert(
         connection.execute(insert.on_conflict_do_nothing(), rows)
 
 
-def bulk_insert(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+def bulk_insert(connection: Connection, table: Table, rows: Iterable[tuple[Any, ...]]) -> None:
     """Insert plain values in the order of the columns, by the driver's fastest way."""
     if connection.dialect.name != "sqlite":
         cursor = connection.connection.cursor()
         with cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
-    elif rows:
-        marks = ", ".join("?" * len(table.columns))
-        connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", list(rows))  # noqa: S608
+        return
+    width, values = len(table.columns), chain.from_iterable(rows)
+    cursor, marks = connection.connection.cursor(), f"({', '.join('?' * width)})"
+    for batch in batched(values, _MOST_PARAMETERS // width * width):
+        listed = ", ".join([marks] * (len(batch) // width))
+        cursor.execute(f"INSERT INTO {table.name} VALUES {listed}", batch)  # noqa: S608
 
 
 def listing(numbers: Iterable[int]) -> str:
@@ -178,7 +185,7 @@ def listed_numbers(dialect: str) -> FromClause:
     listed, value = bindparam("listed", type_=Text), column("value", BigInteger)
     if dialect == "sqlite":
         return func.json_each("[" + listed + "]").table_valued(value)
-    numbers = cast(func.string_to_array(listed, ","), postgresql.ARRAY(BigInteger))
+    numbers = cast(func.string_to_array(listed, ","), ARRAY(BigInteger))
     return func.unnest(numbers).table_valued(value).render_derived()
 
 
@@ -232,9 +239,9 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    if not inspect(connection).has_table(schema.version.name):
         return None
-    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()
+    return connection.execute(select(schema.version)).scalar()
 
 
 def _migrations() -> Path:

@@ -3,7 +3,7 @@
 import json
 import struct
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,10 +48,16 @@ _HIT = np.dtype(
         ("kind", "u1"),
     ]
 )
+_SEED = np.dtype("<u4")
 
 
-Posting = tuple[bytes, int, bytes]
-"""A key, its rank and its hits."""
+class Postings(NamedTuple):
+    """One channel's. Those of `keys[i]` are `hits[edges[i]:edges[i + 1]]`."""
+
+    keys: list[bytes]
+    rank: IntArray
+    edges: IntArray
+    hits: bytes
 
 
 class Block(NamedTuple):
@@ -100,7 +106,7 @@ def best_score(rank: int) -> float:
     return float(np.exp(np.float64(rank) / -_STEPS_A_NAT))
 
 
-def postings_of(recording: Recording) -> tuple[list[Posting], bytes]:
+def postings_of(recording: Recording) -> tuple[Postings, bytes]:
     """The postings, and what it takes to find them again in order to delete them."""
     hits, symbols = recording.word_hits, recording.evidence.words.symbols
     is_short = np.fromiter(map(len, symbols), np.int64) <= limits.TERM_CHARACTERS
@@ -113,14 +119,36 @@ def postings_of(recording: Recording) -> tuple[list[Posting], bytes]:
     table["posterior"], table["score"] = _coded(posterior), _coded(score)
     table["in_language"] = np.rint(_CERTAIN * recording.in_language_over(start_s, end_s))
     table["kind"] = kind_code(recording)
-    labels, ranks, data = _grouped(hits.label[kept], table["score"], table)
+    labels, ranks, first_hit = _runs(hits.label[kept], table["score"])
     trigram, step, cost = seeds_of(recording.surroundings.costs)
-    trigrams, seed_ranks, seeds = _grouped(trigram, cost, step.astype("<u4"))
-    gaps = np.concatenate([np.diff(own, prepend=0) for own in (labels, trigrams)])
-    numbers = np.concatenate([[len(labels)], gaps, ranks, seed_ranks]).astype("<u4")
-    keys = _keys(symbols, labels, trigrams)
-    postings = list(zip(keys, ranks + seed_ranks, data + seeds, strict=True))
-    return postings, _pack_planes(numbers)
+    trigrams, seed_ranks, first_seed = _runs(trigram, cost)
+    rank, data = np.concatenate([ranks, seed_ranks]), table.tobytes() + step.astype(_SEED).tobytes()
+    edges = [first_hit * _HIT.itemsize, table.nbytes + first_seed * _SEED.itemsize]
+    gaps = [np.diff(own, prepend=0) for own in (labels, trigrams)]
+    numbers = np.concatenate([[len(labels)], *gaps, rank]).astype("<u4")
+    keys = _keys(symbols, labels.tolist(), trigrams.tolist())
+    return Postings(keys, rank, np.append(np.concatenate(edges), len(data)), data), _pack_planes(
+        numbers
+    )
+
+
+def posting_rows(own: Sequence[Postings]) -> tuple[IntArray, list[Any], list[int], list[Any]]:
+    """Of several channels' postings: whose each is, its key, its rank and its hits.
+
+    They are sorted, as the tree takes keys faster in order and packs them tighter. The bytes are
+    bytearrays, which sqlite3 binds without a search for adapters.
+    """
+    every = list(chain.from_iterable(postings.keys for postings in own))
+    number = {key: k for k, key in enumerate(sorted(set(every)))}
+    key = np.fromiter(map(number.__getitem__, every), np.int64, len(every))
+    rank = np.concatenate([postings.rank for postings in own])
+    order = np.argsort(key << 32 | rank, kind="stable")
+    owner = np.repeat(np.arange(len(own)), [len(postings.keys) for postings in own])
+    sizes = np.concatenate([np.diff(postings.edges) for postings in own])
+    stops, data = np.cumsum(sizes)[order], bytearray().join(postings.hits for postings in own)
+    spans = zip((stops - sizes[order]).tolist(), stops.tolist(), strict=True)
+    keys = map(list(map(bytearray, number)).__getitem__, key[order].tolist())
+    return owner[order], list(keys), rank[order].tolist(), [data[a:b] for a, b in spans]
 
 
 def posting_keys(head: bytes, packed: bytes) -> list[tuple[bytes, int]]:
@@ -135,14 +163,10 @@ def _keys(symbols: Sequence[str], labels: list[int], trigrams: list[int]) -> lis
     return [symbols[label].encode() for label in labels] + list(map(seed_key, trigrams))
 
 
-def _grouped(
-    group: IntArray, rank: IntArray, rows: np.ndarray
-) -> tuple[list[int], list[int], list[bytes]]:
-    """Each run of one group: which it is, its best rank, and its rows."""
+def _runs(group: IntArray, rank: IntArray) -> tuple[IntArray, IntArray, IntArray]:
+    """Each run of one group: which it is, its best rank, and its first row."""
     first = np.flatnonzero(np.diff(group, prepend=-1))
-    data, edges = rows.tobytes(), (np.append(first, len(rows)) * rows.itemsize).tolist()
-    ranks = np.minimum.reduceat(rank, first).tolist() if len(first) else []
-    return group[first].tolist(), ranks, [data[a:b] for a, b in pairwise(edges)]
+    return group[first], np.minimum.reduceat(rank, first).astype(np.int64), first
 
 
 def _coded(probability: FloatArray) -> FloatArray:
@@ -167,7 +191,7 @@ def read_hits(rows: Sequence[Sequence[Any]]) -> StoredHits:
 
 def read_seeds(rows: Sequence[Sequence[Any]]) -> tuple[IntArray, IntArray]:
     """The step and the channel of each seed."""
-    return _joined(rows, np.dtype("<u4"))
+    return _joined(rows, _SEED)
 
 
 def _joined(rows: Sequence[Sequence[Any]], dtype: np.dtype) -> tuple[np.ndarray, IntArray]:

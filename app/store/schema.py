@@ -1,9 +1,10 @@
-"""The tables. `migrations/` builds them, and a test holds the two together."""
+"""The tables. `migrations/` brings older ones to this, and a test holds the two together."""
 
 from sqlalchemy import (
     JSON,
     BigInteger,
     Column,
+    Connection,
     Double,
     Index,
     Integer,
@@ -20,6 +21,8 @@ metadata = MetaData()
 
 # PostgreSQL's usual collations are slow, and order names differently from SQLite.
 _Name = Text().with_variant(Text(collation="C"), "postgresql")
+
+version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 counters = Table(
     "counters",
@@ -132,3 +135,11 @@ tags = Table(
     sqlite_with_rowid=False,
 )
 """What a search can filter on: metadata, and the languages."""
+
+
+def create(connection: Connection) -> None:
+    """Make an empty database's tables, at the latest revision."""
+    metadata.create_all(connection, checkfirst=False)
+    version.create(connection, checkfirst=True)
+    connection.execute(version.insert().values(version_num=REVISION))
+    connection.execute(counters.insert().values([("references", 0), ("channels", 0)]))

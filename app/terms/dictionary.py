@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import islice, pairwise, product
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from app.arrays import FloatArray
 from app.errors import InputError, LimitError, quoted
 from app.lattice import EMPTY
 from app.lattice.labels import word_keys
-from app.lattice.lexicon import Lexicon, Pronunciation, WordTable
+from app.lattice.lexicon import Flat, Lexicon, Pronunciation, WordTable, flatten
 from app.lattice.phones import UNKNOWN
 from app.terms.spelling import Speller
 
@@ -46,19 +46,23 @@ class Dictionary:
     def knows(self, word: str) -> bool:
         """Whether the recognizer can write this word, as far as the model can tell."""
         if len(self.unigrams.values):
-            return word in self.unigrams.entries
+            return word in self.unigrams
         return word in self.lexicon or not len(self.lexicon.words)
 
     def log_frequencies(self, words: Sequence[str]) -> FloatArray:
         return self.unigrams.look_up(words, UNSEEN)
 
-    def main(self, words: Sequence[str]) -> list[Pronunciation]:
+    def main(self, words: Sequence[str]) -> Flat:
         """One pronunciation for each word. It is empty if none can be had."""
-        said = list(self.lexicon.main(tuple(words)))
-        missing = [k for k, own in enumerate(said) if not own and words[k]]
+        known = self.lexicon.main(words)
+        missing = [k for k in np.flatnonzero(np.diff(known.offsets) == 0).tolist() if words[k]]
+        if not missing or self.speller is None:
+            return known
+        phones = known.phones.tobytes()
+        said = [phones[first:stop] for first, stop in pairwise(known.offsets.tolist())]
         for k, guesses in zip(missing, self._guess([words[k] for k in missing]), strict=True):
             said[k] = guesses[0] if guesses else b""
-        return said
+        return flatten(said)
 
     def term(self, text: str, pronunciations: Sequence[str] = ()) -> Term:
         """`pronunciations` are strings of phones, and replace the dictionary's own."""

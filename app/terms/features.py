@@ -78,7 +78,7 @@ class Hypotheses:
         """The posteriorgram of the words' pronunciations, then that of the phones."""
         n, phones = self.evidence.n_steps, self.evidence.phones
         size = self.dictionary.lexicon.phone_set.size
-        of_words = posteriorgram(self.rescored_spans, *flatten(self.pronunciations), size, n)
+        of_words = posteriorgram(self.rescored_spans, *self.pronunciations, size, n)
         return np.hstack([of_words, phones.posteriorgram(n)]) if phones else of_words
 
     def surroundings(self, costs: ByteArray | None) -> Surroundings:
@@ -92,9 +92,9 @@ class Hypotheses:
 
     def features(self, around: Surroundings) -> FloatArray:
         hits, symbols = self.hits, self.evidence.words.symbols
-        lengths = [
-            len(said) or len(word) for said, word in zip(self.pronunciations, symbols, strict=True)
-        ]
+        lengths = np.diff(self.pronunciations.offsets)
+        for label in np.flatnonzero(lengths == 0).tolist():
+            lengths[label] = len(symbols[label])
         fit: FloatArray = np.empty((len(hits.label), 0))
         if around.costs.shape[1]:
             fit = sounds.fit(around.costs, self.pronunciations, hits.label, *self.steps)
@@ -102,7 +102,7 @@ class Hypotheses:
             [
                 *(f for p in (hits.posterior, self.rescored) for f in (p, np.log(p + 1e-5))),
                 self.dictionary.log_frequencies(symbols)[hits.label],
-                *_shape(np.array(lengths)[hits.label], *self.steps),
+                *_shape(lengths[hits.label], *self.steps),
                 *_company(around, *self.steps, self.rescored),
                 fit,
             ]
@@ -124,7 +124,7 @@ def sound_features(
         ]
     )
     n_phones, is_known, log_frequency, is_phrase = known[which].T
-    mean, worst = sounds.fit(around.costs, said, which, first, stop).T
+    mean, worst = sounds.fit(around.costs, flatten(said), which, first, stop).T
     per_phone, log_n = cost * sounds.NATS / n_phones, np.log(n_phones)
     return np.column_stack(
         [

@@ -13,7 +13,7 @@ import numpy as np
 
 from app.arrays import ByteArray, FloatArray, IntArray, kernel
 from app.lattice import EMPTY
-from app.lattice.lexicon import Pronunciation, flatten
+from app.lattice.lexicon import Flat, Pronunciation, flatten
 from app.lattice.tracks import STEP_S
 from app.network import Network
 from app.terms.phrases import LONGEST_PAUSE_S
@@ -77,7 +77,7 @@ def spot(costs: ByteArray, pronunciations: Sequence[Pronunciation], reach: Float
 
 def fit(
     costs: ByteArray,
-    pronunciations: Sequence[Pronunciation],
+    pronunciations: Flat,
     which: IntArray,
     first: IntArray,
     stop: IntArray,
@@ -87,7 +87,7 @@ def fit(
     The columns are the mean and the worst of its phones' mean costs, in nats. Both are the worst
     possible where it does not fit, or needs a pause of over `LONGEST_PAUSE_S`.
     """
-    return _fit(costs, *flatten(pronunciations), which, first, stop) * NATS
+    return _fit(costs, *pronunciations, which, first, stop) * NATS
 
 
 @kernel

@@ -1,7 +1,10 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from app.lattice.labels import word_keys
 from app.lattice.phones import UNKNOWN, PhoneSet
+from app.lattice.wordlist import ABSENT, WordList, pack_words
 
 
 @pytest.mark.parametrize(
@@ -49,3 +52,10 @@ def test_a_phone_that_ends_like_a_word_position_keeps_its_name():
 
     assert PhoneSet.of([read_one("t_S a d_Z t t_s pau")]).phones == ("a", "d_Z", "t", "t_S", "t_s")
     assert PhoneSet.of([read_one("T_B AH_I T_E AH_S SIL")]).phones == ("AH", "T")
+
+
+@given(st.lists(st.text("abé", min_size=1, max_size=3), unique=True), st.lists(st.text("abé")))
+def test_a_word_list_finds_what_a_dict_would(known, asked):
+    rows = {word: row for row, word in enumerate(known)}
+    found = WordList(pack_words(known)).find(asked + known)
+    assert found.tolist() == [rows.get(word, ABSENT) for word in asked + known]

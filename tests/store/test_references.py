@@ -9,7 +9,7 @@ from app.errors import StoreError
 from app.services.container import Services
 from app.settings import Settings
 from app.store import schema
-from app.store.database import Database
+from app.store.database import Database, upgrade
 from tests.api.test_language import ask, llr
 from tests.builders import speak
 from tests.commands import phonotact
@@ -56,8 +56,8 @@ def cluster_sizes(client, language):
 
 def test_the_migrations_build_the_schema(database_url):
     database = Database(database_url)
-    database.migrate()
     with database.write() as connection:
+        upgrade(connection)
         context = MigrationContext.configure(connection)
         assert (context.get_current_revision(), compare_metadata(context, schema.metadata)) == (
             schema.REVISION,

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from app.gate.evidence import Evidence
 from app.gate.measures import measure, median_filtered
 from app.gate.model import smooth
+from app.lattice.lexicon import flatten
 from app.lattice.spans import Spans, cluster, merge
 from app.models import folder
 from app.terms import sounds
@@ -99,14 +100,14 @@ def test_sounds_match_with_or_without_a_pause_between_words(between):
     costs, said = heard([4] * 9 + [1, 2, 2, *between, 3] + [4] * 9), [bytes([1, 2, 0, 3])]
     matches = sounds.spot(costs, said, np.array([10.0, 0]))
     assert np.ravel(matches).tolist() == [0, 9, 13 + len(between), len(between)]
-    assert sounds.fit(costs, said, *matches[:3]).tolist() == [[0, 0]]
+    assert sounds.fit(costs, flatten(said), *matches[:3]).tolist() == [[0, 0]]
 
 
 def test_a_wrong_phone_costs_what_the_model_says():
     costs = heard([4] * 9 + [1, 4, 3] + [4] * 9)
     costs[10, 2] = 6
     matches = sounds.spot(costs, [bytes([1, 2, 3])], np.array([10.0, 0]))
-    assert sounds.fit(costs, [bytes([1, 2, 3])], *matches[:3]).tolist() == [[1, 3]]
+    assert sounds.fit(costs, flatten([bytes([1, 2, 3])]), *matches[:3]).tolist() == [[1, 3]]
 
 
 @pytest.mark.parametrize(

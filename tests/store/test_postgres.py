@@ -1,0 +1,72 @@
+"""What carries a collection past one machine is PostgreSQL's own."""
+
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import func, select
+
+from app.store.database import Database
+from app.store.index import Index
+from tests.api.test_terms import CALL
+from tests.builders import ctm
+from tests.commands import wait_for
+from tests.conftest import need, serving
+from tests.databases import OwnPostgres
+from tests.store.test_collections import TERMS, places, put, search
+
+PARTITION = (Path(__file__).parents[2] / "deploy/partition.sql").read_text()
+
+
+def run(url, statements):
+    with closing(Database(url)) as database, database.write() as connection:
+        connection.connection.cursor().execute(statements)
+
+
+def test_partitioned_tables_give_the_same_hits(postgres_url, monkeypatch):
+    for module in ("app.store.archive", "app.store.index"):
+        monkeypatch.setattr(f"{module}.SHARD_CHANNELS", 1)
+    with serving(database_url=postgres_url) as client:
+        client.put("/v1/collections/calls/recordings/a", files=CALL)
+        put(client, "b", words=ctm("your password"))
+        before = search(client, TERMS)
+    run(postgres_url, PARTITION)
+    with serving(database_url=postgres_url) as client:
+        assert search(client, TERMS) == before
+        put(client, "b", words=ctm("a giraffe"))
+        put(client, "c", words=ctm("a giraffe"))
+        client.delete("/v1/collections/calls/recordings/a")
+        assert places(search(client, ["password", "a giraffe"])) == [("b", 0), ("c", 0)]
+
+
+def test_a_read_replica_answers_queries_and_refuses_writes():
+    need(any(Path("/usr/lib/postgresql").glob("*/bin/pg_basebackup")), "Debian's PostgreSQL")
+    with (
+        OwnPostgres() as primary,
+        serving(database_url=primary.url) as writer,
+        OwnPostgres(primary) as replica,
+        serving(database_url=replica.url) as reader,
+    ):
+        item = {"files": {"items.0.phones": CALL["phones"]}, "data": {"items.0.language": "en"}}
+        (added,) = writer.post("/v1/references", **item).json()["items"]
+        put(writer, "a", words=ctm("pay the bill"))
+        wait_for(lambda: reader.get("/v1/collections/calls").is_success)
+        assert places(search(reader, ["the bill"])) == [("a", 0.3)]
+        answer = reader.post("/v1/language", files={"phones": CALL["phones"]}).json()
+        assert answer["feedback"][0]["id"] == added["id"]
+        refusal = reader.put("/v1/collections/calls/recordings/b", json={"words": ctm("a")}).json()
+        assert (refusal["status"], "read-only" in refusal["detail"]) == (503, True)
+
+
+def test_a_long_list_of_channels_does_not_make_a_search_scan(postgres_url):
+    with serving(database_url=postgres_url) as client:
+        put(client, "a", words=ctm("pay the bill"))
+    run(
+        postgres_url,
+        "INSERT INTO postings SELECT 1, 0, int4send(k), 0, c, '' "
+        "FROM generate_series(1, 100) k, generate_series(2, 1000) c; ANALYZE",
+    )
+    scans = select(func.pg_stat_get_xact_numscans(func.to_regclass("postings")))
+    with closing(Database(postgres_url)) as database, database.read() as connection:
+        index = Index(connection, 1, {})
+        assert len(index.whole((7).to_bytes(4), index.parts[0], range(900))) == 898
+        assert connection.scalar(scans) == 0

@@ -10,6 +10,11 @@ class PhonotactError(Exception):
         self.field = field
         self.line = line
 
+    def within(self, field: str) -> "PhonotactError":
+        """Itself, now found inside `field`."""
+        self.field = f"{field}.{self.field}" if self.field else field
+        return self
+
     def __str__(self) -> str:
         place = ", ".join(filter(None, [self.field, f"line {self.line}" if self.line else None]))
         return f"{place}: {self.cause}" if place else self.cause
@@ -54,7 +59,7 @@ class blame:  # noqa: N801 - it reads as a function
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         if isinstance(error, PhonotactError):
-            error.field = f"{self._field}.{error.field}" if error.field else self._field
+            error.within(self._field)
 
 
 def quoted(text: object, most: int = 40) -> str:

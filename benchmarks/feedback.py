@@ -86,7 +86,7 @@ def published(model, corpus, dev, test):
                 corpus,
                 model.hear(u.heard.lattices, {}),
                 replace(question, speaker=u.speaker),
-            ).llr
+            ).llr[0]
             for u in known
         ]
         return (

@@ -1,6 +1,8 @@
 """The route class of `/v1`: it checks the caller, then reads JSON or a form, gzipped or not."""
 
 from collections.abc import AsyncGenerator, Callable, Coroutine
+from functools import partial, wraps
+from inspect import iscoroutinefunction
 from typing import Any, NamedTuple
 
 from anyio import fail_after, to_thread
@@ -49,6 +51,14 @@ class _Parsed(Request):
 
 
 class GuardedRoute(APIRoute):
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        # Left to itself, FastAPI would make a second trip to a thread to check the result's type.
+        @wraps(endpoint)
+        async def in_thread(**values: Any) -> Any:
+            return await to_thread.run_sync(partial(endpoint, **values))
+
+        super().__init__(path, endpoint if iscoroutinefunction(endpoint) else in_thread, **options)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, writes = super().get_route_handler(), "x-writes" in (self.openapi_extra or {})
 

@@ -114,9 +114,9 @@ AnyPhones = Annotated[
 
 
 def to_output(given: str | Upload | OutputFile, field: str, ticket: Ticket) -> Output:
+    if isinstance(given, str):
+        return Output(given)
     with blame(field):
-        if isinstance(given, str):
-            return Output(given)
         if isinstance(given, Upload):
             return Output(ticket.inflate(given.data), file_name=given.name)
         data, name = given.data if isinstance(given.data, Upload) else (given.data, None)

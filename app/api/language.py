@@ -1,5 +1,6 @@
 """Routes that name the language."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -7,16 +8,18 @@ from fastapi import APIRouter
 from pydantic import BeforeValidator, Field, SkipValidation, ValidationError, model_validator
 
 from app import limits
+from app.api.admission import Ticket
 from app.api.body import GuardedRoute
 from app.api.context import Context
 from app.api.fields import Name, Spoken, Strict, comma_listed, listed
 from app.api.problems import Problem, invalid
-from app.errors import InputError, LimitError, blame
-from app.language.corpus import Corpus
+from app.errors import InputError, LimitError, PhonotactError
 from app.language.feedback import Expansion
 from app.language.identify import Question
 from app.language.model import Pipeline
-from app.services.language import LanguageResult, identify_sent
+from app.services.container import Services
+from app.services.language import LanguageResult
+from app.services.language_batch import Query, identify_each
 
 router = APIRouter(route_class=GuardedRoute, prefix="/v1", tags=["Language"])
 
@@ -70,6 +73,12 @@ class LanguageRequest(Spoken):
             return {name: value for name, value in body.items() if name != "words"}
         return body
 
+    def query(self, ticket: Ticket) -> Query:
+        settings = self.settings.model_dump(exclude_none=True) if self.settings else {}
+        choice = self.candidates, self.priors, self.speaker
+        question = Question(self.pipeline, self.expansion, settings, *choice, self.timeline)
+        return Query(self.sent(ticket), question)
+
 
 class BatchRequest(Strict):
     items: Annotated[
@@ -93,45 +102,39 @@ class BatchResult:
 @router.post("/language")
 def identify_language(body: LanguageRequest, context: Context) -> LanguageResult:
     """Score each language, after enriching the query from the references."""
-    return _identify(body, context, context.services.corpus.current())
+    (result,) = _answer([body.query(context.ticket)], context.services)
+    if isinstance(result, PhonotactError):
+        raise result
+    return result
 
 
 @router.post("/language/batch")
 def identify_languages(body: BatchRequest, context: Context) -> BatchResult:
     """Many queries at once. A bad item gets an `error`, and the others their results."""
     context.ticket.expect(len(body.items) * 10_000)
-    corpus, results = context.services.corpus.current(), list[LanguageResult | Failure]()
-    for position, item in enumerate(body.items):
-        try:
-            with blame(f"items.{position}"):
-                results.append(_identify(_validated(item), context, corpus))
-        except (InputError, LimitError) as error:
-            results.append(Failure(Problem.of(error)))
-    return BatchResult(results)
-
-
-def _validated(item: object) -> LanguageRequest:
-    try:
-        return LanguageRequest.model_validate(item)
-    except ValidationError as error:
-        raise invalid(error.errors()) from None
-
-
-def _identify(body: LanguageRequest, context: Context, corpus: Corpus) -> LanguageResult:
-    settings = body.settings.model_dump(exclude_none=True) if body.settings else {}
-    question = Question(
-        body.pipeline,
-        body.expansion,
-        settings,
-        body.candidates,
-        body.priors,
-        body.speaker,
-        body.timeline,
+    queries = [_query(item, context.ticket) for item in body.items]
+    answers = _answer([own for own in queries if isinstance(own, Query)], context.services)
+    results = (next(answers) if isinstance(own, Query) else own for own in queries)
+    return BatchResult(
+        [
+            Failure(Problem.of(own.within(f"items.{k}")))
+            if isinstance(own, PhonotactError)
+            else own
+            for k, own in enumerate(results)
+        ]
     )
-    return identify_sent(
-        context.services.models.language,
-        corpus,
-        context.services.ears,
-        body.sent(context.ticket),
-        question,
+
+
+def _query(item: object, ticket: Ticket) -> Query | InputError | LimitError:
+    try:
+        return LanguageRequest.model_validate(item).query(ticket)
+    except ValidationError as error:
+        return invalid(error.errors())
+    except (InputError, LimitError) as error:
+        return error
+
+
+def _answer(queries: list[Query], services: Services) -> Iterator[LanguageResult | PhonotactError]:
+    return identify_each(
+        services.models.language, services.corpus.current(), services.ears, queries
     )

@@ -15,7 +15,7 @@ from app.formats.text import numbers, rows
 from app.lattice import Lattice, Origin
 
 _MOST_CHANNELS = 32
-_MOST_CONFIDENCE = 1.05
+MOST_CONFIDENCE = 1.05
 """Decoders round, and write confidences such as 1.0002."""
 
 _Row = tuple[int, list[str]]
@@ -85,7 +85,7 @@ def _confidences(fields: Sequence[list[str]], lines: Sequence[int]) -> FloatArra
         own[5] if len(own) > 5 and own[5].upper().strip("<>") != "NA" else "1" for own in fields
     ]
     values = numbers(stated, "the confidence", lines)
-    return None if values.min() < 0 or values.max() > _MOST_CONFIDENCE else np.minimum(values, 1.0)
+    return None if values.min() < 0 or values.max() > MOST_CONFIDENCE else np.minimum(values, 1.0)
 
 
 def _blocks(track: list[_Row], tokens: Iterator[Token]) -> list[list[tuple[list[Token], float]]]:

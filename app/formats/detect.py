@@ -14,8 +14,10 @@ _AUDIO = re.compile(
     rb"(RIFF|RF64)....WAVE|FORM....AIF|#!AMR|fLaC|OggS|ID3[\x02-\x04]|NIST_1A|\x1aE\xdf\xa3|....ftyp|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb]",
     re.DOTALL,
 )
-_PLAIN_CTM = re.compile(r"[\w.-]++ \w++ \d++\.\d++ \d++\.\d++ [^\s;]++\n")
-"""The commonest input, told from its first line."""
+PLAIN_CTM = re.compile(
+    r"([\w.-]{1,100}+) (\w{1,100}+) \d++\.\d++ \d++\.\d++ [^\s;]++ ?+[\d.]*+\r?\n"
+)
+"""The commonest input, told from its first line. The groups are its recording and channel."""
 _SLF_FIELD = re.compile(r"[A-Za-z]+=\S")
 
 
@@ -24,7 +26,7 @@ def is_audio(data: bytes) -> bool:
 
 
 def detect(text: str) -> Format:
-    if _PLAIN_CTM.match(text):
+    if PLAIN_CTM.match(text):
         return "ctm"
     if text[:_OPENING].lstrip()[: len(MLF)].upper() == MLF:
         return "htk"

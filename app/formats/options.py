@@ -61,3 +61,6 @@ class ReadOptions:
                 "they were decoded with --post-decode-acwt 10"
             )
         return self.acoustic_scale
+
+
+NO_OPTIONS = ReadOptions()

@@ -23,7 +23,7 @@ from app.formats import (
 )
 from app.formats.detect import detect, is_audio
 from app.formats.graph import check_size
-from app.formats.options import Format, ReadOptions
+from app.formats.options import NO_OPTIONS, Format, ReadOptions
 from app.formats.text import decode, inflate, number, recording_id, rows
 from app.lattice import Lattice, Origin
 from app.lattice.edit import join, shift
@@ -47,7 +47,7 @@ class Output(NamedTuple):
     """A recognizer's output as the user gave it."""
 
     data: bytes | str
-    options: ReadOptions = ReadOptions()
+    options: ReadOptions = NO_OPTIONS
     file_name: str | None = None
 
 

@@ -89,7 +89,9 @@ def distinct_spans(data: ByteArray, start: IntArray, end: IntArray) -> tuple[Int
     return number, first[:n_distinct]
 
 
-def spellings(data: bytes, start: FloatArray, end: FloatArray) -> tuple[IntArray, list[bytes]]:
+def spellings(
+    data: bytes, start: FloatArray | IntArray, end: FloatArray | IntArray
+) -> tuple[IntArray, list[bytes]]:
     """The distinct strings among the spans of `data`, and which one each span holds."""
     begins, ends = start.astype(np.int64), end.astype(np.int64)
     number, first = distinct_spans(np.frombuffer(data, np.uint8), begins, ends)

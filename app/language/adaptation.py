@@ -35,15 +35,13 @@ class Adaptation:
 
     def update(self, analysis: Analysis, language: str, speaker: str | None, sign: int) -> None:
         """Add (`sign` 1) or remove (-1) a reference. Without a speaker, it is one of its own."""
-        size = analysis.pieces.speech_s / PIECE_S
+        size = analysis.speech.speech_s / PIECE_S
         for name, rows in analysis.features.items():
             sums = self._sums[name]
             if language not in sums:
                 sums[language] = _Sum(np.zeros(len(self._model.streams[name].centre)))
             total = sums[language]
-            np.add.at(
-                total.features, rows.column, rows.value * np.float64(sign * analysis.pieces.size)
-            )
+            np.add.at(total.features, rows.column, rows.value * (sign * analysis.pieces.size[0]))
             total.size += sign * size
             total.path_size += sign * size * analysis.is_path(name)
             if speaker is None:

@@ -10,13 +10,13 @@ Counts come in streams, which are modelled apart and fused. Each stream has seve
 | `NAME/vectors` | Not counts, but the mean of an acoustic model's vectors |
 """
 
-from itertools import combinations
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from app.arrays import FloatArray, IntArray, kernel
-from app.language.speech import LONGEST_PHONE_S, Pieces, Speech, Track
+from app.language.speech import LONGEST_PHONE_S, NUDGE_S, Pieces, Speech, Track
 
 ALIGNED, NGRAMS, DURATIONS, VECTORS = "aligned", "ngrams", "durations", "vectors"
 
@@ -25,9 +25,8 @@ BLOCK_SHIFT = 30
 
 MOST_PHONES = 1023
 
-_CODE_SHIFT = 38
-_LENGTH_EDGES_S = np.array([0.045, 0.065, 0.095, 0.135, 0.195])
-_LAG_S = 0.08
+_LENGTH_EDGES_S = (0.045, 0.065, 0.095, 0.135, 0.195)
+_LAGS_S = (-0.08, 0.0, 0.08)
 _OVERLAP_S = 0.067
 """An overlap this long counts as one occurrence."""
 
@@ -45,7 +44,7 @@ def recognizer_of(stream: str) -> str:
 
 
 def count(speech: Speech, pieces: Pieces, stream: str) -> Rows:
-    """The stream's counts in each piece. Columns are codes, ascending within a row."""
+    """The stream's counts in each piece. Columns are codes, and those that repeat add up."""
     inner_s = pieces.edges_s[1:-1]
     if stream.endswith(VECTORS):
         windows = speech.windows[recognizer_of(stream)]
@@ -55,27 +54,27 @@ def count(speech: Speech, pieces: Pieces, stream: str) -> Rows:
             np.arange(n + 1) * width, np.tile(np.arange(width), n), means.astype(np.float32).ravel()
         )
     if stream == ALIGNED:
-        keys, counts = _aligned(list(speech.tracks.values()), inner_s)
-    else:
-        track = speech.tracks[recognizer_of(stream)]
-        keys, counts = _sequential(
-            *track.trigrams,
-            track.lattice.start_s,
-            track.lattice.end_s,
-            inner_s / speech.stretch(track.lattice),
-            track.phone_set.size,
-            stream.endswith(DURATIONS),
-        )
-    return Rows(*_tally(keys, counts, keys.argsort(), pieces.n_pieces))
+        return Rows(*_by_piece(*_aligned(list(speech.tracks.values())), inner_s))
+    track = speech.tracks[recognizer_of(stream)]
+    lattice, durations = track.lattice, stream.endswith(DURATIONS)
+    found = _sequential(
+        *track.trigrams, lattice.start_s, lattice.end_s, track.phone_set.size, durations
+    )
+    return Rows(*_by_piece(*found, inner_s / speech.stretch(lattice)))
 
 
-def _aligned(tracks: list[Track], inner_s: FloatArray) -> tuple[IntArray, FloatArray]:
-    paths = [(t.best.phone, t.best.lattice.start_s, t.best.lattice.end_s) for t in tracks]
-    blocks = [
-        _overlaps(*one, *other, inner_s, 3 * pair)
-        for pair, (one, other) in enumerate(combinations(paths, 2))
-    ]
-    return np.concatenate([b[0] for b in blocks]), np.concatenate([b[1] for b in blocks])
+_Occurrences = tuple[IntArray, FloatArray, FloatArray]
+"""The code, the count and the time of each."""
+
+
+def _aligned(tracks: list[Track]) -> _Occurrences:
+    paths = [track.best for track in tracks]
+    return _overlaps(
+        np.concatenate([path.phone for path in paths]),
+        np.concatenate([path.lattice.start_s for path in paths]),
+        np.concatenate([path.lattice.end_s for path in paths]),
+        np.array([0, *accumulate(len(path.phone) for path in paths)]),
+    )
 
 
 @kernel
@@ -85,71 +84,77 @@ def _sequential(
     arc: IntArray,
     start_s: FloatArray,
     end_s: FloatArray,
-    inner_s: FloatArray,
     n: int,
     durations: bool,
-) -> tuple[IntArray, FloatArray]:
+) -> _Occurrences:
     n_blocks = 2 if durations else 3
-    keys, counts = np.empty(len(arc) * n_blocks, np.int64), np.empty(len(arc) * n_blocks)
+    codes = np.empty(len(arc) * n_blocks, np.int64)
+    counts, times_s = np.empty(len(codes), np.float32), np.empty(len(codes))
     for k in range(len(arc)):
         start, end, code = start_s[arc[k]], end_s[arc[k]], trigram[k]
         if durations:
-            length = np.searchsorted(_LENGTH_EDGES_S, end - start)
+            length = 0
+            for edge_s in _LENGTH_EDGES_S:
+                length += end - start > edge_s + NUDGE_S
             items = (code % n * 6 + length, code % (n * n) * 2 + (length > 2), 0)
         else:
             items = (code % (n * n), code, code // (n * n) * n + code % n)
-        piece = np.searchsorted(inner_s, (start + end) / 2)
         for block in range(n_blocks):
-            keys[k * n_blocks + block] = piece << _CODE_SHIFT | block << BLOCK_SHIFT | items[block]
-            counts[k * n_blocks + block] = count[k]
-    return keys, counts
+            at = k * n_blocks + block
+            codes[at] = block << BLOCK_SHIFT | items[block]
+            counts[at], times_s[at] = count[k], (start + end) / 2
+    return codes, counts, times_s
 
 
 @kernel
 def _overlaps(
-    phone_a: IntArray,
-    start_a: FloatArray,
-    end_a: FloatArray,
-    phone_b: IntArray,
-    start_b: FloatArray,
-    end_b: FloatArray,
-    inner_s: FloatArray,
-    first_block: int,
-) -> tuple[IntArray, FloatArray]:
-    most = 3 * (len(phone_a) + len(phone_b))
-    keys, counts, n = np.empty(most, np.int64), np.empty(most), 0
-    for step in range(3):
-        lag_s = (step - 1) * _LAG_S
-        a = b = 0
-        while a < len(phone_a) and b < len(phone_b):
-            start, end = max(start_a[a], start_b[b] + lag_s), min(end_a[a], end_b[b] + lag_s)
-            if end - start > 1e-4 and (phone_a[a] or phone_b[b]):
-                piece = np.searchsorted(inner_s, (start + end) / 2)
-                item = phone_a[a] * (MOST_PHONES + 1) + phone_b[b]
-                keys[n] = piece << _CODE_SHIFT | (first_block + step) << BLOCK_SHIFT | item
-                counts[n] = min(end - start, LONGEST_PHONE_S) / _OVERLAP_S
-                n += 1
-            if end_a[a] <= end_b[b] + lag_s:
-                a += 1
-            else:
-                b += 1
-    return keys[:n], counts[:n]
+    phone: IntArray, start_s: FloatArray, end_s: FloatArray, first: IntArray
+) -> _Occurrences:
+    """Path k is the arcs `first[k]:first[k + 1]`."""
+    n_paths = len(first) - 1
+    codes = np.empty(len(_LAGS_S) * (n_paths - 1) * len(phone), np.int64)
+    counts, times_s = np.empty(len(codes), np.float32), np.empty(len(codes))
+    n = block = 0
+    for one in range(n_paths):
+        for other in range(one + 1, n_paths):
+            for lag_s in _LAGS_S:
+                a, b = first[one], first[other]
+                while a < first[one + 1] and b < first[other + 1]:
+                    start, end = (
+                        max(start_s[a], start_s[b] + lag_s),
+                        min(end_s[a], end_s[b] + lag_s),
+                    )
+                    codes[n] = block << BLOCK_SHIFT | phone[a] * (MOST_PHONES + 1) + phone[b]
+                    counts[n] = min(end - start, LONGEST_PHONE_S) * (1 / _OVERLAP_S)
+                    times_s[n] = (start + end) / 2
+                    # Sums in place of branches, which the processor could not predict.
+                    n += (end - start > 1e-4) & (phone[a] | phone[b] != 0)
+                    ends_first = end_s[a] <= end_s[b] + lag_s
+                    a, b = a + ends_first, b + (not ends_first)
+                block += 1
+    return codes[:n], counts[:n], times_s[:n]
 
 
 @kernel
-def _tally(
-    keys: IntArray, counts: FloatArray, order: IntArray, n_pieces: int
+def _by_piece(
+    codes: IntArray, counts: FloatArray, times_s: FloatArray, inner_s: FloatArray
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    offsets = np.zeros(n_pieces + 1, np.int64)
-    codes, totals = np.empty(len(keys), np.int64), np.empty(len(keys), np.float32)
-    n, last = 0, -1
-    for k in order:
-        if keys[k] != last:
-            last = keys[k]
-            codes[n], totals[n] = last & ((1 << _CODE_SHIFT) - 1), 0.0
-            offsets[(last >> _CODE_SHIFT) + 1] += 1
-            n += 1
-        totals[n - 1] += counts[k]
-    for piece in range(n_pieces):
-        offsets[piece + 1] += offsets[piece]
-    return offsets, codes[:n].copy(), totals[:n].copy()
+    """A counting sort. Each occurrence's piece is sought from that of the one before."""
+    offsets = np.zeros(len(inner_s) + 2, np.int64)
+    if not len(inner_s):
+        offsets[1] = len(codes)
+        return offsets, codes, counts
+    pieces, piece = np.empty(len(codes), np.int32), 0
+    for k in range(len(codes)):
+        while piece < len(inner_s) and times_s[k] - NUDGE_S > inner_s[piece]:
+            piece += 1
+        while piece > 0 and times_s[k] - NUDGE_S <= inner_s[piece - 1]:
+            piece -= 1
+        pieces[k] = piece
+        offsets[piece + 1] += 1
+    offsets = np.cumsum(offsets)
+    slot, sorted_codes, sorted_counts = offsets.copy(), np.empty_like(codes), np.empty_like(counts)
+    for k in range(len(codes)):
+        at = slot[pieces[k]]
+        sorted_codes[at], sorted_counts[at], slot[pieces[k]] = codes[k], counts[k], at + 1
+    return offsets, sorted_codes, sorted_counts

@@ -10,6 +10,7 @@ from app.language.counts import BLOCK_SHIFT, Rows
 from app.lazy import lazy
 
 _MOST_DEVIATIONS = 6
+_COLUMN_BITS = 24
 _FIBONACCI = 0x61C8864680B583EB
 
 
@@ -28,7 +29,11 @@ class Vocabulary:
     def _table(self) -> IntArray:
         return _hash_table(self.codes)
 
-    def rows(self, counts: Rows, size: float = 1.0) -> Rows:
+    @lazy
+    def _n_blocks(self) -> int:
+        return int(self.codes.max(initial=0) >> BLOCK_SHIFT) + 1
+
+    def rows(self, counts: Rows, size: FloatArray | None = None) -> Rows:
         """Feature vectors of length 1 / sqrt(size), in which each block has an equal share.
 
         A piece `size` times as long has about `size` times as many entries, so this keeps the
@@ -38,8 +43,12 @@ class Vocabulary:
             standard = (counts.value - self.mean[counts.column]) * self.weight[counts.column]
             most = _MOST_DEVIATIONS / np.sqrt(len(self.mean), dtype=np.float32)
             return Rows(counts.offsets, counts.column.astype(np.int32), standard.clip(-most, most))
-        scale = max(size, 0.01) ** -0.5
-        return Rows(*_weigh(*counts, self.codes, self._table, self.weight, self.compress, scale))
+        offsets, column, value, block = _tally(*counts, self._table)
+        if self.compress:
+            np.cbrt(value, out=value)
+        size = np.ones(len(offsets) - 1) if size is None else size
+        _weigh(offsets, column, value, block, self.weight, self._n_blocks, size)
+        return Rows(offsets, column, value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,64 +81,91 @@ def totals(counts: Iterable[Rows]) -> tuple[IntArray, FloatArray]:
 
 
 @kernel
-def _hash_table(codes: IntArray) -> IntArray:
+def _table_size(n_entries: int) -> int:
     size = 4
-    while size < 3 * len(codes):
+    while size < 3 * n_entries:
         size *= 2
-    table = np.full(size, -1, np.int32)
+    return size
+
+
+@kernel
+def _hash_table(codes: IntArray) -> IntArray:
+    """A slot holds a code above its column, or -1."""
+    table = np.full(_table_size(len(codes)), -1, np.int64)
     for column in range(len(codes)):
-        slot = (codes[column] * _FIBONACCI >> 36) & (size - 1)
-        while table[slot] >= 0:
-            slot = (slot + 1) & (size - 1)
-        table[slot] = column
+        table[_slot(table, codes[column])] = codes[column] << _COLUMN_BITS | column
     return table
+
+
+@kernel
+def _slot(table: IntArray, code: int) -> int:
+    slot = (code * _FIBONACCI >> 36) & (len(table) - 1)
+    while (table[slot] >= 0) & (table[slot] >> _COLUMN_BITS != code):
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
+
+
+@kernel
+def _tally(
+    offsets: IntArray, code: IntArray, count: FloatArray, table: IntArray
+) -> tuple[IntArray, IntArray, FloatArray, IntArray]:
+    """Rows of the known codes' columns, each once with its total; and their blocks."""
+    found = table[(code * _FIBONACCI >> 36) & (len(table) - 1)]  # all cache misses at once
+    kept, block = np.zeros_like(offsets), np.empty(len(code), np.int32)
+    column, total = np.empty(len(code), np.int32), np.empty(len(code), np.float32)
+    entry_of, n = np.full(_table_size(np.diff(offsets).max()), -1, np.int32), 0
+    for row in range(len(offsets) - 1):
+        for k in range(offsets[row], offsets[row + 1]):
+            if found[k] >> _COLUMN_BITS != code[k]:
+                found[k] = table[_slot(table, code[k])]
+                if found[k] < 0:
+                    continue
+            own = found[k] & (1 << _COLUMN_BITS) - 1
+            slot = (own * _FIBONACCI >> 36) & (len(entry_of) - 1)
+            while entry_of[slot] >= kept[row] and column[entry_of[slot]] != own:
+                slot = (slot + 1) & (len(entry_of) - 1)
+            if entry_of[slot] >= kept[row]:
+                total[entry_of[slot]] += count[k]
+            else:
+                entry_of[slot], column[n], total[n] = n, own, count[k]
+                block[n] = code[k] >> BLOCK_SHIFT
+                n += 1
+        kept[row + 1] = n
+    return kept, column[:n], total[:n], block[:n]
 
 
 @kernel
 def _weigh(
     offsets: IntArray,
-    code: IntArray,
-    count: FloatArray,
-    codes: IntArray,
-    table: IntArray,
+    column: IntArray,
+    value: FloatArray,
+    block: IntArray,
     weight: FloatArray,
-    compress: bool,
-    scale: float,
-) -> tuple[IntArray, IntArray, FloatArray]:
-    kept = np.zeros_like(offsets)
-    column, value = np.empty(len(code), np.int32), np.empty(len(code), np.float32)
-    n_blocks = (codes[-1] >> BLOCK_SHIFT) + 1 if len(codes) else 1
-    n = 0
+    n_blocks: int,
+    size: FloatArray,
+) -> None:
+    energy = np.empty(n_blocks)
     for row in range(len(offsets) - 1):
-        k = offsets[row]
-        while k < offsets[row + 1]:
-            block, first, energy = code[k] >> BLOCK_SHIFT, n, 1e-30
-            while k < offsets[row + 1] and code[k] >> BLOCK_SHIFT == block:
-                slot = (code[k] * _FIBONACCI >> 36) & (len(table) - 1)
-                while table[slot] >= 0 and codes[table[slot]] != code[k]:
-                    slot = (slot + 1) & (len(table) - 1)
-                if table[slot] >= 0:
-                    root = np.cbrt(count[k]) if compress and count[k] != 1 else count[k]
-                    column[n], value[n] = table[slot], root * weight[table[slot]]
-                    energy += value[n] ** 2
-                    n += 1
-                k += 1
-            gain = scale / np.sqrt(energy * n_blocks)
-            for entry in range(first, n):
-                value[entry] *= gain
-        kept[row + 1] = n
-    return kept, column[:n], value[:n]
+        energy[:] = 1e-30
+        for k in range(offsets[row], offsets[row + 1]):
+            value[k] *= weight[column[k]]
+            energy[block[k]] += value[k] ** 2
+        gain = 1 / np.sqrt(energy * n_blocks * max(size[row], 0.01))
+        for k in range(offsets[row], offsets[row + 1]):
+            value[k] *= gain[block[k]]
 
 
 @kernel
 def _product(
     offsets: IntArray, column: IntArray, value: FloatArray, weights: FloatArray, bias: FloatArray
 ) -> FloatArray:
-    out = np.empty((len(offsets) - 1, len(bias)))
+    out, total = np.empty((len(offsets) - 1, len(bias))), np.empty(len(bias), weights.dtype)
     for row in range(len(offsets) - 1):
-        for j in range(len(bias)):
-            out[row, j] = bias[j]
+        total[:] = 0
         for k in range(offsets[row], offsets[row + 1]):
-            for j in range(len(bias)):
-                out[row, j] += value[k] * weights[column[k], j]
+            factor, own = value[k], weights[column[k]]
+            for j in range(len(total)):
+                total[j] += factor * own[j]
+        for j in range(len(total)):
+            out[row, j] = bias[j] + total[j]
     return out

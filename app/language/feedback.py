@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from app.arrays import BoolArray, FloatArray, IntArray
+from app.arrays import BoolArray, FloatArray, IntArray, kernel
 from app.lazy import lazy
 
 Expansion = Literal["none", "utterances", "clusters", "reweight", "labelled"]
@@ -14,6 +14,8 @@ PUBLISHED_EXPANSIONS: tuple[Expansion, ...] = ("none", "utterances", "clusters",
 PIECES_A_CLUSTER = 12
 MOST_CLUSTERS = 16
 """The paper gives no k. These give the benchmark's baseline its 4 clusters for 45 pieces."""
+
+_PRODUCTS_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,38 @@ class Bank:
     def _inverse_length(self) -> FloatArray:
         return np.asarray(1 / (np.sqrt(np.einsum("nd,nd->n", self.vectors, self.vectors)) + 1e-12))
 
-    def cosines(self, queries: FloatArray) -> FloatArray:
-        """Shape (n_queries, n_vectors)."""
+    def nearest(
+        self, queries: FloatArray, n: int, allowed: BoolArray | None = None
+    ) -> tuple[IntArray, FloatArray]:
+        """For each query, the `n` allowed rows of greatest cosine, best first; and the cosines."""
+        scale = self._inverse_length
+        if allowed is not None:
+            scale, n = np.where(allowed, scale, np.float32("nan")), min(n, int(allowed.sum()))
         unit = queries / (np.sqrt((queries**2).sum(axis=1, keepdims=True)) + 1e-12)
-        return np.asarray(unit.astype(self.vectors.dtype) @ self.vectors.T * self._inverse_length)
+        unit, shape = unit.astype(self.vectors.dtype), (len(queries), min(n, len(scale)))
+        rows, cosines = np.zeros(shape, np.int64), np.full(shape, -np.inf, unit.dtype)
+        step = max(_PRODUCTS_AT_ONCE // max(len(queries), 1), 256)
+        for first in range(0, len(scale), step):
+            products = unit @ self.vectors[first : first + step].T
+            _keep_best(products, scale[first : first + step], first, rows, cosines)
+        return rows, cosines
+
+
+@kernel
+def _keep_best(
+    products: FloatArray, scale: FloatArray, first: int, rows: IntArray, cosines: FloatArray
+) -> None:
+    for query in range(len(products)):
+        own, best, where = products[query], cosines[query], rows[query]
+        least = best[-1]
+        for k in range(len(own)):
+            cosine = own[k] * scale[k]
+            if cosine > least:
+                at = len(best) - 1
+                while at > 0 and best[at - 1] < cosine:
+                    best[at], where[at], at = best[at - 1], where[at - 1], at - 1
+                best[at], where[at] = cosine, first + k
+                least = best[-1]
 
 
 class Expanded(NamedTuple):
@@ -64,35 +94,17 @@ def expand(
     `reweight` is Rocchio's formula on the count vectors, divided by the sum of its weights. The
     scorers are affine in the counts, so it is applied to their outputs, with the same result.
     """
-    cosines = bank.cosines(queries)
-    rows = None if allowed is None else np.flatnonzero(allowed)
-    if rows is not None:
-        cosines = cosines[:, rows]
-
-    def pick(n: int, sign: int) -> tuple[IntArray, FloatArray]:
-        best = top(sign * cosines, n)
-        return best if rows is None else rows[best], np.take_along_axis(cosines, best, axis=1)
-
     if expansion == "reweight":
-        nearest, similarity = pick(settings.n_relevant, 1)
+        nearest, similarity = bank.nearest(queries, settings.n_relevant, allowed)
         outputs = queries + settings.beta * bank.vectors[nearest].mean(axis=1)
-        gamma = settings.gamma if settings.n_irrelevant else 0.0
-        if gamma:
-            outputs -= gamma * bank.vectors[pick(settings.n_irrelevant, -1)[0]].mean(axis=1)
+        if gamma := settings.gamma if settings.n_irrelevant else 0.0:
+            farthest, _ = bank.nearest(-queries, settings.n_irrelevant, allowed)
+            outputs -= gamma * bank.vectors[farthest].mean(axis=1)
         return Expanded(outputs / (1 + settings.beta - gamma), nearest, similarity)
-    nearest, similarity = pick(
-        settings.n_clusters if expansion == "clusters" else settings.n_utterances, 1
-    )
+    n = settings.n_clusters if expansion == "clusters" else settings.n_utterances
+    nearest, similarity = bank.nearest(queries, n, allowed)
     feedback = bank.vectors[nearest].mean(axis=1)
     return Expanded(queries + settings.weight * (feedback - queries), nearest, similarity)
-
-
-def top(values: FloatArray, n: int) -> IntArray:
-    """The columns of each row's `n` greatest values, greatest first, in O(columns + n log n)."""
-    n = min(n, values.shape[1])
-    best = np.argpartition(values, -n, axis=1)[:, -n:]
-    order = np.argsort(-np.take_along_axis(values, best, axis=1), axis=1, kind="stable")
-    return np.take_along_axis(best, order, axis=1)
 
 
 class Clusters(NamedTuple):

@@ -1,4 +1,4 @@
-"""One query: expand it, score it, and decide."""
+"""Expand each utterance, score it, and decide."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from app.arrays import FloatArray, IntArray, softmax
+from app.arrays import FloatArray, softmax
 from app.errors import InputError, quoted
 from app.language import timeline
-from app.language.calibration import detection_llr
+from app.language.calibration import Calibration, detection_llr
 from app.language.corpus import Corpus, Entry, Shelf
-from app.language.feedback import Expansion, FeedbackSettings, expand, top
+from app.language.feedback import Expansion, FeedbackSettings, expand
 from app.language.model import Analysis, LanguageModel, Pipeline, Scorers
 from app.language.speech import PIECE_S, Speech
 from app.language.untrained import Untrained
@@ -47,78 +47,91 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Answers:
+    """A row for each utterance, and a column for each of `languages`."""
+
     languages: list[str]
     log_likelihood: FloatArray
     llr: FloatArray
     probability: FloatArray
-    reason: Reason | None
+    reasons: list[Reason | None]
     """Why no language is named, if none is."""
-    speech_s: float
+    speech_s: FloatArray
+    feedback: list[list[tuple[Entry, float]]]
     pipeline: Pipeline
     expansion: Expansion
-    feedback: list[tuple[Entry, float]]
     spans: list[Span] | None
+    """The timeline, which only a single utterance has."""
     notes: list[str]
 
     @property
-    def language(self) -> str | None:
-        return None if self.reason else self.languages[int(self.probability.argmax())]
+    def named(self) -> list[str | None]:
+        best = zip(self.reasons, self.probability.argmax(axis=1).tolist(), strict=True)
+        return [None if reason else self.languages[column] for reason, column in best]
 
 
-def identify(model: LanguageModel, corpus: Corpus, speech: Speech, question: Question) -> Answer:
+def identify(model: LanguageModel, corpus: Corpus, speech: Speech, question: Question) -> Answers:
     analysis, notes = Analysis(model, speech), list[str]()
-    pipeline, expansion = _method(model, analysis, question, notes)
-    shelf = _shelf(corpus, pipeline, expansion)
-    allowed = None if question.speaker is None else shelf.not_of(question.speaker)
-    has_neighbours = len(shelf) > 0 and (allowed is None or bool(allowed.any()))
-    if expansion not in ("none", "labelled") and not has_neighbours:
-        notes.append(f"There are no references for `{expansion}` to use, so it was not applied.")
-        expansion = "none"
+    pipeline, asked = _method(model, analysis, question, notes)
+    expansion, outputs, feedback = _expanded(analysis, corpus, pipeline, asked, question, notes)
+    scorers = corpus.scorers if expansion == "labelled" else model.scorers
+    calibrations = analysis.profile.calibrations[pipeline]
+    calibration = calibrations["none" if expansion == "labelled" else expansion]
+    published = model.published if pipeline == "published" else None
+    scores = published.scores(outputs) if published else outputs
 
-    labelled = expansion == "labelled"
-    output = analysis.outputs(pipeline).mean(axis=0, keepdims=True)
-    feedback: list[tuple[Entry, float]] = []
-    if labelled and has_neighbours:
-        cosines = shelf.bank.cosines(output)
-        nearest = top(cosines, _SHOWN)[0]
-        feedback = _named(shelf, nearest, cosines[0, nearest])
-        output = analysis.outputs(pipeline, corpus.scorers).mean(axis=0, keepdims=True)
-    elif expansion != "none" and not labelled:
-        settings = _settings(model.feedback[pipeline], question, notes)
-        output, rows, cosines = expand(output, shelf.bank, expansion, settings, allowed)
-        feedback = _named(shelf, rows[0], cosines[0])
-
-    calibration = analysis.profile.calibrations[pipeline]["none" if labelled else expansion]
-    scores = (
-        model.published.scores(output) if pipeline == "published" and model.published else output
-    )
-    scorers = corpus.scorers if labelled else model.scorers
-    untrained = Untrained.of(speech, scorers.languages)
-    log_likelihood = calibration(scores, np.array([speech.speech_s / PIECE_S]))
-    if untrained:
-        log_likelihood = untrained.extend(log_likelihood, analysis.pieces.edges_s[[0, -1]])
-    choice = _Choice.of(scorers.languages + (untrained.languages if untrained else ()), question)
-    chosen = log_likelihood[0, choice.columns]
+    choice, pieces = _Choice.of(speech, scorers.languages, question), analysis.pieces
+    every = choice.likelihoods(calibration, scores, speech.each_s, pieces.edges_s[pieces.first])
+    chosen = every[:, choice.columns]
     # A caller who lists the candidates has ruled out everything else.
-    is_open = question.candidates is None and untrained is None
-    return Answer(
+    is_open = question.candidates is None and choice.untrained is None
+    is_strange = (calibration.per_piece(scores).max(axis=1) < calibration.unknown_below) & is_open
+    return Answers(
         choice.languages,
         chosen,
-        detection_llr(chosen)
-        if len(chosen) > 1
-        else detection_llr(log_likelihood[0])[choice.columns],
+        detection_llr(chosen) if chosen.shape[1] > 1 else detection_llr(every)[:, choice.columns],
         softmax(chosen + choice.log_prior),
-        _reason(
-            speech, is_open and calibration.per_piece(scores).max() < calibration.unknown_below
-        ),
-        speech.speech_s,
+        list(map(_reason, speech.each_s.tolist(), is_strange.tolist())),
+        speech.each_s,
+        feedback,
         pipeline,
         expansion,
-        feedback,
-        _spans(model, scorers, untrained, speech, choice) if question.timeline else None,
+        _spans(model, scorers, speech, choice) if question.timeline else None,
         notes,
     )
+
+
+def _expanded(
+    analysis: Analysis,
+    corpus: Corpus,
+    pipeline: Pipeline,
+    expansion: Expansion,
+    question: Question,
+    notes: list[str],
+) -> tuple[Expansion, FloatArray, list[list[tuple[Entry, float]]]]:
+    """The expansion that could be applied, the output vectors after it, and the feedback."""
+    outputs, shelf = (
+        analysis.pieces.means(analysis.outputs(pipeline)),
+        _shelf(corpus, pipeline, expansion),
+    )
+    # `labelled` learns from all of the users' references, whoever spoke them.
+    is_choosy = question.speaker is not None and expansion != "labelled"
+    allowed = shelf.not_of(question.speaker) if is_choosy else None
+    if expansion == "none" or not (len(shelf) if allowed is None else allowed.any()):
+        if expansion not in ("none", "labelled"):
+            notes.append(
+                f"There are no references for `{expansion}` to use, so it was not applied."
+            )
+            expansion = "none"
+        return expansion, outputs, [[]] * len(outputs)
+    if expansion == "labelled":
+        rows, cosines = shelf.bank.nearest(outputs, _SHOWN)
+        outputs = analysis.pieces.means(analysis.outputs(pipeline, corpus.scorers))
+    else:
+        settings = _settings(analysis.model.feedback[pipeline], question, notes)
+        outputs, rows, cosines = expand(outputs, shelf.bank, expansion, settings, allowed)
+    found = zip(shelf.entries[rows].tolist(), cosines.clip(-1, 1).tolist(), strict=True)
+    return expansion, outputs, [list(zip(*own, strict=True)) for own in found]
 
 
 def _method(
@@ -158,13 +171,9 @@ def _settings(default: FeedbackSettings, question: Question, notes: list[str]) -
     return settings
 
 
-def _named(shelf: Shelf, rows: IntArray, cosines: FloatArray) -> list[tuple[Entry, float]]:
-    return list(zip(shelf.entries[rows].tolist(), cosines.clip(-1, 1).tolist(), strict=True))
-
-
-def _reason(speech: Speech, is_strange: bool) -> Reason | None:
-    if speech.speech_s < LEAST_SPEECH_S:
-        return "too_little_speech" if speech.speech_s else "no_speech"
+def _reason(speech_s: float, is_strange: bool) -> Reason | None:
+    if speech_s < LEAST_SPEECH_S:
+        return "too_little_speech" if speech_s else "no_speech"
     return "unknown_language" if is_strange else None
 
 
@@ -174,65 +183,65 @@ class _Choice(NamedTuple):
     languages: list[str]
     columns: list[int]
     log_prior: FloatArray
+    untrained: Untrained | None
 
     @classmethod
-    def of(cls, known: Sequence[str], question: Question) -> "_Choice":
+    def of(cls, speech: Speech, trained: tuple[str, ...], question: Question) -> "_Choice":
+        untrained = Untrained.of(speech, trained)
+        known = trained + (untrained.languages if untrained else ())
         for name, given in [("candidates", question.candidates), ("priors", question.priors)]:
             if unknown := [language for language in given or () if language not in known]:
                 cause = f"{quoted(unknown[0])} is not one of the languages: {', '.join(known)}"
                 raise InputError(cause, field=name)
         columns = [k for k, name in enumerate(known) if name in (question.candidates or known)]
         languages = [known[k] for k in columns]
-        if not question.priors:
-            return cls(languages, columns, np.zeros(len(columns)))
-        priors = {name: p for name, p in question.priors.items() if name in languages}
-        n_unlisted, rest = len(languages) - len(priors), 1 - sum(priors.values())
-        if n_unlisted and rest < -1e-6:
-            cause = "they sum to over 1, which leaves nothing for the languages that are not listed"
-            raise InputError(cause, field="priors")
-        prior = np.array([priors.get(name, rest / max(n_unlisted, 1)) for name in languages])
-        if not (prior > 0).any():
-            raise InputError("every candidate has a prior of 0", field="priors")
-        return cls(languages, columns, np.log(np.maximum(prior, 1e-300)))
+        return cls(languages, columns, _log_prior(languages, question.priors), untrained)
+
+    def likelihoods(
+        self,
+        calibration: Calibration,
+        scores: FloatArray,
+        speech_s: FloatArray,
+        edges_s: FloatArray,
+    ) -> FloatArray:
+        """The log likelihood of every known language, for the speech between each two edges."""
+        trained = calibration(scores, speech_s / PIECE_S)
+        return self.untrained.extend(trained, edges_s) if self.untrained else trained
 
 
-def _spans(
-    model: LanguageModel,
-    scorers: Scorers,
-    untrained: Untrained | None,
-    speech: Speech,
-    choice: _Choice,
-) -> list[Span]:
+def _log_prior(languages: list[str], given: Mapping[str, float] | None) -> FloatArray:
+    if not given:
+        return np.zeros(len(languages))
+    priors = {name: p for name, p in given.items() if name in languages}
+    n_unlisted, rest = len(languages) - len(priors), 1 - sum(priors.values())
+    if n_unlisted and rest < -1e-6:
+        cause = "they sum to over 1, which leaves nothing for the languages that are not listed"
+        raise InputError(cause, field="priors")
+    prior = np.array([priors.get(name, rest / max(n_unlisted, 1)) for name in languages])
+    if not (prior > 0).any():
+        raise InputError("every candidate has a prior of 0", field="priors")
+    return np.asarray(np.log(np.maximum(prior, 1e-300)))
+
+
+def _spans(model: LanguageModel, scorers: Scorers, speech: Speech, choice: _Choice) -> list[Span]:
     if not speech.timed:
         raise InputError("a timeline needs output with times, such as a CTM", field="timeline")
     if speech.speech_s < LEAST_SPEECH_S:
         return []
     steps = Analysis(model, speech, timeline.STEP_S)
-    outputs = steps.outputs("discriminant", scorers)
+    outputs, (edges_s, size, _) = steps.outputs("discriminant", scorers), steps.pieces
     calibration = steps.profile.calibrations["discriminant"]["none"]
-    size, edges_s = steps.pieces.size, steps.pieces.edges_s
-
-    def scored(means: FloatArray, sizes: FloatArray, between_s: FloatArray) -> FloatArray:
-        log_likelihood = calibration(means, sizes)
-        return (untrained.extend(log_likelihood, between_s) if untrained else log_likelihood)[
-            :, choice.columns
-        ]
 
     # A prior counts once. Only a prior of 0 counts at every step.
-    log_likelihood = scored(outputs, np.full(len(outputs), size), edges_s)
-    log_likelihood[0] += choice.log_prior
-    log_likelihood[:, choice.log_prior < -600] = -1e9
-    edges, language = timeline.runs(log_likelihood)
-    lengths = np.diff(edges)
-    means = np.add.reduceat(outputs, edges[:-1]) / lengths[:, None]
-    probability = softmax(scored(means, size * lengths, edges_s[edges]) + choice.log_prior)
-    return [
-        Span(
-            float(edges_s[edges[k]]),
-            float(edges_s[edges[k + 1]]),
-            float(size * n * PIECE_S),
-            choice.languages[own],
-            float(probability[k, own]),
-        )
-        for k, (n, own) in enumerate(zip(lengths, language, strict=True))
-    ]
+    by_step = choice.likelihoods(calibration, outputs, size * PIECE_S, edges_s)[:, choice.columns]
+    by_step[0] += choice.log_prior
+    by_step[:, choice.log_prior < -600] = -1e9
+    edges, column = timeline.runs(by_step)
+
+    means = steps.pieces._replace(first=edges).means(outputs)
+    speech_s, edges_s = np.diff(edges) * size[0] * PIECE_S, edges_s[edges]
+    by_run = choice.likelihoods(calibration, means, speech_s, edges_s)[:, choice.columns]
+    probability = softmax(by_run + choice.log_prior)[np.arange(len(column)), column]
+    times = edges_s[:-1].tolist(), edges_s[1:].tolist(), speech_s.tolist()
+    languages = [choice.languages[own] for own in column]
+    return list(map(Span, *times, languages, probability.tolist()))

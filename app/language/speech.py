@@ -1,4 +1,4 @@
-"""What parallel recognizers made of one utterance, and its cutting into query-sized pieces."""
+"""What parallel recognizers made of some speech, and its cutting into query-sized pieces."""
 
 from collections.abc import Container
 from dataclasses import dataclass, field
@@ -24,6 +24,9 @@ LONGEST_PHONE_S = 0.3
 """A phone counts for at most this much speech. Longer ones are hum, music or a held vowel."""
 
 _TICK_S = 0.05
+
+NUDGE_S = 1e-7
+"""Times often fall exactly on an edge. This settles the side, wherever an utterance is laid."""
 
 Form = Literal["string", "path", "lattice"]
 """How rich the input is: phones without times, one timed path, or timed alternatives."""
@@ -59,25 +62,33 @@ class Track:
 
 
 class Pieces(NamedTuple):
-    """Piece i lasts from `edges_s[i]` to `edges_s[i + 1]`. All hold the same amount of speech."""
+    """Piece i lasts from `edges_s[i]` to `edges_s[i + 1]`. An utterance's hold equal speech."""
 
     edges_s: FloatArray
-    speech_s: float
+    size: FloatArray
+    """The speech in each, in units of `PIECE_S`."""
+    first: IntArray
+    """Utterance k has the pieces `first[k]:first[k + 1]`."""
 
     @property
     def n_pieces(self) -> int:
-        return len(self.edges_s) - 1
+        return len(self.size)
 
-    @property
-    def size(self) -> float:
-        """The speech in one piece, in units of `PIECE_S`."""
-        return self.speech_s / PIECE_S / self.n_pieces
+    def means(self, rows: FloatArray) -> FloatArray:
+        """From a row for each piece, one for each utterance."""
+        if len(rows) < len(self.first):
+            return rows
+        return np.asarray(np.add.reduceat(rows, self.first[:-1]) / np.diff(self.first)[:, None])
 
 
 @dataclass(frozen=True, eq=False)
 class Speech:
+    """One utterance; or several, laid end to end with pauses between, to be scored at once."""
+
     tracks: dict[str, Track]
     windows: dict[str, Windows] = field(default_factory=dict)
+    breaks_s: FloatArray = field(default_factory=lambda: np.empty(0))
+    """A whole second in each pause between two utterances."""
 
     @property
     def recognizers(self) -> list[str]:
@@ -85,9 +96,8 @@ class Speech:
 
     def best_paths(self, but: Container[str] = ()) -> "Speech":
         """Each track's best path in place of its lattice, `but` for these recognizers."""
-        return Speech(
-            {name: t if name in but else t.best for name, t in self.tracks.items()}, self.windows
-        )
+        tracks = {name: own if name in but else own.best for name, own in self.tracks.items()}
+        return Speech(tracks, self.windows, self.breaks_s)
 
     @lazy
     def form(self) -> Form:
@@ -132,18 +142,48 @@ class Speech:
         return totals[0] if len(totals) == len(self.tracks) else np.mean(totals, axis=0)
 
     @lazy
+    def _amounts(self) -> tuple[IntArray, FloatArray]:
+        return _measure(self._speech_until, self.breaks_s)
+
+    @property
+    def each_s(self) -> FloatArray:
+        """The speech in each utterance."""
+        return self._amounts[1]
+
+    @lazy
     def speech_s(self) -> float:
-        return float(self._speech_until[-1])
+        return float(self.each_s.sum())
 
     def cut(self, piece_s: float = PIECE_S) -> Pieces:
         """Pieces that each hold as near `piece_s` of speech as an even split allows."""
-        n_pieces = max(1, round(self.speech_s / piece_s))
-        if n_pieces == 1:
-            return Pieces(np.array([0.0, self.duration_s]), self.speech_s)
-        shares = np.arange(n_pieces + 1) * (self.speech_s / n_pieces)
-        edges_s = np.searchsorted(self._speech_until, shares) * _TICK_S
-        edges_s[-1] = max(self.duration_s, edges_s[-2])
-        return Pieces(edges_s, self.speech_s)
+        return Pieces(*_cut(self._speech_until, *self._amounts, piece_s, self.duration_s))
+
+
+@kernel
+def _measure(speech_until: FloatArray, breaks_s: FloatArray) -> tuple[IntArray, FloatArray]:
+    """The tick at which each utterance begins, and its speech."""
+    ticks = np.zeros(len(breaks_s) + 2, np.int64)
+    ticks[1:-1], ticks[-1] = np.rint(breaks_s / _TICK_S), len(speech_until) - 1
+    return ticks[:-1], np.rint(np.diff(speech_until[ticks]) * 1e6) / 1e6
+
+
+@kernel
+def _cut(
+    speech_until: FloatArray, ticks: IntArray, each_s: FloatArray, piece_s: float, duration_s: float
+) -> tuple[FloatArray, FloatArray, IntArray]:
+    first = np.zeros(len(ticks) + 1, np.int64)
+    for k in range(len(ticks)):
+        first[k + 1] = first[k] + max(1, round(each_s[k] / piece_s))
+    edges_s, size = np.empty(first[-1] + 1), np.empty(first[-1])
+    for k in range(len(ticks)):
+        tick, share_s = ticks[k], each_s[k] / (first[k + 1] - first[k])
+        for piece in range(first[k], first[k + 1]):
+            before_s = speech_until[ticks[k]] + (piece - first[k]) * share_s - NUDGE_S
+            while speech_until[tick] < before_s:
+                tick += 1
+            edges_s[piece], size[piece] = tick * _TICK_S, share_s / PIECE_S
+    edges_s[-1] = max(duration_s, edges_s[-2])
+    return edges_s, size, first
 
 
 @kernel
@@ -152,5 +192,5 @@ def _add_speech(
 ) -> None:
     for arc in range(len(phone)):
         if phone[arc] != EMPTY:
-            tick = int((start_s[arc] + end_s[arc]) / 2 * stretch / _TICK_S) + 1
+            tick = int(((start_s[arc] + end_s[arc]) / 2 * stretch + NUDGE_S) / _TICK_S) + 1
             speech[tick] += min(end_s[arc] - start_s[arc], LONGEST_PHONE_S)

@@ -94,7 +94,7 @@ def _languages(
                     model, Corpus.empty(model), speech, Question(expansion="none", timeline=True)
                 )
                 shares = shares_of(answer.spans or [])
-                scores = dict(zip(answer.languages, answer.llr.round(3).tolist(), strict=True))
+                scores = dict(zip(answer.languages, answer.llr[0].round(3).tolist(), strict=True))
     middle_s = recording.transcript.middle_s
     if not recording.is_trained_for or not len(middle_s):
         return shares, scores

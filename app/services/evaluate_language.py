@@ -128,8 +128,8 @@ def evaluate_utterances(
             )
             for speech, utterance in zip(speeches, utterances, strict=True)
         ]
-        llr = detection_llr(np.array([answer.log_likelihood[: len(number)] for answer in answers]))
-        is_null = np.array([answer.language is None for answer in answers])
+        llr = detection_llr(np.vstack([own.log_likelihood[:, : len(number)] for own in answers]))
+        is_null = np.array([own.named == [None] for own in answers])
         spread = intervals(llr[known], truth[known], speaker)
         systems.append(
             System(pipeline, expansion, llr, is_null, metrics(llr[known], truth[known]), *spread)

@@ -1,19 +1,23 @@
 """Which language was spoken?"""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
+from app.arrays import batched
 from app.language.corpus import Corpus
 from app.language.feedback import Expansion
-from app.language.identify import LEAST_SPEECH_S, Answer, Question, Reason, Span, identify
+from app.language.identify import LEAST_SPEECH_S, Answers, Question, Reason, Span, identify
 from app.language.model import LanguageModel, Pipeline
 from app.models.folder import Part as ModelPart
 from app.services.ears import Ears
 from app.services.hearing import for_language
 from app.services.inputs import Part, Sent
 
+_UNTRAINED = "The model was not trained or measured on `{}`: this is Whisper's own answer."
 _EXPLANATIONS: dict[Reason, str] = {
     "no_speech": "There is no speech in this output.",
     "too_little_speech": f"There is too little speech: it takes at least {LEAST_SPEECH_S} s.",
@@ -24,7 +28,7 @@ _EXPLANATIONS: dict[Reason, str] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Score:
     language: str
     llr: float
@@ -32,7 +36,7 @@ class Score:
     probability: float
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Feedback:
     id: str
     """A reference's id, once for each of its pieces that was used; or a cluster's."""
@@ -49,7 +53,7 @@ class LanguageSpan:
     probability: float
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class LanguageResult:
     language: str | None
     reason: Reason | Literal["several_parts"] | None
@@ -68,7 +72,7 @@ class LanguageResult:
     timeline: list[LanguageSpan] | None = None
     shares: dict[str, float] | None = None
     """With `timeline`: each language's share of the speech."""
-    parts: "list[LanguageResult] | None" = field(default=None)
+    parts: "list[LanguageResult] | None" = None
     """A result for each recording and channel, when there are several."""
 
 
@@ -110,37 +114,53 @@ def identify_part(
     question: Question,
     notes: Sequence[str] = (),
 ) -> LanguageResult:
-    speech = part.model.hear(heard.lattices, heard.vectors)
-    answer = identify(part.model, corpus, speech, question)
-    notes = [*notes, *heard.notes, *answer.notes]
+    answers = identify(part.model, corpus, part.model.hear(heard.lattices, heard.vectors), question)
+    notes = [*notes, *heard.notes]
     notes += [
         f"The model was not trained on lattices of `{name}`, so it took the best path."
         for name, lattice in heard.lattices.items()
         if lattice.has_choices and name not in part.model.lattice_recognizers
     ]
-    if answer.reason:
-        notes.append(_EXPLANATIONS[answer.reason])
-    elif answer.language not in corpus.scorers.languages:
-        notes.append(
-            f"The model was not trained or measured on `{answer.language}`: this is Whisper's own "
-            "answer."
-        )
-    spans = answer.spans
-    return LanguageResult(
-        answer.language,
-        answer.reason,
-        _scores(answer),
-        round(answer.speech_s, 2),
-        answer.pipeline,
-        answer.expansion,
-        [Feedback(entry.id, entry.language, similarity) for entry, similarity in answer.feedback],
-        part.id,
-        notes,
-        heard.origin.recording,
-        heard.origin.channel,
-        None if spans is None else [_span(span) for span in spans],
-        None if spans is None else shares_of(spans),
+    names = heard.origin.recording, heard.origin.channel
+    return next(results_of(answers, part, corpus, [names], notes))
+
+
+def results_of(
+    answers: Answers,
+    part: ModelPart[LanguageModel],
+    corpus: Corpus,
+    names: Sequence[tuple[str | None, str | None]],
+    notes: Sequence[str],
+) -> Iterator[LanguageResult]:
+    """`names` has each utterance's recording and channel."""
+    order, row = np.lexsort((-answers.llr, -answers.probability)), np.arange(len(names))[:, None]
+    ranked = (
+        np.array(answers.languages, object)[order],
+        answers.llr[row, order],
+        answers.probability[row, order],
     )
+    scores = batched(map(Score, *(column.ravel().tolist() for column in ranked)), order.shape[1])
+    spans, speech_s = answers.spans, answers.speech_s.round(2).tolist()
+    for k, (language, reason) in enumerate(zip(answers.named, answers.reasons, strict=True)):
+        own_notes = [*notes, *answers.notes]
+        if reason:
+            own_notes.append(_EXPLANATIONS[reason])
+        elif language not in corpus.scorers.languages:
+            own_notes.append(_UNTRAINED.format(language))
+        yield LanguageResult(
+            language,
+            reason,
+            next(scores),
+            speech_s[k],
+            answers.pipeline,
+            answers.expansion,
+            [Feedback(entry.id, entry.language, cosine) for entry, cosine in answers.feedback[k]],
+            part.id,
+            own_notes,
+            *names[k],
+            None if spans is None else [_span(span) for span in spans],
+            None if spans is None else shares_of(spans),
+        )
 
 
 def shares_of(spans: Sequence[Span]) -> dict[str, float]:
@@ -154,8 +174,3 @@ def _span(span: Span) -> LanguageSpan:
     return LanguageSpan(
         round(span.start_s, 3), round(span.end_s, 3), span.language, span.probability
     )
-
-
-def _scores(answer: Answer) -> list[Score]:
-    scores = map(Score, answer.languages, answer.llr.tolist(), answer.probability.tolist())
-    return sorted(scores, key=lambda score: (-score.probability, -score.llr))

@@ -113,7 +113,7 @@ def test_training_never_lifts_a_trained_language_over_an_untrained_one(whisper, 
     logits = windows.logits.copy()
     logits[:, whisper.languages.index("gl")] = logits.max(axis=1) + 0.1
     speech = model.hear({}, {"whisper": replace(windows, logits=logits)})
-    assert identify(model, Corpus.empty(model), speech, Question()).language == "gl"
+    assert identify(model, Corpus.empty(model), speech, Question()).named == ["gl"]
 
 
 def test_a_few_padding_positions_stand_for_them_all(whisper):

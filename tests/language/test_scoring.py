@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import normalize
 
 from app.language import timeline
 from app.language.adaptation import Adaptation
@@ -43,7 +44,7 @@ def test_pieces_hold_equal_speech_whatever_the_pauses():
         + ctm("c " * 20, start=63, step=0.1)
     )
     pieces = speech_of(read_one(said)).cut()
-    assert pieces.speech_s == pytest.approx(5)
+    assert pieces.size == pytest.approx([1, 1])
     assert_allclose(pieces.edges_s, [0, 2.5, 65], atol=0.11)
 
 
@@ -54,6 +55,15 @@ def test_utterances_adds_the_nearest_by_cosine():
     assert nearest.tolist() == [[0, 1]]
     assert_allclose(similarity[0, 0], 1 / np.hypot(1, 0.1))
     assert_allclose(outputs, (QUERY + np.array([1.5, 0.5])) / 2)
+
+
+def test_the_nearest_in_a_large_bank_are_those_of_a_full_sort():
+    rng = np.random.default_rng(0)
+    vectors, queries = rng.normal(size=(3000, 8)), rng.normal(size=(100, 8))
+    rows, cosines = Bank(vectors).nearest(queries, 7)
+    every = normalize(queries) @ normalize(vectors).T
+    assert (rows == np.argsort(-every)[:, :7]).all()
+    assert_allclose(cosines, -np.sort(-every)[:, :7])
 
 
 def test_references_that_are_not_allowed_are_never_used():
@@ -73,7 +83,7 @@ def test_reweighting_outputs_equals_rocchio_on_the_counts_then_the_svms():
         )
 
     query, bank = outputs(counts[:1]), Bank(outputs(counts[1:]))
-    ranked = counts[1:][np.argsort(-bank.cosines(query)[0])]
+    ranked = counts[1:][np.argsort(-normalize(bank.vectors) @ query[0])]
     rocchio = counts[:1] + 0.75 * ranked[:20].mean(axis=0) - 0.25 * ranked[-20:].mean(axis=0)
     assert_allclose(
         expand(query, bank, "reweight", FeedbackSettings()).outputs, outputs(rocchio / 1.5)

@@ -29,7 +29,7 @@ class Table:
         self.example = np.repeat(np.arange(len(examples)), [cut.n_pieces for cut in self.cuts])
         self.language = np.array([example.language for example in examples])[self.example]
         self.speaker = np.array([example.speaker for example in examples])[self.example]
-        self.size = np.array([cut.size for cut in self.cuts])[self.example]
+        self.size = np.concatenate([cut.size for cut in self.cuts])
 
     def counts(self, stream: str, has: Sequence[bool]) -> list[Rows]:
         """Each example's counts. They are empty for those that lack the stream."""
@@ -42,7 +42,7 @@ class Table:
         self, counts: Sequence[Rows], vocabulary: Vocabulary, *, sized: bool = True
     ) -> sparse.csr_array:
         blocks = [
-            vocabulary.rows(rows, cut.size if sized else 1.0)
+            vocabulary.rows(rows, cut.size if sized else None)
             for rows, cut in zip(counts, self.cuts, strict=True)
         ]
         offsets = np.cumsum(np.concatenate([[0], *(np.diff(block.offsets) for block in blocks)]))

@@ -1,0 +1,92 @@
+"""Many language queries at once.
+
+Short queries in plain CTM that ask the same question are laid end to end and scored as one piece
+of speech, in a tenth of the time. The others go one by one.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from app.arrays import batched
+from app.errors import InputError, LimitError
+from app.formats.options import NO_OPTIONS
+from app.formats.plain_ctm import read_plain
+from app.formats.read import Output
+from app.language.corpus import Corpus
+from app.language.identify import Question, identify
+from app.language.model import LanguageModel
+from app.lattice.phones import UNKNOWN
+from app.models.folder import Part
+from app.services.ears import Ears
+from app.services.inputs import Sent
+from app.services.language import LanguageResult, identify_sent, results_of
+
+_AT_ONCE = 128
+"""Enough to share the fixed costs, and few enough to stay in the processor's cache."""
+
+_APART_S = 2.0
+
+
+class Query(NamedTuple):
+    sent: Sent
+    question: Question
+
+
+def identify_each(
+    part: Part[LanguageModel], corpus: Corpus, ears: Ears, queries: Sequence[Query]
+) -> Iterator[LanguageResult | InputError | LimitError]:
+    """In order: each query's result, or what is wrong with it."""
+    with_texts = ((query, _texts(query)) for query in queries)
+    for (_, question), alike in groupby(with_texts, lambda own: (list(own[1]), own[0].question)):
+        for some in batched(alike, _AT_ONCE):
+            together: dict[int, LanguageResult] = {}
+            with suppress(InputError):  # the question is at fault, as each query will now be told
+                together = _together(part, corpus, [texts for _, texts in some], question)
+            for k, (query, _) in enumerate(some):
+                try:
+                    yield together.get(k) or identify_sent(part, corpus, ears, *query)
+                except (InputError, LimitError) as error:
+                    yield error
+
+
+def _texts(query: Query) -> dict[str, str]:
+    """Each recognizer's output, if the query is of text alone and has no options for reading it."""
+    (_, phones, audio, vectors), question = query
+    if audio or vectors or question.timeline or phones is None or isinstance(phones, Output):
+        return {}
+    texts = {
+        name: data
+        for name, (data, options, _) in phones.items()
+        if isinstance(data, str) and options is NO_OPTIONS
+    }
+    return texts if len(texts) == len(phones) else {}
+
+
+def _together(
+    part: Part[LanguageModel], corpus: Corpus, texts: Sequence[dict[str, str]], question: Question
+) -> dict[int, LanguageResult]:
+    """The results of those of the queries that are plain, by their positions."""
+    phone_sets = part.model.recognizers.phones
+    if not texts[0] or not texts[0].keys() <= phone_sets.keys():
+        return {}
+    files = {name: read_plain([own[name] for own in texts]) for name in texts[0]}
+    kept = np.ones(len(texts), np.bool_)
+    for name, own in files.items():
+        number = phone_sets[name].number  # digits may be Kaldi's ids, which need a symbol table
+        kept &= own.made_of([number(s) != UNKNOWN and not s.isdigit() for s in own.symbols])
+    if not (positions := np.flatnonzero(kept).tolist()):
+        return {}
+
+    slot_s = (np.ceil(np.max([own.duration_s for own in files.values()], axis=0)) + _APART_S) * kept
+    offset_s = np.cumsum(slot_s) - slot_s
+    lattices = {name: own.end_to_end(kept, offset_s) for name, own in files.items()}
+    speech = replace(part.model.hear(lattices, {}), breaks_s=offset_s[kept][1:] - _APART_S / 2)
+    names = next(iter(files.values())).names
+    answers = identify(part.model, corpus, speech, question)
+    results = results_of(answers, part, corpus, [names[k] for k in positions], [])
+    return dict(zip(positions, results, strict=True))

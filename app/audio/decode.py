@@ -16,17 +16,21 @@ _LOWEST_RATE = 2000
 
 Samples = NDArray[np.int16]
 
-# FFmpeg also reads playlists and scripts, which name other files and hosts. These do not.
-_CONTAINERS = "wav,w64,flac,mp3,ogg,mov,matroska,nistsphere,aiff,au,aac,amr"
+_OPTIONS = {
+    # FFmpeg also reads playlists and scripts, which name other files and hosts. These do not.
+    "format_whitelist": "wav,w64,flac,mp3,ogg,mov,matroska,nistsphere,aiff,au,aac,amr",
+    "protocol_whitelist": "none",
+    # Or it would spend ten times as long looking for surround sound in PCM as decoding it.
+    "max_probe_packets": "1",
+}
 
 
 def decode(data: bytes) -> list[Samples]:
     """Each channel. Channels that are copies of one another count as one."""
     blocks, n_samples = [], 0
-    options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
     try:
         with av.open(
-            io.BytesIO(data), "r", container_options=options, metadata_errors="replace"
+            io.BytesIO(data), "r", container_options=dict(_OPTIONS), metadata_errors="replace"
         ) as file:
             if not file.streams.audio:
                 raise FormatError("this file holds no audio")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+from llvmlite.binding import get_host_cpu_features
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
@@ -63,8 +64,8 @@ class Whisper:
         self.languages = tuple(token.strip("<|>") for token in tokens)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        # Without VNNI, x86 would overflow on full 8-bit weights.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if _overflows():
+            options.add_session_config_entry("session.x64quantprecision", "1")
         graph = whisper_graph.build(
             weights, config["decoder_start_token_id"], list(tokens.values())
         )
@@ -110,6 +111,12 @@ class Whisper:
         ), logits[0]
 
 
+def _overflows() -> bool:
+    """Whether products of 8-bit numbers need the safe way, which takes twice as long."""
+    has = get_host_cpu_features().get
+    return bool(has("sse2") and not (has("avx512vnni") or has("avxvnni")))
+
+
 def _padding(n: int) -> tuple[IntArray, FloatArray]:
     """The positions that pad `n` of speech, and how many each stands for."""
     plain = _PLAIN[n <= _PLAIN]
@@ -130,7 +137,6 @@ def _fetch(name: str) -> Path:
         return Path(hf_hub_download(REPOSITORY, name))
     except Exception as error:  # its HTTP client's errors have no common class
         raise ModelError(
-            f"{REPOSITORY} could not be fetched from Hugging Face ({type(error).__name__}). Put "
-            "its "
-            f"{' and '.join(_FILES)} in a folder, and name that in PHONOTACT_WHISPER"
+            f"{REPOSITORY} could not be fetched from Hugging Face ({type(error).__name__}). "
+            f"Put its {' and '.join(_FILES)} in a folder, and name that in PHONOTACT_WHISPER"
         ) from None

@@ -40,7 +40,7 @@ def group_offsets(group: IntArray, n_groups: int) -> IntArray:
     return offsets
 
 
-def sum_by(group: IntArray, values: FloatArray, n_groups: int) -> FloatArray:
+def sum_by(group: IntArray, values: FloatArray | BoolArray, n_groups: int) -> FloatArray:
     """The total of each group's values."""
     return np.bincount(group, values, n_groups).astype(np.float64, copy=False)
 

@@ -59,10 +59,8 @@ def fit_binary(
             fit.fit(standard, truth, sample_weight=weight)
         network = Network([fit.coef_.T], [fit.intercept_])
     first = network.weights[0] / deviation[:, None]
-    weights, biases = (
-        [first, *network.weights[1:]],
-        [network.biases[0] - mean @ first, *network.biases[1:]],
-    )
+    weights = [first, *network.weights[1:]]
+    biases = [network.biases[0] - mean @ first, *network.biases[1:]]
     return Network([w.astype(np.float32) for w in weights], [b.astype(np.float32) for b in biases])
 
 

@@ -1,6 +1,7 @@
 """How long jobs report their progress without knowing who watches."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 T = TypeVar("T")
@@ -18,3 +19,10 @@ class Watch(Protocol):
 
 def silent(steps: Iterable[T], _title: str, /) -> Iterable[T]:
     return steps
+
+
+@contextmanager
+def one_step(progress: Progress, title: str) -> Iterator[None]:
+    """Show work that has no steps to count."""
+    for _ in progress([None], title):
+        yield

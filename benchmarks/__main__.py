@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-SUITES = ["speed", "archive", "audio", "growth", "feedback", "durability", "soak"]
+SUITES = ["speed", "archive", "audio", "training", "growth", "feedback", "durability", "soak"]
 
 
 class Options(argparse.Namespace):

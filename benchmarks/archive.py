@@ -19,10 +19,8 @@ from tests.commands import running
 
 def main(data, scratch, options):
     test = data / "std/test"
-    lattices, terms = (
-        texts(test / "words"),
-        nist.read_kwlist((test / "kwlist.xml").read_bytes()).terms,
-    )
+    lattices = texts(test / "words")
+    terms = nist.read_kwlist((test / "kwlist.xml").read_bytes()).terms
     rows, peers = [], []
     for name, floor in [("Kaldi", 0.0), ("Kaldi, pruned at 1e-3", 1e-3)]:
         kaldi = Kaldi(options.kaldi, scratch / "kaldi")

@@ -35,10 +35,8 @@ def main(data, scratch, _options):
         found = {
             name: np.array([ours(samples) for _, samples in own]) for name, own in clips.items()
         }
-        sample, before_s = (
-            [samples for _, samples in clips["test-3s"][::9]],
-            cpu_s(server.process.pid),
-        )
+        sample = [samples for _, samples in clips["test-3s"][::9]]
+        before_s = cpu_s(server.process.pid)
         for samples in sample:
             ours(samples)
         our_s = (cpu_s(server.process.pid) - before_s) / len(sample)

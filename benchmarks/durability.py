@@ -46,17 +46,13 @@ class Writers:
     def write(self, client):
         number = next(self._numbers)
         if number % 4:
-            method, path, body = (
-                "PUT",
-                f"/v1/collections/c/recordings/r{number}",
-                {"words": recording(number)},
-            )
+            method = "PUT"
+            path = f"/v1/collections/c/recordings/r{number}"
+            body = {"words": recording(number)}
         else:
-            method, path, body = (
-                "POST",
-                "/v1/references",
-                {"items": [{"id": f"r{number}", "language": "es", "phones": PHONES}]},
-            )
+            method = "POST"
+            path = "/v1/references"
+            body = {"items": [{"id": f"r{number}", "language": "es", "phones": PHONES}]}
         status, content = client.raw(method, path, json.dumps(body).encode())
         self.statuses.add(status)
         if status < 300:

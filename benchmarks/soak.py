@@ -19,10 +19,8 @@ LATTICE = inflate(example("call.words.slf.gz")).decode()
 
 def request(rng):
     number = rng.randrange(300)
-    path, item = (
-        f"/v1/collections/c/recordings/r{number}",
-        {"id": f"r{number}", "language": "es", "phones": PHONES},
-    )
+    path = f"/v1/collections/c/recordings/r{number}"
+    item = {"id": f"r{number}", "language": "es", "phones": PHONES}
     kinds = [
         (
             8,

@@ -4,15 +4,12 @@ import gzip
 import itertools
 import json
 import os
-import subprocess
 import sys
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import patch
 
 import numpy as np
-from fastapi import FastAPI
 
 from app.api.openapi import EXAMPLES
 from app.formats import nist, write
@@ -31,42 +28,10 @@ from benchmarks.harness import (
     timed,
 )
 from benchmarks.kaldi_peer import Kaldi
-from tests.commands import free_port, running, wait_for
+from benchmarks.language_peers import empty_request_s, plain_query_s
+from tests.commands import running
 
 RECOGNIZERS = ("en-us", "but-cz", "but-hu", "but-ru")
-
-bare = FastAPI()
-
-
-@bare.post("/")
-def nothing() -> dict[str, int]:
-    return {}
-
-
-def empty_request_s():
-    port = free_port()
-    command = [
-        sys.executable,
-        "-m",
-        "uvicorn",
-        "benchmarks.speed:bare",
-        "--port",
-        str(port),
-        "--log-level",
-        "error",
-    ]
-    with subprocess.Popen(command) as process:
-
-        def answers():
-            try:
-                return Client(port).raw("POST", "/")
-            except OSError:
-                return None
-
-        wait_for(answers)
-        seconds = np.median(Client(port).seconds("POST", "/", [{}] * 2000))
-        process.terminate()
-    return seconds
 
 
 def queries_of(folder):
@@ -79,139 +44,98 @@ def queries_of(folder):
     ]
 
 
-def plain_query_s(train, queries):
-    """The published method as one would first write it, with the baseline's sizes."""
-    from sklearn.feature_extraction import DictVectorizer
-    from sklearn.mixture import GaussianMixture
-    from sklearn.preprocessing import normalize
-    from sklearn.svm import LinearSVC
-
-    def bigrams(phones):
-        said = {
-            name: [line.split()[4] for line in text.splitlines()] for name, text in phones.items()
-        }
-        return Counter(
-            f"{name} {a} {b}" for name, own in said.items() for a, b in itertools.pairwise(own)
-        )
-
-    bag, label = DictVectorizer(), np.array([language for language, _ in train])
-    x = normalize(bag.fit_transform([bigrams(phones) for _, phones in train])).toarray()
-    languages = sorted(set(label))
-    svms = [
-        LinearSVC().fit(x[own], label[own])
-        for pair in itertools.combinations(languages, 2)
-        for own in [np.isin(label, pair)]
-    ]
-    bank = np.column_stack([svm.decision_function(x) for svm in svms])
-    mixtures = [
-        [
-            GaussianMixture(n, covariance_type="diag", max_iter=1000, tol=1).fit(
-                bank[(label == own) == side]
-            )
-            for n, side in [(4, True), (32, False)]
-        ]
-        for own in languages
-    ]
-    unit = normalize(bank)
-
-    def score(phones):
-        counts = normalize(bag.transform([bigrams(phones)]))
-        y = np.column_stack([svm.decision_function(counts) for svm in svms])
-        y = (y + bank[np.argsort(-unit @ y[0])[:40]].mean(axis=0)) / 2
-        return [own.score_samples(y) - others.score_samples(y) for own, others in mixtures]
-
-    return np.median([timed(score, phones) for _, phones in queries[:30]])
-
-
 class Table(list):
-    def add(self, title, seconds, against="", other_s=None, faster=True):
-        ratio = (
-            ""
-            if other_s is None
-            else f"{other_s / seconds:.3g}x faster"
-            if faster
-            else f"{seconds / other_s:.3g}x"
-        )
+    def add(self, title, seconds, against="", other_s=None, ratio=""):
         print(f"{title}: {duration(seconds)} {ratio}", file=sys.stderr)
         self.append(
             [title, duration(seconds), against, duration(other_s) if other_s else "", ratio]
         )
+
+    def faster(self, title, seconds, peer, peer_s):
+        self.add(title, seconds, peer, peer_s, f"{peer_s / seconds:.3g}x faster")
+
+    def times(self, title, seconds, limit, limit_s):
+        self.add(title, seconds, limit, limit_s, f"{seconds / limit_s:.3g}x")
 
 
 def language(data, scratch, table):
     lid, model = data / "lid", scratch / "four"
     training = phonotact("train", "language", lid / "train", "--dev", lid / "dev", "--out", model)
     table.add(f"train language, four recognizers ({training.peak_mb:.0f} MB)", training.wall_s)
-    queries, empty_s = queries_of(lid / "test-3s"), empty_request_s()
-    bodies = [{"phones": phones} for _, phones in queries]
+    queries = queries_of(lid / "test-3s")
     settings = {"model": model, "database_url": f"sqlite:///{scratch}/language.db"}
     with running(**settings) as server:
-        client = Client(server.port)
-        known = client.call("GET", "/v1/model")["languages"]
+        asker = Asker(server, queries)
+        title = "/v1/language, 3 s, four recognizers"
+        table.times(title, asker.one_s(), "an empty request", empty_request_s())
+        plain_s = plain_query_s(asker.known(queries_of(lid / "dev")), queries)
+        table.faster("The same in a batch", asker.batch_s(), "plain scikit-learn", plain_s)
+        references(server, asker, table)
+    began = time.perf_counter()
+    with running(**settings):
+        table.add("serve: ready with 100,000 references", time.perf_counter() - began)
 
-        def query_s():
-            return np.median(client.seconds("POST", "/v1/language", bodies))
+    settings["database_url"] = f"sqlite:///{scratch}/workers.db"
+    one_s, two_s = (cpu_a_query_s(workers, settings, queries) for workers in (1, 2))
+    table.times("Server CPU a query, two workers", two_s, "one worker", one_s)
+    files = [lid / f"test-3s/{name}.ctm.gz" for name in RECOGNIZERS]
+    for title, *arguments in [
+        ("identify, 898 recordings", "identify", *files),
+        ("evaluate language", "evaluate", "language", lid / "test-3s"),
+    ]:
+        table.add(title, phonotact(*arguments, "--model", model).wall_s)
 
-        def batch_s():
-            return min(client.seconds("POST", "/v1/language/batch", [{"items": bodies}] * 3)) / len(
-                bodies
-            )
 
-        table.add(
-            "/v1/language, 3 s, four recognizers", query_s(), "an empty request", empty_s, False
+class Asker:
+    def __init__(self, server, queries):
+        self.client, self.queries = Client(server.port), queries
+        self._bodies = [{"phones": phones} for _, phones in queries]
+
+    def known(self, queries):
+        languages = self.client.call("GET", "/v1/model")["languages"]
+        return [query for query in queries if query[0] in languages]
+
+    def one_s(self):
+        return np.median(self.client.seconds("POST", "/v1/language", self._bodies))
+
+    def batch_s(self):
+        batches = [{"items": self._bodies}] * 7
+        return np.median(self.client.seconds("POST", "/v1/language/batch", batches)) / len(
+            self._bodies
         )
-        plain_s = plain_query_s([q for q in queries_of(lid / "dev") if q[0] in known], queries)
-        table.add("The same in a batch", batch_s(), "plain scikit-learn", plain_s)
-        labelled = itertools.cycle(
-            [q for q in queries if q[0] in known and q[1]["but-hu"].count("\n") > 25]
-        )
-        items = (
-            {"id": f"r{k}", "language": own, "phones": phones}
-            for k, (own, phones) in enumerate(labelled)
-        )
 
-        def add(n):
-            return client.seconds(
-                "POST", "/v1/references", [{"items": list(itertools.islice(items, n))}]
-            )[0]
 
-        table.add("POST /v1/references, each of 3,000", add(3000) / 3000)
-        few_s = batch_s()
-        for _ in range(10):
-            add(9700)
-        table.add("A batch query with 100,000 references", batch_s(), "with 3,000", few_s, False)
-        adding_s = np.median([add(1) for _ in range(9)])
-        table.add(f"Adding one to 100,000 ({memory_mb(server.process.pid):.0f} MB)", adding_s)
-        for path in ("references", "clusters", "model"):
-            seconds = np.median(client.seconds("GET", f"/v1/{path}", [None] * 9))
-            table.add(f"GET /v1/{path}, with 100,000", seconds, "an empty request", empty_s, False)
-
-    settings["database_url"], each_s = f"sqlite:///{scratch}/workers.db", []
-    for workers in (1, 2):
-        with running("--workers", workers, **settings) as server, ThreadPoolExecutor(4) as pool:
-
-            def load(port=server.port, pool=pool):
-                list(
-                    pool.map(
-                        lambda _: Client(port).seconds("POST", "/v1/language", bodies), range(4)
-                    )
-                )
-
-            load()
-            before_s = cpu_s(server.process.pid)
-            load()
-            each_s.append((cpu_s(server.process.pid) - before_s) / (4 * len(bodies)))
-    table.add("Server CPU a query, two workers", each_s[1], "one worker", each_s[0], False)
-    table.add(
-        "identify, 898 recordings",
-        phonotact(
-            "identify", *(lid / f"test-3s/{n}.ctm.gz" for n in RECOGNIZERS), "--model", model
-        ).wall_s,
+def references(server, asker, table):
+    spoken = [query for query in asker.known(asker.queries) if query[1]["but-hu"].count("\n") > 25]
+    items = (
+        {"id": f"r{k}", "language": own, "phones": phones}
+        for k, (own, phones) in enumerate(itertools.cycle(spoken))
     )
-    table.add(
-        "evaluate language",
-        phonotact("evaluate", "language", lid / "test-3s", "--model", model).wall_s,
-    )
+
+    def add(n):
+        body = {"items": list(itertools.islice(items, n))}
+        return asker.client.seconds("POST", "/v1/references", [body])[0]
+
+    table.add("POST /v1/references, each of 3,000", add(3000) / 3000)
+    one_s, batch_s = asker.one_s(), asker.batch_s()
+    for _ in range(10):
+        add(9700)
+    table.times("A query with 100,000 references", asker.one_s(), "with 3,000", one_s)
+    table.times("The same in a batch", asker.batch_s(), "with 3,000", batch_s)
+    adding_s, empty_s = np.median([add(1) for _ in range(9)]), empty_request_s()
+    table.add(f"Adding one to 100,000 ({memory_mb(server.process.pid):.0f} MB)", adding_s)
+    for path in ("references", "clusters", "model"):
+        seconds = np.median(asker.client.seconds("GET", f"/v1/{path}", [None] * 9))
+        table.times(f"GET /v1/{path}, with 100,000", seconds, "an empty request", empty_s)
+
+
+def cpu_a_query_s(workers, settings, queries):
+    with running("--workers", workers, **settings) as server, ThreadPoolExecutor(4) as pool:
+        askers = [Asker(server, queries) for _ in range(4)]
+        list(pool.map(Asker.one_s, askers))
+        before_s = cpu_s(server.process.pid)
+        list(pool.map(Asker.one_s, askers))
+        return (cpu_s(server.process.pid) - before_s) / (len(askers) * len(queries))
 
 
 def terms(data, scratch, table, options):
@@ -223,7 +147,7 @@ def terms(data, scratch, table, options):
     )
     archive = Output((kaldi.folder / "lats.txt").read_bytes(), reading)
     ours_s = min(timed(read, archive) for _ in range(3))
-    table.add(
+    table.faster(
         "Kaldi text to posteriors, an hour", ours_s, "lattice-to-post", kaldi.posteriors().cpu_s
     )
 
@@ -243,7 +167,9 @@ def terms(data, scratch, table, options):
             return min(client.seconds(method, path, bodies).mean() for _ in range(3))
 
         one_s = mean_s("POST", "/v1/terms", terms=wanted)
-        table.add("/v1/terms, 30 s, 100 terms", one_s, "Kaldi's index and search", np.mean(kaldi_s))
+        table.faster(
+            "/v1/terms, 30 s, 100 terms", one_s, "Kaldi's index and search", np.mean(kaldi_s)
+        )
         table.add("/v1/out-of-language, 30 s", mean_s("POST", "/v1/out-of-language"))
         table.add("PUT a recording, 30 s", mean_s("PUT", "/v1/collections/c/recordings/r"))
         body = gzip.compress(
@@ -254,7 +180,7 @@ def terms(data, scratch, table, options):
         title = (
             f"/v1/terms, 3 hours as one lattice ({memory_mb(server.process.pid, 'VmHWM'):.0f} MB)"
         )
-        table.add(title, time.perf_counter() - began, "its pieces", one_s * len(pieces), False)
+        table.times(title, time.perf_counter() - began, "its pieces", one_s * len(pieces))
 
 
 def commands(data, scratch, table):

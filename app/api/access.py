@@ -35,11 +35,9 @@ class Access:
             raise ForbiddenError("this API key may only read")
 
     def _check_site(self, headers: Headers) -> None:
-        host, origin, site = (
-            headers.get("host", ""),
-            headers.get("origin"),
-            headers.get("sec-fetch-site"),
-        )
+        host = headers.get("host", "")
+        origin = headers.get("origin")
+        site = headers.get("sec-fetch-site")
         is_own_page = (
             site in ("same-origin", "none")
             if site

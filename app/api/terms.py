@@ -95,10 +95,8 @@ def find(body: TermsRequest, context: Context) -> TermsResult:
 @router.post("/out-of-language")
 def find_foreign_speech(body: OutOfLanguageRequest, context: Context) -> OutOfLanguageResult:
     """Find the stretches that are not in the recognizer's language."""
-    model, options = (
-        context.services.models.terms.model,
-        SearchOptions(body.gate, body.gate_threshold),
-    )
+    model = context.services.models.terms.model
+    options = SearchOptions(body.gate, body.gate_threshold)
     return out_of_language(
         model, body.parts(context), options, body.detector, body.window, frames=body.frames
     )

@@ -35,10 +35,8 @@ def _filters(n_mels: int) -> FloatArray:
     mel = np.linspace(0, 15 + np.log(RATE / 2000) / step, n_mels + 2)
     edges = np.where(mel < 15, mel * 200 / 3, 1000 * np.exp(step * (mel - 15)))
     hertz = np.fft.rfftfreq(_SIZE, 1 / RATE)[:, None]
-    rising, falling = (
-        (hertz - edges[:-2]) / np.diff(edges)[:-1],
-        (edges[2:] - hertz) / np.diff(edges)[1:],
-    )
+    rising = (hertz - edges[:-2]) / np.diff(edges)[:-1]
+    falling = (edges[2:] - hertz) / np.diff(edges)[1:]
     return np.asarray(
         np.minimum(rising, falling).clip(0) * 2 / (edges[2:] - edges[:-2]), np.float32
     )

@@ -50,10 +50,8 @@ class Whisper:
                 for k, v in load_file(weights_path).items()
             }
             config = json.loads(config_path.read_bytes())
-            self._positions, tokens = (
-                weights["encoder.embed_positions.weight"],
-                config["lang_to_id"],
-            )
+            self._positions = weights["encoder.embed_positions.weight"]
+            tokens = config["lang_to_id"]
         except (OSError, ValueError, KeyError, SafetensorError) as error:
             cause = f"it must hold {' and '.join(_FILES)} of {REPOSITORY} ({error})"
             raise ModelError(cause, "PHONOTACT_WHISPER") from None
@@ -76,10 +74,8 @@ class Whisper:
         level = voice.loudness(samples)
         runs = voice.cut(level, voice.is_speech(level), round(window_s * FRAMES_PER_S))
         runs = [run for run in runs if len(run) > 1]
-        vectors, logits = (
-            np.empty((len(runs), 3 * WIDTH), np.float32),
-            np.empty((len(runs), len(self.languages)), np.float32),
-        )
+        vectors = np.empty((len(runs), 3 * WIDTH), np.float32)
+        logits = np.empty((len(runs), len(self.languages)), np.float32)
         for k, run in enumerate(progress(runs, "Listening")):
             parts = np.split(run, np.flatnonzero(np.diff(run) > 1) + 1)
             mel = np.concatenate(

@@ -222,10 +222,8 @@ def score_detections(
             term += [number] * len(found)
             kept += found
     columns = np.array(term, np.int64), np.array(is_real, np.bool_), np.array(n_true, np.int64)
-    score, decision = (
-        np.array([d.score for d in kept]),
-        np.array([d.decision for d in kept], np.bool_),
-    )
+    score = np.array([d.score for d in kept])
+    decision = np.array([d.decision for d in kept], np.bool_)
     return Alignment(*columns, duration_s(excerpts)), score, decision
 
 

@@ -106,10 +106,8 @@ def _fill(
         row[_KIND], row[TARGET] = _FINAL_STATE, FINAL
     else:
         word = last - weighed
-        row[_KIND], row[TARGET] = (
-            _COMPACT if word == 2 else _PER_FRAME,
-            _state(data, begin[1], end[1]),
-        )
+        row[_KIND] = _COMPACT if word == 2 else _PER_FRAME
+        row[TARGET] = _state(data, begin[1], end[1])
         row[LABEL], row[_LABEL_END] = begin[word], end[word]
         transition = _state(data, begin[2], end[2]) if word == 3 else 0
         row[FRAMES] = transition > 0

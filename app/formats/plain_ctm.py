@@ -65,11 +65,9 @@ def read_plain(texts: Sequence[str]) -> PlainFiles:
 @checked_kernel
 def _scan(data: ByteArray, sizes: IntArray) -> tuple[FloatArray, IntArray, FloatArray, IntArray]:
     most = len(data) // len("r 1 0 0 a\n") + 1
-    file, times_s, spans = (
-        np.empty(most, np.int32),
-        np.empty((2, most)),
-        np.empty((2, most), np.int64),
-    )
+    file = np.empty(most, np.int32)
+    times_s = np.empty((2, most))
+    spans = np.empty((2, most), np.int64)
     duration_s, n, stop = np.zeros(len(sizes)), 0, 0
     for k in range(len(sizes)):
         first, stop, first_row = stop, stop + sizes[k], n

@@ -202,10 +202,8 @@ def _log_weights(
     lm_scale = _setting(section, "lmscale", 1.0) or 1.0
     if base == 0:
         graph.refuse(np.fmin.reduce(scores) < 0, "base=0 means probabilities, but this is negative")
-        scores, penalty = (
-            np.log(np.maximum(scores, 1e-300)),
-            math.log(penalty) if penalty > 0 else 0,
-        )
+        scores = np.log(np.maximum(scores, 1e-300))
+        penalty = math.log(penalty) if penalty > 0 else 0
     else:
         scores, penalty = scores * math.log(base), penalty * math.log(base)
     acoustic, language, pronunciation = np.nan_to_num(scores)
@@ -223,10 +221,8 @@ def _with_outer_word(lattice: Lattice, label: int, *, last: bool) -> Lattice:
     """Add an arc after the last node, or one from time 0 to the first."""
     if last:
         at, node, shift = lattice.n_arcs, lattice.n_nodes - 1, 0
-        span, mass = (
-            (lattice.duration_s, lattice.duration_s + LAST_WORD_S),
-            lattice.node_posterior[-1],
-        )
+        span = (lattice.duration_s, lattice.duration_s + LAST_WORD_S)
+        mass = lattice.node_posterior[-1]
         lattice = lattice.noting(f"The last word has no end time. It was given {LAST_WORD_S} s.")
     else:
         at, node, shift = 0, 0, 1

@@ -4,20 +4,14 @@ import numpy as np
 
 from app.arrays import FloatArray
 from app.errors import FormatError, quoted
-from app.formats.text import NUMBER, number, rows
+from app.formats.text import NUMBER, numbers, rows
 
 LARGEST = 1e9
 
 
 def are_vectors(opening: bytes) -> bool:
     """Sausages begin the same way, but have a second `[` on the line, or whole numbers in turn."""
-    fields = (
-        opening.removeprefix(b"\xef\xbb\xbf")
-        .lstrip()
-        .split(b"\n")[0]
-        .decode(errors="replace")
-        .split()
-    )
+    fields = opening.decode("utf-8-sig", "replace").lstrip().partition("\n")[0].split()
     values = [field for field in fields[2:-1] if field != "]"]
     return (
         fields[1:2] == ["["]
@@ -31,7 +25,7 @@ def read_vectors(text: str) -> dict[str, FloatArray]:
     for line, (key, *fields) in rows(text):
         if len(fields) < 3 or (fields[0], fields[-1]) != ("[", "]"):
             raise FormatError("expected `utterance [ number ... ]`. Is it cut short?", line=line)
-        vector = np.array([number(field, "a value", line) for field in fields[1:-1]])
+        vector = numbers(fields[1:-1], "a value", [line] * (len(fields) - 2))
         if key in vectors or np.abs(vector).max() > LARGEST:
             raise FormatError(
                 f"{quoted(key)} is listed twice, or has a value over {LARGEST:g}", line=line

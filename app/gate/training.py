@@ -119,10 +119,8 @@ def fit_gate(
     usable = truth.labelled & (speech > 0.5) & (np.arange(len(speech)) % 3 == 0)
 
     def local(used: BoolArray) -> Network:
-        features, label = (
-            np.concatenate([v[used] for v in views]),
-            np.tile(truth.is_target[used], 2),
-        )
+        features = np.concatenate([v[used] for v in views])
+        label = np.tile(truth.is_target[used], 2)
         return fit_binary(features, label, np.tile(truth.balanced(used), 2), penalty=200.0)
 
     log_odds = np.zeros(len(speech))

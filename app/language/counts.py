@@ -120,10 +120,8 @@ def _overlaps(
             for lag_s in _LAGS_S:
                 a, b = first[one], first[other]
                 while a < first[one + 1] and b < first[other + 1]:
-                    start, end = (
-                        max(start_s[a], start_s[b] + lag_s),
-                        min(end_s[a], end_s[b] + lag_s),
-                    )
+                    start = max(start_s[a], start_s[b] + lag_s)
+                    end = min(end_s[a], end_s[b] + lag_s)
                     codes[n] = block << BLOCK_SHIFT | phone[a] * (MOST_PHONES + 1) + phone[b]
                     counts[n] = min(end - start, LONGEST_PHONE_S) * (1 / _OVERLAP_S)
                     times_s[n] = (start + end) / 2

@@ -110,10 +110,8 @@ def _expanded(
     notes: list[str],
 ) -> tuple[Expansion, FloatArray, list[list[tuple[Entry, float]]]]:
     """The expansion that could be applied, the output vectors after it, and the feedback."""
-    outputs, shelf = (
-        analysis.pieces.means(analysis.outputs(pipeline)),
-        _shelf(corpus, pipeline, expansion),
-    )
+    outputs = analysis.pieces.means(analysis.outputs(pipeline))
+    shelf = _shelf(corpus, pipeline, expansion)
     # `labelled` learns from all of the users' references, whoever spoke them.
     is_choosy = question.speaker is not None and expansion != "labelled"
     allowed = shelf.not_of(question.speaker) if is_choosy else None
@@ -143,10 +141,8 @@ def _method(
     if question.expansion == "labelled":
         pipeline = "discriminant"
     if pipeline not in analysis.profile.calibrations:
-        needs = (
-            "the published pipeline needs phones from all of: "
-            f"{', '.join(model.recognizers.phones)}"
-        )
+        names = ", ".join(model.recognizers.phones)
+        needs = f"the published pipeline needs phones from all of: {names}"
         if question.pipeline:
             raise InputError(needs, field="phones")
         notes.append(f"The discriminant was used, since {needs}.")

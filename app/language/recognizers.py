@@ -38,10 +38,7 @@ class Recognizers:
                 tracks[name] = Track.of(phones[name], self.phones[name])
         windows = {name: vectors[name] for name in self.vectors if name in vectors}
         for name, own in windows.items():
-            if own.vectors.shape[1] != self.vectors[name]:
-                cause = (
-                    f"the model's vectors have {self.vectors[name]} numbers, not "
-                    f"{own.vectors.shape[1]}"
-                )
+            if (width := own.vectors.shape[1]) != self.vectors[name]:
+                cause = f"the model's vectors have {self.vectors[name]} numbers, not {width}"
                 raise InputError(cause, field=f"vectors.{name}")
         return Speech(tracks, windows)

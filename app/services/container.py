@@ -7,6 +7,7 @@ from pathlib import Path
 from app.errors import InputError
 from app.formats.options import ReadOptions
 from app.formats.read import Output
+from app.language.identify import Question
 from app.models import folder
 from app.progress import Progress
 from app.services.audio_folders import Listening
@@ -16,6 +17,7 @@ from app.services.datasets import Reader
 from app.services.ears import Ears
 from app.services.hearing import for_terms
 from app.services.inputs import Sent
+from app.services.language_batch import Query, identify_each
 from app.services.references import References
 from app.services.search.run import Search
 from app.services.terms import Asked, SearchOptions, find_terms
@@ -67,7 +69,12 @@ class Services:
         _ = self.references, self.collections, self.search, self.ears, self.models.terms.model
 
     def warm_up(self, examples: Path) -> None:
-        """Compile, or load from the cache, the kernels that searching and storing use."""
+        """Compile, or load from the cache, the kernels that the first queries will use."""
+        language, text = self.models.language, (examples / "spanish.phones.ctm").read_text("utf-8")
+        sent = Sent(phones=dict.fromkeys(language.model.recognizers.phones, Output(text)))
+        query = Query(sent, Question(expansion="utterances"))
+        list(identify_each(language, self.corpus.current(), self.ears, [query]))
+
         words, phones = (
             Output((examples / f"call.{n}.slf.gz").read_bytes()) for n in ("words", "phones")
         )

@@ -3,6 +3,7 @@
 import logging
 import threading
 import zlib
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -41,6 +42,7 @@ class CorpusCache:
         self._serials = count()
         self._revision = -1
         self._held: dict[str, Held] = {}
+        self._sorted_ids: dict[str | None, list[str]] = defaultdict(list)
         self._adaptation = Adaptation(self._model)
         self._members: Counter[str] = Counter()
         self._clusters: dict[str, dict[str, Clusters]] = {pipeline: {} for pipeline in PIPELINES}
@@ -53,22 +55,15 @@ class CorpusCache:
         self.refresh()
 
     def current(self) -> Corpus:
-        """The latest corpus.
-
-        While the database is away, or a large batch comes in, the last one.
-        """
+        """The latest. While the database is away, or a large batch comes in, the last one."""
         with suppress(StoreError):
             self.refresh(_PATIENCE_S)
         return self._corpus
 
     def refresh(self, wait_s: float = -1) -> None:
-        """Follow the database.
-
-        If another thread is doing so, wait this long for it, or for ever.
-        """
-        if self._database.reference_revision() <= self._revision or not self._lock.acquire(
-            timeout=wait_s
-        ):
+        """Follow the database. If another thread is at it, wait this long for it, or for ever."""
+        is_behind = self._database.reference_revision() > self._revision
+        if not is_behind or not self._lock.acquire(timeout=wait_s):
             return
         try:
             with self._database.read() as connection:
@@ -82,10 +77,17 @@ class CorpusCache:
         finally:
             self._lock.release()
 
-    def held(self) -> dict[str, Held]:
+    def page(self, language: str | None, after: str, limit: int) -> tuple[list[Held], int]:
+        """The references that follow an id, in order of id; and how many there are in all."""
         self.refresh()
         with self._lock:
-            return dict(self._held)
+            if not self._sorted_ids:
+                for id_ in sorted(self._held):
+                    self._sorted_ids[None].append(id_)
+                    self._sorted_ids[self._held[id_].reference.language].append(id_)
+            ids = self._sorted_ids.get(language, [])
+            first = bisect_right(ids, after)
+            return [self._held[id_] for id_ in ids[first : first + limit]], len(ids)
 
     def get(self, ids: Iterable[str]) -> list[Held | None]:
         self.refresh()
@@ -107,6 +109,7 @@ class CorpusCache:
     def _apply(
         self, changes: list[store.Change], stored: dict[tuple[str, str, int], Clusters]
     ) -> None:
+        self._sorted_ids.clear()
         removed: list[Held] = []
         for change in changes:
             held = self._held.get(change.id)

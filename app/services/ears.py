@@ -68,10 +68,8 @@ class Ears:
             raise InputError('send audio as a file, or as {"data": ..., "encoding": "base64"}')
         from app.audio.decode import decode  # noqa: PLC0415
 
-        channels, name = (
-            decode(inflate(audio.data)),
-            audio.file_name and recording_id(audio.file_name),
-        )
+        channels = decode(inflate(audio.data))
+        name = audio.file_name and recording_id(audio.file_name)
         return [
             Channel(Origin(name, str(k) if len(channels) > 1 else None), own)
             for k, own in enumerate(channels, 1)
@@ -95,8 +93,10 @@ class Ears:
         progress: Progress = silent,
     ) -> Part:
         """`wanted` may hold `WORDS`, `PHONES` and `WHISPER`."""
+        from app.audio.decode import RATE  # noqa: PLC0415
+
         part = Part(channel.origin, {}, {})
-        progress = progress if len(channel.samples) > _SHOWN_S * 16_000 else silent
+        progress = progress if len(channel.samples) > _SHOWN_S * RATE else silent
         units: dict[str, Units] = {WORDS: "words", PHONES: "phones"}
         for name in filter(wanted.__contains__, units):
             part.lattices[name] = self._sphinx(channel, units[name], offset_s, progress)

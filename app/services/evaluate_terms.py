@@ -69,10 +69,8 @@ class TermsEvaluation:
 def evaluate_terms(
     model: TermsModel, folder: Path, reader: Reader, *, from_audio: bool, sweep: bool
 ) -> TermsEvaluation:
-    labelled, progress = (
-        reader.terms_folder(folder, "alone" if from_audio else "unused"),
-        reader.progress,
-    )
+    labelled = reader.terms_folder(folder, "alone" if from_audio else "unused")
+    progress = reader.progress
     recordings = []
     for own in labelled:
         with blame(own.part.origin.recording or ""):

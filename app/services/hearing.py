@@ -32,9 +32,13 @@ def for_language(
         )
     if sent.audio:
         with blame("audio"):
-            window_s = SHORT_WINDOW_S if timeline else LONG_WINDOW_S
+            window_s = language_window_s(timeline=timeline)
             groups.append(ears.hear(sent.audio, language_listeners(recognizers), window_s))
     return line_up(groups)
+
+
+def language_window_s(*, timeline: bool) -> float:
+    return SHORT_WINDOW_S if timeline else LONG_WINDOW_S
 
 
 def language_listeners(recognizers: Recognizers) -> list[str]:
@@ -42,8 +46,7 @@ def language_listeners(recognizers: Recognizers) -> list[str]:
     if WHISPER not in recognizers.vectors and PHONES not in recognizers.phones:
         raise InputError(
             "this model was not trained for audio. Send the output of "
-            f"{', '.join(recognizers.names)}, "
-            f"or train with --recognizers {WHISPER}"
+            f"{', '.join(recognizers.names)}, or train with --recognizers {WHISPER}"
         )
     return [WHISPER if WHISPER in recognizers.vectors else PHONES]
 

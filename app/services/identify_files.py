@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from app.errors import InputError, PhonotactError, blame
@@ -9,8 +10,7 @@ from app.formats.options import ReadOptions
 from app.language.identify import Question
 from app.progress import Progress
 from app.services.container import Services
-from app.services.ears import LONG_WINDOW_S, SHORT_WINDOW_S
-from app.services.hearing import language_listeners
+from app.services.hearing import language_listeners, language_window_s
 from app.services.inputs import BARE, Part, line_up, recognizer_name
 from app.services.language import LanguageResult, identify_part
 from app.services.sources import Source
@@ -32,9 +32,8 @@ def identify_files(
     known, by_recognizer = part.model.recognizers, defaultdict(list)
     for given, path in paths:
         stem = path.name.partition(".")[0]
-        by_recognizer[
-            given or reading.recognizer or (stem if stem in known.phones else BARE)
-        ].append(path)
+        named = given or reading.recognizer or (stem if stem in known.phones else BARE)
+        by_recognizer[named].append(path)
 
     def read(given: str, own: list[Path]) -> Iterable[Part]:
         def name() -> str:
@@ -44,15 +43,9 @@ def identify_files(
                 )
             return recognizer_name(given, known.phones, "phones", [])
 
-        window_s = SHORT_WINDOW_S if question.timeline else LONG_WINDOW_S
-        source = Source(
-            name,
-            reading.of_phones,
-            services.ears,
-            lambda: language_listeners(known),
-            window_s,
-            progress,
-        )
+        window_s = language_window_s(timeline=question.timeline)
+        listeners = partial(language_listeners, known)
+        source = Source(name, reading.of_phones, services.ears, listeners, window_s, progress)
         return (heard for path in own for heard in source.parts(path, failures.append))
 
     groups = [read(name, own) for name, own in by_recognizer.items()]

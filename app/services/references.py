@@ -1,7 +1,6 @@
 """Adding, listing and deleting references."""
 
 import hashlib
-import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -136,11 +135,9 @@ class References:
 
     def page(self, language: str | None, after: str | None, limit: int) -> ReferencePage:
         """In order of id."""
-        held = self._cache.held()
-        ids = [id_ for id_, own in held.items() if language in (None, own.reference.language)]
-        page = heapq.nsmallest(limit + 1, (id_ for id_ in ids if after is None or id_ > after))
-        items = [ReferenceInfo.of(held[id_]) for id_ in page[:limit]]
-        return ReferencePage(items, len(ids), items[-1].id if len(page) > limit else None)
+        held, total = self._cache.page(language, after or "", limit + 1)
+        items = list(map(ReferenceInfo.of, held[:limit]))
+        return ReferencePage(items, total, items[-1].id if len(held) > limit else None)
 
     def clusters(self, pipeline: Pipeline | None) -> ClusterList:
         pipeline = pipeline or self._model.pipeline

@@ -244,9 +244,8 @@ def describe(recording: Recording, part: Part, *, gated: bool) -> list[str]:
         effect = "The gate was applied as asked, but may be wrong" if gated else "There is no gate"
         notes.append(
             f"The model was trained on output of {own}, and this does not say that it is. "
-            f"{effect}, "
-            "and scores are not calibrated: a word's is its posterior. If it is, say so in "
-            "`recognizer`. If not, `phonotact train terms` trains for yours."
+            f"{effect}, and scores are not calibrated: a word's is its posterior. If it is, say "
+            "so in `recognizer`. If not, `phonotact train terms` trains for yours."
         )
     elif part.phones and recording.reduced.phones is None:
         notes.append(

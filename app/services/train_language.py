@@ -95,8 +95,7 @@ def fit_utterances(
     if len({example.language for _, example in complete}) < 2:
         raise InputError(
             "the development data needs speech in at least 2 of the languages "
-            f"({', '.join(languages)}), "
-            f"from all of the recognizers ({', '.join(recognizers.names)})"
+            f"({', '.join(languages)}), by all the recognizers ({', '.join(recognizers.names)})"
         )
     model = fit_language_model(
         [e for _, e in fitting], [e for _, e in complete], languages, recognizers, options, progress
@@ -106,10 +105,10 @@ def fit_utterances(
     )
     references = _references(complete, languages)
     report = [
-        f"Trained on {minutes:.0f} minutes of speech in {len(languages)} languages, from "
-        f"{', '.join(recognizers.names)}.",
-        f"Default: the {model.pipeline} pipeline with `{model.expansion}`. {len(references)} "
-        "references.",
+        f"Trained on {minutes:.0f} minutes of speech in {len(languages)} languages, "
+        f"from {', '.join(recognizers.names)}.",
+        f"Default: the {model.pipeline} pipeline with `{model.expansion}`. "
+        f"{len(references)} references.",
     ]
     used = sum(not u.is_copy for u, _ in (*fitting, *complete))
     if n_unused := sum(not u.is_copy for u in (*train, *(dev or ()))) - used:

@@ -18,7 +18,7 @@ from app.lattice.labels import phone_keys
 from app.lattice.lexicon import MOST_PHONES, Lexicon, WordTable
 from app.lattice.phones import UNKNOWN, PhoneSet
 from app.models import folder as model_folder
-from app.progress import Progress
+from app.progress import Progress, one_step
 from app.services.datasets import MixedRecording, Reader, Utterance
 from app.services.ears import WHISPER
 from app.services.inputs import WORDS
@@ -55,10 +55,8 @@ def train_terms(
 ) -> list[str]:
     """Gives lines that describe the result."""
     model_folder.check_writable(out)
-    recordings, charset = (
-        reader.terms_folder(train_dir, "beside" if files.audio else "unused"),
-        reader.options.charset,
-    )
+    recordings = reader.terms_folder(train_dir, "beside" if files.audio else "unused")
+    charset = reader.options.charset
     more: list[Utterance] = []
     if files.language_data:
         wanted = [files.language_recognizer] if files.language_recognizer else None
@@ -88,8 +86,7 @@ def fit_recordings(
     if min(sides.count(True), sides.count(False)) < 2:
         raise InputError(
             f"the gate needs at least 2 spans in {quoted(sources.language)} (set by --language) "
-            "and "
-            f"2 in other languages, and there are {sides.count(True)} and {sides.count(False)}",
+            f"and 2 in other languages, and there are {sum(sides)} and {sides.count(False)}",
             field="languages.tsv",
         )
     has_phones = all(r.part.phones for r in recordings)
@@ -98,55 +95,22 @@ def fit_recordings(
         if has_phones
         else PhoneSet(())
     )
-    (dictionary,) = (_dictionary(heard, sources) for _ in progress([None], "Learning the lexicon"))
+    with one_step(progress, "Learning the lexicon"):
+        dictionary = _dictionary(heard, sources)
     phone_set = dictionary.lexicon.phone_set
 
     speakers: dict[str, int] = {}
-    labelled = []
-    for position, (part, spans, transcript) in enumerate(
-        (r.part, r.spans, r.transcript) for r in recordings
-    ):
-        if not all(lattice.origin.timed for lattice in part.lattices.values()):
-            raise InputError("this output has no times", field=part.origin.recording)
-        names = [span.speaker or f"{position}/{span.language}" for span in spans]
-        turns = [
-            Turn(
-                span.start_s,
-                span.end_s,
-                span.language.casefold() == target,
-                speakers.setdefault(name, len(speakers)),
-            )
-            for span, name in zip(spans, names, strict=True)
-        ]
-        phones = Track.of(next(iter(part.phones.values())), phone_set) if has_phones else None
-        labelled.append(
-            LabelledRecording(
-                Evidence.of(
-                    part.lattices[WORDS], phones, part.vectors.get(WHISPER), sources.language
-                ),
-                turns,
-                transcript,
-            )
-        )
-
-    # The scorer must not have heard the speakers that the gate learns to weigh it on.
-    strangers = [u for u in sources.more_speech if u.speaker not in speakers] if has_phones else []
-    extra = []
-    for utterance in strangers:
-        with blame(utterance.id):
-            speech = Speech(
-                {PHONES: Track.of(next(iter(utterance.heard.lattices.values())), phone_set)}
-            )
-        if speech.speech_s >= LEAST_SPEECH_S and speech.form != "string":
-            speaker = speakers.setdefault(utterance.speaker, len(speakers))
-            extra.append(Example(speech, int(utterance.language.casefold() == target), speaker))
-
+    labelled = [
+        _labelled(own, position, sources.language, phone_set if has_phones else None, speakers)
+        for position, own in enumerate(recordings)
+    ]
+    extra = _strangers(sources, phone_set, speakers) if has_phones else []
     variants = fit_variants(labelled, dictionary, extra, sources.seed, progress)
     best = next(iter(variants.values()))
     minutes = sum(r.evidence.duration_s for r in labelled) / 60
     report = [
-        f"Trained for {sources.language} on {len(labelled)} recordings, {minutes:.0f} minutes in "
-        "all.",
+        f"Trained for {sources.language} on {len(labelled)} recordings, "
+        f"{minutes:.0f} minutes in all.",
         f"Default: the {best.gate_mode} gate, with threshold {best.gate_threshold}.",
     ]
     if not has_phones and any(r.part.phones for r in recordings):
@@ -156,6 +120,40 @@ def fit_recordings(
     elif best.scorers.sounds is None:
         report.append("There is no --lexicon, so terms are not looked for by sound.")
     return TermsModel(sources.language, tuple(sources.recognizers), dictionary, variants), report
+
+
+def _labelled(
+    recording: MixedRecording,
+    position: int,
+    language: str,
+    phone_set: PhoneSet | None,
+    speakers: dict[str, int],
+) -> LabelledRecording:
+    """New speakers are numbered in `speakers`."""
+    part, turns = recording.part, []
+    if not all(lattice.origin.timed for lattice in part.lattices.values()):
+        raise InputError("this output has no times", field=part.origin.recording)
+    for span in recording.spans:
+        speaker = speakers.setdefault(span.speaker or f"{position}/{span.language}", len(speakers))
+        is_target = span.language.casefold() == language.casefold()
+        turns.append(Turn(span.start_s, span.end_s, is_target, speaker))
+    phones = Track.of(next(iter(part.phones.values())), phone_set) if phone_set else None
+    evidence = Evidence.of(part.lattices[WORDS], phones, part.vectors.get(WHISPER), language)
+    return LabelledRecording(evidence, turns, recording.transcript)
+
+
+def _strangers(sources: Sources, phone_set: PhoneSet, speakers: dict[str, int]) -> list[Example]:
+    """The gate's scorer must not have heard the speakers that the gate learns to weigh it on."""
+    examples = []
+    for utterance in [own for own in sources.more_speech if own.speaker not in speakers]:
+        (lattice,) = utterance.heard.lattices.values()
+        with blame(utterance.id):
+            speech = Speech({PHONES: Track.of(lattice, phone_set)})
+        if speech.speech_s >= LEAST_SPEECH_S and speech.form != "string":
+            is_target = utterance.language.casefold() == sources.language.casefold()
+            speaker = speakers.setdefault(utterance.speaker, len(speakers))
+            examples.append(Example(speech, int(is_target), speaker))
+    return examples
 
 
 def _dictionary(heard: PhoneSet, sources: Sources) -> Dictionary:

@@ -120,10 +120,8 @@ def chains(words: Sequence[Links]) -> Chains:
         before = _best_before(*last._replace(score=found.total), word.start_s, word.end_s)
         last, before = word.take(before >= 0), before[before >= 0]
         log_score = np.log(last.score)
-        total, weakest = (
-            found.total[before] + log_score,
-            np.minimum(found.weakest[before], log_score),
-        )
+        total = found.total[before] + log_score
+        weakest = np.minimum(found.weakest[before], log_score)
         found = Chains(found.start_s[before], last.end_s, total, weakest)
     return found
 

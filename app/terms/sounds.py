@@ -144,10 +144,8 @@ def _fit(
     widest = 1
     for k in range(len(offsets) - 1):
         widest = max(widest, offsets[k + 1] - offsets[k])
-    table, state = (
-        np.empty((_LONGEST_STEPS + 1, widest + 1), np.int64),
-        np.empty(_LONGEST_STEPS, np.int64),
-    )
+    table = np.empty((_LONGEST_STEPS + 1, widest + 1), np.int64)
+    state = np.empty(_LONGEST_STEPS, np.int64)
     for hit in range(len(which)):
         said = phones[offsets[which[hit]] : offsets[which[hit] + 1]]
         begin, end = max(first[hit] - _EDGE_STEPS, 0), min(stop[hit] + _EDGE_STEPS, len(costs))
@@ -167,11 +165,9 @@ def _fit(
             if said[k] == EMPTY:
                 fits &= length <= _PAUSE_STEPS
             else:
-                total, worst, n_phones = (
-                    total + cost / length,
-                    max(worst, cost / length),
-                    n_phones + 1,
-                )
+                total = total + cost / length
+                worst = max(worst, cost / length)
+                n_phones = n_phones + 1
         if fits:
             out[hit, 0], out[hit, 1] = total / n_phones, worst
     return out

@@ -106,10 +106,8 @@ def test_training_never_lifts_a_trained_language_over_an_untrained_one(whisper, 
     from app.language.corpus import Corpus
     from app.language.identify import Question, identify
 
-    model, windows = (
-        starter.app.state.services.models.language.model,
-        whisper.windows(samples("spanish.mp3"), 7),
-    )
+    model = starter.app.state.services.models.language.model
+    windows = whisper.windows(samples("spanish.mp3"), 7)
     logits = windows.logits.copy()
     logits[:, whisper.languages.index("gl")] = logits.max(axis=1) + 0.1
     speech = model.hear({}, {"whisper": replace(windows, logits=logits)})

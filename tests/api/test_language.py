@@ -122,10 +122,8 @@ def test_candidates_renormalise_and_priors_shift_only_the_probabilities(starter)
     narrowed = ask(starter, phones=SPANISH, candidates=["es", "it"])["scores"]
     assert sum(score["probability"] for score in narrowed) == pytest.approx(1)
     assert narrowed[0]["llr"] == pytest.approx(-narrowed[1]["llr"])
-    plain, biased = (
-        ask(starter, phones=SPANISH),
-        ask(starter, phones=SPANISH, priors={"de": 0.99999999}),
-    )
+    plain = ask(starter, phones=SPANISH)
+    biased = ask(starter, phones=SPANISH, priors={"de": 0.99999999})
     assert (biased["scores"][0]["language"], llr(biased, "de")) == ("de", llr(plain, "de"))
 
 

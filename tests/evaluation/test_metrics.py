@@ -49,10 +49,8 @@ def test_intervals_are_wider_when_few_speakers_hold_the_trials():
     rng, truth = np.random.default_rng(0), np.arange(200) % 2
     speaker = np.arange(200) // 20
     llr = np.where(truth[:, None] == [0, 1], 1, -1) * rng.normal(1, 1, 10)[speaker, None]
-    (low, high), (near_low, near_high) = (
-        intervals(llr, truth, speaker),
-        intervals(llr, truth, np.arange(200)),
-    )
+    (low, high) = intervals(llr, truth, speaker)
+    (near_low, near_high) = intervals(llr, truth, np.arange(200))
     assert low.cllr < near_low.cllr < metrics(llr, truth).cllr < near_high.cllr < high.cllr
 
 

@@ -96,10 +96,8 @@ def test_is_refused_with_its_cause(load, name):
 def test_one_lattice_gives_the_same_hits_in_every_format(load, name):
     # A sausage moves each word to its bin's mean times, and splits a word that spans two bins.
     slack_s, least = (0.11, 0.7) if "sausage" in name else (0.0101, 0.03)
-    found, wanted = (
-        hits(load(name)),
-        [hit for hit in hits(load("slf/pocketsphinx_0920.slf")) if hit[3] > least],
-    )
+    found = hits(load(name))
+    wanted = [hit for hit in hits(load("slf/pocketsphinx_0920.slf")) if hit[3] > least]
     assert len(wanted) > 10
     for word, start_s, end_s, posterior in wanted:
         near = [

@@ -51,10 +51,8 @@ def places(result):
 
 
 def rows(database_url):
-    database, tables = (
-        Database(database_url),
-        (schema.recordings, schema.channels, schema.blocks, schema.postings, schema.tags),
-    )
+    database = Database(database_url)
+    tables = (schema.recordings, schema.channels, schema.blocks, schema.postings, schema.tags)
     with database.read() as connection:
         counts = [connection.scalar(select(func.count()).select_from(table)) for table in tables]
     database.close()

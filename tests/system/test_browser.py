@@ -31,11 +31,9 @@ def page(deployment, whisper, tmp_path):
         browser = playwright.chromium.launch(
             executable_path=program("chromium"), args=QUIET + microphone
         )
-        page, requested, errors = (
-            browser.new_page(base_url=deployment[0], viewport={"width": 1000, "height": 900}),
-            [],
-            [],
-        )
+        page = browser.new_page(base_url=deployment[0], viewport={"width": 1000, "height": 900})
+        requested = []
+        errors = []
         page.on("request", lambda request: requested.append(request.url))
         page.on("pageerror", errors.append)
         yield page

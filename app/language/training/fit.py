@@ -22,7 +22,7 @@ from app.language.training.examples import Example, Table, speaker_folds
 from app.language.training.profiles import Calibrator, fusion, kinds_of_input
 from app.language.training.published import fit_published
 from app.language.training.trials import TrialSet
-from app.progress import Progress, silent
+from app.progress import Progress, one_step, silent
 
 N_FOLDS = 5
 ISOTROPIC = (0.001, 0.002, 0.004, 0.008)
@@ -76,10 +76,8 @@ def fit_language_model(
         )
     }
     choices = _regularisation(scored, richest, forms[richest])
-    (published,) = (
-        _fit_published(train, len(languages), recognizers, options)
-        for _ in progress([None], "Fitting SVMs and GMMs")
-    )
+    with one_step(progress, "Fitting SVMs and GMMs"):
+        published = _fit_published(train, len(languages), recognizers, options)
 
     calibrator, profiles = Calibrator(published), {}
     opinions = {form: trials.opinions(languages) for form, trials in forms.items()}
@@ -139,10 +137,8 @@ def _score_stream(
     counts = table.counts(name, has)
     if name.endswith(VECTORS):
         width = recognizers.vectors[recognizer_of(name)]
-        vocabulary, isotropic = (
-            fit_standardiser(counts, width),
-            [v / width for v in ISOTROPIC_OF_VECTORS],
-        )
+        vocabulary = fit_standardiser(counts, width)
+        isotropic = [v / width for v in ISOTROPIC_OF_VECTORS]
     else:
         vocabulary, isotropic = fit_vocabulary(counts), list(ISOTROPIC)
     features = {trials: trials.features(name, vocabulary) for trials in set(forms.values())}

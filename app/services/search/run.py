@@ -79,11 +79,10 @@ class Search:
                 archive.stale(connection, collection, model_id(self.models), _STALE_COUNTED)
             )
         if n_stale:
+            many = f"{n_stale} or more" if n_stale == _STALE_COUNTED else n_stale
             scope.notes.append(
-                f"{n_stale}{' or more' * (n_stale == _STALE_COUNTED)} recordings were scored by "
-                "another "
-                "model. They keep its scores, and may lack matches by sound, until `phonotact "
-                "rescore` is run."
+                f"{many} recordings were scored by another model. They keep its scores, and may "
+                "lack matches by sound, until `phonotact rescore` is run."
             )
         missing = [
             (t, p.best[0], p.best[1])

@@ -198,10 +198,8 @@ def _unknown_words(cues: Sequence[Cues], lesson: Lesson) -> tuple[Network | None
             if not lesson.dictionary.knows(word.text):
                 own[round(word.start_s / STEP_S) : round(word.end_s / STEP_S)] = True
     used = truth.is_target & (np.concatenate([c.speech for c in cues]) > 0.5)
-    features, unknown = (
-        np.concatenate([unknown_word_features(c) for c in cues])[used],
-        unknown[used],
-    )
+    features = np.concatenate([unknown_word_features(c) for c in cues])[used]
+    unknown = unknown[used]
     if unknown.sum() < _FEWEST_UNKNOWN_STEPS:
         return None, 1.0
     network = fit_binary(features, unknown, penalty=100.0)

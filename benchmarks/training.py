@@ -1,0 +1,46 @@
+"""Training the language part on `lid/train`, and on ten copies of it under other names."""
+
+import gzip
+import io
+import tarfile
+
+from app.formats.folders import files
+from app.formats.text import inflate, recording_id
+from benchmarks.harness import duration, phonotact, show
+
+COPIES = 10
+
+
+def multiply(source, target):
+    target.mkdir()
+    prefixes = [b"c%d" % k for k in range(COPIES)]
+    for path in [source / "utt2lang", *source.glob("*.ctm.gz")]:
+        lines = inflate(path.read_bytes()).splitlines(keepends=True)
+        copies = b"".join(prefix + line for prefix in prefixes for line in lines)
+        (target / path.name).write_bytes(gzip.compress(copies, 1))
+    pairs = [line.split() for line in (source / "utt2spk").read_bytes().splitlines()]
+    copies = (b"%s%s %s%s\n" % (p, id_, p, speaker) for p in prefixes for id_, speaker in pairs)
+    (target / "utt2spk").write_bytes(b"".join(copies))
+    with tarfile.open(target / "en-us.lattices.tar", "w") as tar:
+        for name, text in files(source / "en-us.lattices.tar.xz"):
+            packed = gzip.compress(text, 1)
+            for prefix in prefixes:
+                member = tarfile.TarInfo(f"{prefix.decode()}{recording_id(name)}.slf.gz")
+                member.size = len(packed)
+                tar.addfile(member, io.BytesIO(packed))
+
+
+def main(data, scratch, _options):
+    def train(folder):
+        return phonotact(
+            "train", "language", folder, "--dev", data / "lid/dev", "--out", scratch / "model"
+        )
+
+    once = train(data / "lid/train")
+    multiply(data / "lid/train", scratch / "more")
+    more = train(scratch / "more")
+    rows = [
+        [n, duration(cost.wall_s), f"{cost.wall_s / once.wall_s:.1f}x", f"{cost.peak_mb:.0f} MB"]
+        for n, cost in [(1, once), (COPIES, more)]
+    ]
+    show("train language, four recognizers", ["copies", "time", "ratio", "memory"], rows)

@@ -113,7 +113,7 @@ def unpack_blocks(
     for k, block in enumerate(blocks):
         low_ms = 1000 * between_s[0] if k == 0 else -np.inf
         high_ms = 1000 * between_s[1] if k == len(blocks) - 1 else np.inf
-        planes = np.frombuffer(decompress(block[_SIZES.size :]), np.uint8)
+        planes = np.frombuffer(decompress(block[_SIZES.size :]), np.uint8).reshape(4, -1)
         n_nodes, n_arcs = _SIZES.unpack_from(block)
         parts.append(_expand(planes, n_nodes, n_arcs, first_node, low_ms, high_ms))
         first_node += len(parts[-1][0])
@@ -128,42 +128,51 @@ def unpack_blocks(
 
 @checked_kernel
 def _expand(
-    data: ByteArray, n_nodes: int, n_arcs: int, first_node: int, low_ms: float, high_ms: float
+    planes: ByteArray, n_nodes: int, n_arcs: int, first_node: int, low_ms: float, high_ms: float
 ) -> tuple[FloatArray, IntArray, FloatArray]:
-    planes = data.reshape(4, _N_NODE_COLUMNS * n_nodes + _N_ARC_COLUMNS * n_arcs)
-    column = [_N_NODE_COLUMNS * n_nodes + k * n_arcs for k in range(_N_ARC_COLUMNS)]
-    node_ms, mass, n_leaving = _unfold(planes, 0, column[0]).reshape(_N_NODE_COLUMNS, n_nodes)
-    node_ms, first_arc = np.cumsum(node_ms), np.cumsum(n_leaving) - n_leaving
+    """The nodes' posteriors; each arc's source, target and label; and its times and scores."""
+    at = _N_NODE_COLUMNS * n_nodes
+    node_ms, mass = _unfold(planes, 0, n_nodes), _unfold(planes, n_nodes, n_nodes)
+    n_leaving, first_arc = _unfold(planes, 2 * n_nodes, n_nodes), np.zeros(n_nodes + 1, np.int64)
+    for node in range(n_nodes):
+        node_ms[node] += node_ms[node - 1] if node else 0
+        first_arc[node + 1] = first_arc[node] + n_leaving[node]
 
     # An arc starts at its node's time, but for this much.
-    late_ms = _unfold(planes, column[4], column[4] + n_arcs)
-    first = np.searchsorted(node_ms, low_ms - (late_ms.max() if n_arcs else 0))
-    stop = max(np.searchsorted(node_ms, high_ms - (late_ms.min() if n_arcs else 0), "right"), first)
-    begin, end = [int(first_arc[node]) if node < n_nodes else n_arcs for node in (first, stop)]
+    late_ms, least, most = _unfold(planes, at + 4 * n_arcs, n_arcs), 0, 0
+    for own_ms in late_ms:
+        least, most = min(least, own_ms), max(most, own_ms)
+    first = stop = 0
+    for own_ms in node_ms:
+        first, stop = first + (own_ms + most < low_ms), stop + (own_ms + least <= high_ms)
+    stop = max(first, stop)
+    begin, end = first_arc[first], first_arc[stop]
 
-    label, acoustic, target = [_unfold(planes, at, at + begin).sum() for at in column[:3]]
-    arcs = [_unfold(planes, at + begin, at + end) for at in column]
+    # Three columns hold changes, so they are summed from the block's first arc.
+    labels, scores = _unfold(planes, at, end), _unfold(planes, at + n_arcs, end)
+    targets, costs = _unfold(planes, at + 2 * n_arcs, end), _unfold(planes, at + 3 * n_arcs, end)
+    over_ms = _unfold(planes, at + 5 * n_arcs, end)
+    label, acoustic, target = labels[:begin].sum(), scores[:begin].sum(), targets[:begin].sum()
     numbers, values = np.empty((3, end - begin), np.int32), np.empty((4, end - begin))
-    arc, shift = 0, first_node - first
+    node_posterior, shift = np.empty(stop - first), first_node - first
     for node in range(first, stop):
-        for _ in range(n_leaving[node]):
-            label += arcs[0][arc]
-            acoustic += arcs[1][arc]
-            target += arcs[2][arc]
-            numbers[0, arc], numbers[1, arc], numbers[2, arc] = node + shift, target + shift, label
-            values[0, arc] = (node_ms[node] + arcs[4][arc]) / 1000
-            values[1, arc] = (node_ms[target if target < n_nodes else node] + arcs[5][arc]) / 1000
-            values[2, arc] = np.exp((mass[node] + arcs[3][arc]) / -_STEPS_A_NAT)
-            values[3, arc] = acoustic
-            arc += 1
-    return np.exp(mass[first:stop] / -_STEPS_A_NAT), numbers, values
+        node_posterior[node - first] = np.exp(mass[node] / -_STEPS_A_NAT)
+        for arc in range(first_arc[node], first_arc[node + 1]):
+            label += labels[arc]
+            acoustic += scores[arc]
+            target += targets[arc]
+            k, end_ms = arc - begin, node_ms[target if target < n_nodes else node] + over_ms[arc]
+            numbers[0, k], numbers[1, k], numbers[2, k] = node + shift, target + shift, label
+            values[0, k], values[1, k] = (node_ms[node] + late_ms[arc]) / 1000, end_ms / 1000
+            values[2, k], values[3, k] = np.exp((mass[node] + costs[arc]) / -_STEPS_A_NAT), acoustic
+    return node_posterior, numbers, values
 
 
 @kernel
-def _unfold(planes: ByteArray, first: int, stop: int) -> IntArray:
-    """Some of the signed numbers whose bytes are in these planes."""
-    low, second = planes[0, first:stop], planes[1, first:stop]
-    third, high = planes[2, first:stop], planes[3, first:stop]
+def _unfold(planes: ByteArray, first: int, n: int) -> IntArray:
+    """Up to `n` of the signed numbers whose bytes are in these planes."""
+    low, second = planes[0][first : first + n], planes[1][first : first + n]
+    third, high = planes[2][first : first + n], planes[3][first : first + n]
     values = np.empty(len(low), np.int32)
     for k in range(len(values)):
         folded = np.uint32(low[k] | second[k] << 8 | third[k] << 16 | high[k] << 24)

@@ -17,6 +17,7 @@ from app.lattice import Lattice
 
 _LONGEST_S = 120.0
 _MOST_CHARACTERS = 2**16
+_SHORTEST_LINE = len("r 1 0 0 a\n")
 _RETURN = ord("\r")
 
 
@@ -64,7 +65,7 @@ def read_plain(texts: Sequence[str]) -> PlainFiles:
 
 @checked_kernel
 def _scan(data: ByteArray, sizes: IntArray) -> tuple[FloatArray, IntArray, FloatArray, IntArray]:
-    most = len(data) // len("r 1 0 0 a\n") + 1
+    most = len(data) // _SHORTEST_LINE + 1
     file = np.empty(most, np.int32)
     times_s = np.empty((2, most))
     spans = np.empty((2, most), np.int64)

@@ -98,8 +98,13 @@ def _hash_table(codes: IntArray) -> IntArray:
 
 
 @kernel
+def _hash(key: int, table: IntArray) -> int:
+    return (key * _FIBONACCI >> 36) & (len(table) - 1)
+
+
+@kernel
 def _slot(table: IntArray, code: int) -> int:
-    slot = (code * _FIBONACCI >> 36) & (len(table) - 1)
+    slot = _hash(code, table)
     while (table[slot] >= 0) & (table[slot] >> _COLUMN_BITS != code):
         slot = (slot + 1) & (len(table) - 1)
     return slot
@@ -110,10 +115,14 @@ def _tally(
     offsets: IntArray, code: IntArray, count: FloatArray, table: IntArray
 ) -> tuple[IntArray, IntArray, FloatArray, IntArray]:
     """Rows of the known codes' columns, each once with its total; and their blocks."""
-    found = table[(code * _FIBONACCI >> 36) & (len(table) - 1)]  # all cache misses at once
+    found, longest = np.empty(len(code), np.int64), 0
+    for k in range(len(code)):  # in a loop of their own, the cache misses overlap
+        found[k] = table[_hash(code[k], table)]
+    for row in range(len(offsets) - 1):
+        longest = max(longest, offsets[row + 1] - offsets[row])
     kept, block = np.zeros_like(offsets), np.empty(len(code), np.int32)
     column, total = np.empty(len(code), np.int32), np.empty(len(code), np.float32)
-    entry_of, n = np.full(_table_size(np.diff(offsets).max()), -1, np.int32), 0
+    entry_of, n = np.full(_table_size(longest), -1, np.int32), 0
     for row in range(len(offsets) - 1):
         for k in range(offsets[row], offsets[row + 1]):
             if found[k] >> _COLUMN_BITS != code[k]:
@@ -121,7 +130,7 @@ def _tally(
                 if found[k] < 0:
                     continue
             own = found[k] & (1 << _COLUMN_BITS) - 1
-            slot = (own * _FIBONACCI >> 36) & (len(entry_of) - 1)
+            slot = _hash(own, entry_of)
             while entry_of[slot] >= kept[row] and column[entry_of[slot]] != own:
                 slot = (slot + 1) & (len(entry_of) - 1)
             if entry_of[slot] >= kept[row]:

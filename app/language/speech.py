@@ -162,9 +162,13 @@ class Speech:
 @kernel
 def _measure(speech_until: FloatArray, breaks_s: FloatArray) -> tuple[IntArray, FloatArray]:
     """The tick at which each utterance begins, and its speech."""
-    ticks = np.zeros(len(breaks_s) + 2, np.int64)
-    ticks[1:-1], ticks[-1] = np.rint(breaks_s / _TICK_S), len(speech_until) - 1
-    return ticks[:-1], np.rint(np.diff(speech_until[ticks]) * 1e6) / 1e6
+    ticks, each_s = np.zeros(len(breaks_s) + 1, np.int64), np.empty(len(breaks_s) + 1)
+    stop = len(speech_until) - 1
+    for k in range(len(breaks_s), -1, -1):
+        ticks[k] = round(breaks_s[k - 1] / _TICK_S) if k else 0
+        each_s[k] = round((speech_until[stop] - speech_until[ticks[k]]) * 1e6) / 1e6
+        stop = ticks[k]
+    return ticks, each_s
 
 
 @kernel

@@ -4,6 +4,7 @@ Short queries in plain CTM that ask the same question are laid end to end and sc
 of speech, in a tenth of the time. The others go one by one.
 """
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -31,6 +32,10 @@ _AT_ONCE = 128
 
 _APART_S = 2.0
 
+_turns = threading.Lock()
+"""The work is many short kernels. Threads that ran them side by side would spend as long again in
+passing the interpreter's lock to and fro."""
+
 
 class Query(NamedTuple):
     sent: Sent
@@ -45,7 +50,8 @@ def identify_each(
     for (_, question), alike in groupby(with_texts, lambda own: (list(own[1]), own[0].question)):
         for some in batched(alike, _AT_ONCE):
             together: dict[int, LanguageResult] = {}
-            with suppress(InputError):  # the question is at fault, as each query will now be told
+            # An error here is the question's, which each query is then told by itself.
+            with _turns, suppress(InputError):
                 together = _together(part, corpus, [texts for _, texts in some], question)
             for k, (query, _) in enumerate(some):
                 try:

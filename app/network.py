@@ -17,10 +17,11 @@ class Network:
     biases: list[FloatArray]
 
     def logits(self, features: FloatArray) -> FloatArray:
-        values = features.astype(np.float32, copy=False) @ self.weights[0] + self.biases[0]
-        for weights, bias in zip(self.weights[1:], self.biases[1:], strict=True):
-            values = np.maximum(values, 0, out=values) @ weights + bias
-        return np.asarray(values)
+        values = features.astype(np.float32, copy=False)
+        for layer, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            values = (np.maximum(values, 0, out=values) if layer else values) @ weights
+            values += bias
+        return values
 
     def log_odds(self, features: FloatArray) -> FloatArray:
         """For a classifier of two classes."""

@@ -60,9 +60,15 @@ def sections(text: str) -> Iterator[Section]:
         raise _fault(data[fault_at : fault_at + 80].split()[0].decode(errors="replace"), fault_line)
     is_header = table[:, KIND] == _HEADER
     for rows in np.split(table, np.flatnonzero(is_header[1:] & ~is_header[:-1]) + 1):
-        kind = rows[:, KIND]
-        header = _header(data, rows[kind == _HEADER])
-        yield Section(data, header, rows[kind == _NODE].T, rows[kind == _LINK].T)
+        header = _header(data, _of_kind(rows, _HEADER).T)
+        yield Section(data, header, _of_kind(rows, _NODE), _of_kind(rows, _LINK))
+
+
+def _of_kind(rows: FloatArray, kind: int) -> FloatArray:
+    """As columns. Lines of one kind mostly stand together, and then need no copy."""
+    found = np.flatnonzero(rows[:, KIND] == kind)
+    is_run = len(found) and found[-1] - found[0] == len(found) - 1
+    return (rows[found[0] : found[-1] + 1] if is_run else rows[found]).T
 
 
 def unescape_all(values: list[bytes]) -> list[str]:

@@ -114,15 +114,19 @@ def _arc_on_cycle(source: IntArray, target: IntArray, sorted_arcs: IntArray) -> 
 def _accumulate(
     tail: IntArray, head: IntArray, log_weight: FloatArray, order: IntArray, n: int, origin: int
 ) -> FloatArray:
-    total = np.full(n, -np.inf)
-    total[origin] = 0.0
+    # A node's total is exp(peak) * scaled, which takes one exp for an arc and one log for a node.
+    peak, scaled = np.full(n, -np.inf), np.ones(n)
+    peak[origin] = 0.0
     for arc in order:
-        new, old = total[tail[arc]] + log_weight[arc], total[head[arc]]
-        if old == -np.inf:
-            total[head[arc]] = new
-        else:
-            total[head[arc]] = max(new, old) + math.log1p(math.exp(-abs(new - old)))
-    return total
+        node, after = tail[arc], head[arc]
+        if scaled[node] != 1:
+            peak[node], scaled[node] = peak[node] + math.log(scaled[node]), 1.0
+        new = peak[node] + log_weight[arc]
+        if new > peak[after]:
+            peak[after], scaled[after] = new, scaled[after] * math.exp(peak[after] - new) + 1
+        elif new > -np.inf:
+            scaled[after] += math.exp(new - peak[after])
+    return np.asarray(peak + np.log(scaled))
 
 
 @kernel

@@ -47,7 +47,8 @@ class SoundModel:
 def context(grams: FloatArray, steps: IntArray) -> FloatArray:
     """The network's input at these steps. `grams` holds the posteriorgrams side by side."""
     around = np.clip(steps[:, None] + np.arange(-CONTEXT, CONTEXT + 1), 0, len(grams) - 1)
-    return np.asarray(np.sqrt(grams[around].reshape(len(steps), around.shape[1] * grams.shape[1])))
+    inputs = grams.take(around, axis=0).reshape(len(steps), around.shape[1] * grams.shape[1])
+    return np.asarray(np.sqrt(inputs, out=inputs))
 
 
 def phone_costs(network: Network, grams: FloatArray) -> ByteArray:

@@ -17,7 +17,7 @@ class Network:
     biases: list[FloatArray]
 
     def logits(self, features: FloatArray) -> FloatArray:
-        values = features.astype(np.float32, copy=False)
+        values: FloatArray = features.astype(np.float32, copy=False)
         for layer, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             values = (np.maximum(values, 0, out=values) if layer else values) @ weights
             values += bias

@@ -25,7 +25,7 @@ class Options(argparse.Namespace):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the benchmark's data folder")
-    parser.add_argument("suites", nargs="*", default=SUITES[:3], help=", ".join(SUITES))
+    parser.add_argument("suites", nargs="*", default=SUITES[:4], help=", ".join(SUITES))
     parser.add_argument("--kaldi", default=os.environ.get("KALDI_BIN"), help="Kaldi's programs")
     parser.add_argument("--postgres", help="a server on which databases may be made")
     parser.add_argument("--only", choices=["sqlite", "postgres"])

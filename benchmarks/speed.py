@@ -124,9 +124,11 @@ def references(server, asker, table):
     table.times("The same in a batch", asker.batch_s(), "with 3,000", batch_s)
     adding_s, empty_s = np.median([add(1) for _ in range(9)]), empty_request_s()
     table.add(f"Adding one to 100,000 ({memory_mb(server.process.pid):.0f} MB)", adding_s)
-    for path in ("references", "clusters", "model"):
+    for path in ("references", "references/r7", "clusters", "model"):
         seconds = np.median(asker.client.seconds("GET", f"/v1/{path}", [None] * 9))
         table.times(f"GET /v1/{path}, with 100,000", seconds, "an empty request", empty_s)
+    for method, path in [("DELETE", "/v1/references/r7"), ("POST", "/v1/clusters/rebuild")]:
+        table.add(f"{method} {path}, with 100,000", asker.client.seconds(method, path, [None])[0])
 
 
 def cpu_a_query_s(workers, settings, queries):
@@ -183,6 +185,23 @@ def terms(data, scratch, table, options):
         table.times(title, time.perf_counter() - began, "its pieces", one_s * len(pieces))
 
 
+def collection(url, table):
+    """The routes of a collection of an hour."""
+    with running(database_url=url) as server:
+        client, root, empty_s = Client(server.port), "/v1/collections", empty_request_s()
+        first = client.call("GET", f"{root}/c/recordings")["items"][0]["id"]
+        for method, path, body, n in [
+            ("GET", root, None, 21),
+            ("GET", f"{root}/c/recordings", None, 21),
+            ("GET", f"{root}/c/recordings/{first}", None, 21),
+            ("POST", f"{root}/c/search", {"terms": ["about"]}, 21),
+            ("DELETE", f"{root}/c/recordings/{first}", None, 1),
+            ("DELETE", f"{root}/c", None, 1),
+        ]:
+            seconds = np.median(client.seconds(method, path, [body] * n))
+            table.times(f"{method} {path}", seconds, "an empty request", empty_s)
+
+
 def commands(data, scratch, table):
     test, url = data / "std/test", {"PHONOTACT_DATABASE_URL": f"sqlite:///{scratch}/commands.db"}
     files = [
@@ -201,9 +220,14 @@ def commands(data, scratch, table):
         ("search, 478 terms to a kwslist", "search", "c", files[2], kwslist),
         ("score", "score", *files, kwslist),
         ("export, an hour", "export", scratch / "backup.db"),
+        ("rescore, an hour", "rescore", "c", "--model", scratch / "four"),
         ("evaluate terms", "evaluate", "terms", test),
     ]:
         table.add(title, phonotact(*arguments, **url).wall_s)
+    restored = f"sqlite:///{scratch}/restored.db"
+    importing = phonotact("import", scratch / "backup.db", PHONOTACT_DATABASE_URL=restored)
+    table.add("import, an hour", importing.wall_s)
+    collection(restored, table)
     with patch.dict(os.environ, NUMBA_CACHE_DIR=str(scratch / "numba")):
         for title in ("serve: ready on the very first start", "serve: ready"):
             began = time.perf_counter()

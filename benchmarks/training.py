@@ -1,4 +1,4 @@
-"""Training the language part on `lid/train`, and on ten copies of it under other names."""
+"""Training each part. The language part also gets ten copies of its data, under other names."""
 
 import gzip
 import io
@@ -44,3 +44,5 @@ def main(data, scratch, _options):
         for n, cost in [(1, once), (COPIES, more)]
     ]
     show("train language, four recognizers", ["copies", "time", "ratio", "memory"], rows)
+    terms = phonotact("train", "terms", data / "std/train", "--out", scratch / "model")
+    show("train terms", ["time", "memory"], [[duration(terms.wall_s), f"{terms.peak_mb:.0f} MB"]])

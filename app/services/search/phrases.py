@@ -6,6 +6,7 @@ first, and only around them.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +49,7 @@ class _Candidates(NamedTuple):
 
 
 class _Block(NamedTuple):
+    number: int
     lattice: bytes
     gate: bytes
     head: bytes
@@ -134,22 +136,10 @@ class PhraseSearch:
     def _verify(self, words: Sequence[str], found: _Candidates, rows: IntArray) -> Found:
         """The exact hits that these chains stand for."""
         origin_s = found.channel[rows] * _CHANNEL_S
-        start_s = np.maximum(found.chains.start_s[rows] - origin_s - _MARGIN_S, 0)
-        end_s = found.chains.end_s[rows] - origin_s + _MARGIN_S
-        jobs = list(
-            zip(found.channel[rows].tolist(), start_s.tolist(), end_s.tolist(), strict=True)
-        )
-        places = [
-            [(channel, k) for k in range(int(a // layout.BLOCK_S), int(b // layout.BLOCK_S) + 1)]
-            for channel, a, b in jobs
-        ]
-        blocks = self._open({place for own in places for place in own})
-        heard = []
-        for (_, a, b), own in zip(jobs, places, strict=True):
-            near = [blocks[place] for place in own if place in blocks]
-            lattice = unpack_blocks([block.lattice for block in near], (), _NO_ORIGIN, (a, b))
-            heard.append(hypotheses(lattice, layout.labels_of(near[0].head, words)))
-        spans = clustered(heard)
+        start_s = np.maximum(found.chains.start_s[rows] - origin_s - _MARGIN_S, 0).tolist()
+        end_s = (found.chains.end_s[rows] - origin_s + _MARGIN_S).tolist()
+        near = self._open(list(map(_places, found.channel[rows].tolist(), start_s, end_s)))
+        spans = clustered(list(map(partial(_hypotheses, words), near, start_s, end_s)))
 
         # An excerpt may hold other chains' occurrences too, or parts of them.
         row, origin_s = rows[spans.label], origin_s[spans.label]
@@ -157,23 +147,40 @@ class PhraseSearch:
         is_own = _owner(placed, found) == row
         spans, row = spans.take(is_own), row[is_own]
 
-        channel = found.channel[row]
-        number = ((spans.start_s + spans.end_s) // (2 * layout.BLOCK_S)).astype(np.int64)
-        middles = zip(channel.tolist(), number.tolist(), strict=True)
-        gates = [(place[1], blocks[place].gate) for place in middles]
+        middle = ((spans.start_s + spans.end_s) // (2 * layout.BLOCK_S)).tolist()
+        blocks = map(_nearest, map(near.__getitem__, spans.label.tolist()), middle)
+        gates = [(block.number, block.gate) for block in blocks]
         confidence = layout.in_language(gates, np.arange(len(row)), spans.start_s, spans.end_s)
         score = np.where(found.is_calibrated[row], found.bound[row], spans.posterior)
-        return self._scope.gated(Hits(channel, *spans[1:], score), confidence, found.kind[row])
+        hits = Hits(found.channel[row], *spans[1:], score)
+        return self._scope.gated(hits, confidence, found.kind[row])
 
-    def _open(self, places: set[Place]) -> dict[Place, _Block]:
-        """Those of the blocks that exist."""
+    def _open(self, runs: Sequence[Sequence[Place]]) -> list[list[_Block]]:
+        """Of each run of places, the blocks that exist."""
+        places = {place for run in runs for place in run}
         if len(self._blocks) > _CACHED_BLOCKS:
             self._blocks = {place: self._blocks[place] for place in places & self._blocks.keys()}
         if missing := places - self._blocks.keys():
             self._blocks |= dict.fromkeys(missing)
-            for channel, number, *columns in self._index.blocks(missing, *_Block._fields):
-                self._blocks[channel, number] = _Block(*columns)
-        return {place: block for place in places if (block := self._blocks[place])}
+            for channel, *columns in self._index.blocks(missing, "lattice", "gate", "head"):
+                self._blocks[channel, columns[0]] = _Block(*columns)
+        return [[block for place in run if (block := self._blocks[place])] for run in runs]
+
+
+def _places(channel: int, start_s: float, end_s: float) -> list[Place]:
+    first, last = int(start_s // layout.BLOCK_S), int(end_s // layout.BLOCK_S)
+    return [(channel, number) for number in range(first, last + 1)]
+
+
+def _hypotheses(
+    words: Sequence[str], blocks: Sequence[_Block], start_s: float, end_s: float
+) -> FloatArray:
+    lattice = unpack_blocks([block.lattice for block in blocks], (), _NO_ORIGIN, (start_s, end_s))
+    return hypotheses(lattice, layout.labels_of(blocks[0].head, words))
+
+
+def _nearest(blocks: Sequence[_Block], number: float) -> _Block:
+    return min(blocks, key=lambda block: abs(block.number - number))
 
 
 def _end_to_end(hits: layout.StoredHits) -> Links:

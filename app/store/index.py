@@ -59,27 +59,20 @@ class Index:
     def _ranked(self) -> Select[Any]:
         p = postings.c
         later = tuple_(p.rank, p.channel) > tuple_(bindparam("rank"), bindparam("channel"))
-        best = (
-            self._of_key.add_columns(p.rank)
-            .where(later, p.rank <= bindparam("worst"))
-            .order_by(p.rank, p.channel)
-            .limit(bindparam("n"))
-        )
+        best = self._of_key.where(later, p.rank <= bindparam("worst"))
+        best = best.add_columns(p.rank).order_by(p.rank, p.channel).limit(bindparam("n"))
         if self._connection.dialect.name == "sqlite" or len(self._shards) == 1:
             return best.where(self._in(self._shards))
-        # SQLite leaves each shard once it has seen enough of it. PostgreSQL has to be told to.
-        shard = (
-            func.generate_series(literal(self._shards[0]), literal(self._shards[-1]))
-            .table_valued("n")
-            .render_derived()
-        )
-        each = best.where(p.shard == shard.c.n).lateral()
-        return (
-            select(each)
-            .select_from(shard.join(each, true()))
-            .order_by(each.c.rank, each.c.channel)
-            .limit(bindparam("n"))
-        )
+        # SQLite leaves each shard once it has seen enough of it. PostgreSQL has to be told to, and
+        # to choose from the index alone before it fetches any hits.
+        series = func.generate_series(literal(self._shards[0]), literal(self._shards[-1]))
+        shard = series.table_valued("n").render_derived()
+        each = best.with_only_columns(*postings.primary_key).where(p.shard == shard.c.n).lateral()
+        chosen = select(each).select_from(shard.join(each, true()))
+        top = chosen.order_by(each.c.rank, each.c.channel).limit(bindparam("n")).subquery()
+        hits = select(p.hits).where(*(p[name] == column for name, column in top.c.items()))
+        columns = top.c.channel, hits.scalar_subquery(), top.c.rank
+        return select(*columns).order_by(top.c.rank, top.c.channel)
 
     def ranked(self, key: bytes, worst: int, after: tuple[int, int], n: int) -> Sequence[Any]:
         """Up to `n` rows of (channel, hits, rank), best first, that follow a (rank, channel)."""

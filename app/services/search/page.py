@@ -57,7 +57,7 @@ NOTHING = Found(np.empty(0, np.int64), *np.empty((6, 0)))
 
 
 class Page:
-    """Keeps one hit more than `limit`, which shows that there is another page."""
+    """Keeps one hit more than `limit`. It shows that there is another page, so any will do."""
 
     def __init__(self, limit: int | None, min_score: float, after: Position | None) -> None:
         self.limit, self.min_score, self._after = limit, min_score, after
@@ -92,7 +92,7 @@ class Page:
             return False
         if self.limit is None or sum(len(part.channel) for part in self._parts) <= self.limit:
             return True
-        return (-bound, channel) <= self.found.position(-1)[:2]
+        return (-bound, channel) <= self.found.position(self.limit - 1)[:2]
 
 
 def encode_cursor(positions: Mapping[str, Position]) -> str | None:

@@ -33,6 +33,11 @@ def batched(items: Iterable[T], n: int) -> Iterator[list[T]]:
     return iter(lambda: list(islice(rest, n)), [])
 
 
+def as_rows(chosen: BoolArray | IntArray) -> IntArray:
+    """Numbers index several arrays much faster than a mask does."""
+    return np.flatnonzero(chosen) if chosen.dtype == np.bool_ else cast(IntArray, chosen)
+
+
 def group_offsets(group: IntArray, n_groups: int) -> IntArray:
     """Offsets such that, sorted by `group`, group g is the slice `offsets[g]:offsets[g + 1]`."""
     offsets = np.zeros(n_groups + 1, np.int64)

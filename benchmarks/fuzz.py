@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 FORMATS = ["slf", "kaldi", "sausage", "mesh", "ctm", "htk", "textgrid", "allosaurus", "json"]
-PARSERS = [*FORMATS, "binary", "detected", "nist", "tables"]
+PARSERS = [*FORMATS, "binary", "detected", "plain", "nist", "tables"]
 
 OTHER_SEEDS = [
     "0.210 0.045 a (0.6) <blk> (0.3)\n0.300 0.045 t (0.9)\n",
@@ -38,6 +38,7 @@ def target(parser):
     from app.errors import PhonotactError
     from app.formats import kaldi_binary, nist, tables, vectors
     from app.formats.options import ReadOptions
+    from app.formats.plain_ctm import read_plain
     from app.formats.read import Output, read, segment_table
     from app.formats.symbols import spell
     from tests.formats.samples import WITH_CHOICES
@@ -55,6 +56,7 @@ def target(parser):
 
     steps = {
         "binary": [lambda data: lattices(kaldi_binary.read(data, options))],
+        "plain": [lambda data: read_plain(data.decode(errors="replace").split("|"))],
         "nist": [
             nist.read_ecf,
             nist.read_kwlist,

@@ -1,5 +1,6 @@
 """Files on disk: single ones, folders, archives, and Kaldi-style data folders."""
 
+import os
 import tarfile
 import zipfile
 import zlib
@@ -38,7 +39,8 @@ _NOT_OUTPUT = (
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return file.read(limits.BODY_BYTES + 1)
+            size = os.fstat(file.fileno()).st_size or limits.BODY_BYTES  # a pipe has none
+            return file.read(min(size, limits.BODY_BYTES) + 1)
     except OSError as error:
         raise InputError(error.strerror or "cannot be read") from None
 

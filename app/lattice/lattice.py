@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from app.arrays import BoolArray, FloatArray, IntArray, group_offsets
+from app.arrays import BoolArray, FloatArray, IntArray, as_rows, group_offsets
 from app.lazy import lazy
 
 EMPTY = 0
@@ -85,14 +85,15 @@ class Lattice:
 
     def select(self, arcs: BoolArray | IntArray) -> "Lattice":
         """The lattice with only these arcs, in ascending order, and the nodes that they touch."""
+        arcs = as_rows(arcs)
         source, target = self.source[arcs], self.target[arcs]
         used = np.zeros(self.n_nodes, np.bool_)
         used[source] = used[target] = True
         number = np.cumsum(used, dtype=np.int32) - np.int32(1)
         return replace(
             self,
-            source=number[source],
-            target=number[target],
+            source=number.take(source),
+            target=number.take(target),
             label=self.label[arcs],
             start_s=self.start_s[arcs],
             end_s=self.end_s[arcs],

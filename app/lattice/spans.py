@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import BoolArray, FloatArray, IntArray, kernel, sum_by
+from app.arrays import BoolArray, FloatArray, IntArray, as_rows, kernel, sum_by
 from app.lattice.lattice import FRAMES_PER_S, Lattice, to_frames
 
 LONGEST_FRAMES = 10 * FRAMES_PER_S
@@ -24,6 +24,7 @@ class Spans(NamedTuple):
         return first, np.clip(to_frames(self.end_s), first + 1, first + LONGEST_FRAMES)
 
     def take(self, rows: IntArray | BoolArray) -> "Spans":
+        rows = as_rows(rows)
         return Spans(*(column[rows] for column in self))  # type: ignore[arg-type]
 
 
@@ -61,11 +62,19 @@ def cluster(merged: Spans) -> Grouped:
     From the best down, a span that overlaps no cluster's best starts a cluster. Every other span
     joins the one that it overlaps most. So a weak span cannot weld two occurrences into one.
     """
-    head = _heads(merged.label, *merged.frames, np.argsort(-merged.posterior, kind="stable"))
+    head = _heads(merged.label, *merged.frames, _best_first(merged.posterior))
     is_head = head == np.arange(len(head))
     clusters = Grouped(merged.take(is_head), (np.cumsum(is_head) - 1)[head])
     posterior = np.minimum(clusters.total(merged.posterior), 1.0)
     return Grouped(clusters.spans._replace(posterior=posterior), clusters.member_of)
+
+
+def _best_first(values: FloatArray) -> IntArray:
+    """A stable argsort, made of two unstable sorts, which NumPy does several times as fast."""
+    order = np.argsort(-values)
+    ranked = values[order]
+    rank = np.cumsum(np.concatenate([ranked[:1], ranked[:-1]]) != ranked)
+    return np.asarray(np.sort(rank << 32 | order) & 2**32 - 1)
 
 
 @kernel

@@ -6,14 +6,12 @@ of speech, in a tenth of the time. The others go one by one.
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from app.arrays import batched
 from app.errors import InputError, LimitError
 from app.formats.options import NO_OPTIONS
 from app.formats.plain_ctm import read_plain
@@ -27,9 +25,10 @@ from app.services.ears import Ears
 from app.services.inputs import Sent
 from app.services.language import LanguageResult, identify_sent, results_of
 
-_AT_ONCE = 128
+_CHARACTERS_AT_ONCE = 400_000
 """Enough to share the fixed costs, and few enough to stay in the processor's cache."""
 
+_LEAST_CHARACTERS = 2000
 _APART_S = 2.0
 
 _turns = threading.Lock()
@@ -46,18 +45,29 @@ def identify_each(
     part: Part[LanguageModel], corpus: Corpus, ears: Ears, queries: Sequence[Query]
 ) -> Iterator[LanguageResult | InputError | LimitError]:
     """In order: each query's result, or what is wrong with it."""
-    with_texts = ((query, _texts(query)) for query in queries)
-    for (_, question), alike in groupby(with_texts, lambda own: (list(own[1]), own[0].question)):
-        for some in batched(alike, _AT_ONCE):
-            together: dict[int, LanguageResult] = {}
-            # An error here is the question's, which each query is then told by itself.
-            with _turns, suppress(InputError):
-                together = _together(part, corpus, [texts for _, texts in some], question)
-            for k, (query, _) in enumerate(some):
-                try:
-                    yield together.get(k) or identify_sent(part, corpus, ears, *query)
-                except (InputError, LimitError) as error:
-                    yield error
+    for some, texts in _alike(queries):
+        together: dict[int, LanguageResult] = {}
+        # An error here is the question's, which each query is then told by itself.
+        with _turns if texts[0] else nullcontext(), suppress(InputError):
+            together = _together(part, corpus, texts, some[0].question)
+        for k, query in enumerate(some):
+            try:
+                yield together.get(k) or identify_sent(part, corpus, ears, *query)
+            except (InputError, LimitError) as error:
+                yield error
+
+
+def _alike(queries: Sequence[Query]) -> Iterator[tuple[Sequence[Query], list[dict[str, str]]]]:
+    """Runs of queries with the same recognizers and question, and their `_texts`."""
+    texts, first, size = list(map(_texts, queries)), 0, 0
+    for k, (query, own) in enumerate(zip(queries, texts, strict=True)):
+        is_alike = list(own) == list(texts[first]) and query.question == queries[first].question
+        if k > first and (not is_alike or size >= _CHARACTERS_AT_ONCE):
+            yield queries[first:k], texts[first:k]
+            first, size = k, 0
+        size += max(sum(map(len, own.values())), _LEAST_CHARACTERS)
+    if queries:
+        yield queries[first:], texts[first:]
 
 
 def _texts(query: Query) -> dict[str, str]:

@@ -142,8 +142,8 @@ def posting_rows(own: Sequence[Postings]) -> tuple[IntArray, list[Any], list[int
     number = {key: k for k, key in enumerate(sorted(set(every)))}
     key = np.fromiter(map(number.__getitem__, every), np.int64, len(every))
     rank = np.concatenate([postings.rank for postings in own])
-    order = np.argsort(key << 32 | rank, kind="stable")
     owner = np.repeat(np.arange(len(own)), [len(postings.keys) for postings in own])
+    order = np.argsort((key << 16 | rank) * len(own) + owner)
     sizes = np.concatenate([np.diff(postings.edges) for postings in own])
     stops, data = np.cumsum(sizes)[order], bytearray().join(postings.hits for postings in own)
     spans = zip((stops - sizes[order]).tolist(), stops.tolist(), strict=True)

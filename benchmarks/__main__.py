@@ -2,7 +2,9 @@
 
 import argparse
 import importlib
+import multiprocessing
 import os
+import sys
 import uuid
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +24,12 @@ class Options(argparse.Namespace):
                 yield "PostgreSQL", url
 
 
+def run(suite, options):
+    with TemporaryDirectory() as scratch:
+        os.environ["PHONOTACT_DATABASE_URL"] = f"sqlite:///{scratch}/default.db"
+        importlib.import_module(f"benchmarks.{suite}").main(options.data, Path(scratch), options)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the benchmark's data folder")
@@ -36,12 +44,14 @@ def main():
     from benchmarks.harness import hardware
 
     print(hardware())
+    sys.stdout.flush()
     for suite in options.suites:
-        with TemporaryDirectory() as scratch:
-            os.environ["PHONOTACT_DATABASE_URL"] = f"sqlite:///{scratch}/default.db"
-            importlib.import_module(f"benchmarks.{suite}").main(
-                options.data, Path(scratch), options
-            )
+        # Each in a process of its own, since a child's peak memory starts from its parent's.
+        process = multiprocessing.get_context("fork").Process(target=run, args=[suite, options])
+        process.start()
+        process.join()
+        if process.exitcode:
+            sys.exit(f"The suite {suite} failed.")
 
 
 if __name__ == "__main__":

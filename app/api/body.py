@@ -1,11 +1,12 @@
 """The route class of `/v1`: it checks the caller, then reads JSON or a form, gzipped or not."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from functools import partial, wraps
 from inspect import iscoroutinefunction
 from typing import Any, NamedTuple
 
-from anyio import fail_after, to_thread
+from anyio import to_thread
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
@@ -93,7 +94,7 @@ async def _receive(request: Request, ticket: Ticket) -> bytes:
     stream, chunks, size = request.stream(), list[bytes](), 0
     try:
         while max(size, int(declared or 0)) <= limits.BODY_BYTES:
-            with fail_after(_SILENCE_S):
+            async with asyncio.timeout(_SILENCE_S):
                 chunk = await anext(stream, b"")
             if not chunk:
                 return b"".join(chunks)

@@ -26,6 +26,7 @@ class PlainFiles(NamedTuple):
 
     names: list[tuple[str, str]]
     """Each file's recording and channel."""
+    is_plain: BoolArray
     duration_s: FloatArray
     file: IntArray
     label: IntArray
@@ -35,9 +36,9 @@ class PlainFiles(NamedTuple):
 
     def made_of(self, is_wanted: Sequence[bool]) -> BoolArray:
         """Which files are plain, and have only wanted symbols."""
-        found = np.zeros(len(self.names), np.bool_)
-        found[self.file] = True
-        found[self.file[~np.array(is_wanted)[self.label]]] = False
+        found = self.is_plain.copy()
+        if not all(is_wanted):
+            found[self.file[~np.array(is_wanted)[self.label]]] = False
         return found
 
     def end_to_end(self, kept: BoolArray, offset_s: FloatArray) -> Lattice:
@@ -56,20 +57,23 @@ def read_plain(texts: Sequence[str]) -> PlainFiles:
     parts = [opening.string.encode(errors="replace") if opening else b"" for opening in openings]
     data = b"\n".join([*parts, b""])
     sizes = np.array([len(part) + 1 for part in parts])
-    duration_s, file, times_s, spans = _scan(np.frombuffer(data, np.uint8), sizes)
+    is_plain, duration_s, file, times_s, spans = _scan(np.frombuffer(data, np.uint8), sizes)
     label, distinct = spellings(data, *spans)
     names = [(opening[1], opening[2]) if opening else ("", "") for opening in openings]
     symbols = ("", *map(bytes.decode, distinct))
-    return PlainFiles(names, duration_s, file, label + np.int32(1), times_s[0], times_s[1], symbols)
+    label += 1
+    return PlainFiles(names, is_plain, duration_s, file, label, times_s[0], times_s[1], symbols)
 
 
 @checked_kernel
-def _scan(data: ByteArray, sizes: IntArray) -> tuple[FloatArray, IntArray, FloatArray, IntArray]:
+def _scan(
+    data: ByteArray, sizes: IntArray
+) -> tuple[BoolArray, FloatArray, IntArray, FloatArray, IntArray]:
     most = len(data) // _SHORTEST_LINE + 1
     file = np.empty(most, np.int32)
     times_s = np.empty((2, most))
     spans = np.empty((2, most), np.int64)
-    duration_s, n, stop = np.zeros(len(sizes)), 0, 0
+    has_rows, duration_s, n, stop = np.zeros(len(sizes), np.bool_), np.zeros(len(sizes)), 0, 0
     for k in range(len(sizes)):
         first, stop, first_row = stop, stop + sizes[k], n
         at, n_spaces = first, 0
@@ -95,7 +99,8 @@ def _scan(data: ByteArray, sizes: IntArray) -> tuple[FloatArray, IntArray, Float
                 n += 1
         if not is_plain:
             n = first_row
-    return duration_s, file[:n], times_s[:, :n], spans[:, :n]
+        has_rows[k] = n > first_row
+    return has_rows, duration_s, file[:n], times_s[:, :n], spans[:, :n]
 
 
 @checked_kernel

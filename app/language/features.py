@@ -171,10 +171,13 @@ def _product(
     out, total = np.empty((len(offsets) - 1, len(bias))), np.empty(len(bias), weights.dtype)
     for row in range(len(offsets) - 1):
         total[:] = 0
-        for k in range(offsets[row], offsets[row + 1]):
-            factor, own = value[k], weights[column[k]]
+        last = offsets[row + 1] - 1
+        for k in range(offsets[row], last + 1, 2):  # two at a time halves the passes over `total`
+            other = min(k + 1, last)
+            a, b = value[k], value[other] * (other > k)
+            first, second = weights[column[k]], weights[column[other]]
             for j in range(len(total)):
-                total[j] += factor * own[j]
+                total[j] += a * first[j] + b * second[j]
         for j in range(len(total)):
             out[row, j] = bias[j] + total[j]
     return out

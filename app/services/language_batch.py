@@ -1,7 +1,7 @@
 """Many language queries at once.
 
 Short queries in plain CTM that ask the same question are laid end to end and scored as one piece
-of speech, in a tenth of the time. The others go one by one.
+of speech, in a quarter of the time. The others go one by one.
 """
 
 import threading

@@ -91,7 +91,8 @@ def test_pages_are_best_first_and_stable_across_shards_and_ties(client, monkeypa
         monkeypatch.setattr(f"{module}.SHARD_CHANNELS", 2)
     monkeypatch.setattr("app.store.index._SHARDS_AT_ONCE", 3)
     for k in range(14):
-        put(client, f"r{k}", words=ctm("pay the bill pay the fee", confidence=[1, 0.9, 0.4][k % 3]))
+        words = ctm("pay the bill pay the fee", confidence=[1, 0.9, 0.4][k % 3])
+        put(client, f"r{k}", words=words, metadata={"is_late": k > 9})
     for term in ("pay", "pay the"):
         everything, paged, cursor = search(client, [term]), [], None
         scores = [hit["score"] for hit in everything["hits"]]
@@ -104,6 +105,8 @@ def test_pages_are_best_first_and_stable_across_shards_and_ties(client, monkeypa
             page = search(client, [term], limit=3, cursor=cursor)
             paged, cursor = paged + places(page), page["next_cursor"]
         assert (paged, cursor) == (places(everything), None)
+        late = search(client, [term], limit=3, filter={"is_late": True})
+        assert [name for name, _ in places(late)] == ["r12", "r12", "r10"]
     assert (
         client.post(
             "/v1/collections/calls/search", json={"terms": ["pay"], "cursor": "e30x"}

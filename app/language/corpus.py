@@ -83,7 +83,7 @@ class Shelf:
     def _speakers(self) -> np.ndarray:
         return np.array([entry.speaker for entry in self.entries], object)
 
-    def not_of(self, speaker: str | None) -> BoolArray:
+    def not_of(self, speaker: str) -> BoolArray:
         return np.asarray(self._speakers != speaker, np.bool_)
 
 

@@ -113,8 +113,8 @@ def _expanded(
     outputs = analysis.pieces.means(analysis.outputs(pipeline))
     shelf = _shelf(corpus, pipeline, expansion)
     # `labelled` learns from all of the users' references, whoever spoke them.
-    is_choosy = question.speaker is not None and expansion != "labelled"
-    allowed = shelf.not_of(question.speaker) if is_choosy else None
+    speaker = None if expansion == "labelled" else question.speaker
+    allowed = None if speaker is None else shelf.not_of(speaker)
     if expansion == "none" or not (len(shelf) if allowed is None else allowed.any()):
         if expansion not in ("none", "labelled"):
             notes.append(

@@ -55,7 +55,7 @@ class Lexicon:
         return np.concatenate([[0], breaks + 1, [len(self.pronunciations) + 1]])
 
     def __contains__(self, word: str) -> bool:
-        return bool(self._list.find([word])[0] != ABSENT)
+        return word in self._list
 
     def __getitem__(self, word: str) -> list[Pronunciation]:
         """The word's pronunciations, the main one first. An unknown word has none."""
@@ -106,7 +106,7 @@ class WordTable:
         return WordList(self.words)
 
     def __contains__(self, word: str) -> bool:
-        return bool(self._list.find([word])[0] != ABSENT)
+        return word in self._list
 
     def look_up(self, words: Sequence[str], default: float) -> FloatArray:
         rows, found = self._list.find(words), np.full(len(words), default)

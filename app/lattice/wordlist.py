@@ -27,6 +27,9 @@ class WordList:
     def words(self) -> list[str]:
         return self._packed.tobytes().decode().split("\n") if len(self._packed) else []
 
+    def __contains__(self, word: str) -> bool:
+        return bool(self.find([word])[0] != ABSENT)
+
     def find(self, words: Sequence[str]) -> IntArray:
         """Each word's place in the list, or `ABSENT`. No word may hold a newline."""
         return _probe(self._table, self._digests, _digests(pack_words(words))[: len(words)], False)

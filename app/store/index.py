@@ -112,10 +112,11 @@ class Index:
         query = _blocks_query(self._listed, columns)
         return self._connection.execute(query, {"own": self._collection, "listed": listed}).all()
 
-    def channels(self, ids: Collection[int], *columns: str) -> dict[int, Any]:
+    def names(self, ids: Collection[int]) -> dict[int, tuple[str, str]]:
+        """The recording and channel that each channel id stands for."""
         values = {"own": self._collection, "listed": listing(ids)}
-        rows = self._connection.execute(_channels_query(self._listed, columns), values).all()
-        return {row[0]: row[1:] for row in rows}
+        rows = self._connection.execute(_names_query(self._listed), values).all()
+        return {id_: (recording, channel) for id_, recording, channel in rows}
 
 
 @cache
@@ -129,7 +130,7 @@ def _blocks_query(listed: FromClause, columns: tuple[str, ...]) -> Select[Any]:
 
 
 @cache
-def _channels_query(listed: FromClause, columns: tuple[str, ...]) -> Select[Any]:
+def _names_query(listed: FromClause) -> Select[int, str, str]:
     c = channels.c
-    query = select(c.id, *(c[name] for name in columns))
+    query = select(c.id, c.recording, c.channel)
     return query.where(c.collection == bindparam("own"), c.id.in_(select(listed.c.value)))

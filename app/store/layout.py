@@ -127,9 +127,8 @@ def postings_of(recording: Recording) -> tuple[Postings, bytes]:
     gaps = [np.diff(own, prepend=0) for own in (labels, trigrams)]
     numbers = np.concatenate([[len(labels)], *gaps, rank]).astype("<u4")
     keys = _keys(symbols, labels.tolist(), trigrams.tolist())
-    return Postings(keys, rank, np.append(np.concatenate(edges), len(data)), data), _pack_planes(
-        numbers
-    )
+    postings = Postings(keys, rank, np.append(np.concatenate(edges), len(data)), data)
+    return postings, _pack_planes(numbers)
 
 
 def posting_rows(own: Sequence[Postings]) -> tuple[IntArray, list[Any], list[int], list[Any]]:
@@ -299,7 +298,8 @@ def in_language(
     changes = [_unpack_planes(own, np.dtype("<u2")) for own in packed]
     levels = np.concatenate([own.cumsum(dtype=np.uint16) for own in changes])
     begins = np.cumsum([0, *map(len, changes)])
-    origin_s = np.maximum(np.array(numbers) * BLOCK_STEPS - GATE_MARGIN, 0)[which] * STEP_S
+    origins = np.array([_steps(block, GATE_MARGIN, GATE_MARGIN).start for block in numbers])
+    origin_s = origins[which] * STEP_S
     start_s, end_s = (np.maximum(time_s - origin_s, 0) for time_s in (start_s, end_s))
     first, stop = to_steps(start_s, end_s, np.diff(begins)[which])
     # Whole numbers sum exactly, so a score does not depend on which blocks are read with its own.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection, select
 
+from app.arrays import batched
 from app.language.corpus import Reference
 from app.language.feedback import Clusters
 from app.store.database import advance, upsert
@@ -26,9 +27,8 @@ class Change(NamedTuple):
 def put(connection: Connection, added: Sequence[Reference]) -> None:
     """Store users' references, in place of any with the same ids."""
     revision = advance(connection, "references")
-    ids = [reference.id for reference in added]
-    for first in range(0, len(ids), 5000):
-        bundled = references.c.id.in_(ids[first : first + 5000]) & (references.c.model != _USER)
+    for ids in batched((reference.id for reference in added), 5000):
+        bundled = references.c.id.in_(ids) & (references.c.model != _USER)
         connection.execute(references.update().where(bundled).values(revision=revision, **_GONE))
     upsert(connection, references, [_row(reference, _USER, revision) for reference in added])
 

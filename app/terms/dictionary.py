@@ -7,7 +7,7 @@ from itertools import islice, pairwise, product
 import numpy as np
 
 from app import limits
-from app.arrays import FloatArray
+from app.arrays import FloatArray, batched
 from app.errors import InputError, LimitError, quoted
 from app.lattice import EMPTY
 from app.lattice.labels import word_keys
@@ -86,8 +86,7 @@ class Dictionary:
     def _guess(self, words: Sequence[str]) -> list[list[Pronunciation]]:
         if self.speller is None:
             return [[] for _ in words]
-        plausible = [word if len(word) <= _LONGEST_WORD else "" for word in words]
-        batches = (plausible[k : k + 2000] for k in range(0, len(words), 2000))
+        batches = batched((word if len(word) <= _LONGEST_WORD else "" for word in words), 2000)
         return [guesses for batch in batches for guesses in self.speller.guess(batch)]
 
     def _say(self, words: Sequence[str]) -> list[Pronunciation]:

@@ -174,7 +174,7 @@ def _hits(index: Index, terms: Sequence[Term], found: Sequence[Found]) -> list[H
     said = {
         (c, b): layout.read_transcript(data) for c, b, data in index.blocks(places, "transcript")
     }
-    names = index.channels(set(every.channel.tolist()), "recording", "channel")
+    names = index.names(set(every.channel.tolist()))
     hits = []
     rows = zip(term.tolist(), places, *(column.tolist() for column in every[1:]), strict=True)
     for number, place, start_s, end_s, posterior, _, in_language, score in rows:

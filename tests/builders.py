@@ -7,8 +7,10 @@ import numpy as np
 from hypothesis import strategies as st
 
 from app.api.openapi import EXAMPLES
+from app.formats import write
 from app.formats.options import ReadOptions
 from app.formats.read import Output, read
+from app.lattice.posteriors import best_arcs
 
 
 def slf(times, arcs):
@@ -145,4 +147,35 @@ def language_folder(folder, languages, n_each, seed, recognizers=("one", "two"),
             f"{id_}  [ {' '.join(map(str, embed(language, k)))} ]\n" for id_, language, k in ids
         )
         (folder / "xvector.txt").write_text("".join(rows))
+    return folder
+
+
+def mixed_folder(folder):
+    """Six copies of the example call, with its English labelled `xx`, and letters as phones."""
+    (folder / "words").mkdir(parents=True)
+    lattice, names = read_one(example("call.words.slf.gz")), [f"r{k}" for k in range(6)]
+    for name in names:
+        text = "".join(write.slf([lattice])).replace("UTTERANCE=call", "")
+        (folder / "words" / f"{name}.slf").write_text(text)
+    spans = [(0, 7.3, "xx"), (7.3, 19.2, "es"), (19.2, 26, "XX")]
+    rows = [
+        f"{name}\t{a}\t{b}\t{language}\t{name}{language}\n"
+        for name in names
+        for a, b, language in spans
+    ]
+    (folder / "languages.tsv").write_text("".join(rows))
+    path = lattice.select(best_arcs(lattice))
+    said = [
+        (path.symbols[k], a, b - a)
+        for k, a, b in zip(path.label, path.start_s, path.end_s, strict=True)
+        if k and not 7.3 < a < 19.2
+    ]
+    lines = [
+        f"LEXEME {name} 1 {a:.2f} {d:.2f} {word} lex {name} <NA>\n"
+        for name in names
+        for word, a, d in said
+    ]
+    (folder / "ref.rttm").write_text("".join(lines))
+    words = sorted(word for word in lattice.symbols if word.isalpha())
+    (folder / "lexicon.txt").write_text("".join(f"{word} {' '.join(word)}\n" for word in words))
     return folder

@@ -11,10 +11,8 @@ from fastapi.testclient import TestClient  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 from app.api.app import create_app  # noqa: E402
-from app.formats import write  # noqa: E402
-from app.lattice.posteriors import best_arcs  # noqa: E402
 from app.settings import Settings  # noqa: E402
-from tests.builders import example, language_folder, read_one  # noqa: E402
+from tests.builders import language_folder, mixed_folder  # noqa: E402
 from tests.commands import phonotact  # noqa: E402
 from tests.databases import postgres_database  # noqa: E402
 
@@ -118,30 +116,4 @@ def whisper():
 
 @pytest.fixture
 def mixed(tmp_path):
-    """Six copies of the example call, with its English labelled `xx`."""
-    (folder := tmp_path / "mixed" / "words").mkdir(parents=True)
-    lattice, names = read_one(example("call.words.slf.gz")), [f"r{k}" for k in range(6)]
-    for name in names:
-        (folder / f"{name}.slf").write_text(
-            "".join(write.slf([lattice])).replace("UTTERANCE=call", "")
-        )
-    spans = [(0, 7.3, "xx"), (7.3, 19.2, "es"), (19.2, 26, "XX")]
-    rows = [
-        f"{name}\t{a}\t{b}\t{language}\t{name}{language}\n"
-        for name in names
-        for a, b, language in spans
-    ]
-    (folder.parent / "languages.tsv").write_text("".join(rows))
-    path = lattice.select(best_arcs(lattice))
-    said = [
-        (path.symbols[k], a, b - a)
-        for k, a, b in zip(path.label, path.start_s, path.end_s, strict=True)
-        if k and not 7.3 < a < 19.2
-    ]
-    lines = [
-        f"LEXEME {name} 1 {a:.2f} {d:.2f} {word} lex {name} <NA>\n"
-        for name in names
-        for word, a, d in said
-    ]
-    (folder.parent / "ref.rttm").write_text("".join(lines))
-    return folder.parent
+    return mixed_folder(tmp_path / "mixed")

@@ -21,6 +21,20 @@ FRAMES_S = 4 * 3600.0
 AUDIO_S = 4 * 3600.0
 """One audio file, its channels added up."""
 
+JSON_VALUES = 1_000_000
+JSON_NUMBERS = 16_000_000
+"""In a JSON body: its strings, keys, lists and objects; and its other values."""
+
+TRANSCRIPT_OBJECTS = 2_000_000
+"""The lists and objects in a JSON transcript, which has about one a word."""
+
+PARTIAL_MATCHES = 20_000_000
+"""Partial matches of one phrase in one lattice. Three hours have about 100,000 of `of the`."""
+
+CHANNELS = 20_000
+"""Those of all the recordings in one request."""
+
+FEEDBACK_ENTRIES = 500_000
 HITS = 500_000
 TERMS = 10_000
 TERM_CHARACTERS = 200

@@ -1,24 +1,62 @@
-"""Who may call: API keys, and with none, only callers that are not another site's web page."""
+"""Who may call: API keys, and with none, only callers that are not another site's web page.
+
+A route is closed unless it is listed here as public, and counts as a write unless it is a GET or is
+listed as a query. So a new route cannot be left open by mistake.
+"""
 
 import hashlib
 import hmac
 import ipaddress
+import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api.problems import ForbiddenError, UnauthorizedError
+from app.api.problems import ForbiddenError, Problem, UnauthorizedError
 from app.settings import Settings
+
+_PUBLIC = re.compile(
+    r"/(|healthz|readyz|metrics|docs|openapi\.json|(web|examples|static-offline-docs)/.*)"
+)
+_QUERIES = re.compile(
+    r"/v1/(language|language/batch|terms|out-of-language|collections/[^/]+/search)"
+)
+
+
+def is_public(scope: Scope) -> bool:
+    return _PUBLIC.fullmatch(_route_path(scope)) is not None
+
+
+def _writes(scope: Scope) -> bool:
+    is_query = scope["method"] == "POST" and _QUERIES.fullmatch(_route_path(scope))
+    return not is_query and scope["method"] not in ("GET", "HEAD")
+
+
+def _route_path(scope: Scope) -> str:
+    return str(scope["path"]).removeprefix(scope.get("root_path", ""))
 
 
 class Access:
-    def __init__(self, settings: Settings) -> None:
+    """Middleware that refuses a caller before any of the body is read."""
+
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
         self._writers, self._readers = _digests(settings.api_keys), _digests(settings.read_api_keys)
         self._behind_gateway = settings.gateway_authenticates
 
-    def check(self, headers: Headers, *, writes: bool) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and not is_public(scope):
+            try:
+                self._check(Headers(scope=scope), writes=_writes(scope))
+            except (UnauthorizedError, ForbiddenError) as error:
+                await Problem.of(error).response()(scope, receive, send)
+                return
+        await self._app(scope, receive, send)
+
+    def _check(self, headers: Headers, *, writes: bool) -> None:
         if not self._writers and not self._readers:
             self._check_site(headers)
             return

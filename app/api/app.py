@@ -44,8 +44,6 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         },
     )
     app.state.services = services
-    app.state.access = Access(services.settings)
-    app.state.admission = Admission(services.settings.most_requests)
     app.state.metrics = Metrics()
     for router in (
         language.router,
@@ -56,6 +54,9 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         status.router,
     ):
         app.include_router(router)
+    # A request passes these from the last to the first.
+    app.add_middleware(Admission, most_requests=services.settings.most_requests)
+    app.add_middleware(Access, settings=services.settings)
     app.add_middleware(Observe, metrics=app.state.metrics)
     problems.install(app)
     openapi.install(app)

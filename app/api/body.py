@@ -1,4 +1,4 @@
-"""The route class of `/v1`: it checks the caller, then reads JSON or a form, gzipped or not."""
+"""The route class of `/v1`: it reads JSON or a form, gzipped or not, and ignores nothing."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Coroutine
@@ -6,7 +6,6 @@ from functools import partial, wraps
 from inspect import iscoroutinefunction
 from typing import Any, NamedTuple
 
-from anyio import to_thread
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
@@ -15,16 +14,20 @@ from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
-from app import limits
+from app import limits, work
 from app.api.admission import SMALL_BYTES, Ticket
 from app.errors import FormatError, InputError, LimitError, quoted
+from app.formats.json_size import measure_json
 from app.formats.text import GZIP_MAGIC
-
-WRITES = {"x-writes": True}
-"""As `openapi_extra`, this marks a route that a read-only key may not call."""
 
 _SILENCE_S = 60
 _MOST_DOTS = 8
+_QUICK_BYTES = 2**18
+"""A body of up to this size is parsed on the event loop, in about a millisecond."""
+
+_VALUE_BYTES, _NUMBER_BYTES = 100, 32
+"""About what each takes once it is parsed."""
+
 _AS_JSON = Headers({"content-type": "application/json"})
 
 
@@ -51,42 +54,55 @@ class _Parsed(Request):
         return self.content
 
 
-class GuardedRoute(APIRoute):
+class BodyRoute(APIRoute):
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         # Left to itself, FastAPI would make a second trip to a thread to check the result's type.
         @wraps(endpoint)
         async def in_thread(**values: Any) -> Any:
-            return await to_thread.run_sync(partial(endpoint, **values))
+            return await Ticket.current().run(partial(endpoint, **values))
 
         super().__init__(path, endpoint if iscoroutinefunction(endpoint) else in_thread, **options)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, writes = super().get_route_handler(), "x-writes" in (self.openapi_extra or {})
+        handle = super().get_route_handler()
+        parameters = [field.alias for field in self.dependant.query_params]
 
-        async def guarded(request: Request) -> Response:
-            request.app.state.access.check(request.headers, writes=writes)
-            with request.app.state.admission.admit() as ticket:
-                parsed = _Parsed(request.scope)
-                parsed.state.ticket = ticket
-                if self.body_field:
-                    parsed.content = await _content(request, ticket)
-                return await handle(parsed)
+        async def read(request: Request) -> Response:
+            if request.scope["query_string"]:
+                _check_parameters(request, parameters)
+            parsed = _Parsed(request.scope)
+            parsed.content = await _content(request, Ticket.current())
+            if parsed.content and not self.body_field:
+                raise InputError("this route takes no body, so nothing was done", "body")
+            return await handle(parsed)
 
-        return guarded
+        return read
+
+
+def _check_parameters(request: Request, known: list[str]) -> None:
+    """A filter that was ignored would list, and let a script delete, what it was to leave out."""
+    seen = set()
+    for name, _ in request.query_params.multi_items():
+        if name not in known:
+            takes = f"only {', '.join(known)}" if known else "none in its address"
+            raise InputError(f"the parameter {quoted(name)} is unknown. This route takes {takes}")
+        if name in seen:
+            raise InputError("it is given twice", name)
+        seen.add(name)
 
 
 async def _content(request: Request, ticket: Ticket) -> Any:
     body = await _receive(request, ticket)
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip", "x-gzip") or (
-        encoding != "identity" and not body.startswith(GZIP_MAGIC)
+        encoding != "identity" and body and not body.startswith(GZIP_MAGIC)
     ):
         raise HTTPException(415, "the body must be plain or gzip, as its Content-Encoding says")
     if body.startswith(GZIP_MAGIC):
-        body = await to_thread.run_sync(ticket.inflate, body)
+        body = await ticket.run(partial(ticket.inflate, body))
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         return await _form(request.headers, body)
-    return _json(body) if len(body) < SMALL_BYTES else await to_thread.run_sync(_json, body)
+    return _json(body) if len(body) < _QUICK_BYTES else await ticket.run(partial(_large_json, body))
 
 
 async def _receive(request: Request, ticket: Ticket) -> bytes:
@@ -101,10 +117,23 @@ async def _receive(request: Request, ticket: Ticket) -> bytes:
             chunks.append(chunk)
             size += len(chunk)
             if size > SMALL_BYTES and not ticket.is_large:
-                await to_thread.run_sync(ticket.expect, size)
+                await ticket.run(ticket.take_slot)
     except (TimeoutError, ClientDisconnect):
         raise HTTPException(408, "the body stopped arriving") from None
     raise LimitError(f"the body is over the limit of {limits.BODY_BYTES >> 20} MiB")
+
+
+def _large_json(body: bytes) -> Any:
+    size = measure_json(body)
+    n_values = size.n_containers + size.n_strings
+    if n_values > limits.JSON_VALUES or size.n_others > limits.JSON_NUMBERS:
+        raise LimitError(
+            f"it has over {limits.JSON_VALUES:,} strings, lists and objects, "
+            f"or over {limits.JSON_NUMBERS:,} numbers",
+            "body",
+        )
+    work.reserve(_VALUE_BYTES * n_values + _NUMBER_BYTES * size.n_others)
+    return _json(body)
 
 
 def _json(body: bytes) -> Any:
@@ -127,6 +156,8 @@ async def _form(headers: Headers, body: bytes) -> dict[str, Any]:
     parser.spool_max_size = limits.BODY_BYTES  # keep calls off the disk
     try:
         form = await parser.parse()
+        for name, value in form.multi_items():  # some charsets can spell half a character
+            (name if isinstance(value, UploadFile) else name + value).encode()
     except (MultiPartException, ValueError) as error:
         raise FormatError(f"this is not a valid form: {error}", "body") from None
     tree: dict[str, Any] = {}

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
-from app import limits
-from app.api.body import WRITES, GuardedRoute
+from app import limits, work
+from app.api.body import BodyRoute
 from app.api.context import Context, Cursor, Limit
 from app.api.fields import Name, Tags, to_asked
 from app.api.terms import Heard, Sought
@@ -14,7 +14,9 @@ from app.services.collections import CollectionInfo, CollectionPage, RecordingIn
 from app.services.search.run import SearchResult
 from app.services.terms import SearchOptions
 
-router = APIRouter(route_class=GuardedRoute, prefix="/v1/collections", tags=["Collections"])
+router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Collections"])
+
+_HIT_BYTES = 1000
 
 
 class RecordingRequest(Heard):
@@ -40,7 +42,7 @@ def get_collection(name: Name, context: Context) -> CollectionInfo:
     return context.services.collections.describe(name)
 
 
-@router.delete("/{name}", status_code=204, openapi_extra=WRITES)
+@router.delete("/{name}", status_code=204)
 def delete_collection(name: Name, context: Context) -> None:
     context.services.collections.delete_collection(name)
 
@@ -58,7 +60,7 @@ def list_recordings(
     )
 
 
-@router.put("/{name}/recordings/{id:path}", openapi_extra=WRITES)
+@router.put("/{name}/recordings/{id:path}")
 def put_recording(name: Name, id: Name, body: RecordingRequest, context: Context) -> RecordingInfo:
     """Store or replace a recording, and make the collection if need be.
 
@@ -72,7 +74,7 @@ def get_recording(name: Name, id: Name, context: Context) -> RecordingInfo:
     return context.services.collections.get(name, id)
 
 
-@router.delete("/{name}/recordings/{id:path}", status_code=204, openapi_extra=WRITES)
+@router.delete("/{name}/recordings/{id:path}", status_code=204)
 def delete_recording(name: Name, id: Name, context: Context) -> None:
     context.services.collections.delete(name, id)
 
@@ -80,7 +82,7 @@ def delete_recording(name: Name, id: Name, context: Context) -> None:
 @router.post("/{name}/search")
 def search(name: Name, body: SearchRequest, context: Context) -> SearchResult:
     """The best hits of each term, as `/v1/terms` would give them for each recording."""
-    context.ticket.expect(len(body.terms) * body.limit * 1000)
+    work.reserve(len(body.terms) * body.limit * _HIT_BYTES)
     options = SearchOptions(body.gate, body.gate_threshold, body.min_score, body.match)
     wanted = {
         key: value if isinstance(value, list) else [value] for key, value in body.filter.items()

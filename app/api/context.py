@@ -16,7 +16,7 @@ class _Context(NamedTuple):
 
 
 async def _context(request: Request) -> _Context:
-    return _Context(request.app.state.services, request.state.ticket)
+    return _Context(request.app.state.services, Ticket.current())
 
 
 Context = Annotated[_Context, Depends(_context)]

@@ -15,6 +15,7 @@ from pydantic import (
     StringConstraints,
     Tag,
     WithJsonSchema,
+    model_validator,
 )
 
 from app import limits
@@ -29,9 +30,7 @@ from app.formats.vectors import LARGEST
 from app.services.inputs import Phones, Sent
 from app.services.terms import Asked
 
-_DECODED = 16
-"""Compressed speech is about this many times smaller than its samples."""
-
+_MOST_FIELDS = 100
 _PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
 
 Name = Annotated[
@@ -42,6 +41,14 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, given: Any) -> Any:
+        """Or each unknown one would get an error of its own."""
+        if isinstance(given, dict) and len(given) > _MOST_FIELDS:
+            raise ValueError(f"there are {len(given):,} fields, nearly all unknown")
+        return given
 
 
 def _text_or_file(value: object) -> str | Upload:
@@ -144,9 +151,7 @@ def to_audio(given: str | Upload | OutputFile | None, ticket: Ticket) -> Output 
         return None
     if isinstance(given, str):  # JSON cannot hold audio in any other way
         given = OutputFile(data=given, encoding="base64")
-    audio = to_output(given, "audio", ticket)
-    ticket.expect(len(audio.data) * _DECODED)
-    return audio
+    return to_output(given, "audio", ticket)
 
 
 def to_phones(given: Any, ticket: Ticket) -> Phones | None:
@@ -165,11 +170,12 @@ def _rows(value: object) -> object:
 
 
 _Vector = Annotated[
-    list[Annotated[float, Field(ge=-LARGEST, le=LARGEST)]], Field(min_length=1, max_length=10_000)
+    list[Annotated[float, Field(ge=-LARGEST, le=LARGEST)]],
+    Field(min_length=1, max_length=10_000, fail_fast=True),
 ]
 _Vectors = Annotated[
     list[_Vector],
-    Field(min_length=1, max_length=10_000),
+    Field(min_length=1, max_length=10_000, fail_fast=True),
     BeforeValidator(
         _rows, json_schema_input_type=_Vector | Annotated[list[_Vector], Field(min_length=1)]
     ),
@@ -233,7 +239,7 @@ Terms = Annotated[
             Discriminator(lambda value: "?object" if isinstance(value, dict) else "?text"),
         ]
     ],
-    Field(min_length=1, max_length=limits.TERMS),
+    Field(min_length=1, max_length=limits.TERMS, fail_fast=True),
     BeforeValidator(_term_list),
 ]
 

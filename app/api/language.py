@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import BeforeValidator, Field, SkipValidation, ValidationError, model_validator
 
-from app import limits
+from app import limits, work
 from app.api.admission import Ticket
-from app.api.body import GuardedRoute
+from app.api.body import BodyRoute
 from app.api.context import Context
 from app.api.fields import Name, Spoken, Strict, comma_listed, listed
 from app.api.problems import Problem, invalid
@@ -21,8 +21,9 @@ from app.services.container import Services
 from app.services.language import LanguageResult
 from app.services.language_batch import Query, identify_each
 
-router = APIRouter(route_class=GuardedRoute, prefix="/v1", tags=["Language"])
+router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["Language"])
 
+_RESULT_BYTES = 30_000
 _Count = Annotated[int, Field(ge=1, le=1000)]
 _Weight = Annotated[float, Field(ge=0, le=10)]
 
@@ -111,8 +112,8 @@ def identify_language(body: LanguageRequest, context: Context) -> LanguageResult
 @router.post("/language/batch")
 def identify_languages(body: BatchRequest, context: Context) -> BatchResult:
     """Many queries at once. A bad item gets an `error`, and the others their results."""
-    context.ticket.expect(len(body.items) * 10_000)
-    queries = [_query(item, context.ticket) for item in body.items]
+    work.reserve(len(body.items) * _RESULT_BYTES)
+    queries = [_query(item, context.ticket) for item in work.paced(body.items)]
     answers = _answer([own for own in queries if isinstance(own, Query)], context.services)
     results = (next(answers) if isinstance(own, Query) else own for own in queries)
     return BatchResult(

@@ -16,7 +16,8 @@ Times are seconds. A body may be gzipped. Every route that takes a recognizer's 
 a multipart form with dotted names: `curl -F words=@lat.1.gz -F words.symbols=@words.txt`.
 """
 
-_PATH_EXAMPLES = {"name": "calls", "id": "example"}
+_PATH_EXAMPLES = {"name": "docs-example", "id": "docs-example"}
+"""Names that nobody's data has, since the examples replace and delete what they name."""
 
 
 def _examples() -> dict[str, Any]:
@@ -29,7 +30,7 @@ def _examples() -> dict[str, Any]:
     return {
         "identify_language": language | {"expansion": "utterances"},
         "identify_languages": {"items": [language, language | {"candidates": ["en", "es"]}]},
-        "add_references": {"items": [{"id": "example", "language": "es", **language}]},
+        "add_references": {"items": [{"id": _PATH_EXAMPLES["id"], "language": "es", **language}]},
         "find": heard | terms,
         "find_foreign_speech": heard,
         "put_recording": heard | {"metadata": {"queue": "sales"}},

@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 
 from app import errors
 from app.errors import InputError, PhonotactError
+from app.work import QuotaError
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -27,11 +28,19 @@ class OverloadError(PhonotactError):
     """The worker has all that it can take for now."""
 
 
+class AbandonedError(Exception):
+    """The client has left. It is no `PhonotactError`, so that no batch takes it for an item's."""
+
+
+_CLIENT_CLOSED = 499
+"""As nginx logs it. Nobody receives it."""
+
 _STATUS: dict[type[PhonotactError], int] = {
     UnauthorizedError: 401,
     ForbiddenError: 403,
     errors.NotFoundError: 404,
     errors.LimitError: 413,
+    QuotaError: 413,
     errors.InputError: 422,
     errors.FormatError: 422,
     errors.ModelError: 503,
@@ -85,6 +94,8 @@ def invalid(faults: Sequence[Mapping[str, Any]], skip: int = 0) -> InputError:
 
 def install(app: FastAPI) -> None:
     async def ours(_request: Request, error: Exception) -> Response:
+        if isinstance(error, AbandonedError):
+            return Response(status_code=_CLIENT_CLOSED)
         if isinstance(error, RequestValidationError):
             error = invalid(error.errors(), skip=1)
         if isinstance(error, HTTPException):
@@ -92,5 +103,5 @@ def install(app: FastAPI) -> None:
         assert isinstance(error, PhonotactError)
         return Problem.of(error).response()
 
-    for kind in (PhonotactError, RequestValidationError, HTTPException):
+    for kind in (PhonotactError, AbandonedError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, ours)

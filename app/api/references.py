@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import BeforeValidator, Field
 
 from app import limits
-from app.api.body import WRITES, GuardedRoute
+from app.api.body import BodyRoute
 from app.api.context import Context, Cursor, Limit
 from app.api.fields import Name, Spoken, Strict, listed
 from app.errors import blame
@@ -20,7 +20,7 @@ from app.services.references import (
     ReferencePage,
 )
 
-router = APIRouter(route_class=GuardedRoute, prefix="/v1", tags=["References"])
+router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["References"])
 
 
 class ReferenceItem(Spoken):
@@ -34,14 +34,14 @@ class ReferenceItem(Spoken):
 class ReferencesRequest(Strict):
     items: Annotated[
         list[ReferenceItem],
-        Field(min_length=1, max_length=limits.BATCH_ITEMS),
+        Field(min_length=1, max_length=limits.BATCH_ITEMS, fail_fast=True),
         BeforeValidator(listed),
     ]
     enrol: bool = False
     """Allow languages that the model lacks."""
 
 
-@router.post("/references", status_code=201, openapi_extra=WRITES)
+@router.post("/references", status_code=201)
 def add_references(body: ReferencesRequest, context: Context) -> AddedReferences:
     """Add labelled speech, all of it or none. The next query learns from it."""
 
@@ -66,7 +66,7 @@ def get_reference(id: Name, context: Context) -> ReferenceInfo:
     return context.services.references.get(id)
 
 
-@router.delete("/references/{id:path}", status_code=204, openapi_extra=WRITES)
+@router.delete("/references/{id:path}", status_code=204)
 def delete_reference(id: Name, context: Context) -> None:
     context.services.references.delete(id)
 
@@ -77,7 +77,7 @@ def list_clusters(context: Context, pipeline: Pipeline | None = None) -> Cluster
     return context.services.references.clusters(pipeline)
 
 
-@router.post("/clusters/rebuild", openapi_extra=WRITES)
+@router.post("/clusters/rebuild")
 def rebuild_clusters(context: Context) -> ClusterList:
     """Fit all clusters afresh. They follow changes to the references without this."""
     return context.services.references.rebuild_clusters()

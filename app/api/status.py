@@ -7,11 +7,11 @@ from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from app.api.body import GuardedRoute
+from app.api.body import BodyRoute
 from app.api.context import Context
 from app.services.model_info import ModelInfo, describe
 
-guarded = APIRouter(route_class=GuardedRoute, prefix="/v1", tags=["Service"])
+guarded = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["Service"])
 router = APIRouter(tags=["Service"])
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
-from app.api.body import GuardedRoute
+from app.api.body import BodyRoute
 from app.api.context import Context
 from app.api.fields import (
     AnyOutput,
@@ -27,9 +27,7 @@ from app.services.terms import SearchOptions, TermsResult, find_terms
 from app.terms.model import GateMode
 from app.terms.search import Match
 
-router = APIRouter(route_class=GuardedRoute, prefix="/v1", tags=["Terms"])
-
-_BYTES_A_SECOND = 15_000
+router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["Terms"])
 
 
 class Heard(Strict):
@@ -49,9 +47,7 @@ class Heard(Strict):
         services, ticket = context
         words = None if self.words is None else to_output(self.words, "words", ticket)
         sent = Sent(words, to_phones(self.phones, ticket), to_audio(self.audio, ticket))
-        parts = for_terms(services.models.terms.model, services.ears, sent)
-        context.ticket.expect(_BYTES_A_SECOND * sum(part.duration_s for part in parts))
-        return parts
+        return for_terms(services.models.terms.model, services.ears, sent)
 
 
 class Gated(Strict):

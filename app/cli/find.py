@@ -48,6 +48,7 @@ _COLUMNS = (
     "in_language",
     "match",
     "context",
+    "text",
 )
 
 

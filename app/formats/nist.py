@@ -100,7 +100,7 @@ def write_kwslist(results: Mapping[str, Searched], kwlist_name: str, language: s
         for (recording, channel), start_s, end_s, score, decision in detections:
             if not channel.isdecimal():
                 raise FormatError(f"a kwslist needs numbered channels, not {quoted(channel)}")
-            place = {"file": _NOT_XML.sub("\ufffd", recording), "channel": channel}
+            place = {"file": recording, "channel": channel}
             times = {"tbeg": f"{start_s:.3f}", "dur": f"{end_s - start_s:.3f}"}
             SubElement(
                 group,
@@ -109,6 +109,8 @@ def write_kwslist(results: Mapping[str, Searched], kwlist_name: str, language: s
                 score=f"{score:.8f}",
                 decision="YES" if decision else "NO",
             )
+    for element in root.iter():
+        element.attrib = {name: _NOT_XML.sub("\ufffd", text) for name, text in element.items()}
     indent(root)
     return bytes(tostring(root, "UTF-8", xml_declaration=True))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from app import limits
+from app import limits, work
 from app.errors import FormatError, InputError, LimitError, blame, quoted
 from app.formats import (
     allosaurus,
@@ -23,7 +23,9 @@ from app.formats import (
 )
 from app.formats.detect import detect, is_audio
 from app.formats.graph import check_size
+from app.formats.json_size import measure_json
 from app.formats.options import NO_OPTIONS, Format, ReadOptions
+from app.formats.slots import from_spellings
 from app.formats.text import decode, inflate, number, recording_id, rows
 from app.lattice import Lattice, Origin
 from app.lattice.edit import join, shift
@@ -66,7 +68,7 @@ def read(output: Output) -> list[Lattice]:
 def utterances(output: Output) -> list[Lattice]:
     """The file's lattices, each named for its recording and shifted to its place there."""
     data, options, file_name = output
-    found = list(_parse(data, options)) or list(strings.read_plain("", options))
+    found = list(work.paced(_parse(data, options))) or [from_spellings([], Origin())]
     stem = file_name and recording_id(file_name)
     unnamed = [lattice.origin.channel for lattice in found if not lattice.origin.recording]
     is_numbered = len(set(unnamed)) < len(unnamed)
@@ -122,6 +124,11 @@ def _parse(data: bytes | str, options: ReadOptions) -> Iterator[Lattice]:
         data = decode(data, options.charset, "surrogateescape" if split else "strict")
     elif not data.isascii():
         data = data.encode(errors="replace").decode().removeprefix("\ufeff")
+    if not data or data.isspace():
+        raise FormatError(
+            "the file is empty, as a failed export leaves it. If nothing was said, send the "
+            "recognizer's output with no words, such as a CTM that has only a `;;` comment"
+        )
     if "\r" in data:
         data = data.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in data:
@@ -133,7 +140,17 @@ def _parse(data: bytes | str, options: ReadOptions) -> Iterator[Lattice]:
         raise LimitError(
             f"output other than a lattice is limited to {limits.TRANSCRIPT_BYTES >> 20} MiB a file"
         )
+    if format_ == "json":
+        _check_json_size(data)
     return READERS[format_](data, options)
+
+
+def _check_json_size(text: str) -> None:
+    if len(text) < 2 * limits.TRANSCRIPT_OBJECTS:
+        return
+    n_objects = measure_json(text.encode(errors="replace")).n_containers
+    if n_objects > limits.TRANSCRIPT_OBJECTS:
+        raise LimitError(f"the JSON has over {limits.TRANSCRIPT_OBJECTS:,} lists and objects")
 
 
 def _segment(utterance: str | None, options: ReadOptions) -> Segment | None:

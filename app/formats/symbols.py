@@ -6,6 +6,7 @@ from functools import lru_cache
 from app.errors import FormatError, InputError, blame
 from app.formats.options import ReadOptions
 from app.formats.text import integer, rows
+from app.lattice.labels import DISAMBIGUATION
 
 
 def spell(labels: Sequence[str], options: ReadOptions) -> list[str]:
@@ -14,7 +15,7 @@ def spell(labels: Sequence[str], options: ReadOptions) -> list[str]:
     Labels are ids only if all are integers: `int2sym.pl` may have spelt them, and `1` is a word.
     """
     if not all(label.isascii() and label.isdigit() and len(label) < 19 for label in labels):
-        return list(labels)
+        return ["" if DISAMBIGUATION.fullmatch(label) else label for label in labels]
     ids = [int(label) for label in labels]
     if options.symbols is None:
         if any(ids):
@@ -36,4 +37,5 @@ def _table(text: str) -> dict[int, str]:
             id_ = integer(fields[1], "the id", line)
             if table.setdefault(id_, fields[0]) != fields[0]:
                 raise FormatError(f"id {id_} is given to two symbols", line=line)
-    return table | {0: ""}
+    unspoken = [id_ for id_, symbol in table.items() if DISAMBIGUATION.fullmatch(symbol)]
+    return table | dict.fromkeys([0, *unspoken], "")

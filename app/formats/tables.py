@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from app.errors import FormatError, quoted
 from app.formats.text import NUMBER, lines, number, rows
-from app.lattice.labels import word_keys
+from app.lattice.labels import label_keys
 
 
 class LanguageSpan(NamedTuple):
@@ -74,7 +74,7 @@ def read_lexicon(text: str) -> dict[str, list[list[str]]]:
             phones.pop(0)
         if not phones:
             raise FormatError(f"{quoted(word)} has no phones", line=line)
-        if len(keys := word_keys(word)) == 1:
+        if len(keys := label_keys(word)) == 1:
             entries.setdefault(keys[0], []).append(phones)
     return entries
 
@@ -95,7 +95,7 @@ def read_unigrams(text: str) -> dict[str, float]:
             value = number(amount, "the count", line)
             if not is_arpa and not 0 <= value < 1e30:
                 raise FormatError("a count is negative or too large", line=line)
-            for key in word_keys(word):
+            for key in label_keys(word):
                 counts[key] += 10 ** min(value, 0) if is_arpa else value  # type: ignore[assignment]
     total = counts.total()
     return {word: math.log(count) - math.log(total) for word, count in counts.items() if count > 0}

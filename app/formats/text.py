@@ -45,7 +45,15 @@ def decode(data: bytes, charset: str | None = None, errors: str = "strict") -> s
     marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     encoding = "utf-16" if marked else charset or "utf-8"
     try:
-        return data.decode(encoding, errors).removeprefix("\ufeff")
+        text = data.decode(encoding, errors).removeprefix("\ufeff")
+        if charset:
+            text.encode(errors=errors)  # UTF-7 and the escape codecs can spell half a character
+        return text
+    except UnicodeEncodeError as error:
+        raise FormatError(
+            f"as {encoding}, the text holds half a character. Is that its `charset`?",
+            line=error.object.count("\n", 0, error.start) + 1,
+        ) from None
     except UnicodeDecodeError as error:
         raise FormatError(
             f"the text is not {encoding}. Give its encoding as `charset`, or save it as UTF-8",

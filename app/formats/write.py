@@ -90,7 +90,10 @@ def ctm(lattices: Sequence[Lattice]) -> Iterator[str]:
             confidence = clusters.spans.posterior[clusters.member_of[merged.member_of]]
         recording, channel = lattice.origin.recording or "recording", lattice.origin.channel or "1"
         where = f"{_word(recording)} {_word(channel)}"
-        for arc in best_arcs(lattice).tolist():
+        path = best_arcs(lattice)
+        if not lattice.label[path].any():
+            yield f";; {where} has no words\n"
+        for arc in path.tolist():
             if lattice.label[arc] != EMPTY:
                 start_s, word = lattice.start_s[arc], _word(lattice.symbols[lattice.label[arc]])
                 times = f"{_seconds(start_s)} {_seconds(lattice.end_s[arc] - start_s)}"

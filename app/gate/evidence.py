@@ -12,6 +12,7 @@ from app.language.windows import Windows
 from app.lattice import EMPTY, Lattice
 from app.lattice.edit import as_words, prune
 from app.lattice.posteriors import best_arcs
+from app.lattice.silences import Silences
 from app.lattice.spans import Grouped, cluster, merge, spans_of
 from app.lattice.tracks import STEP_S, n_steps
 from app.lazy import lazy
@@ -131,6 +132,19 @@ class Evidence:
     def clusters(self) -> Grouped:
         """The members are the `merged` spans."""
         return cluster(self.merged.spans)
+
+    def without(self, silences: Silences) -> "Evidence":
+        if not silences:
+            return self
+        phones = self.phones and replace(
+            self.phones, lattice=silences.cut_from(self.phones.lattice)
+        )
+        duration_s = self.duration_s - float(silences.length_s.sum())
+        log_odds = self.log_odds
+        if log_odds is not None:
+            kept = silences.steps(self.n_steps).searchsorted(np.arange(n_steps(duration_s)))
+            log_odds = log_odds.take(kept, mode="clip")
+        return Evidence(silences.cut_from(self.words), phones, duration_s, log_odds)
 
     def reduced(self, kind: Kind) -> "Evidence":
         """What would be known if the recognizers had written only this kind of output."""

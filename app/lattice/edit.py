@@ -8,7 +8,7 @@ import numpy as np
 
 from app import limits
 from app.errors import LimitError
-from app.lattice.labels import word_keys
+from app.lattice.labels import label_keys
 from app.lattice.lattice import EMPTY, Lattice
 
 
@@ -19,8 +19,8 @@ def prune(lattice: Lattice, floor: float) -> Lattice:
 
 
 def as_words(lattice: Lattice) -> Lattice:
-    """The lattice with `word_keys` as symbols. An arc with several shares its time among them."""
-    keys = [word_keys(symbol) or ("",) for symbol in lattice.symbols]
+    """The lattice with `label_keys` as symbols. An arc with several shares its time among them."""
+    keys = [label_keys(symbol) or ("",) for symbol in lattice.symbols]
     every = list(chain.from_iterable(keys))
     number = dict(zip(dict.fromkeys(every), count(), strict=False))
     labels = np.fromiter(map(number.__getitem__, every), np.int32, len(every))

@@ -2,16 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Iterable
 from functools import lru_cache
 
 UNKNOWN_WORD = "<unk>"
 
 _MARKER = re.compile(
     r"!(null|enter|exit|sent_start|sent_end|sil)|<(/?s|eps|sil|blk|noise|spoken_noise|no-speech)>"
-    r"|\*delete\*|\[(?!unk\])[^\[\]]*\]|\+\+?[a-z]+\+\+?|#\d+",
+    r"|\*delete\*|\[(?!unk\])[^\[\]]*\]|\+\+?[a-z]+\+\+?",
     re.IGNORECASE,
 )
+DISAMBIGUATION = re.compile(r"#\d+")
+"""Kaldi's `#0`, `#1` and so on. In a transcript these are words: "we're #1"."""
+
 _PAUSES = frozenset({"sil", "sp", "spn", "nsn", "pau", "int", "spk", "h#", "epi", "oth", "<unk>"})
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _POSITION = re.compile(r"(?<=.)_[BIES]$")
@@ -20,6 +23,8 @@ _APOSTROPHES = dict.fromkeys(map(ord, "\u2019\u2018\u02bc`\u00b4"), "'")
 
 # Thai, Lao, Myanmar, kana and Han are written without spaces, so each character is a word.
 _UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff])")
+_NEEDLESS_SPACE = re.compile(f"(?<={_UNSPACED.pattern}) (?={_UNSPACED.pattern})")
+_LONGEST_QUOTED = 200
 
 
 def is_marker(symbol: str) -> bool:
@@ -37,10 +42,27 @@ def word_keys(text: str) -> tuple[str, ...]:
     return (text.lower(),) if text.isascii() and text.isalnum() else _normalised(text)
 
 
+def label_keys(symbol: str) -> tuple[str, ...]:
+    """The `word_keys` of what a recognizer wrote. A marker, such as `[noise]`, has none."""
+    return () if not symbol[:1].isalnum() and is_marker(symbol) else word_keys(symbol)
+
+
+def as_written(symbol: str) -> list[str]:
+    """The words of a recognizer's symbol, for quoting. They keep their case and punctuation."""
+    if symbol.isascii() and symbol.isalnum() and len(symbol) <= _LONGEST_QUOTED:
+        return [symbol]
+    words = _UNSPACED.sub(r" \1 ", _VARIANT.sub("", symbol)).split()
+    return [word[:_LONGEST_QUOTED] for word in words]
+
+
+def join_words(words: Iterable[str]) -> str:
+    """With spaces, except in the scripts that are written without."""
+    text = " ".join(words)
+    return text if text.isascii() else _NEEDLESS_SPACE.sub("", text)
+
+
 @lru_cache(maxsize=2**15)
 def _normalised(text: str) -> tuple[str, ...]:
-    if is_marker(text):
-        return ()
     if text.lower() in (UNKNOWN_WORD, "[unk]"):
         return (UNKNOWN_WORD,)
     text = _VARIANT.sub("", text).translate(_APOSTROPHES)
@@ -64,7 +86,8 @@ def phone_key(symbol: str, *, positioned: bool = True) -> str:
         symbol = _POSITION.sub("", symbol)
     if in_context := _CONTEXT.fullmatch(symbol):
         symbol = in_context[1]
-    return "" if symbol.lower() in _PAUSES or is_marker(symbol) else symbol
+    is_pause = symbol.lower() in _PAUSES or is_marker(symbol) or DISAMBIGUATION.fullmatch(symbol)
+    return "" if is_pause else symbol
 
 
 def phone_keys(symbols: Collection[str]) -> set[str]:

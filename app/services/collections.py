@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
+from app import work
 from app.errors import NotFoundError, quoted
 from app.models.folder import Models
 from app.services.entries import Metadata, make_entry, model_id
@@ -39,6 +40,7 @@ class RecordingInfo:
 class RecordingPage:
     items: list[RecordingInfo]
     next_cursor: str | None
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,14 @@ def require(collection: int | None, name: str) -> int:
     return collection
 
 
+def explain_filter(connection: Connection, collection: int, wanted: Filter) -> list[str]:
+    return [
+        f"No recording of the collection has the key {quoted(key)}, so none passes the filter."
+        for key in wanted
+        if not archive.has_tag(connection, collection, key)
+    ]
+
+
 class Collections:
     def __init__(self, models: Models, database: Database) -> None:
         self._models, self._database = models, database
@@ -78,17 +88,26 @@ class Collections:
             id_, max(c.duration for c in channels), metadata, channels, False, notes
         )
 
-    def store(self, name: str, entries: Sequence[RecordingEntry]) -> None:
-        """All of the recordings, or none."""
+    def store(
+        self, name: str, entries: Sequence[RecordingEntry], *, replace: bool = True
+    ) -> dict[str, str | None]:
+        """Store the recordings in one transaction.
+
+        Without `replace`, those whose ids another path holds are left out, and given back with it.
+        """
         # Ids are taken in a transaction of their own, so that writers do not wait for each other.
         n_channels = sum(len(entry.channels) for entry in entries)
         with self._database.write() as connection:
             last = advance(connection, "channels", n_channels)
         with self._database.write() as connection:
             collection = require(archive.lock_collection(connection, name, create=True), name)
-            archive.put(
-                connection, collection, entries, iter(range(last - n_channels + 1, last + 1))
-            )
+            taken = {} if replace else archive.claim(connection, collection, entries)
+            if free := [entry for entry in entries if entry.name not in taken]:
+                ids = iter(range(last - n_channels + 1, last + 1))
+                archive.put(connection, collection, free, ids)
+            # A client that has given up may delete next, and must not find its recording back.
+            work.account().check_wanted()
+        return taken
 
     def get(self, name: str, id_: str) -> RecordingInfo:
         with self._database.read() as connection:
@@ -119,8 +138,9 @@ class Collections:
                 archive.following(collection, after or "", wanted),
                 limit + 1,
             )
+            notes = explain_filter(connection, collection, wanted)
         items = [self._info(*rows) for rows in found[:limit]]
-        return RecordingPage(items, items[-1].id if len(found) > limit else None)
+        return RecordingPage(items, items[-1].id if len(found) > limit else None, notes)
 
     def page(self, after: str | None, limit: int) -> CollectionPage:
         with self._database.read() as connection:

@@ -13,7 +13,7 @@ from app.formats.nist import read_rttm
 from app.formats.options import ReadOptions
 from app.formats.tables import LanguageSpan, read_language_spans, read_map
 from app.formats.vectors import read_vectors
-from app.lattice.labels import word_keys
+from app.lattice.labels import label_keys
 from app.progress import Progress
 from app.services.audio_folders import Listening, has_audio, listen_to
 from app.services.ears import PHONES, SHORT_WINDOW_S, WHISPER
@@ -185,7 +185,7 @@ class Reader:
 
 def _as_keys(word: Word) -> list[Word]:
     """A reference word as the words that terms are compared with. They share its time."""
-    keys = word_keys(word.text) if word.can_begin else (word.text,)
+    keys = label_keys(word.text) if word.can_begin else (word.text,)
     step_s = (word.end_s - word.start_s) / max(len(keys), 1)
     return [
         word._replace(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from app import work
 from app.errors import InputError, blame
 from app.language.recognizers import Recognizers
 from app.services.ears import LONG_WINDOW_S, PHONES, SHORT_WINDOW_S, WHISPER, Ears
@@ -34,7 +35,7 @@ def for_language(
         with blame("audio"):
             window_s = language_window_s(timeline=timeline)
             groups.append(ears.hear(sent.audio, language_listeners(recognizers), window_s))
-    return line_up(groups)
+    return _charged(line_up(groups))
 
 
 def language_window_s(*, timeline: bool) -> float:
@@ -61,7 +62,15 @@ def for_terms(model: TermsModel, ears: Ears, sent: Sent) -> list[Part]:
         given = [WORDS] * (sent.words is not None) + [PHONES] * (sent.phones is not None)
         with blame("audio"):
             groups.append(ears.hear(sent.audio, terms_listeners(model, given), SHORT_WINDOW_S))
-    return with_words(groups)
+    return _charged(with_words(groups))
+
+
+def _charged(parts: list[Part]) -> list[Part]:
+    duration_s = sum(part.duration_s for part in parts)
+    work.spend(work.CHANNELS, len(parts))
+    work.spend(work.SPEECH_S, duration_s)
+    work.reserve(100_000 * duration_s)
+    return parts
 
 
 def terms_listeners(model: TermsModel, given: Collection[str] = ()) -> list[str]:

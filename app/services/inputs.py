@@ -126,6 +126,4 @@ def line_up(groups: Sequence[Sequence[Part]]) -> list[Part]:
 def _within_limit(lattices: list[Lattice]) -> list[Lattice]:
     if len(lattices) > limits.BATCH_ITEMS:
         raise LimitError(f"the file holds over {limits.BATCH_ITEMS:,} recordings")
-    if sum(lattice.duration_s for lattice in lattices) > limits.RECORDING_S:
-        raise LimitError(f"the recordings last over {limits.RECORDING_S / 3600:g} hours in all")
     return lattices

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from app import limits
+from app import limits, work
 from app.errors import LimitError
 from app.gate.measures import measure
 from app.gate.model import Detector, steps_at_frames
@@ -51,7 +51,7 @@ def out_of_language(
     if frames and sum(part.duration_s for part in parts) > limits.FRAMES_S:
         raise LimitError(f"frames are listed for up to {limits.FRAMES_S / 3600:g} hours", "frames")
     segments, tracks, notes = list[Segment](), list[Frames](), list[str]()
-    for part in parts:
+    for part in work.paced(parts):
         recording = replace(listen(model, part), detector=detector, window_s=window_s)
         gating = options.gating(recording.variant, is_trained_for=recording.is_trained_for)
         notes += describe(recording, part, gated=gating is not None)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from app import work
 from app.errors import InputError, NotFoundError, blame, quoted
 from app.formats.packed import pack
 from app.language.adaptation import ENROL_S
@@ -93,7 +94,7 @@ class References:
             name.casefold(): name for name in (*self._cache.user_speech_s(), *self._model.languages)
         }
         added, notes = dict[str, Reference](), list[str]()
-        for position, item in enumerate(items):
+        for position, item in enumerate(work.paced(items)):
             with blame(f"items.{position}"):
                 if item.language.casefold() not in known and not enrol:
                     raise InputError(
@@ -111,6 +112,7 @@ class References:
                 added[id_] = Reference(id_, language, item.speaker, packed)
         with self._database.write() as connection:
             store.put(connection, list(added.values()))
+            work.account().check_wanted()
 
         speech_s = self._cache.user_speech_s()
         for language in sorted({r.language for r in added.values()} - set(self._model.languages)):

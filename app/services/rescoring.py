@@ -39,7 +39,7 @@ def rescore(
             row = archive.lock_recording(connection, collection, entry.name)
             # It may have been replaced or deleted while it was being scored.
             if row and digest(archive.load(connection, collection, entry.name)) == before:
-                kept = entry._replace(metadata=row.metadata, source=row.source)
+                kept = entry._replace(metadata=row.metadata, source=row.source, path=row.path)
                 archive.put(connection, collection, [kept], iter(()))
                 report.count([kept])
     return report

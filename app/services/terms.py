@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from app import limits
+from app import limits, work
 from app.arrays import FloatArray
 from app.errors import LimitError, blame, quoted
 from app.gate.model import Detector, Stretch
@@ -17,6 +17,7 @@ from app.terms.dictionary import Term
 from app.terms.model import GateMode, TermsModel, Variant
 from app.terms.recording import Recording
 from app.terms.search import Gating, Match, find, sought
+from app.terms.transcript import Quote
 
 DECISION = 0.5
 _MOST_EXPLAINED = 20
@@ -58,7 +59,10 @@ class Hit:
     """The probability that the hit is real, after the gate."""
     decision: bool
     match: Literal["words", "sounds"]
+    text: str
+    """What the recognizer's best path has here. It need not be the term."""
     context: str
+    """The same among the nearest words."""
     recording: str | None
     channel: str | None
 
@@ -94,7 +98,7 @@ def listen(model: TermsModel, part: Part) -> Recording:
 
 def make_terms(model: TermsModel, asked: Iterable[Asked]) -> list[Term]:
     terms: dict[str, Term] = {}
-    for position, (text, pronunciations) in enumerate(asked):
+    for position, (text, pronunciations) in enumerate(work.paced(asked)):
         with blame(f"terms.{position}"):
             terms.setdefault(text, model.dictionary.term(text, pronunciations))
     return list(terms.values())
@@ -111,7 +115,7 @@ def find_terms(
     hits, foreign, unknown, notes = list[Hit](), list[Segment](), list[Segment](), list[str]()
     best: FloatArray = np.full((2, len(terms)), -1.0)
     gate: GateMode = "none"
-    for part in parts:
+    for part in work.paced(parts):
         recording = replace(listen(model, part), detector=detector)
         gating = options.gating(recording.variant, is_trained_for=recording.is_trained_for)
         hits += _hits(recording, part.origin, terms, options, gating, best)
@@ -150,7 +154,7 @@ def _hits(
     confidences = [None] * len(kept) if in_language is None else in_language[kept].tolist()
     columns = (column.tolist() for column in found._replace(score=score).take(kept))
     for term, start_s, end_s, posterior, own, confidence in zip(*columns, confidences, strict=True):
-        context = recording.transcript.around(terms[term].text, start_s, end_s)
+        quote = recording.transcript.quote(start_s, end_s)
         yield make_hit(
             terms[term],
             start_s,
@@ -158,7 +162,7 @@ def _hits(
             posterior,
             confidence,
             own,
-            context,
+            quote,
             origin.recording,
             origin.channel,
         )
@@ -178,7 +182,7 @@ def make_hit(
     posterior: float,
     in_language: float | None,
     score: float,
-    context: str,
+    quote: Quote,
     recording: str | None,
     channel: str | None,
 ) -> Hit:
@@ -192,7 +196,7 @@ def make_hit(
         score,
         score >= DECISION,
         match,
-        context,
+        *quote,
         recording,
         channel,
     )

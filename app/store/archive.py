@@ -1,6 +1,7 @@
 """Collections and their recordings: writing, listing and deleting."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
@@ -15,6 +16,7 @@ from app.store.schema import blocks, channels, collections, postings, recordings
 
 SHARD_CHANNELS = 1024
 LANGUAGE = "language"
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 
 Value = str | int | float | bool
 Filter = Mapping[str, Sequence[Value]]
@@ -43,7 +45,10 @@ class RecordingEntry(NamedTuple):
     model: str
     terms_model: str
     source: str | None
+    """A digest of the files and the options that it was indexed from."""
     channels: list[ChannelEntry]
+    path: str | None = None
+    """Where those files were."""
 
 
 def find_collection(connection: Connection, name: str) -> int | None:
@@ -73,17 +78,7 @@ def put(
 ) -> None:
     """Store recordings, in place of any with the same names. A channel keeps its id."""
     entries = sorted(entries, key=lambda entry: entry.name)  # one order of locks for all writers
-    rows = [
-        {
-            "collection": collection,
-            "name": e.name,
-            "metadata": e.metadata,
-            "model": e.model,
-            "source": e.source,
-        }
-        for e in entries
-    ]
-    upsert(connection, recordings, rows)
+    upsert(connection, recordings, [_recording_row(collection, entry) for entry in entries])
     old_ids = _clear(connection, collection, [entry.name for entry in entries])
     placed = [
         (entry, own, old_ids.get((entry.name, own.name)) or next(spare_ids))
@@ -97,6 +92,29 @@ def put(
     ids = np.array([id_ for _, _, id_ in placed])[owner]
     columns = (ids // SHARD_CHANNELS).tolist(), keys, ranks, ids.tolist(), hits
     bulk_insert(connection, postings, zip(repeat(collection), *columns))
+
+
+def claim(
+    connection: Connection, collection: int, entries: Sequence[RecordingEntry]
+) -> dict[str, str | None]:
+    """Lock the entries' ids. Gives those that another path holds, with that path if it is known."""
+    rows = [_recording_row(collection, entry) for entry in sorted(entries, key=lambda e: e.name)]
+    upsert(connection, recordings, rows, replace=False)
+    r, paths = recordings.c, {entry.name: entry.path for entry in entries}
+    held = select(r.name, r.path).where(r.collection == collection, r.name.in_(paths))
+    found = connection.execute(held.order_by(r.name).with_for_update())
+    return {name: path for name, path in found if path != paths[name]}
+
+
+def _recording_row(collection: int, entry: RecordingEntry) -> dict[str, Any]:
+    return {
+        "collection": collection,
+        "name": entry.name,
+        "metadata": entry.metadata,
+        "model": entry.model,
+        "source": entry.source,
+        "path": entry.path,
+    }
 
 
 def _channel_rows(entry: RecordingEntry, own: ChannelEntry) -> Iterable[tuple[Any, ...]]:
@@ -117,10 +135,11 @@ def _tag_rows(entry: RecordingEntry, own: ChannelEntry) -> Iterable[tuple[Any, .
 
 
 def as_tag(value: Value) -> str:
-    """A form sends every value as text, so 7, 7.0 and "7" are one tag."""
+    """A form sends every value as text, so 7, 7.0, "7" and "7.0" are one tag. "007" is another."""
+    text = value if isinstance(value, str) else json.dumps(value)
     if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return value if isinstance(value, str) else json.dumps(value)
+        return str(int(value))
+    return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else text
 
 
 def delete(connection: Connection, collection: int, name: str) -> bool:
@@ -168,6 +187,11 @@ def passes(collection: int, channel: ColumnElement[int], wanted: Filter) -> Colu
         )
         condition &= exists().where(tagged & tags.c.value.in_([as_tag(value) for value in values]))
     return condition
+
+
+def has_tag(connection: Connection, collection: int, key: str) -> bool:
+    tagged = exists().where(tags.c.collection == collection, tags.c.key == key)
+    return bool(connection.scalar(select(tagged)))
 
 
 def collection_names(connection: Connection, after: str, limit: int) -> list[str]:

@@ -15,9 +15,10 @@ from app.gate.evidence import Kind
 from app.lattice import Lattice, Origin
 from app.lattice.tracks import STEP_S, coverage, mean_over, to_steps
 from app.terms.features import Surroundings
-from app.terms.recording import Recording, Transcript
+from app.terms.recording import Recording
 from app.terms.search import LINK_FLOOR
 from app.terms.seeds import seeds_of
+from app.terms.transcript import Transcript
 
 BLOCK_STEPS = 1000
 BLOCK_S = BLOCK_STEPS * STEP_S

@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -73,6 +73,8 @@ recordings = Table(
     # The parts of the model that it was scored by, and a digest of the files that it came from.
     Column("model", String(32), nullable=False),
     Column("source", String(32)),
+    # Where `index` read it. Only that file may replace it unasked.
+    Column("path", Text),
     Index("ix_recordings_model", "collection", "model"),
 )
 

@@ -6,14 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app import limits
 from app.arrays import BoolArray, FloatArray, IntArray, kernel
+from app.errors import LimitError
 from app.lattice import EMPTY, Lattice
 from app.lattice.spans import Spans, cluster, merge
 
 LONGEST_PAUSE_S = 0.5
 _GAP_S = LONGEST_PAUSE_S + 1e-6
 _NEGLIGIBLE = 1e-7
-"""A partial match under this posterior is dropped, which bounds the work."""
+"""A partial match under this posterior is dropped."""
+
+_BEAM = 16
+"""At a node, the partial matches of one length that go on. They take over the others' posterior.
+
+Without this, a word that is repeated, with optional pauses, has a match for every start and end.
+"""
 
 MOST_SLACK_S = 1.02
 """The longest pause, and as much again since a cluster's best member may not be the nearest."""
@@ -32,7 +40,7 @@ def hypotheses(lattice: Lattice, labels: Sequence[int]) -> FloatArray:
     A hypothesis is a run of arcs with these labels and only pauses between, each of at most
     `LONGEST_PAUSE_S`. Its posterior is the total of the paths that hold it.
     """
-    return _extend(
+    found, n_steps = _extend(
         np.array(labels),
         lattice.first_arc,
         lattice.target,
@@ -41,7 +49,14 @@ def hypotheses(lattice: Lattice, labels: Sequence[int]) -> FloatArray:
         lattice.end_s,
         lattice.posterior,
         lattice.node_posterior,
+        limits.PARTIAL_MATCHES,
     )
+    if n_steps > limits.PARTIAL_MATCHES:
+        raise LimitError(
+            f"a phrase has over {limits.PARTIAL_MATCHES:,} partial matches in this lattice. "
+            "Send it in parts, or prune it"
+        )
+    return found
 
 
 def clustered(found: Sequence[FloatArray]) -> Spans:
@@ -61,32 +76,58 @@ def _extend(
     end_s: FloatArray,
     posterior: FloatArray,
     node_posterior: FloatArray,
-) -> FloatArray:
+    most_steps: int,
+) -> tuple[FloatArray, int]:
     # A partial match is (node, words matched, its start, its last word's end, posterior). The heap
     # yields them in topological order, with those that differ only in posterior side by side.
     openers = np.flatnonzero(label == labels[0])
     heap = [(np.int64(target[a]), 1, start_s[a], end_s[a], posterior[a]) for a in openers]
     heapq.heapify(heap)
-    starts, ends, masses = [0.0], [0.0], [0.0]
-    while heap:
-        node, n_matched, begin, last, mass = heapq.heappop(heap)
-        while heap and heap[0][:4] == (node, n_matched, begin, last):
-            mass += heapq.heappop(heap)[4]
+    found, rivals, n_steps = [(0.0, 0.0, 0.0)], [(0.0, 0.0, 0.0)], 0
+    while heap and n_steps <= most_steps:
+        node, n_matched = heap[0][:2]
+        rivals.clear()
+        while heap and heap[0][:2] == (node, n_matched):
+            _, _, begin, last, mass = heapq.heappop(heap)
+            if rivals and rivals[-1][1:] == (begin, last):
+                mass += rivals.pop()[0]
+            rivals.append((mass, begin, last))
         if n_matched == len(labels):
-            starts.append(begin)
-            ends.append(max(last, begin))
-            masses.append(mass)
+            found.extend([(begin, max(last, begin), mass) for mass, begin, last in rivals])
             continue
+        gain = _narrow(rivals) / node_posterior[node]
         for arc in range(first_arc[node], first_arc[node + 1]):
-            is_next = label[arc] == labels[n_matched] and start_s[arc] - last <= _GAP_S
-            if is_next or (label[arc] == EMPTY and end_s[arc] - last <= _GAP_S):
-                onward = mass * posterior[arc] / node_posterior[node]
-                if onward > _NEGLIGIBLE:
+            if label[arc] != labels[n_matched] and label[arc] != EMPTY:
+                continue
+            is_next = label[arc] != EMPTY
+            for mass, begin, last in rivals:
+                onward = mass * gain * posterior[arc]
+                n_steps += 1
+                if onward > _NEGLIGIBLE and (start_s if is_next else end_s)[arc] - last <= _GAP_S:
                     reach = end_s[arc] if is_next else last
                     heapq.heappush(
                         heap, (np.int64(target[arc]), n_matched + is_next, begin, reach, onward)
                     )
-    return np.stack((np.array(starts), np.array(ends), np.array(masses)))[:, 1:]
+    table = np.empty((3, len(found) - 1))
+    for k in range(1, len(found)):
+        table[0, k - 1], table[1, k - 1], table[2, k - 1] = found[k]
+    return table, n_steps
+
+
+@kernel
+def _narrow(rivals: list[tuple[float, float, float]]) -> float:
+    """Keep the `_BEAM` of greatest posterior. Gives the factor that makes up for the others."""
+    total = kept = 0.0
+    for rival in rivals:
+        total += rival[0]
+    if len(rivals) <= _BEAM or not total:
+        return 1.0
+    heapq.heapify(rivals)
+    while len(rivals) > _BEAM:
+        heapq.heappop(rivals)
+    for rival in rivals:
+        kept += rival[0]
+    return total / kept
 
 
 class Links(NamedTuple):

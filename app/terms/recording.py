@@ -13,7 +13,7 @@ from app.gate.model import SHORT_WINDOW_STEPS, Detector, Stretch, stretches
 from app.language.speech import Track
 from app.language.windows import Windows
 from app.lattice import EMPTY, Lattice
-from app.lattice.posteriors import best_arcs
+from app.lattice.silences import Silences
 from app.lattice.tracks import mean_over, moving_mean, to_steps
 from app.lazy import lazy
 from app.network import Network
@@ -21,9 +21,7 @@ from app.terms.features import Hypotheses, Surroundings
 from app.terms.model import TermsModel, Variant
 from app.terms.phrases import MOST_SLACK_S, Links
 from app.terms.sounds import phone_costs
-
-CONTEXT_WORDS = 4
-_CONTEXT_S = 3.0
+from app.terms.transcript import Transcript
 
 
 class WordHits(NamedTuple):
@@ -43,24 +41,13 @@ class WordHits(NamedTuple):
         return Links(self.start_s, self.end_s, self.score, self.slack_s)
 
 
-class Transcript(NamedTuple):
-    """The best path."""
-
-    words: list[str]
-    middle_s: FloatArray
-
-    def around(self, text: str, start_s: float, end_s: float) -> str:
-        edges = start_s - _CONTEXT_S, start_s, end_s, end_s + _CONTEXT_S
-        low, first, stop, high = self.middle_s.searchsorted(edges).tolist()
-        before = self.words[max(low, first - CONTEXT_WORDS) : first]
-        return " ".join([*before, text, *self.words[stop : min(high, stop + CONTEXT_WORDS)]])
-
-
 @dataclass(frozen=True, eq=False)
 class Recording:
     """One channel under one model. Each part is worked out when it is first asked for."""
 
     model: TermsModel
+    written: Lattice
+    """The words as the recognizer spelt them."""
     evidence: Evidence
     is_trained_for: bool
     """Whether this is output of the recognizer that the model was trained on."""
@@ -82,6 +69,7 @@ class Recording:
             track = Track.of(phones, model.phone_set) if phones and model.phone_set else None
         return cls(
             model,
+            words,
             Evidence.of(words, track, windows, model.language),
             model.is_for(words.origin.recognizer),
         )
@@ -95,9 +83,24 @@ class Recording:
         return self.model.variants[self.kind]
 
     @lazy
+    def _silences(self) -> Silences:
+        phones = self.evidence.phones
+        return Silences.of([self.evidence.words, *([phones.lattice] if phones else [])])
+
+    @lazy
+    def _dense(self) -> Evidence:
+        return self.evidence.without(self._silences)
+
+    def _restored(self, track: np.ndarray) -> np.ndarray:
+        """From a row for each step of `_dense`, one for each step of the recording."""
+        if not self._silences:
+            return track
+        return track.take(self._silences.steps(self.evidence.n_steps), axis=0, mode="clip")
+
+    @lazy
     def reduced(self) -> Evidence:
-        """The evidence as the variant's training saw it."""
-        return self.evidence.reduced(self.model.kind_for(self.evidence.kind))
+        """The evidence as the variant's training saw it, without its long silences."""
+        return self._dense.reduced(self.model.kind_for(self.evidence.kind))
 
     @lazy
     def _cues(self) -> Cues:
@@ -107,8 +110,8 @@ class Recording:
     def in_language(self) -> FloatArray:
         """The probability of the model's language at each step."""
         if self.detector == "published":
-            return self.variant.gate.six_measures(self.reduced, self.window_s)
-        return self.variant.gate.fused(self._cues)
+            return self._restored(self.variant.gate.six_measures(self.reduced, self.window_s))
+        return self._restored(self.variant.gate.fused(self._cues))
 
     def in_language_over(self, start_s: FloatArray, end_s: FloatArray) -> FloatArray:
         return mean_over(self.in_language, *to_steps(start_s, end_s, self.evidence.n_steps)).clip(
@@ -127,7 +130,8 @@ class Recording:
         scorers = self.variant.scorers
         if scorers is None or scorers.unknown_words is None:
             return []
-        probability = unknown_word_track(scorers.unknown_words, self._cues) * self.in_language
+        track = self._restored(unknown_word_track(scorers.unknown_words, self._cues))
+        probability = track * self.in_language
         found = stretches(probability, scorers.unknown_above, self.evidence.duration_s)
         return [stretch for stretch in found if stretch.end_s - stretch.start_s >= SHORTEST_WORD_S]
 
@@ -137,16 +141,22 @@ class Recording:
         weight = scorers.acoustic_weight if scorers and self.is_trained_for else 0.0
         evidence = self.reduced
         if evidence.kind.words != self.evidence.kind.words:
-            evidence = replace(self.evidence, phones=evidence.phones)
+            evidence = replace(self._dense, phones=evidence.phones)
         return Hypotheses(evidence, self.model.dictionary, weight)
 
     @lazy
     def lattice(self) -> Lattice:
         """For phrases."""
-        return self._hypotheses.lattice() if self.is_trained_for else self.evidence.words
+        if not self.is_trained_for:
+            return self.evidence.words
+        return self._silences.restore_to(self._hypotheses.lattice())
 
     @lazy
     def surroundings(self) -> Surroundings:
+        return Surroundings(*map(self._restored, self._dense_surroundings))
+
+    @lazy
+    def _dense_surroundings(self) -> Surroundings:
         scorers, hypotheses = self.variant.scorers, self._hypotheses
         if scorers is None or scorers.sound_model is None:
             return hypotheses.surroundings(None)
@@ -159,8 +169,12 @@ class Recording:
             hits = self.evidence.clusters.spans
             hits = hits.take(hits.label != EMPTY)
             return WordHits(*hits, hits.posterior, np.full(len(hits.label), MOST_SLACK_S))
-        score = scorers.words.probability(self._hypotheses.features(self.surroundings))
-        return WordHits(*self._hypotheses.hits, score, self._hypotheses.slack_s())
+        score = scorers.words.probability(self._hypotheses.features(self._dense_surroundings))
+        hits = self._hypotheses.hits
+        start_s, end_s = self._silences.restore(hits.start_s), self._silences.restore(hits.end_s)
+        return WordHits(
+            hits.label, start_s, end_s, hits.posterior, score, self._hypotheses.slack_s()
+        )
 
     @lazy
     def labels(self) -> dict[str, int]:
@@ -173,11 +187,7 @@ class Recording:
 
     @lazy
     def transcript(self) -> Transcript:
-        words = self.evidence.words
-        arcs = best_arcs(words)
-        arcs = arcs[words.label[arcs] != EMPTY]
-        middle_s = np.maximum.accumulate((words.start_s[arcs] + words.end_s[arcs]) / 2)
-        return Transcript([words.symbols[label] for label in words.label[arcs].tolist()], middle_s)
+        return Transcript.of(self.written)
 
 
 SHORTEST_WORD_S = 0.15

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from app import work
 from app.arrays import BoolArray, FloatArray, IntArray
 from app.lattice import EMPTY
 from app.lattice.lexicon import Pronunciation
@@ -92,7 +93,7 @@ def word_matches(recording: Recording, terms: Sequence[Term]) -> Hits:
     hits, first_hit, labels = recording.word_hits, recording.first_hit, recording.labels
     scorers = recording.variant.scorers if recording.is_trained_for else None
     parts = []
-    for number, term in enumerate(terms):
+    for number, term in enumerate(work.paced(terms)):
         found = []
         for spelling in term.spellings:
             if not all(word in labels for word in spelling):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app import work
 from app.arrays import ByteArray, FloatArray, IntArray, kernel
 from app.lattice import EMPTY
 from app.lattice.lexicon import Flat, Pronunciation, flatten
@@ -33,6 +34,9 @@ _PAUSE_STEPS = round(LONGEST_PAUSE_S / STEP_S)
 _EDGE_STEPS = 2
 _LONGEST_STEPS = 400
 _BATCH_STEPS = 4096
+_SPOTTED_STEPS = 2**21
+"""Steps times pronunciations between two checkpoints: a few hundredths of a second."""
+
 _START_BITS = 24
 _NEVER = 1 << 60
 
@@ -54,7 +58,7 @@ def context(grams: FloatArray, steps: IntArray) -> FloatArray:
 def phone_costs(network: Network, grams: FloatArray) -> ByteArray:
     """Shape (n_steps, n_phones): minus the log probability, in units of `NATS`."""
     costs = []
-    for first in range(0, len(grams), _BATCH_STEPS):
+    for first in work.paced(range(0, len(grams), _BATCH_STEPS)):
         logits = network.logits(
             context(grams, np.arange(first, min(first + _BATCH_STEPS, len(grams))))
         )
@@ -73,7 +77,13 @@ class Matches(NamedTuple):
 
 def spot(costs: ByteArray, pronunciations: Sequence[Pronunciation], reach: FloatArray) -> Matches:
     """The locally cheapest matches of each pronunciation, in O(steps * phones)."""
-    return Matches(*_spot(costs, *flatten(pronunciations), reach[0], reach[1]).T)
+    n_at_once = max(_SPOTTED_STEPS // max(len(costs), 1), 1)
+    tables: list[IntArray] = [np.empty((0, 4), np.int64)]
+    for first in work.paced(range(0, len(pronunciations), n_at_once)):
+        said = flatten(pronunciations[first : first + n_at_once])
+        tables.append(_spot(costs, *said, reach[0], reach[1]))
+        tables[-1][:, 0] += first
+    return Matches(*np.concatenate(tables).T)
 
 
 def fit(

@@ -17,7 +17,7 @@ BOMB = gzip.compress(b" " * 2**20) * 500
 def operations(client):
     for path, methods in client.get("/openapi.json").json()["paths"].items():
         for method, operation in methods.items():
-            yield method, path.format(name="calls", id="example"), operation
+            yield method, path.format(name="docs-example", id="docs-example"), operation
 
 
 def test_every_documented_example_can_be_sent(sqlite_url):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.lattice.labels import word_keys
+from app.lattice.labels import label_keys
 from app.lattice.phones import UNKNOWN, PhoneSet
 from app.lattice.wordlist import ABSENT, WordList, pack_words
 
@@ -24,7 +24,7 @@ from app.lattice.wordlist import ABSENT, WordList, pack_words
     ],
 )
 def test_words_match_whatever_their_form(text, keys):
-    assert word_keys(text) == keys
+    assert label_keys(text) == keys
 
 
 @pytest.mark.parametrize("symbol", ["AH", "ah", "ah0", "AH1_B", "AH_B", "ah_e", "k-ah+t"])

@@ -145,7 +145,7 @@ def test_put_replaces_and_delete_leaves_nothing(client, database_url):
         client.delete("/v1/collections/calls/recordings/a/1").status_code for _ in range(2)
     ] == [204, 404]
     assert rows(database_url) == [0] * 5
-    put(client, "silent", words="")
+    put(client, "silent", words=";; no words")
     assert [client.delete("/v1/collections/calls").status_code for _ in range(2)] == [204, 404]
     assert rows(database_url) == [0] * 5
 

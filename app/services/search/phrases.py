@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app import limits
+from app import limits, work
 from app.arrays import BoolArray, FloatArray, IntArray
 from app.formats.packed import unpack_blocks
 from app.gate.evidence import Detail
@@ -97,7 +97,9 @@ class PhraseSearch:
         return self._known[words]
 
     def _find_candidates(self, words: tuple[str, ...]) -> _Candidates | None:
-        parts = [linked for part in self._index.parts if (linked := self._link(words, part))]
+        parts = [
+            linked for part in work.paced(self._index.parts) if (linked := self._link(words, part))
+        ]
         if not parts:
             return None
         *columns, kind = map(np.concatenate, zip(*parts, strict=True))
@@ -139,7 +141,7 @@ class PhraseSearch:
         start_s = np.maximum(found.chains.start_s[rows] - origin_s - _MARGIN_S, 0).tolist()
         end_s = (found.chains.end_s[rows] - origin_s + _MARGIN_S).tolist()
         near = self._open(list(map(_places, found.channel[rows].tolist(), start_s, end_s)))
-        spans = clustered(list(map(partial(_hypotheses, words), near, start_s, end_s)))
+        spans = clustered(list(map(partial(_hypotheses, words), work.paced(near), start_s, end_s)))
 
         # An excerpt may hold other chains' occurrences too, or parts of them.
         row, origin_s = rows[spans.label], origin_s[spans.label]

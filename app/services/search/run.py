@@ -3,14 +3,15 @@
 import math
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from app import work
 from app.evaluation.twv import Detection, term_specific
 from app.formats.nist import Searched, channel_of
 from app.models.folder import Models
-from app.services.collections import require
+from app.services.collections import explain_filter, require
 from app.services.entries import model_id
 from app.services.search import sounds
 from app.services.search.page import Found, Page, decode_cursor, encode_cursor
@@ -32,8 +33,10 @@ from app.store.database import Database
 from app.store.index import Index
 from app.terms.dictionary import Term
 from app.terms.search import LINK_FLOOR, MOST_IF_KNOWN, sought
+from app.terms.transcript import Quote
 
 _STALE_COUNTED = 1000
+_FEW_TERMS = 10
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,9 @@ class SearchResult:
 class Search:
     models: Models
     database: Database
+    # A search holds a connection, so these leave some for other requests.
+    _quick: work.Lane = field(default_factory=lambda: work.Lane(12))
+    _slow: work.Lane = field(default_factory=lambda: work.Lane(8))
 
     def page(
         self,
@@ -65,11 +71,18 @@ class Search:
         after = {} if cursor is None else decode_cursor(cursor, [term.text for term in terms])
         terms = [term for term in terms if cursor is None or term.text in after]
         pages = [Page(limit, options.min_score, after.get(term.text)) for term in terms]
-        with self.database.read() as connection:
+        is_slow = len(terms) > _FEW_TERMS or any(
+            sounds.block_budget(term, options.match) > sounds.BLOCKS_IF_KNOWN for term in terms
+        )
+        with (
+            work.inside(self._slow if is_slow else self._quick),
+            self.database.read() as connection,
+        ):
             collection = require(archive.find_collection(connection, name), name)
             scope = Scope(
                 Index(connection, collection, wanted), model, self.models.terms.id, options
             )
+            scope.notes += explain_filter(connection, collection, wanted)
             _fill(scope, terms, pages, exhaustive=limit is None)
             found = [page.found for page in pages]
             hits = _hits(
@@ -140,7 +153,7 @@ def _fill(scope: Scope, terms: Sequence[Term], pages: Sequence[Page], *, exhaust
     """Best first: sure matches as words, then those by sound, then the phrases' doubtful ones."""
     words, match = WordSearch(scope), scope.options.match
     by_sound, n_hits = [], 0
-    for term, page in zip(terms, pages, strict=True):
+    for term, page in work.paced(zip(terms, pages, strict=True)):
         is_sought = bool(sought(term, match))
         most = 1.0 if term.unknown_words or match == "sounds" else MOST_IF_KNOWN
         if match != "sounds":
@@ -149,7 +162,7 @@ def _fill(scope: Scope, terms: Sequence[Term], pages: Sequence[Page], *, exhaust
         if is_sought and page.has_room_for(most):
             by_sound.append((term, page))
     matches = sounds.matches(scope, [term for term, _ in by_sound], exhaustive=exhaustive)
-    for (term, page), found in zip(by_sound, matches, strict=True):
+    for (term, page), found in work.paced(zip(by_sound, matches, strict=True)):
         if match == "sounds":
             page.add(found)
         else:
@@ -179,9 +192,9 @@ def _hits(index: Index, terms: Sequence[Term], found: Sequence[Found]) -> list[H
     rows = zip(term.tolist(), places, *(column.tolist() for column in every[1:]), strict=True)
     for number, place, start_s, end_s, posterior, _, in_language, score in rows:
         own = terms[number]
-        context = said[place].around(own.text, start_s, end_s) if place in said else own.text
+        quote = said[place].quote(start_s, end_s) if place in said else Quote("", "")
         confidence = None if math.isnan(in_language) else in_language
         hits.append(
-            make_hit(own, start_s, end_s, posterior, confidence, score, context, *names[place[0]])
+            make_hit(own, start_s, end_s, posterior, confidence, score, quote, *names[place[0]])
         )
     return hits

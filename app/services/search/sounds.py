@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from app import work
 from app.arrays import batched
 from app.lattice.tracks import STEP_S
 from app.services.search.page import Found
@@ -19,7 +20,7 @@ from app.store.index import Place
 from app.terms import seeds
 from app.terms.dictionary import Term
 from app.terms.features import Surroundings
-from app.terms.search import Hits, sought, sound_matches
+from app.terms.search import Hits, Match, sought, sound_matches
 from app.terms.sounds import WALL
 
 BLOCKS_IF_UNKNOWN = 2000
@@ -34,16 +35,15 @@ _WALL_STEPS = 8
 _CHANNEL_STEPS = 2**23
 
 
+def block_budget(term: Term, match: Match) -> int:
+    return BLOCKS_IF_UNKNOWN if term.unknown_words or match == "sounds" else BLOCKS_IF_KNOWN
+
+
 def matches(scope: Scope, terms: Sequence[Term], *, exhaustive: bool) -> list[Found]:
     """Each term's matches by sound."""
     if not terms:
         return []
-    budgets = [
-        BLOCKS_IF_UNKNOWN
-        if term.unknown_words or scope.options.match == "sounds"
-        else BLOCKS_IF_KNOWN
-        for term in terms
-    ]
+    budgets = [block_budget(term, scope.options.match) for term in terms]
     places = scope.index.places(None if exhaustive else max(budgets) + 1)
     whole = [k for k, budget in enumerate(budgets) if exhaustive or len(places) <= budget]
     found = (
@@ -51,7 +51,7 @@ def matches(scope: Scope, terms: Sequence[Term], *, exhaustive: bool) -> list[Fo
         if whole
         else {}
     )
-    for k, term in enumerate(terms):
+    for k, term in enumerate(work.paced(terms)):
         if k not in found:
             (found[k],) = _search(scope, [term], _promising(scope, term, budgets[k]))
     if any(k not in whole for k, budget in enumerate(budgets) if budget == BLOCKS_IF_UNKNOWN):
@@ -88,7 +88,7 @@ def _search(scope: Scope, terms: Sequence[Term], places: Sequence[Place]) -> lis
             if row.sounds is not None and row.terms_model == scope.model_id:
                 by_kind[row.kind].append(row)
         for kind, own in by_kind.items():
-            for rows in batched(own, _SEARCHED_AT_ONCE):
+            for rows in work.paced(batched(own, _SEARCHED_AT_ONCE)):
                 for term, found in _in_blocks(scope, terms, kind, rows):
                     parts[term].append(found)
     return [Found.join(own) for own in parts]

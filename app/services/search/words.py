@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from app import work
 from app.services.search.page import Found, Page
 from app.services.search.phrases import PhraseSearch
 from app.services.search.scope import Scope
@@ -48,6 +49,7 @@ class WordSearch:
         key, worst, after = layout.word_key(word), layout.rank_of(page.min_score), (-1, 0)
         n_rows = _MOST_ROWS if page.limit is None else page.limit + page.limit // 4 + 2
         while rows := self._index.ranked(key, worst, after, n_rows):
+            work.checkpoint()
             page.add(self._found(rows))
             channel, _, rank = rows[-1]
             if len(rows) < n_rows or not page.has_room_for(layout.best_score(rank), channel + 1):

@@ -14,13 +14,14 @@ FROM python:3.11-slim
 COPY --from=build /opt/phonotact /opt/phonotact
 RUN useradd --uid 10001 --home-dir /data --create-home phonotact
 # All that the service writes goes to /data and /tmp, so the rest can be read-only.
+# Compiled kernels stay out of the volume, where they would outlive the code that they came from.
 ENV PATH=/opt/phonotact/bin:$PATH \
     PYTHONDONTWRITEBYTECODE=1 \
     HOME=/data \
-    NUMBA_CACHE_DIR=/data/numba \
+    NUMBA_CACHE_DIR=/tmp/numba \
     XDG_DATA_HOME=/data
 USER 10001
-VOLUME ["/data", "/tmp"]
+VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=90s \
     CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz', timeout=4)"]

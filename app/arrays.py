@@ -19,12 +19,25 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def kernel(function: F) -> F:
     """Compile on first use, cache on disk, and let other threads run meanwhile."""
-    return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    return _compiled(function, error_model="numpy")
 
 
 def checked_kernel(function: F) -> F:
     """A `kernel` with bounds checks, for loops that walk over untrusted bytes."""
-    return cast(F, numba.njit(function, cache=True, nogil=True, boundscheck=True))
+    return _compiled(function, boundscheck=True)
+
+
+def _compiled(function: F, **options: object) -> F:
+    try:
+        return cast(F, numba.njit(function, cache=True, nogil=True, **options))
+    except RuntimeError:  # no folder for the cache is writable, so each process compiles
+        return cast(F, numba.njit(function, nogil=True, **options))
+
+
+@kernel
+def wrapping_product(a: int, b: int) -> int:
+    """a * b modulo 2**64, as an int64, for hashes. A signed product that overflows is undefined."""
+    return np.int64(np.uint64(a) * np.uint64(b))  # type: ignore[return-value]
 
 
 def batched(items: Iterable[T], n: int) -> Iterator[list[T]]:

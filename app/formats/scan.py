@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from app.arrays import ByteArray, FloatArray, IntArray, checked_kernel
+from app.arrays import ByteArray, FloatArray, IntArray, checked_kernel, wrapping_product
 
 NEWLINE, SPACE = ord("\n"), ord(" ")
 _ZERO, _NINE, _PLUS, _MINUS, _POINT, _E = b"09+-.e"
+_FNV_PRIME = 0x100000001B3
 _POWERS = 10.0 ** np.arange(309)
 
 
@@ -71,7 +72,7 @@ def distinct_spans(data: ByteArray, start: IntArray, end: IntArray) -> tuple[Int
         length = end[span] - start[span]
         digest = 0
         for at in range(start[span], end[span]):
-            digest = (digest ^ int(data[at])) * 1099511628211
+            digest = wrapping_product(digest ^ int(data[at]), _FNV_PRIME)
         slot = (digest ^ (digest >> 29)) & (size - 1)
         while table[slot] >= 0:
             other = first[table[slot]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.arrays import FloatArray, IntArray, kernel, sum_by
+from app.arrays import FloatArray, IntArray, kernel, sum_by, wrapping_product
 from app.language.counts import BLOCK_SHIFT, Rows
 from app.lazy import lazy
 
@@ -99,7 +99,7 @@ def _hash_table(codes: IntArray) -> IntArray:
 
 @kernel
 def _hash(key: int, table: IntArray) -> int:
-    return (key * _FIBONACCI >> 36) & (len(table) - 1)
+    return (wrapping_product(key, _FIBONACCI) >> 36) & (len(table) - 1)
 
 
 @kernel

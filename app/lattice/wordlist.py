@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from app.arrays import ByteArray, IntArray, kernel
+from app.arrays import ByteArray, IntArray, kernel, wrapping_product
 
 ABSENT = -1
 _NEWLINE = ord("\n")
@@ -43,7 +43,7 @@ def _digests(packed: ByteArray) -> IntArray:
         if byte == _NEWLINE:
             n += 1
         else:
-            digests[n] = (digests[n] ^ byte) * _FNV_PRIME
+            digests[n] = wrapping_product(digests[n] ^ byte, _FNV_PRIME)
     return digests
 
 

@@ -59,7 +59,8 @@ def _decode(item: Any, hint: Any, arrays: Mapping[str, Any]) -> Any:
         return _decode(item, arguments[0], arrays)
     if hint is bytes:
         return arrays[item].tobytes()
-    if origin is np.ndarray:
+    if np.ndarray in (origin, get_origin(getattr(origin, "__value__", None))):
+        # From NumPy 2.5, NDArray is a type alias whose value is the array type.
         return np.ascontiguousarray(arrays[item])
     if isinstance(hint, type) and is_dataclass(hint):
         return hint(

@@ -12,11 +12,12 @@ from sqlalchemy import create_engine, make_url
 
 
 @contextmanager
-def postgres_database(server_url):
+def postgres_database(server_url, encoding=None):
     url, name = make_url(server_url), f"test_{uuid.uuid4().hex}"
     engine = create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT")
     with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        options = f"ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0" if encoding else ""
+        connection.exec_driver_sql(f"CREATE DATABASE {name} {options}")
         try:
             yield url.set(database=name).render_as_string(hide_password=False)
         finally:

@@ -1,13 +1,15 @@
 """Backups. One is a SQLite database, so the service can also run straight from a copy of it."""
 
-from contextlib import closing
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from app.errors import InputError, blame
 from app.progress import Watch
-from app.store import transfer
-from app.store.database import Database
+from app.store import schema, transfer
+from app.store.database import Database, log_of
 
 
 def export(database: Database, path: Path, watch: Watch) -> dict[str, int]:
@@ -19,23 +21,37 @@ def export(database: Database, path: Path, watch: Watch) -> dict[str, int]:
             backup.migrate()
             with database.read() as source, backup.write() as target:
                 counts = dict(watch(transfer.copy(source, target), "Exporting"))
-        draft.chmod(0o600)
         draft.replace(path)
     return counts
 
 
 def restore(database: Database, path: Path, watch: Watch) -> dict[str, int]:
     """All or nothing, and only into a database to which nobody has added anything."""
-    with blame(str(path)):
-        if not path.is_file():
-            raise InputError("there is no such file")
-        backup = Database(path)
-        if not backup.has_schema():
-            raise InputError("this is not a backup of Phonotact")
-        backup.migrate()
-    with closing(backup), backup.read() as source, database.write() as target:
+    with _opened(path) as backup, backup.read() as source, database.write() as target:
         if transfer.holds_user_data(target):
             raise InputError(
                 "the database holds references or collections. Import into an empty one"
             )
         return dict(watch(transfer.copy(source, target), "Importing"))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Database]:
+    """The backup at today's schema. It is only read: one that needs changes is copied first."""
+    with ExitStack() as stack:
+        with blame(str(path)):
+            if not path.is_file():
+                raise InputError("there is no such file")
+            backup = stack.enter_context(closing(Database(path, read_only=True)))
+            # SQLite cannot read a log without its index, which it would write beside the backup.
+            lacks_index = log_of(path).exists() and not Path(f"{path.resolve()}-shm").exists()
+            if lacks_index or backup.schema_revision() not in (None, schema.REVISION):
+                copy = Path(stack.enter_context(TemporaryDirectory(prefix="phonotact-")), "copy.db")
+                shutil.copyfile(path, copy)
+                if log_of(path).exists():
+                    shutil.copyfile(log_of(path), log_of(copy))
+                backup = stack.enter_context(closing(Database(copy)))
+            if not backup.has_schema():
+                raise InputError("this is not a backup of Phonotact")
+            backup.migrate()
+        yield backup

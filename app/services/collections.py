@@ -102,11 +102,13 @@ class Collections:
         with self._database.write() as connection:
             collection = require(archive.lock_collection(connection, name, create=True), name)
             taken = {} if replace else archive.claim(connection, collection, entries)
-            if free := [entry for entry in entries if entry.name not in taken]:
-                ids = iter(range(last - n_channels + 1, last + 1))
-                archive.put(connection, collection, free, ids)
+            free = [entry for entry in entries if entry.name not in taken]
+            ids = iter(range(last - n_channels + 1, last + 1))
+            has_replaced = free and archive.put(connection, collection, free, ids)
             # A client that has given up may delete next, and must not find its recording back.
             work.account().check_wanted()
+        if has_replaced:
+            self._database.clear_log()
         return taken
 
     def get(self, name: str, id_: str) -> RecordingInfo:
@@ -119,13 +121,13 @@ class Collections:
         return self._info(*found[0])
 
     def delete(self, name: str, id_: str) -> None:
-        with self._database.write() as connection:
+        with self._database.write(erases=True) as connection:
             collection = require(archive.lock_collection(connection, name, create=False), name)
             if not archive.delete(connection, collection, id_):
                 raise NotFoundError(f"there is no recording {quoted(id_)} in {quoted(name)}")
 
     def delete_collection(self, name: str) -> None:
-        with self._database.write() as connection:
+        with self._database.write(erases=True) as connection:
             collection = archive.lock_collection(connection, name, create=False, alone=True)
             archive.delete_collection(connection, require(collection, name))
 

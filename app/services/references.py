@@ -110,7 +110,7 @@ class References:
                 packed = self._packed(item.sent, notes)
                 id_ = item.id or hashlib.sha256(packed).hexdigest()[:24]
                 added[id_] = Reference(id_, language, item.speaker, packed)
-        with self._database.write() as connection:
+        with self._database.write(erases=any(self._cache.get(added))) as connection:
             store.put(connection, list(added.values()))
             work.account().check_wanted()
 
@@ -130,7 +130,7 @@ class References:
         return ReferenceInfo.of(held)
 
     def delete(self, id_: str) -> None:
-        with self._database.write() as connection:
+        with self._database.write(erases=True) as connection:
             if not store.delete(connection, id_):
                 raise NotFoundError(f"there is no reference {quoted(id_)}")
         self._cache.refresh()

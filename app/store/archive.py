@@ -75,8 +75,11 @@ def put(
     collection: int,
     entries: Sequence[RecordingEntry],
     spare_ids: Iterator[int],
-) -> None:
-    """Store recordings, in place of any with the same names. A channel keeps its id."""
+) -> bool:
+    """Store recordings, in place of any with the same names. Says whether there were any.
+
+    A channel keeps its id.
+    """
     entries = sorted(entries, key=lambda entry: entry.name)  # one order of locks for all writers
     upsert(connection, recordings, [_recording_row(collection, entry) for entry in entries])
     old_ids = _clear(connection, collection, [entry.name for entry in entries])
@@ -92,6 +95,7 @@ def put(
     ids = np.array([id_ for _, _, id_ in placed])[owner]
     columns = (ids // SHARD_CHANNELS).tolist(), keys, ranks, ids.tolist(), hits
     bulk_insert(connection, postings, zip(repeat(collection), *columns))
+    return bool(old_ids)
 
 
 def claim(

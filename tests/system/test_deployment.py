@@ -49,6 +49,12 @@ def test_compose_has_no_default_secret_and_exposes_only_the_gateway():
         )
 
 
+def test_compose_passes_on_the_folder_of_whisper():
+    config = compose(PHONOTACT_API_KEYS="k", POSTGRES_PASSWORD="p", PHONOTACT_WHISPER="/weights")
+    replica = json.loads(config.stdout)["services"]["replica-2"]
+    assert replica["environment"]["PHONOTACT_WHISPER"] == "/weights"
+
+
 def test_replicas_share_references_and_queries_outlive_one_of_them(deployment):
     url, replicas = deployment
     with httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {KEY}"}) as client:

@@ -6,16 +6,14 @@ of them: attention counts each as many times as the positions that it stands for
 """
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-from llvmlite.binding import get_host_cpu_features
-from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from app.arrays import FloatArray, IntArray
-from app.audio import voice, whisper_graph
+from app.audio import runtime, voice, whisper_graph
 from app.audio.decode import RATE, Samples
 from app.audio.mel import HOP, log_mel
 from app.errors import ModelError
@@ -24,7 +22,11 @@ from app.lattice import FRAMES_PER_S
 from app.progress import Progress, silent
 
 REPOSITORY = "openai/whisper-base"
-_FILES = ("model.safetensors", "generation_config.json")
+_REVISION = "e37978b90ca9030d5170a5c07aadb050351a65bb"
+_SHA256 = {
+    "model.safetensors": "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b",
+    "generation_config.json": "444b3f636d2fff89dd9ecf549e2a085b61f7ff0fa0246d4628bac6a3b8cc9ba4",
+}
 
 N_MELS, WIDTH, POSITIONS = 80, 512, 1500
 
@@ -43,31 +45,27 @@ _SPOKEN = 0.87
 
 class Whisper:
     def __init__(self, folder: Path | None) -> None:
-        weights_path, config_path = (folder / name if folder else _fetch(name) for name in _FILES)
-        try:
-            weights = {
-                k.removeprefix("model."): v.astype(np.float32)
-                for k, v in load_file(weights_path).items()
-            }
-            config = json.loads(config_path.read_bytes())
-            self._positions = weights["encoder.embed_positions.weight"]
-            tokens = config["lang_to_id"]
-        except (OSError, ValueError, KeyError, SafetensorError) as error:
-            cause = f"it must hold {' and '.join(_FILES)} of {REPOSITORY} ({error})"
-            raise ModelError(cause, "PHONOTACT_WHISPER") from None
-        if self._positions.shape != (POSITIONS, WIDTH):
-            raise ModelError(
-                f"this is another size of Whisper than {REPOSITORY}", "PHONOTACT_WHISPER"
-            )
+        paths = [_find(folder, name) for name in _SHA256]
+        # Hashing runs beside the loading, which takes longer. Its error replaces any other.
+        with ThreadPoolExecutor(1) as pool:
+            check = pool.submit(_check, paths)
+            try:
+                self._load(*paths)
+            finally:
+                check.result()
+
+    def _load(self, weights_path: Path, config_path: Path) -> None:
+        weights = {
+            name.removeprefix("model."): array.astype(np.float32)
+            for name, array in load_file(weights_path).items()
+        }
+        config = json.loads(config_path.read_bytes())
+        tokens = config["lang_to_id"]
+        self._positions = weights["encoder.embed_positions.weight"]
         self.languages = tuple(token.strip("<|>") for token in tokens)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        if _overflows():
-            options.add_session_config_entry("session.x64quantprecision", "1")
-        graph = whisper_graph.build(
-            weights, config["decoder_start_token_id"], list(tokens.values())
+        self._session = runtime.session(
+            whisper_graph.build(weights, config["decoder_start_token_id"], list(tokens.values()))
         )
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def windows(self, samples: Samples, window_s: float, progress: Progress = silent) -> Windows:
         """A vector and logits for each window of about `window_s` of speech, pauses left out."""
@@ -107,12 +105,6 @@ class Whisper:
         ), logits[0]
 
 
-def _overflows() -> bool:
-    """Whether products of 8-bit numbers need the safe way, which takes twice as long."""
-    has = get_host_cpu_features().get
-    return bool(has("sse2") and not (has("avx512vnni") or has("avxvnni")))
-
-
 def _padding(n: int) -> tuple[IntArray, FloatArray]:
     """The positions that pad `n` of speech, and how many each stands for."""
     plain = _PLAIN[n <= _PLAIN]
@@ -123,16 +115,30 @@ def _padding(n: int) -> tuple[IntArray, FloatArray]:
     return np.concatenate([plain, _SINKS]), np.concatenate(counts)
 
 
-def _fetch(name: str) -> Path:
-    """From the cache. Only the first time does it reach Hugging Face."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache  # noqa: PLC0415
-
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, name), str):
-        return Path(cached)
+def _find(folder: Path | None, name: str) -> Path:
+    files = " and ".join(_SHA256)
+    if folder:
+        if not (folder / name).is_file():
+            cause = f"{folder} has no {name}. It must hold {files} of {REPOSITORY}"
+            raise ModelError(cause, "PHONOTACT_WHISPER")
+        return folder / name
     try:
-        return Path(hf_hub_download(REPOSITORY, name))
+        return runtime.fetch(REPOSITORY, _REVISION, name)
     except Exception as error:  # its HTTP client's errors have no common class
         raise ModelError(
             f"{REPOSITORY} could not be fetched from Hugging Face ({type(error).__name__}). "
-            f"Put its {' and '.join(_FILES)} in a folder, and name that in PHONOTACT_WHISPER"
+            f"Put its {files} in a folder, and name that in PHONOTACT_WHISPER"
         ) from None
+
+
+def _check(paths: list[Path]) -> None:
+    for path in paths:
+        try:
+            digest = runtime.sha256(path)
+        except OSError as error:
+            raise ModelError(f"{path} cannot be read: {error.strerror}") from None
+        if digest != _SHA256[path.name]:
+            raise ModelError(
+                f"{path} is damaged, or is not that of {REPOSITORY} at revision {_REVISION[:7]}: "
+                "its SHA-256 differs. Delete it and fetch it again"
+            )

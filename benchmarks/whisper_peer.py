@@ -9,7 +9,6 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from huggingface_hub import hf_hub_download
 from platformdirs import user_cache_path
 from safetensors.numpy import load_file
@@ -18,6 +17,7 @@ from app.audio import whisper_graph
 from app.audio.decode import RATE, decode
 from app.audio.degrade import telephone
 from app.audio.mel import log_mel
+from app.audio.runtime import onnxruntime
 from app.formats.folders import parse_file
 from app.formats.tables import read_map
 from recipes.examples import PROMPTS, prompt
@@ -29,7 +29,10 @@ def labelled(folder):
     """(language, samples) for each clip."""
     language = parse_file(folder / "utt2lang", read_map)
     with tarfile.open(folder / "audio.tar") as tar:
-        return [(language[Path(m.name).stem], decode(tar.extractfile(m).read())[0]) for m in tar]
+        return [
+            (language[Path(m.name).stem], decode(tar.extractfile(m).read()).channels[0])
+            for m in tar
+        ]
 
 
 def prompts():

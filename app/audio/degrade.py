@@ -18,7 +18,7 @@ def telephone(samples: Samples) -> Samples:
         stream = file.add_stream("pcm_mulaw", rate=8000, layout="mono")
         for packet in [*stream.encode(frame), *stream.encode(None)]:
             file.mux(packet)
-    return decode(coded.getvalue())[0]
+    return decode(coded.getvalue()).channels[0]
 
 
 def noisy(samples: Samples, rng: np.random.Generator) -> Samples:

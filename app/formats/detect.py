@@ -2,18 +2,23 @@
 
 import re
 from itertools import islice
+from typing import NamedTuple
 
 from app.errors import FormatError, InputError
 from app.formats.htk_labels import MLF
 from app.formats.options import Format
 from app.formats.strings import has_keys
-from app.formats.text import NUMBER, rows
+from app.formats.text import NUMBER, recording_id, rows
 
 _OPENING = 2**16
-_AUDIO = re.compile(
-    rb"(RIFF|RF64)....WAVE|FORM....AIF|#!AMR|fLaC|OggS|ID3[\x02-\x04]|NIST_1A|\x1aE\xdf\xa3|....ftyp|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb]",
+_AUDIO_HEADER = re.compile(
+    rb"(RIFF|RIFX|RF64)....WAVE|riff\x2e\x91|FORM....AIF|\.snd\0|#!AMR|fLaC|OggS|ID3[\x02-\x04]"
+    rb"|NIST_1A|\x1aE\xdf\xa3|....ftyp",
     re.DOTALL,
 )
+_MPEG_FRAME = re.compile(rb"\0*+\xff[\xe2\xe3\xf0-\xf5\xf8-\xfd]")
+_TEXT = re.compile(rb"(?=.{0,63}[ \t])[\t\n\r -~]{64}|[\t\n\r -~]*\n\Z", re.DOTALL)
+_LAST_EXTENSION = re.compile(r"\.(\w+)(\.gz)?$", re.IGNORECASE)
 PLAIN_CTM = re.compile(
     r"([\w.-]{1,100}+) (\w{1,100}+) \d++\.\d++ \d++\.\d++ [^\s;]++ ?+[\d.]*+\r?\n"
 )
@@ -21,8 +26,40 @@ PLAIN_CTM = re.compile(
 _SLF_FIELD = re.compile(r"[A-Za-z]+=\S")
 
 
-def is_audio(data: bytes) -> bool:
-    return _AUDIO.match(data) is not None
+class Encoding(NamedTuple):
+    """FFmpeg's name for a format, and the sample rate in Hz if the format leaves that open."""
+
+    name: str
+    rate: int | None
+
+
+_HEADERLESS = {
+    **dict.fromkeys(["ul", "ulaw", "mulaw", "pcmu"], Encoding("mulaw", 8000)),
+    **dict.fromkeys(["al", "alaw", "pcma"], Encoding("alaw", 8000)),
+    "gsm": Encoding("gsm", 8000),
+    "g722": Encoding("g722", None),
+    "sln": Encoding("s16le", 8000),
+    "sln16": Encoding("s16le", 16_000),
+}
+
+
+def is_audio(data: bytes, file_name: str | None = None) -> bool:
+    return bool(
+        _AUDIO_HEADER.match(data) or _MPEG_FRAME.match(data) or headerless_encoding(data, file_name)
+    )
+
+
+def headerless_encoding(data: bytes, file_name: str | None) -> Encoding | None:
+    """Telephone audio is often bare samples, which only the file's extension describes."""
+    extension = _LAST_EXTENSION.search(file_name or "")
+    encoding = _HEADERLESS.get(extension[1].lower()) if extension else None
+    return None if not encoding or _AUDIO_HEADER.match(data) or _TEXT.match(data) else encoding
+
+
+def audio_id(data: bytes, file_name: str) -> str:
+    """`recording_id`, which here also drops the extension of headerless audio."""
+    name = recording_id(file_name)
+    return (headerless_encoding(data, file_name) and name.rpartition(".")[0]) or name
 
 
 def detect(text: str) -> Format:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from app.errors import InputError, blame
+from app.formats.detect import audio_id
 from app.formats.folders import files, parse_file, read_bytes
 from app.formats.read import Output, segment_table
 from app.formats.tables import read_wav_scp
-from app.formats.text import recording_id
 from app.progress import Progress
 from app.services.ears import LONG_WINDOW_S, WHISPER, Channel, ears_of
 from app.services.inputs import Part
@@ -73,7 +73,7 @@ def _clips(folder: Path, ids: Collection[str] | None) -> Iterator[_Clip]:
 def _files(folder: Path) -> Iterator[tuple[str, str, bytes]]:
     if not (folder / "wav.scp").exists():
         for source in sorted(folder.glob("audio*")):
-            yield from ((recording_id(path), path, data) for path, data in files(source))
+            yield from ((audio_id(data, path), path, data) for path, data in files(source))
         return
     for recording, name in parse_file(folder / "wav.scp", read_wav_scp).items():
         # Kaldi's paths start from the working folder. Those beside the file are found too.
@@ -92,7 +92,7 @@ def _listen(
 ) -> dict[str, list[Part]]:
     ears, heard = ears_of(whisper_folder), {}
     with blame(clip.path):
-        (origin, samples), *others = ears.decode(Output(clip.data))
+        (origin, samples), *others = ears.decode(Output(clip.data, file_name=clip.path))
         if others:
             raise InputError("it has several channels. In a data folder, give each its own file")
     from app.audio.decode import RATE  # noqa: PLC0415 - the extra is there by now

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from app.errors import InputError
+from app.formats.detect import audio_id
 from app.formats.options import ReadOptions
 from app.formats.read import Output, read
-from app.formats.text import inflate, recording_id
+from app.formats.text import inflate
 from app.gate.evidence import FLOOR
 from app.lattice import Lattice, Origin
 from app.lattice.edit import join, prune
@@ -68,8 +69,9 @@ class Ears:
             raise InputError('send audio as a file, or as {"data": ..., "encoding": "base64"}')
         from app.audio.decode import decode  # noqa: PLC0415
 
-        channels = decode(inflate(audio.data))
-        name = audio.file_name and recording_id(audio.file_name)
+        data = inflate(audio.data)
+        channels = decode(data, audio.file_name).channels
+        name = audio.file_name and audio_id(data, audio.file_name)
         return [
             Channel(Origin(name, str(k) if len(channels) > 1 else None), own)
             for k, own in enumerate(channels, 1)

@@ -33,7 +33,7 @@ class Source:
         """With `segments`, these are utterances that still have to be joined."""
         output = Output(data, self.options, path)
         with blame(path):
-            if is_audio(data):
+            if is_audio(data, path):
                 return self.ears.hear(output, self.listeners(), self.window_s, self.progress)
             return parts_named(self.name(), utterances(output))
 
@@ -51,7 +51,7 @@ class Source:
                 on_error(error)
                 continue
             for part in found:
-                if self.options.segments is None or is_audio(data):
+                if self.options.segments is None or is_audio(data, name):
                     yield part
                 else:
                     ((recognizer, lattice),) = part.lattices.items()

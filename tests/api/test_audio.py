@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("whisper")
 def samples(name):
     from app.audio.decode import decode
 
-    return decode(example(name))[0]
+    return decode(example(name)).channels[0]
 
 
 def encode(channels, container="wav", codec="pcm_s16le", rate=16_000):

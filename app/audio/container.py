@@ -75,13 +75,14 @@ def origin_s(file: InputContainer) -> float:
 
 def stated_duration_s(file: InputContainer, data: bytes) -> float | None:
     """How long the header says that the file is, whether or not all of it is there."""
-    if not file.streams.audio[0].codec_context or not file.streams.audio[0].rate:
+    codec = file.streams.audio[0].codec_context
+    if not codec or not codec.sample_rate:
         return None
     if _kind(file) == "nistsphere":
         count = re.search(rb"sample_count -i (\d{1,12})", data[:1024])
-        return int(count[1]) / file.streams.audio[0].rate if count else None
+        return int(count[1]) / codec.sample_rate if count else None
     if _kind(file) == "mp3":
-        return _mp3_duration_s(data, file.streams.audio[0].rate)
+        return _mp3_duration_s(data, codec.sample_rate)
     if _kind(file) == "w64":
         stated_bytes = int.from_bytes(data[16:24], "little")
         duration_s = (file.duration or 0) / av.time_base * stated_bytes / len(data)
@@ -89,7 +90,7 @@ def stated_duration_s(file: InputContainer, data: bytes) -> float | None:
     if _kind(file) in _SIZED:
         with suppress(av.FFmpegError, ValueError), _open(_Endless(data), _kind(file)) as header:
             duration_s = (header.duration or 0) / av.time_base
-            n_bytes = duration_s * (header.streams.audio[0].bit_rate or header.bit_rate) / 8
+            n_bytes = duration_s * (codec.bit_rate or header.bit_rate) / 8
             return duration_s if duration_s and n_bytes < _UNKNOWN_BYTES else None
         return None
     if not file.duration or _kind(file) not in _FORMATS.split(","):
@@ -103,12 +104,12 @@ def expected_channel_s(file: InputContainer, stated_s: float | None) -> float:
     if stated_s is None:
         return 0.0
     duration_s = min(stated_s, (file.duration or 0) / av.time_base)
-    return sum(
-        stream.codec_context.layout.nb_channels
-        * min(duration_s, float((stream.duration or 0) * (stream.time_base or 0)) or duration_s)
-        for stream in file.streams.audio
-        if stream.codec_context
-    )
+    total_s = 0.0
+    for stream in file.streams.audio:
+        track_s = float((stream.duration or 0) * (stream.time_base or 0)) or duration_s
+        if stream.codec_context:
+            total_s += stream.codec_context.layout.nb_channels * min(track_s, duration_s)
+    return total_s
 
 
 def is_unfinished(file: InputContainer, data: bytes) -> bool:

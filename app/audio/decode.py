@@ -171,8 +171,9 @@ class _Track:
             self._resample(None)
             self._resampler, self._frame_kind = av.AudioResampler("s16", rate=RATE), kind
             self._widen(frame.layout.nb_channels)
-        has_time = frame.pts is not None and frame.time_base is not None
-        late_s = frame.time - self._origin_s - self.end_s if has_time else 0.0
+        late_s = 0.0
+        if frame.pts is not None and frame.time_base is not None:
+            late_s = float(frame.pts * frame.time_base) - self._origin_s - self.end_s
         if late_s > (1 / RATE if self._follows_bad_packet else _JITTER_S):
             self._add_silence(late_s)
         elif late_s < -_RESTART_S:

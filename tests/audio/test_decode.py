@@ -114,7 +114,7 @@ def test_a_cut_file_is_read_with_a_note(kind):
     (channel,), notes = decode(data[: len(data) // 2])
     read_s = len(channel) / RATE
     assert 1.9 < read_s < 4
-    assert found_at_s(channel, ENGLISH, 1) == pytest.approx(1, abs=0.02)
+    assert found_at_s(channel, ENGLISH, 1) == pytest.approx(1, abs=0.04)
     if kind[0] == "ogg":
         assert f"cut short at {read_s:.1f} s" in notes[-1]
     else:

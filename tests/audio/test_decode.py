@@ -26,7 +26,7 @@ def encode(container, codec, *tracks, rate=RATE, bit_rate=None, retime=lambda ti
         layouts = ["mono" if len(track) == 1 else "stereo" for track in tracks]
         streams = [file.add_stream(codec, rate=rate, layout=layout) for layout in layouts]
         for stream in streams if bit_rate else []:
-            stream.bit_rate = bit_rate
+            stream.codec_context.bit_rate = bit_rate
         for stream, track, layout in zip(streams, tracks, layouts, strict=True):
             samples = np.clip(track, -32768, 32767).astype(np.int16)
             frame = av.AudioFrame.from_ndarray(samples, format="s16p", layout=layout)

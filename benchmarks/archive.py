@@ -4,16 +4,17 @@ from unittest.mock import patch
 
 import numpy as np
 
-from app.formats import nist
-from app.formats.read import Output, read
-from app.services.container import Services
-from app.services.inputs import WORDS, parts_named
-from app.services.scoring import read_truth, score
-from app.services.search.run import decide
-from app.services.terms import Asked, SearchOptions, find_terms
-from app.settings import Settings
 from benchmarks.harness import Client, duration, memory_mb, phonotact, show, texts
 from benchmarks.kaldi_peer import Kaldi
+from phonotact.formats import nist
+from phonotact.formats.read import Output, read
+from phonotact.ingest.speech import Ingest
+from phonotact.services.container import Services
+from phonotact.services.search import decide
+from phonotact.services.terms import find_terms
+from phonotact.settings import Settings
+from phonotact.terms.options import SearchOptions, TermQuery
+from phonotact.training.scoring import read_truth, score
 from tests.commands import running
 
 
@@ -100,13 +101,13 @@ def accuracy(test, scratch, lattices):
     )
     url, out = {"PHONOTACT_DATABASE_URL": f"sqlite:///{scratch}/0.db"}, scratch / "kwslist.xml"
     phonotact("search", "test", "--kwlist", test / "kwlist.xml", "--kwslist", out, **url)
-    parts = parts_named(
-        WORDS, (read(Output(text, file_name=name))[0] for name, text in lattices.items())
+    parts = Ingest.as_words(
+        (read(Output(text, file_name=name))[0] for name, text in lattices.items())
     )
-    asked = map(Asked, keywords.terms.values())
-    with patch("app.terms.features._MATTERS", 0.0), patch("app.gate.evidence.FLOOR", 0.0):
+    asked = list(map(TermQuery, keywords.terms.values()))
+    with patch("phonotact.terms.features._MATTERS", 0.0), patch("phonotact.gate.inputs.FLOOR", 0.0):
         hits = find_terms(
-            Services(Settings()).models.terms.model, parts, asked, SearchOptions(min_score=0)
+            Services(Settings()).models, parts, asked, SearchOptions(min_score=0)
         ).hits
     by_text = decide(hits, sum(part.duration_s for part in parts))
     systems = (

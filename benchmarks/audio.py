@@ -6,11 +6,11 @@ import wave
 
 import numpy as np
 
-from app.audio.decode import RATE
-from app.evaluation.language import metrics
-from app.language.calibration import detection_llr
 from benchmarks.harness import Client, cpu_s, duration, show, timed
 from benchmarks.whisper_peer import Peer, sets
+from phonotact.audio.samples import RATE
+from phonotact.evaluation.language import metrics
+from phonotact.language.calibration import detection_llr
 from tests.commands import running
 
 

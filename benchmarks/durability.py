@@ -16,11 +16,11 @@ from contextlib import closing, contextmanager
 
 from sqlalchemy import func, select
 
-from app.api.openapi import EXAMPLES
-from app.store import layout
-from app.store.database import Database
-from app.store.schema import blocks, channels, postings, recordings
 from benchmarks.harness import Client, phonotact, show
+from phonotact.archive import layout
+from phonotact.bundled import EXAMPLES
+from phonotact.store.database import Database
+from phonotact.store.schema import blocks, channels, postings, recordings
 from tests.builders import ctm
 from tests.commands import free_port, running, wait_for
 from tests.databases import OwnPostgres
@@ -137,7 +137,7 @@ def kill_indexers(url, scratch, n_kills):
     n_files = 60 * (n_kills + 3)
     for number in range(n_files):
         (folder / f"r{number}.ctm").write_text(recording(number))
-    command = [sys.executable, "-m", "app", "index", "bulk", folder, "--workers", "1"]
+    command = [sys.executable, "-m", "phonotact", "index", "bulk", folder, "--workers", "1"]
     with closing(Database(url)) as database:
 
         def taken():

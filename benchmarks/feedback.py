@@ -4,20 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.evaluation.language import metrics
-from app.formats.options import ReadOptions
-from app.formats.tables import read_map
-from app.language.feedback import PUBLISHED_EXPANSIONS
-from app.language.identify import Question, identify
-from app.language.speech import PIECE_S
-from app.language.training.fit import Options
-from app.models import folder
-from app.progress import silent
-from app.services.container import Services
-from app.services.evaluate_language import evaluate_utterances
-from app.services.train_language import fit_utterances
-from app.settings import Settings
-from benchmarks.harness import show
+from benchmarks.harness import dataset_reader, show
+from phonotact.evaluation.language import metrics
+from phonotact.formats.tables import read_map
+from phonotact.language.feedback import PUBLISHED_EXPANSIONS
+from phonotact.language.identify import LidOptions, identify
+from phonotact.language.inputs import CHUNK_S
+from phonotact.language.training.fit import Options
+from phonotact.models import folder
+from phonotact.progress import silent
+from phonotact.services.container import Services
+from phonotact.settings import Settings
+from phonotact.training.evaluate_language import evaluate_utterances
+from phonotact.training.train_language import fit_utterances
 
 ROCCHIO = [
     {"beta": 0.075, "gamma": 0.025},
@@ -33,7 +32,7 @@ def trained(path, train, dev, options):
 
 
 def main(data, scratch, _options):
-    reader, sources = Services(Settings()).reader(ReadOptions(), silent), {}
+    reader, sources = dataset_reader(), {}
     splits = ("train", "dev", "test-3s")
     train, dev, test = (
         reader.language_folder(data / "lid" / name, best_paths=True) for name in splits
@@ -58,12 +57,12 @@ def main(data, scratch, _options):
     )
 
     rows = []
-    for title, segment_s in [("3 s pieces", PIECE_S), ("whole clips", 1000.0)]:
+    for title, segment_s in [("3 s pieces", CHUNK_S), ("whole clips", 1000.0)]:
         part = trained(scratch / title, train, dev, Options(segment_s=segment_s))
         services = Services(
             Settings(model=part.folder, database_url=f"sqlite:///{scratch}/{segment_s}.db")
         )
-        rows.append([title, *published(part.model, services.corpus.current(), dev, test)])
+        rows.append([title, *published(part.model, services.reference_cache.current(), dev, test)])
         services.close()
     show(
         "EER % of the published pipeline, with weights tuned on dev",
@@ -73,19 +72,19 @@ def main(data, scratch, _options):
 
 
 def published(model, corpus, dev, test):
-    def eer(utterances, question):
+    def eer(utterances, options):
         known = [
             u
             for u in utterances
             if u.language in model.languages
-            and len(u.heard.lattices) == len(model.recognizers.phones)
+            and len(u.decoded.phones) == len(model.recognizers.phones)
         ]
         llr = [
             identify(
                 model,
                 corpus,
-                model.hear(u.heard.lattices, {}),
-                replace(question, speaker=u.speaker),
+                model.prepare(u.decoded.phones, {}),
+                replace(options, speaker=u.speaker),
             ).llr[0]
             for u in known
         ]
@@ -99,10 +98,10 @@ def published(model, corpus, dev, test):
     # Training tunes `weight` on held-out speakers, and leaves Rocchio's published constants.
     tuned = {"weight": model.feedback["published"].weight}
     rocchio = min(
-        ROCCHIO, key=lambda settings: eer(dev, Question("published", "reweight", settings))
+        ROCCHIO, key=lambda settings: eer(dev, LidOptions("published", "reweight", settings))
     )
     return [
-        f"{eer(test, Question('published', expansion, settings)):.1f} "
+        f"{eer(test, LidOptions('published', expansion, settings)):.1f} "
         f"{list(settings.values()) or ''}"
         for expansion, settings in zip(
             PUBLISHED_EXPANSIONS, [{}, tuned, tuned, rocchio], strict=True

@@ -35,12 +35,12 @@ OTHER_SEEDS = [
 
 
 def target(parser):
-    from app.errors import PhonotactError
-    from app.formats import kaldi_binary, nist, tables, vectors
-    from app.formats.options import ReadOptions
-    from app.formats.plain_ctm import read_plain
-    from app.formats.read import Output, read, segment_table
-    from app.formats.symbols import spell
+    from phonotact.errors import PhonotactError
+    from phonotact.formats import kaldi_binary, nist, tables, vectors
+    from phonotact.formats.options import ReadOptions
+    from phonotact.formats.plain_ctm import read_plain
+    from phonotact.formats.read import Output, read, segment_table
+    from phonotact.formats.symbols import spell
     from tests.formats.samples import WITH_CHOICES
 
     given = WITH_CHOICES["sausage"][1]

@@ -10,14 +10,12 @@ from contextlib import closing
 
 import numpy as np
 
-from app.formats import nist
-from app.formats.options import ReadOptions
-from app.formats.packed import compress, decompress
-from app.progress import silent
-from app.services.container import Services
-from app.services.entries import make_entry
-from app.settings import Settings
-from benchmarks.harness import Client, duration, memory_mb, show
+from benchmarks.harness import Client, dataset_reader, duration, memory_mb, show
+from phonotact.archive.entries import make_entry
+from phonotact.formats import nist
+from phonotact.formats.packed import compress, decompress
+from phonotact.services.container import Services
+from phonotact.settings import Settings
 from tests.commands import running
 
 _RARE = -9.0
@@ -76,9 +74,9 @@ def timed_searches(url, queries):
 
 def main(data, scratch, options):
     with closing(Services(Settings())) as services:
-        found = services.reader(ReadOptions(), silent).terms_folder(data / "std/test")
+        found = dataset_reader().terms_folder(data / "std/test")
         entries = [
-            make_entry(services.models, r.part.origin.recording, [r.part], {}) for r in found
+            make_entry(services.models, r.decoded.origin.recording, [r.decoded], {}) for r in found
         ]
         dictionary = services.models.terms.model.dictionary
     rare, queries = rare_words(dictionary), searches(data, dictionary)

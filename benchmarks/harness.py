@@ -13,9 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.cli.console import print_table
-from app.formats.folders import files
-from app.formats.text import inflate, recording_id
+from phonotact.cli.console import print_table
+from phonotact.formats.folders import files
+from phonotact.formats.options import ReadOptions
+from phonotact.formats.text import inflate, recording_id
+from phonotact.ingest.datasets import DatasetReader
+from phonotact.progress import silent
+from phonotact.recognizers.registry import RecognizerSettings, in_this_process
 
 
 class Client:
@@ -97,6 +101,10 @@ def cpu_s(pid):
     ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_s, children))
+
+
+def dataset_reader():
+    return DatasetReader(ReadOptions(), in_this_process(RecognizerSettings()), 1, silent)
 
 
 def texts(path):

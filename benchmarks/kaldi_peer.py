@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from app.formats import write
-from app.formats.read import Output, read
-from app.lattice.edit import as_words, prune
-from app.lattice.labels import word_keys
 from benchmarks.harness import Cost, run
+from phonotact.formats import write
+from phonotact.formats.read import Output, read
+from phonotact.lattice.edit import as_words, prune
+from phonotact.lattice.labels import word_keys
 
 
 def total(*costs):

@@ -7,9 +7,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from app.formats.text import inflate
 from benchmarks.durability import PHONES, recording
 from benchmarks.harness import Client, memory_mb, show
+from phonotact.formats.text import inflate
 from tests.builders import example
 from tests.commands import running
 

@@ -11,11 +11,6 @@ from unittest.mock import patch
 
 import numpy as np
 
-from app.api.openapi import EXAMPLES
-from app.formats import nist, write
-from app.formats.options import ReadOptions
-from app.formats.read import Output, read
-from app.lattice.edit import join, shift
 from benchmarks.harness import (
     Client,
     cpu_s,
@@ -29,6 +24,11 @@ from benchmarks.harness import (
 )
 from benchmarks.kaldi_peer import Kaldi
 from benchmarks.language_peers import empty_request_s, plain_query_s
+from phonotact.bundled import EXAMPLES
+from phonotact.formats import nist, write
+from phonotact.formats.options import ReadOptions
+from phonotact.formats.read import Output, read
+from phonotact.lattice.edit import join, shift
 from tests.commands import running
 
 RECOGNIZERS = ("en-us", "but-cz", "but-hu", "but-ru")
@@ -158,9 +158,9 @@ def terms(data, scratch, table, options):
     for name, text in some.items():
         kaldi.load({name: text})
         kaldi_s.append(kaldi.index().wall_s + kaldi.search([*wanted, "the"]).wall_s)
-    pieces = [read(Output(text))[0] for text in lattices.values()] * 3
-    starts_s = np.cumsum([0, *(piece.duration_s for piece in pieces)])
-    long = "".join(write.slf([join(list(map(shift, pieces, starts_s)))]))
+    chunks = [read(Output(text))[0] for text in lattices.values()] * 3
+    starts_s = np.cumsum([0, *(chunk.duration_s for chunk in chunks)])
+    long = "".join(write.slf([join(list(map(shift, chunks, starts_s)))]))
     with running(database_url=f"sqlite:///{scratch}/terms.db") as server:
         client = Client(server.port)
 
@@ -182,7 +182,7 @@ def terms(data, scratch, table, options):
         title = (
             f"/v1/terms, 3 hours as one lattice ({memory_mb(server.process.pid, 'VmHWM'):.0f} MB)"
         )
-        table.times(title, time.perf_counter() - began, "its pieces", one_s * len(pieces))
+        table.times(title, time.perf_counter() - began, "its pieces", one_s * len(chunks))
 
 
 def collection(url, table):

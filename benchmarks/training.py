@@ -4,9 +4,9 @@ import gzip
 import io
 import tarfile
 
-from app.formats.folders import files
-from app.formats.text import inflate, recording_id
 from benchmarks.harness import duration, phonotact, show
+from phonotact.formats.folders import files
+from phonotact.formats.text import inflate, recording_id
 
 COPIES = 10
 

@@ -13,13 +13,13 @@ from huggingface_hub import hf_hub_download
 from platformdirs import user_cache_path
 from safetensors.numpy import load_file
 
-from app.audio import whisper_graph
-from app.audio.decode import RATE, decode
-from app.audio.degrade import telephone
-from app.audio.mel import log_mel
-from app.audio.runtime import onnxruntime
-from app.formats.folders import parse_file
-from app.formats.tables import read_map
+from phonotact.audio.decode import RATE, decode
+from phonotact.audio.degrade import telephone
+from phonotact.audio.mel import log_mel
+from phonotact.audio.runtime import onnxruntime
+from phonotact.formats.folders import parse_file
+from phonotact.formats.tables import read_map
+from phonotact.recognizers.whisper import graph as whisper_graph
 from recipes.examples import PROMPTS, prompt
 
 PROMPTS_A_LANGUAGE = 40

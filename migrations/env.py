@@ -3,9 +3,9 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from app.settings import Settings
-from app.store.database import Database
-from app.store.schema import metadata
+from phonotact.settings import Settings
+from phonotact.store.database import Database
+from phonotact.store.schema import metadata
 
 
 def run(connection: Connection) -> None:

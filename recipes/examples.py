@@ -14,12 +14,14 @@ from pathlib import Path
 import av
 import numpy as np
 
-from app.api.openapi import EXAMPLES
-from app.audio.decode import RATE
-from app.formats import write
-from app.formats.read import Output
-from app.services.ears import PHONES, ears_of
-from app.services.inputs import WORDS
+from phonotact.audio.samples import RATE
+from phonotact.bundled import EXAMPLES
+from phonotact.formats import write
+from phonotact.formats.read import Output
+from phonotact.ingest.audio import audio_channels
+from phonotact.recognizers.protocol import Task
+from phonotact.recognizers.sphinx.recognizer import PHONES, WORDS, SphinxRecognizer
+from phonotact.workers import Pool
 
 PROMPTS = Path("/usr/share/asterisk/sounds")
 SPANISH = ["es/queue-periodic-announce", "es/conf-onlyperson"]
@@ -44,8 +46,9 @@ def build(name, prompts):
     with av.open(path := EXAMPLES / f"{name}.mp3", "w") as file:
         stream = file.add_stream("mp3", rate=RATE, layout="mono", bit_rate=48_000)
         file.mux([*stream.encode(frame), *stream.encode(None)])
-    (part,) = ears_of(None).hear(Output(path.read_bytes(), file_name=name), [WORDS, PHONES], 0)
-    return {"words": part.lattices[WORDS], "phones": part.lattices[PHONES]}
+    (audio,), _ = audio_channels(Output(path.read_bytes(), file_name=name))
+    decoded = SphinxRecognizer(Pool(0)).recognize(audio, Task([WORDS, PHONES], window_s=0))
+    return {"words": decoded.words, "phones": decoded.phones[PHONES.name]}
 
 
 def save(name, lines):

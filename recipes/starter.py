@@ -12,20 +12,21 @@ from pathlib import Path
 
 import pocketsphinx
 
-from app.cli.console import progress
-from app.formats.folders import parse_file
-from app.formats.options import ReadOptions
-from app.formats.tables import read_lexicon, read_map
-from app.language.training.fit import Options
-from app.models import folder
-from app.services.audio_folders import Listening
-from app.services.datasets import Reader
-from app.services.ears import PHONES, WHISPER
-from app.services.train_language import fit_utterances
-from app.services.train_terms import Sources, fit_recordings
-from app.services.workers import cores
+from phonotact.bundled import STARTER
+from phonotact.cli.console import progress
+from phonotact.formats.folders import parse_file
+from phonotact.formats.options import ReadOptions
+from phonotact.formats.tables import read_lexicon, read_map
+from phonotact.ingest.datasets import DatasetReader
+from phonotact.language.training.fit import Options
+from phonotact.models import folder
+from phonotact.recognizers.registry import RecognizerSettings, in_this_process
+from phonotact.training.train_language import fit_utterances
+from phonotact.training.train_terms import Sources, fit_recordings
+from phonotact.workers import cores
 
-READER = Reader(ReadOptions(), Listening(None, cores()), progress)
+READER = DatasetReader(ReadOptions(), in_this_process(RecognizerSettings()), cores(), progress)
+PHONES, WHISPER = "en-us", "whisper"
 SOURCES = {"cv", "voxlingua", "librispeech", "fleurs", "rhasspy"}
 ABOUT = "The starter, for PocketSphinx 5 with its US English models, and for audio. "
 
@@ -40,7 +41,7 @@ def build_language(data):
     train = allowed(data / "lid/train", [PHONES, WHISPER], augment=True)
     dev = allowed(data / "lid/dev", [PHONES, WHISPER])
     model, references, report = fit_utterances(train, dev, Options(), progress)
-    folder.save_language(folder.STARTER, model, references, ABOUT + report[0])
+    folder.save_language(STARTER, model, references, ABOUT + report[0])
     return report
 
 
@@ -63,7 +64,7 @@ def build_terms(data):
     )
     recordings = READER.terms_folder(data / "std/train", audio="beside")
     model, report = fit_recordings(recordings, sources, progress)
-    folder.save_terms(folder.STARTER, model, ABOUT + report[0])
+    folder.save_terms(STARTER, model, ABOUT + report[0])
     return report
 
 

@@ -6,11 +6,11 @@ from collections import Counter
 import numpy as np
 from hypothesis import strategies as st
 
-from app.api.openapi import EXAMPLES
-from app.formats import write
-from app.formats.options import ReadOptions
-from app.formats.read import Output, read
-from app.lattice.posteriors import best_arcs
+from phonotact.bundled import EXAMPLES
+from phonotact.formats import write
+from phonotact.formats.options import ReadOptions
+from phonotact.formats.read import Output, read
+from phonotact.lattice.posteriors import best_arcs
 
 
 def slf(times, arcs):

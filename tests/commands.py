@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import httpx2
 
-from app.cli.main import main
+from phonotact.cli.main import main
 
 
 class Ran(NamedTuple):
@@ -55,7 +55,16 @@ class Server:
     def __init__(self, *arguments, port=None, prefix=(), **settings):
         self.port = port or free_port()
         self.url, self._log = f"http://127.0.0.1:{self.port}", tempfile.TemporaryFile()  # noqa: SIM115
-        command = [*prefix, sys.executable, "-m", "app", "serve", "--port", self.port, *arguments]
+        command = [
+            *prefix,
+            sys.executable,
+            "-m",
+            "phonotact",
+            "serve",
+            "--port",
+            self.port,
+            *arguments,
+        ]
         named = {f"PHONOTACT_{name.upper()}": str(value) for name, value in settings.items()}
         self.process = subprocess.Popen(
             list(map(str, command)),

@@ -10,8 +10,8 @@ import pytest  # noqa: E402
 from fastapi.testclient import TestClient  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
-from app.api.app import create_app  # noqa: E402
-from app.settings import Settings  # noqa: E402
+from phonotact.api.app import create_app  # noqa: E402
+from phonotact.settings import Settings  # noqa: E402
 from tests.builders import language_folder, mixed_folder  # noqa: E402
 from tests.commands import phonotact  # noqa: E402
 from tests.databases import postgres_database  # noqa: E402
@@ -71,7 +71,7 @@ def database_url(request, monkeypatch):
 
 @contextmanager
 def serving(**values):
-    with TestClient(create_app(Settings(**values))) as client:
+    with TestClient(create_app(Settings(**values), warms_up=False)) as client:
         yield client
 
 
@@ -104,12 +104,13 @@ def toy_model(tmp_path_factory, own_environment):
 
 @pytest.fixture(scope="session")
 def whisper():
-    from app.errors import ModelError
-    from app.services.ears import ears_of, has_audio_extra
+    from phonotact.errors import ModelError
+    from phonotact.recognizers.registry import has_audio_extra
+    from phonotact.recognizers.whisper.recognizer import WhisperRecognizer
 
     need(has_audio_extra(), "the audio extra")
     try:
-        return ears_of(Settings().whisper).whisper
+        return WhisperRecognizer(Settings().whisper).encoder
     except ModelError:
         return need(None, "openai/whisper-base")
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("whisper")
 
 
 def samples(name):
-    from app.audio.decode import decode
+    from phonotact.audio.decode import decode
 
     return decode(example(name)).channels[0]
 
@@ -57,7 +57,7 @@ def ask(client, audio, **fields):
     ids=str,
 )
 def test_every_container_is_heard(starter, kind):
-    from app.formats.detect import is_audio
+    from phonotact.formats.detect import is_audio
 
     speech = samples("spanish.mp3")
     audio = encode([speech], *kind) if kind else sphere(speech)
@@ -103,21 +103,21 @@ def test_the_timeline_and_the_gate_find_the_spanish(starter):
 def test_training_never_lifts_a_trained_language_over_an_untrained_one(whisper, starter):
     from dataclasses import replace
 
-    from app.language.corpus import Corpus
-    from app.language.identify import Question, identify
+    from phonotact.language.corpus import Corpus
+    from phonotact.language.identify import LidOptions, identify
 
     model = starter.app.state.services.models.language.model
     windows = whisper.windows(samples("spanish.mp3"), 7)
     logits = windows.logits.copy()
     logits[:, whisper.languages.index("gl")] = logits.max(axis=1) + 0.1
-    speech = model.hear({}, {"whisper": replace(windows, logits=logits)})
-    assert identify(model, Corpus.empty(model), speech, Question()).named == ["gl"]
+    speech = model.prepare({}, {"whisper": replace(windows, logits=logits)})
+    assert identify(model, Corpus.empty(model), speech, LidOptions()).named == ["gl"]
 
 
 def test_a_few_padding_positions_stand_for_them_all(whisper):
-    from app.arrays import softmax
-    from app.audio.mel import log_mel
-    from app.audio.whisper import _padding
+    from phonotact.arrays import softmax
+    from phonotact.audio.mel import log_mel
+    from phonotact.recognizers.whisper.encoder import _padding
 
     mel = log_mel(samples("spanish.mp3")[16_000:64_000], 80)
     paddings = [
@@ -136,7 +136,7 @@ def test_a_playlist_or_junk_is_not_opened(starter, tmp_path):
 
 
 def test_without_the_extra_audio_gets_a_clear_error(starter, monkeypatch):
-    monkeypatch.setattr("app.services.ears.has_audio_extra", lambda: False)
+    monkeypatch.setattr("phonotact.ingest.audio.has_audio_extra", lambda: False)
     assert "phonotact[audio]" in ask(starter, example("spanish.mp3"))["detail"]
 
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app import limits
-from app.api import admission
+from phonotact import limits
+from phonotact.api import admission
 from tests.builders import ctm
 from tests.commands import phonotact, wait_for
 from tests.conftest import serving
@@ -111,7 +111,7 @@ def test_input_past_a_limit_is_refused(starter, request_, status):
 
 
 def test_large_jobs_wait_or_get_503_while_short_ones_go_on(sqlite_url, monkeypatch):
-    monkeypatch.setattr(admission, "MOST_WAITING", 1)
+    monkeypatch.setattr(admission, "MAX_WAITING", 1)
     release, running = threading.Event(), []
 
     def slow(*_, **__):
@@ -119,7 +119,7 @@ def test_large_jobs_wait_or_get_503_while_short_ones_go_on(sqlite_url, monkeypat
         release.wait(60)
         raise ValueError("a private transcript")
 
-    monkeypatch.setattr("app.api.terms.out_of_language", slow)
+    monkeypatch.setattr("phonotact.requests.answers.out_of_language", slow)
     with serving(database_url=sqlite_url) as client, ThreadPoolExecutor(4) as pool:
         jobs = []
         for n_running in (1, 2, 2, 2):

@@ -168,18 +168,17 @@ def test_a_batch_answers_the_good_items_and_blames_the_bad(toy):
 
 
 @pytest.mark.parametrize("question", [{}, {"expansion": "reweight", "pipeline": "published"}])
-def test_items_scored_together_get_the_answers_that_they_would_alone(toy, question, monkeypatch):
-    monkeypatch.setattr("app.services.language_batch._CHARACTERS_AT_ONCE", 13_000)
+def test_items_scored_together_get_the_answers_that_they_would_alone(toy, options):
     said = [both("xb", n, seed=n) for n in (1, 4, 30, 31, 47, 62, 63, 94, 300)]
     said[3]["two"] = said[3]["two"].replace("0.08", "0.00", 1)
     said[4]["one"] += ctm("stranger", start=9)
     said[5] = {name: ctm("SIL SIL") for name in said[5]}
-    items = [{"phones": phones, **question} for phones in said]
+    items = [{"phones": phones, **options} for phones in said]
     together = toy.post("/v1/language/batch", json={"items": items}).json()["results"]
     for phones, answer in zip(said, together, strict=True):
         # An option sends a file to the full reader.
         files = {name: {"data": text, "format": "ctm"} for name, text in phones.items()}
-        alone = ask(toy, phones=files, **question)
+        alone = ask(toy, phones=files, **options)
         for listed in ("scores", "feedback"):
             assert answer.pop(listed) == [pytest.approx(own, abs=1e-4) for own in alone.pop(listed)]
         assert answer == alone

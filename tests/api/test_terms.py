@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from app.formats import write
-from app.lattice.edit import join, prune, shift
+from phonotact.formats import write
+from phonotact.lattice.edit import join, prune, shift
 from tests.builders import ctm, example, read_one, slf
 
 CALL = {
@@ -239,14 +239,14 @@ def test_the_gate_hardly_depends_on_the_pruning(starter, floor, most):
     assert np.abs(track(whole) - track(prune(whole, floor))).mean() < most
 
 
-def test_a_long_recording_gives_the_hits_of_its_pieces(starter):
-    piece, terms = prune(read_one(CALL["words"][1]), 1e-3), ["conference", "your password"]
+def test_a_long_recording_gives_the_hits_of_its_chunks(starter):
+    chunk, terms = prune(read_one(CALL["words"][1]), 1e-3), ["conference", "your password"]
     whole, alone = (
         sorted(
             find(starter, words="".join(write.slf([own])), terms=terms, gate="none")["hits"],
             key=lambda hit: (hit["start"], hit["term"]),
         )
-        for own in (join([shift(piece, 30.0 * k) for k in range(60)]), piece)
+        for own in (join([shift(chunk, 30.0 * k) for k in range(60)]), chunk)
     )
     assert len(whole) == 60 * len(alone) > 0
     for k, hit in enumerate(whole):

@@ -10,10 +10,10 @@ from scipy.signal import correlate
 
 av = pytest.importorskip("av")
 
-from app import limits  # noqa: E402
-from app.audio.decode import RATE, decode  # noqa: E402
-from app.errors import FormatError, LimitError  # noqa: E402
-from app.formats.detect import audio_id, is_audio  # noqa: E402
+from phonotact import limits  # noqa: E402
+from phonotact.audio.decode import RATE, decode  # noqa: E402
+from phonotact.errors import FormatError, LimitError  # noqa: E402
+from phonotact.formats.detect import audio_id, is_audio  # noqa: E402
 from tests.builders import example  # noqa: E402
 
 ENGLISH = decode(example("call.mp3")).channels[0][: 6 * RATE]

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from app.errors import ModelError
-from app.settings import Settings
+from phonotact.errors import ModelError
+from phonotact.settings import Settings
 from tests.builders import EXAMPLES
 
 pytestmark = pytest.mark.usefixtures("whisper")
@@ -19,7 +19,7 @@ def refuse(event, arguments):
         raise OSError(event)
 
 sys.addaudithook(refuse)
-from app.cli.main import main
+from phonotact.cli.main import main
 main()
 """
 
@@ -39,7 +39,7 @@ def test_with_the_weights_at_hand_nothing_is_sent_or_written(tmp_path):
 
 
 def test_a_folder_must_hold_the_known_files(tmp_path):
-    from app.audio.whisper import Whisper, _find
+    from phonotact.recognizers.whisper.encoder import Whisper, _find
 
     with pytest.raises(ModelError, match=r"PHONOTACT_WHISPER: .* has no model\.safetensors"):
         Whisper(tmp_path)

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from app.api.openapi import EXAMPLES
+from phonotact.bundled import EXAMPLES
 from tests.builders import example, language_folder, read_one, speak
 from tests.commands import phonotact
 from tests.formats.samples import WORDS, kaldi_binary
@@ -17,7 +17,7 @@ def manifest(folder):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, app.cli.main; print({'numpy', 'sqlalchemy', 'pydantic'} & set(sys.modules))"
+    code = "import sys, phonotact.cli.main; print({'numpy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
@@ -57,8 +57,8 @@ def test_a_newer_or_damaged_model_is_refused_by_name(toy_model, tmp_path):
     model = shutil.copytree(toy_model, tmp_path / "model")
     next(model.glob("language-*")).write_bytes(b"PK")
     assert "missing or damaged" in phonotact("serve", "--model", model, status=1).err
-    (model / "manifest.json").write_text('{"format": 2}')
-    assert "format 2, from a newer release" in phonotact("serve", "--model", model, status=1).err
+    (model / "manifest.json").write_text('{"format": 99}')
+    assert "format 99, from a newer release" in phonotact("serve", "--model", model, status=1).err
 
 
 def test_evaluate_language_prints_the_table_and_writes_the_report(toy_model, tmp_path):

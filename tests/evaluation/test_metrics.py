@@ -4,19 +4,19 @@ import json
 import numpy as np
 import pytest
 
-from app.evaluation.detection import cllr, equal_error_rate
-from app.evaluation.language import cavg, intervals, metrics
-from app.evaluation.twv import (
+from phonotact.evaluation.detection import cllr, equal_error_rate
+from phonotact.evaluation.language import cavg, intervals, metrics
+from phonotact.evaluation.twv import (
     BETA,
     Alignment,
     Excerpt,
-    Reference,
+    ReferenceTranscript,
     Word,
     duration_s,
     match,
     term_specific,
 )
-from app.language.calibration import detection_llr
+from phonotact.language.calibration import detection_llr
 from tests.commands import phonotact
 
 A = ("call", "1")
@@ -71,7 +71,9 @@ def test_a_phrase_needs_one_speaker_and_short_gaps():
         ("s", 6, 7, "a"),
         ("t", 7, 8, "b"),
     ]
-    assert Reference(Word(A, *word) for word in said).occurrences(["a", "b"]) == [(A, 0, 2)]
+    assert ReferenceTranscript(Word(A, *word) for word in said).occurrences(["a", "b"]) == [
+        (A, 0, 2)
+    ]
 
 
 def test_channels_of_one_recording_count_once():

@@ -3,7 +3,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from app.formats.plain_ctm import read_plain
+from phonotact.formats.plain_ctm import read_plain
 from tests.builders import ctm, read_one
 
 TEXT = ctm("a b: SIL a", step=0.07) + ctm("é", start=1, confidence=0.5)

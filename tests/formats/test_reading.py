@@ -4,10 +4,10 @@ import unicodedata
 
 import pytest
 
-from app.formats.options import ReadOptions
-from app.formats.read import Output, read
-from app.lattice.edit import as_words
-from app.lattice.spans import merge, spans_of
+from phonotact.formats.options import ReadOptions
+from phonotact.formats.read import Output, read
+from phonotact.lattice.edit import as_words
+from phonotact.lattice.spans import merge, spans_of
 from tests.builders import ctm, read_one, spoken
 from tests.formats.samples import ALL, KALDI, ONE_BEST, WITH_CHOICES, kaldi_binary
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from app.errors import PhonotactError
-from app.formats.options import ReadOptions
-from app.formats.read import Output, read
-from app.lattice.edit import as_words
-from app.lattice.spans import cluster, merge, spans_of
+from phonotact.errors import PhonotactError
+from phonotact.formats.options import ReadOptions
+from phonotact.formats.read import Output, read
+from phonotact.lattice.edit import as_words
+from phonotact.lattice.spans import cluster, merge, spans_of
 from tests.builders import spoken
 
 FIRST_WORDS = {

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.errors import LimitError, PhonotactError
-from app.formats.options import ReadOptions
-from app.formats.read import Output, read
+from phonotact.errors import LimitError, PhonotactError
+from phonotact.formats.options import ReadOptions
+from phonotact.formats.read import Output, read
 from tests.builders import read_one
 from tests.formats.samples import ALL, KALDI, kaldi_binary
 

@@ -4,17 +4,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from app.formats import packed, write
-from app.formats.tables import (
+from phonotact.formats import packed, write
+from phonotact.formats.tables import (
     read_language_spans,
     read_lexicon,
     read_map,
     read_terms,
     read_unigrams,
 )
-from app.formats.text import decode
-from app.lattice.posteriors import best_arcs
-from app.terms.phrases import phrase_spans
+from phonotact.formats.text import decode
+from phonotact.lattice.posteriors import best_arcs
+from phonotact.terms.phrases import phrase_spans
 from tests.builders import ctm, graphs, read_one, slf, spoken
 from tests.formats.test_reading import SAVINGS
 

@@ -4,26 +4,27 @@ from numpy.testing import assert_allclose
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import normalize
 
-from app.language import timeline
-from app.language.adaptation import Adaptation
-from app.language.counts import BLOCK_SHIFT, Rows, count
-from app.language.features import Linear
-from app.language.feedback import Bank, FeedbackSettings, cluster, expand
-from app.language.model import Analysis
-from app.language.speech import Speech, Track
-from app.language.training.examples import speaker_folds
-from app.language.training.published import _stack
-from app.language.windows import Windows
-from app.lattice.phones import PhoneSet
-from app.models import folder
+from phonotact.decoded.embeddings import Embeddings
+from phonotact.decoded.phones import PhoneLattice
+from phonotact.language import timeline
+from phonotact.language.adaptation import Adaptation
+from phonotact.language.counts import BLOCK_SHIFT, Rows, count
+from phonotact.language.features import Linear
+from phonotact.language.feedback import FeedbackSettings, VectorIndex, cluster, expand
+from phonotact.language.inputs import LidInput
+from phonotact.language.model import Analysis
+from phonotact.language.training.examples import speaker_folds
+from phonotact.language.training.published import _stack
+from phonotact.lattice.phones import PhoneSet
+from phonotact.models import folder
 from tests.builders import ctm, make_lattice, read_one, speak
 
-BANK = Bank(np.array([[2.0, 0], [1, 1], [0, 3], [-1, 0]]))
+BANK = VectorIndex(np.array([[2.0, 0], [1, 1], [0, 3], [-1, 0]]))
 QUERY = np.array([[1.0, 0.1]])
 
 
 def speech_of(lattice):
-    return Speech({"r": Track.of(lattice, PhoneSet(("a", "b", "c")))})
+    return LidInput({"r": PhoneLattice.of(lattice, PhoneSet(("a", "b", "c")))})
 
 
 def test_a_lattice_gives_expected_bigram_counts():
@@ -37,15 +38,15 @@ def test_a_lattice_gives_expected_bigram_counts():
     assert bigrams == pytest.approx({(0, 1): 1, (1, 2): 0.75, (1, 3): 0.25})
 
 
-def test_pieces_hold_equal_speech_whatever_the_pauses():
+def test_chunks_hold_equal_speech_whatever_the_pauses():
     said = (
         ctm("a b " * 15, step=0.1)
         + ctm("SIL", start=3, step=60)
         + ctm("c " * 20, start=63, step=0.1)
     )
-    pieces = speech_of(read_one(said)).cut()
-    assert pieces.size == pytest.approx([1, 1])
-    assert_allclose(pieces.edges_s, [0, 2.5, 65], atol=0.11)
+    chunks = speech_of(read_one(said)).cut()
+    assert chunks.size == pytest.approx([1, 1])
+    assert_allclose(chunks.edges_s, [0, 2.5, 65], atol=0.11)
 
 
 def test_utterances_adds_the_nearest_by_cosine():
@@ -60,7 +61,7 @@ def test_utterances_adds_the_nearest_by_cosine():
 def test_the_nearest_in_a_large_bank_are_those_of_a_full_sort():
     rng = np.random.default_rng(0)
     vectors, queries = rng.normal(size=(3000, 8)), rng.normal(size=(100, 8))
-    rows, cosines = Bank(vectors).nearest(queries, 7)
+    rows, cosines = VectorIndex(vectors).nearest(queries, 7)
     every = normalize(queries) @ normalize(vectors).T
     assert (rows == np.argsort(-every)[:, :7]).all()
     assert_allclose(cosines, -np.sort(-every)[:, :7])
@@ -82,7 +83,7 @@ def test_reweighting_outputs_equals_rocchio_on_the_counts_then_the_svms():
             Rows(np.arange(len(rows) + 1) * 30, np.tile(np.arange(30), len(rows)), rows.ravel())
         )
 
-    query, bank = outputs(counts[:1]), Bank(outputs(counts[1:]))
+    query, bank = outputs(counts[:1]), VectorIndex(outputs(counts[1:]))
     ranked = counts[1:][np.argsort(-normalize(bank.vectors) @ query[0])]
     rocchio = counts[:1] + 0.75 * ranked[:20].mean(axis=0) - 0.25 * ranked[-20:].mean(axis=0)
     assert_allclose(
@@ -118,16 +119,16 @@ def test_the_timeline_switches_only_for_enough_evidence():
     assert [own.tolist() for own in timeline.runs(steps)] == [[0, 18, 24], [0, 1]]
 
 
-def test_a_pieces_vector_is_the_mean_over_its_speech():
+def test_a_chunks_vector_is_the_mean_over_its_speech():
     values, times = np.array([[1.0], [5.0]]), np.array([[0.0, 4], [2, 6], [2, 2]])
-    means = Windows(values, *times, values[:, :0]).means(values, np.array([0, 1, 5, 6.0]))
+    means = Embeddings(values, *times, values[:, :0]).means(values, np.array([0, 1, 5, 6.0]))
     assert_allclose(means[:, 0], [1, 3, 5])
 
 
 def test_removing_a_reference_undoes_adding_it(toy_model):
     model = folder.load(toy_model).language.model
     one, other = (
-        Analysis(model, model.hear({"one": read_one(speak("xa", 90, k))}, {})) for k in (1, 2)
+        Analysis(model, model.prepare({"one": read_one(speak("xa", 90, k))}, {})) for k in (1, 2)
     )
     only, both = Adaptation(model), Adaptation(model)
     only.update(one, "xa", "s", 1)

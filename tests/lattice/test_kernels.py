@@ -1,7 +1,7 @@
 import numba.core.caching
 import pytest
 
-from app.arrays import kernel, wrapping_product
+from phonotact.arrays import kernel, wrapping_product
 
 
 @pytest.mark.parametrize(

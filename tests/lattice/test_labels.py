@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.lattice.labels import label_keys
-from app.lattice.phones import UNKNOWN, PhoneSet
-from app.lattice.wordlist import ABSENT, WordList, pack_words
+from phonotact.lattice.labels import label_keys
+from phonotact.lattice.phones import UNKNOWN, PhoneSet
+from phonotact.lattice.wordlist import ABSENT, WordList, pack_words
 
 
 @pytest.mark.parametrize(

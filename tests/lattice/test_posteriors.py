@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from numpy.testing import assert_allclose
 
-from app.lattice.edit import as_words, prune
-from app.lattice.ngrams import expected_ngrams
-from app.lattice.posteriors import best_arcs, rescored
-from app.lattice.spans import cluster, merge, spans_of
+from phonotact.lattice.edit import as_words, prune
+from phonotact.lattice.ngrams import expected_ngrams
+from phonotact.lattice.posteriors import best_arcs, rescored
+from phonotact.lattice.spans import cluster, merge, spans_of
 from tests.builders import brute_force, graphs, make_lattice, paths, read_one, slf, spoken
 
 

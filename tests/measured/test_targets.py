@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from app.evaluation.detection import equal_error_rate
-from app.evaluation.language import metrics
-from app.evaluation.twv import Detection
-from app.formats.tables import read_language_spans, read_map
-from app.services.scoring import read_truth, score
 from benchmarks.harness import ctm_texts, texts
+from phonotact.evaluation.detection import equal_error_rate
+from phonotact.evaluation.language import metrics
+from phonotact.evaluation.twv import Detection
+from phonotact.formats.tables import read_language_spans, read_map
+from phonotact.training.scoring import read_truth, score
 from tests.commands import phonotact
 from tests.conftest import serving
 

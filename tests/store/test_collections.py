@@ -6,11 +6,11 @@ import pytest
 import xmlschema
 from sqlalchemy import func, select
 
-from app.formats import write
-from app.lattice.edit import join, prune, shift
-from app.services.search import sounds
-from app.store import archive, schema
-from app.store.database import Database
+from phonotact.archive import phonetic, recordings
+from phonotact.formats import write
+from phonotact.lattice.edit import join, prune, shift
+from phonotact.store import schema
+from phonotact.store.database import Database
 from tests.api.test_terms import CALL, find
 from tests.builders import ctm, read_one
 from tests.commands import phonotact
@@ -61,9 +61,9 @@ def rows(database_url):
 
 def long_call(name):
     """Four times over, so that words and phrases fall across the edges of blocks."""
-    piece = prune(read_one(CALL[name][1]), 3e-4)
+    chunk = prune(read_one(CALL[name][1]), 3e-4)
     return "".join(
-        write.slf([join([shift(piece, start_s) for start_s in (9.6, 38.1, 88.0, 400.0)])])
+        write.slf([join([shift(chunk, start_s) for start_s in (9.6, 38.1, 88.0, 400.0)])])
     )
 
 
@@ -87,9 +87,9 @@ def test_a_search_gives_the_hits_of_the_posted_recording(client, recognizer):
 
 
 def test_pages_are_best_first_and_stable_across_shards_and_ties(client, monkeypatch):
-    for module in ("app.store.archive", "app.store.index"):
+    for module in ("phonotact.archive.recordings", "phonotact.archive.index"):
         monkeypatch.setattr(f"{module}.SHARD_CHANNELS", 2)
-    monkeypatch.setattr("app.store.index._SHARDS_AT_ONCE", 3)
+    monkeypatch.setattr("phonotact.archive.index._SHARDS_AT_ONCE", 3)
     for k in range(14):
         words = ctm("pay the bill pay the fee", confidence=[1, 0.9, 0.4][k % 3])
         put(client, f"r{k}", words=words, metadata={"is_late": k > 9})
@@ -123,7 +123,7 @@ def test_a_large_collection_is_searched_by_sound_through_its_seeds(client, monke
             words=ctm("ask for cotter pillar now" if k == 4 else "nothing like it here", step=0.45),
         )
     whole = search(client, ["catterpiller"])
-    monkeypatch.setattr(sounds, "BLOCKS_IF_UNKNOWN", 2)
+    monkeypatch.setattr(phonetic, "BLOCKS_IF_UNKNOWN", 2)
     seeded = search(client, ["catterpiller"])
     assert (seeded["hits"], whole["hits"][0]["recording"]) == (whole["hits"], "r4")
     assert "--all" in seeded["notes"][0]
@@ -152,9 +152,9 @@ def test_put_replaces_and_delete_leaves_nothing(client, database_url):
 
 def test_a_failed_write_leaves_the_old_recording_whole(client, monkeypatch):
     put(client, "a", words=ctm("old"))
-    insert = archive.bulk_insert
+    insert = recordings.bulk_insert
     monkeypatch.setattr(
-        archive,
+        recordings,
         "bulk_insert",
         lambda c, table, own: 1 / 0 if table is schema.postings else insert(c, table, own),
     )

@@ -5,11 +5,11 @@ from contextlib import closing
 
 import pytest
 
-from app.errors import StoreError
-from app.services import backup
-from app.store import database as database_module
-from app.store import schema
-from app.store.database import Database, advance, log_of
+from phonotact.errors import StoreError
+from phonotact.services import backup
+from phonotact.store import database as database_module
+from phonotact.store import schema
+from phonotact.store.database import Database, advance, log_of
 from tests.builders import ctm
 from tests.conftest import need, serving
 from tests.databases import postgres_database

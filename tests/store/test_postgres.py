@@ -5,8 +5,8 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from app.store.database import Database
-from app.store.index import Index
+from phonotact.archive.index import Index
+from phonotact.store.database import Database
 from tests.api.test_terms import CALL
 from tests.builders import ctm
 from tests.commands import wait_for
@@ -23,7 +23,7 @@ def run(url, statements):
 
 
 def test_partitioned_tables_give_the_same_hits(postgres_url, monkeypatch):
-    for module in ("app.store.archive", "app.store.index"):
+    for module in ("phonotact.archive.recordings", "phonotact.archive.index"):
         monkeypatch.setattr(f"{module}.SHARD_CHANNELS", 1)
     with serving(database_url=postgres_url) as client:
         client.put("/v1/collections/calls/recordings/a", files=CALL)

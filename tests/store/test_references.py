@@ -5,11 +5,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import func, select, text
 
-from app.errors import StoreError
-from app.services.container import Services
-from app.settings import Settings
-from app.store import schema
-from app.store.database import Database, upgrade
+from phonotact.errors import StoreError
+from phonotact.services.container import Services
+from phonotact.settings import Settings
+from phonotact.store import schema
+from phonotact.store.database import Database, upgrade
 from tests.api.test_language import ask, llr
 from tests.builders import speak
 from tests.commands import phonotact

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from app import limits
-from app.settings import Settings
+from phonotact import limits
+from phonotact.settings import Settings
 from tests.builders import language_folder
 from tests.commands import running
 from tests.conftest import program

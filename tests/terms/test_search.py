@@ -4,14 +4,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from app.gate.evidence import Evidence
-from app.gate.measures import measure, median_filtered
-from app.gate.model import smooth
-from app.lattice.lexicon import flatten
-from app.lattice.spans import Spans, cluster, merge
-from app.models import folder
-from app.terms import sounds
-from app.terms.phrases import Links, chains, phrase_spans
+from phonotact import limits
+from phonotact.errors import LimitError
+from phonotact.gate.inputs import GateInput
+from phonotact.gate.measures import measure, median_filtered
+from phonotact.gate.model import smooth
+from phonotact.lattice.lexicon import flatten
+from phonotact.lattice.spans import Spans, cluster, merge
+from phonotact.models import folder
+from phonotact.terms import phonetic
+from phonotact.terms.chains import Chains
+from phonotact.terms.hits import Hits
+from phonotact.terms.phrases import phrase_spans
 from tests.builders import brute_force, graphs, make_lattice, read_one, slf
 
 
@@ -49,17 +53,28 @@ def test_phrase_posteriors_equal_brute_force(graph, text):
         assert_allclose(found, wanted)
 
 
-def test_a_phrase_among_countless_paths_takes_no_time():
-    arcs = [(n, n + 1, word, 1) for n in range(200) for word in ("a", "a", "")]
-    assert len(phrase(make_lattice(arcs, [n / 100 for n in range(201)]), "a " * 30)) > 0
+def test_the_work_on_a_repeated_word_grows_only_as_the_lattice_does(monkeypatch):
+    def found(n_nodes, most_steps):
+        monkeypatch.setattr(limits, "PARTIAL_MATCHES", most_steps)
+        arcs = [(n, n + 1, word, 1) for n in range(n_nodes) for word in ("the", "")]
+        return phrase(make_lattice(arcs, [n / 100 for n in range(n_nodes + 1)]), "the " * 32)
+
+    # Each of a node's 2 arcs extends up to 16 partial matches of each of 31 lengths.
+    hits = found(600, 600 * 2 * 16 * 31)
+    assert hits[:, 1].max() > 5.5 and hits[:, 2].max() == 1
+    with pytest.raises(LimitError, match="partial matches"):
+        found(600, 100_000)
 
 
 def test_a_hit_links_to_the_next_word_only_within_its_slack():
     #  0.0   0.3      0.8      5.0   5.3      5.8
     #  |--a--| other  |--b--|  |--a--| pause  |--b--|
-    a = Links(np.array([0, 5.0]), np.array([0.3, 5.3]), np.ones(2), np.array([0.15, 0.6]))
-    b = Links(np.array([0.8, 5.8]), np.array([1, 6.0]), np.full(2, 0.5), np.zeros(2))
-    assert_allclose(np.ravel(chains([a, b])), [5, 6, np.log(0.5), np.log(0.5)])
+    def hits(start_s, end_s, score, slack_s):
+        spans = Spans(np.zeros(2, int), np.array(start_s), np.array(end_s), np.ones(2))
+        return Hits.of(spans, np.full(2, score), slack_s=np.array(slack_s))
+
+    a, b = hits([0, 5.0], [0.3, 5.3], 1.0, [0.15, 0.6]), hits([0.8, 5.8], [1, 6.0], 0.5, [0.0, 0])
+    assert_allclose(np.ravel(Chains.of([a, b])[:4]), [5, 6, np.log(0.5), np.log(0.5)])
 
 
 def test_the_six_measures():
@@ -68,7 +83,7 @@ def test_the_six_measures():
     #  |---b 0.25|
     #  |---------c 0.25-----|
     lattice = make_lattice([(0, 1, "a", 2), (0, 1, "b", 1), (1, 2, "c", 1), (0, 2, "c", 1)])
-    found = measure(Evidence.of(lattice, None, None, "en"))
+    found = measure(GateInput.of(lattice, None, None, "en"))
     assert found.e_phone is None
     assert_allclose([found.c_max[[0, 19]], found.c_mean[[0, 19]]], [[0.5, 1]] * 2)
     assert_allclose(found.e_word[[9, 10]], [1.5 * np.log(2), 0], atol=1e-9)
@@ -90,7 +105,7 @@ def test_the_smoother_bridges_a_doubt_but_switches_at_a_pause():
 
 
 def heard(phones):
-    costs = np.full((len(phones), 5), sounds.WORST, np.uint8)
+    costs = np.full((len(phones), 5), phonetic.WORST, np.uint8)
     costs[np.arange(len(phones)), phones] = 0
     return costs
 
@@ -98,16 +113,16 @@ def heard(phones):
 @pytest.mark.parametrize("between", [[], [0] * 5])
 def test_sounds_match_with_or_without_a_pause_between_words(between):
     costs, said = heard([4] * 9 + [1, 2, 2, *between, 3] + [4] * 9), [bytes([1, 2, 0, 3])]
-    matches = sounds.spot(costs, said, np.array([10.0, 0]))
+    matches = phonetic.spot(costs, said, np.array([10.0, 0]))
     assert np.ravel(matches).tolist() == [0, 9, 13 + len(between), len(between)]
-    assert sounds.fit(costs, flatten(said), *matches[:3]).tolist() == [[0, 0]]
+    assert phonetic.fit(costs, flatten(said), *matches[:3]).tolist() == [[0, 0]]
 
 
 def test_a_wrong_phone_costs_what_the_model_says():
     costs = heard([4] * 9 + [1, 4, 3] + [4] * 9)
     costs[10, 2] = 6
-    matches = sounds.spot(costs, [bytes([1, 2, 3])], np.array([10.0, 0]))
-    assert sounds.fit(costs, flatten([bytes([1, 2, 3])]), *matches[:3]).tolist() == [[1, 3]]
+    matches = phonetic.spot(costs, [bytes([1, 2, 3])], np.array([10.0, 0]))
+    assert phonetic.fit(costs, flatten([bytes([1, 2, 3])]), *matches[:3]).tolist() == [[1, 3]]
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-"""Phonotact: which language was spoken, and where were terms said?"""

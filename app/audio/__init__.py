@@ -1,1 +1,0 @@
-"""Recognizers for callers who have only audio. This package needs the extra `phonotact[audio]`."""

@@ -1,0 +1,161 @@
+"""Keep a worker's memory bounded and its short requests quick, and stop work that nobody awaits.
+
+A request is judged by the work that it turns out to hold, not by its bytes. One that needs much
+memory waits for one of a few slots. One that runs long takes turns with the others that do.
+"""
+
+import asyncio
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from typing import TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from phonotact import work
+from phonotact.api.access import is_public
+from phonotact.api.problems import AbandonedError, OverloadError, Problem
+from phonotact.workers import cores
+
+T = TypeVar("T")
+
+SMALL_MEMORY = 32 * 2**20
+"""The most memory that a small request reserves: 4 MiB of input, or five minutes of speech."""
+
+LARGE_SLOTS = 2
+MAX_WAITING = 12
+_WAIT_S = 60
+_TURN_S = 0.05
+"""A request runs this long before it needs a turn, and this long in each turn."""
+
+_POLL_S = 0.1
+
+
+class Admission:
+    """Middleware that gives each request a `Ticket`, and tells it when its client has left."""
+
+    def __init__(self, app: ASGIApp, most_requests: int) -> None:
+        self._app, self._room = app, most_requests
+        self.slots, self.turns = work.Lane(LARGE_SLOTS), work.Lane(max(cores(), 2))
+        # A thread for every request, so that those which wait hold up no other.
+        self.threads = CapacityLimiter(most_requests)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or is_public(scope):
+            await self._app(scope, receive, send)
+            return
+        if not self._room:  # only the event loop counts, so this needs no lock
+            refusal = OverloadError("too many requests are open. Try again shortly")
+            await Problem.of(refusal).response()(scope, receive, send)
+            return
+        ticket, watchers = Ticket(self), list[asyncio.Task[None]]()
+
+        async def watch() -> None:
+            ticket.is_abandoned = (await receive())["type"] == "http.disconnect"
+
+        async def receiving() -> Message:
+            message = await receive()
+            if not message.get("more_body") and not watchers:
+                watchers.append(asyncio.create_task(watch()))
+            return message
+
+        self._room -= 1
+        try:
+            with work.charged_to(ticket):
+                await self._app(scope, receiving, send)
+        finally:
+            self._room += 1
+            ticket.close()
+            for watcher in watchers:
+                watcher.cancel()
+
+
+class Ticket(work.Account):
+    """One request's account. Its methods may wait, so they are for the request's own thread."""
+
+    def __init__(self, admission: Admission) -> None:
+        self.is_abandoned = False
+        self._admission = admission
+        self._slot: threading.Event | None = None
+        self._turn: threading.Event | None = None
+        self._running_since = time.monotonic()
+        self._memory = 0.0
+        self._spent: dict[work.Quota, float] = defaultdict(float)
+
+    @staticmethod
+    def current() -> "Ticket":
+        ticket = work.account()
+        assert isinstance(ticket, Ticket), "a public route has no ticket"
+        return ticket
+
+    @property
+    def _is_large(self) -> bool:
+        return self._slot is not None
+
+    async def run(self, function: Callable[[], T]) -> T:
+        """In a thread."""
+
+        def timed() -> T:
+            self._running_since = time.monotonic()
+            try:
+                return function()
+            finally:
+                self._end_turn()
+
+        return await to_thread.run_sync(timed, limiter=self._admission.threads)
+
+    def check_wanted(self) -> None:
+        if self.is_abandoned:
+            raise AbandonedError("the client closed its connection")
+
+    def checkpoint(self) -> None:
+        self.check_wanted()
+        if time.monotonic() - self._running_since > _TURN_S:
+            self._end_turn()
+            self._turn = self._admission.turns.join()
+            self._wait(self._turn)
+            self._running_since = time.monotonic()
+
+    def reserve(self, n_bytes: float) -> None:
+        self._memory += n_bytes
+        if self._memory > SMALL_MEMORY:
+            self._take_slot()
+
+    def _take_slot(self) -> None:
+        """Become a large request."""
+        if self._is_large:
+            return
+        slots = self._admission.slots
+        self._slot = slots.join()
+        self._end_turn()
+        has_room = self._slot.is_set() or slots.n_waiting <= MAX_WAITING
+        if not (has_room and self._wait(self._slot, _WAIT_S)):
+            raise OverloadError("too many large requests are waiting. Try again shortly")
+
+    def spend(self, quota: work.Quota, amount: float) -> None:
+        self._spent[quota] += amount
+        if self._spent[quota] > quota.most:
+            raise work.QuotaError(quota.excess)
+
+    def wait(self, place: threading.Event) -> None:
+        if not place.is_set():
+            self._end_turn()
+            self._wait(place)
+
+    def close(self) -> None:
+        self.is_abandoned = True
+        if self._slot:
+            self._admission.slots.leave(self._slot)
+
+    def _end_turn(self) -> None:
+        if self._turn:
+            self._admission.turns.leave(self._turn)
+            self._turn = None
+
+    def _wait(self, place: threading.Event, most_s: float = float("inf")) -> bool:
+        deadline = time.monotonic() + most_s
+        while not place.wait(_POLL_S) and time.monotonic() < deadline:
+            self.check_wanted()
+        return place.is_set()

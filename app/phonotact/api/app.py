@@ -1,0 +1,83 @@
+"""The app factory."""
+
+import logging
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from anyio import CapacityLimiter
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from phonotact.api import collections, language, openapi, page, problems, references, status, terms
+from phonotact.api.access import Access
+from phonotact.api.admission import Admission
+from phonotact.api.observe import Metrics, Observe
+from phonotact.services.container import Services
+from phonotact.services.warm_up import warm_up
+from phonotact.settings import Settings
+from phonotact.workers import cores
+
+
+def create_app(
+    settings: Settings | None = None, services: Services | None = None, *, warms_up: bool = True
+) -> FastAPI:
+    """It answers at once, and is ready when it has warmed up."""
+    services = services or Services(settings or Settings(), cores())
+
+    # A short request releases the interpreter's lock often, and waits this long to get it back.
+    sys.setswitchinterval(0.001)
+
+    def get_warm() -> None:
+        try:
+            warm_up(services)
+        except Exception:  # the fault will show again in the requests that meet it
+            logging.getLogger("phonotact").exception("warming up failed")
+        app.state.is_warm = True
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        services.load()
+        # Probes have threads of their own, so that a busy worker still answers them.
+        app.state.probes = CapacityLimiter(2)
+        app.state.is_warm = not warms_up
+        if warms_up:
+            threading.Thread(target=get_warm, daemon=True).start()
+        yield
+        services.close()
+
+    app: FastAPI = FastAPIOffline(
+        title="Phonotact",
+        version=version("phonotact"),
+        description=openapi.DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={
+            "tryItOutEnabled": True,
+            "defaultModelsExpandDepth": 0,
+            "validatorUrl": None,
+        },
+    )
+    app.state.services = services
+    app.state.metrics = Metrics()
+    for router in (
+        language.router,
+        terms.router,
+        references.router,
+        collections.router,
+        status.guarded,
+        status.router,
+    ):
+        app.include_router(router)
+    # A request passes these from the last to the first.
+    app.add_middleware(Admission, most_requests=services.settings.most_requests)
+    app.add_middleware(Access, settings=services.settings)
+    app.add_middleware(Observe, metrics=app.state.metrics)
+    problems.install(app)
+    openapi.install(app)
+    page.install(app)
+    return app

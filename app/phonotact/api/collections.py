@@ -1,0 +1,75 @@
+"""Routes that store recordings and search them."""
+
+from fastapi import APIRouter
+
+from phonotact.api.body import BodyRoute
+from phonotact.api.context import AppServices, Cursor, Limit
+from phonotact.requests import answers
+from phonotact.requests.fields import Name
+from phonotact.requests.terms import RecordingRequest, SearchRequest
+from phonotact.services.collections import (
+    CollectionInfo,
+    CollectionPage,
+    RecordingInfo,
+    RecordingPage,
+)
+from phonotact.services.search import SearchResult
+
+router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Collections"])
+
+
+@router.get("")
+def list_collections(
+    services: AppServices, cursor: Cursor = None, limit: Limit = 100
+) -> CollectionPage:
+    return services.collections.page(cursor, limit)
+
+
+@router.get("/{name}")
+def get_collection(name: Name, services: AppServices) -> CollectionInfo:
+    return services.collections.describe(name)
+
+
+@router.delete("/{name}", status_code=204)
+def delete_collection(name: Name, services: AppServices) -> None:
+    services.collections.delete_collection(name)
+
+
+@router.get("/{name}/recordings")
+def list_recordings(
+    name: Name,
+    services: AppServices,
+    language: Name | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 100,
+) -> RecordingPage:
+    return services.collections.list_recordings(
+        name, {"language": [language]} if language else {}, cursor, limit
+    )
+
+
+@router.put("/{name}/recordings/{id:path}")
+def put_recording(
+    name: Name, id: Name, body: RecordingRequest, services: AppServices
+) -> RecordingInfo:
+    """Store or replace a recording, and make the collection if need be.
+
+    It is searchable on return.
+    """
+    return answers.store(services, name, id, body)
+
+
+@router.get("/{name}/recordings/{id:path}")
+def get_recording(name: Name, id: Name, services: AppServices) -> RecordingInfo:
+    return services.collections.get(name, id)
+
+
+@router.delete("/{name}/recordings/{id:path}", status_code=204)
+def delete_recording(name: Name, id: Name, services: AppServices) -> None:
+    services.collections.delete(name, id)
+
+
+@router.post("/{name}/search")
+def search(name: Name, body: SearchRequest, services: AppServices) -> SearchResult:
+    """The best hits of each term, as `/v1/terms` would give them for each recording."""
+    return answers.search(services, name, body)

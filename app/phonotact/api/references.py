@@ -1,0 +1,52 @@
+"""Routes for the reference corpus and its clusters."""
+
+from fastapi import APIRouter
+
+from phonotact.api.body import BodyRoute
+from phonotact.api.context import AppServices, Cursor, Limit
+from phonotact.language.model import Pipeline
+from phonotact.requests.fields import Name
+from phonotact.requests.language import ReferencesRequest
+from phonotact.services.references import (
+    AddedReferences,
+    ClusterList,
+    ReferenceInfo,
+    ReferencePage,
+)
+
+router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["References"])
+
+
+@router.post("/references", status_code=201)
+def add_references(body: ReferencesRequest, services: AppServices) -> AddedReferences:
+    """Add labelled speech, all of it or none. The next query learns from it."""
+    return services.references.add(body.references(), enrol=body.enrol)
+
+
+@router.get("/references")
+def list_references(
+    services: AppServices, language: Name | None = None, cursor: Cursor = None, limit: Limit = 100
+) -> ReferencePage:
+    return services.references.page(language, cursor, limit)
+
+
+@router.get("/references/{id:path}")
+def get_reference(id: Name, services: AppServices) -> ReferenceInfo:
+    return services.references.get(id)
+
+
+@router.delete("/references/{id:path}", status_code=204)
+def delete_reference(id: Name, services: AppServices) -> None:
+    services.references.delete(id)
+
+
+@router.get("/clusters")
+def list_clusters(services: AppServices, pipeline: Pipeline | None = None) -> ClusterList:
+    """The k-means clusters of each language's references."""
+    return services.references.clusters(pipeline)
+
+
+@router.post("/clusters/rebuild")
+def rebuild_clusters(services: AppServices) -> ClusterList:
+    """Fit all clusters afresh. They follow changes to the references without this."""
+    return services.references.rebuild_clusters()

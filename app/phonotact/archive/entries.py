@@ -1,0 +1,126 @@
+"""Score a recording and lay it out for storing. This needs no database, so workers can do it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from phonotact import work
+from phonotact.archive import layout
+from phonotact.archive.recordings import ChannelEntry, RecordingEntry, StoredChannel, Value
+from phonotact.decoded.channel import UNNAMED, DecodedChannel
+from phonotact.decoded.spans import shares_of
+from phonotact.errors import InputError, quoted
+from phonotact.formats.packed import pack, unpack
+from phonotact.language.corpus import Corpus
+from phonotact.language.identify import LidOptions, identify
+from phonotact.language.model import LanguageIdModel
+from phonotact.models.folder import Models
+from phonotact.terms.channel import ScoredChannel
+
+TAGGED_SHARE = 0.25
+"""A recording counts as being in every language that has this share of its speech."""
+
+OTHER = "other"
+
+Metadata = dict[str, Value | list[Value]]
+
+
+def model_id(models: Models, terms_id: str) -> str:
+    """What a recording keeps of the models that scored it."""
+    return f"{terms_id}-{models.language.id}"
+
+
+def current_model_ids(models: Models) -> set[str]:
+    """A recording with any other needs rescoring."""
+    terms_ids = [models.terms_id, *(part.id for part in models.all_terms)]
+    return {model_id(models, terms_id) for terms_id in terms_ids}
+
+
+def make_entry(
+    models: Models, name: str, channels: Sequence[DecodedChannel], metadata: Metadata
+) -> RecordingEntry:
+    if len(names := {channel.origin.recording for channel in channels}) > 1:
+        first, second = sorted(map(str, names))[:2]
+        raise InputError(
+            f"this holds {len(names)} recordings, such as {quoted(first)} and {quoted(second)}. If "
+            "they are utterances of one, give `segments`. If not, store each by itself",
+            field="words",
+        )
+    origin = channels[0].lattices[0].origin
+    part = models.terms_for(origin)
+    entries = [
+        _channel_entry(models.language.model, ScoredChannel.of(part.model, channel), channel)
+        for channel in work.paced(channels)
+    ]
+    # Any new terms part may be the one that output with none of its own was waiting for.
+    is_fallback = part is models.terms and not part.model.is_for(origin.recognizer, origin.language)
+    scored_by = model_id(models, models.terms_id if is_fallback else part.id)
+    return RecordingEntry(name, metadata, scored_by, part.id, None, entries)
+
+
+def rescored_entry(models: Models, name: str, stored: Sequence[StoredChannel]) -> RecordingEntry:
+    """From the stored lattices. Those hold no spellings, so the stored transcripts stay."""
+    entry = make_entry(models, name, list(map(_decoded, stored)), {})
+    for channel, old in zip(entry.channels, stored, strict=True):
+        channel.blocks[:] = [
+            block._replace(transcript=old.transcripts.get(block.number, block.transcript))
+            for block in channel.blocks
+        ]
+    return entry
+
+
+def _decoded(stored: StoredChannel) -> DecodedChannel:
+    words = layout.read_lattice(stored.head, stored.lattice)
+    phones, embeddings = unpack(stored.phones) if stored.phones else ({}, {})
+    return DecodedChannel(replace(words.origin, channel=stored.name), words, phones, embeddings)
+
+
+def _channel_entry(
+    language_model: LanguageIdModel, scored: ScoredChannel, decoded: DecodedChannel
+) -> ChannelEntry:
+    phones = {name: replace(lattice, acoustic=None) for name, lattice in decoded.phones.items()}
+    shares, scores = _identified(language_model, decoded)
+    shares = _gated_shares(scored, shares)
+    postings, posting_keys = layout.postings_of(scored)
+    return ChannelEntry(
+        name=decoded.origin.channel,
+        duration_s=scored.inputs.duration_s,
+        languages={name: round(share, 3) for name, share in shares.items() if share >= 0.0005},
+        language_scores=scores,
+        tagged_languages=[name for name, share in shares.items() if share >= TAGGED_SHARE],
+        input_code=scored.input_code,
+        head=layout.pack_head(scored.inputs.words),
+        posting_keys=posting_keys,
+        phones=pack(phones, decoded.embeddings) if phones or decoded.embeddings else None,
+        blocks=layout.blocks_of(scored),
+        postings=postings,
+    )
+
+
+def _identified(
+    model: LanguageIdModel, decoded: DecodedChannel
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Each language's share of the timeline, and its log-likelihood ratio over the whole."""
+    phones = dict(decoded.phones)
+    if UNNAMED in phones and len(model.recognizers.phones) == 1:
+        phones[next(iter(model.recognizers.phones))] = phones[UNNAMED]
+    with suppress(InputError):  # the phones are for the terms part, and need not suit this one
+        speech = model.prepare(phones, decoded.embeddings)
+        if speech.recognizers:
+            options = LidOptions(expansion="none", timeline=True)
+            answer = identify(model, Corpus.empty(model), speech, options)
+            scores = dict(zip(answer.languages, answer.llr[0].round(3).tolist(), strict=True))
+            return shares_of(answer.spans or []), scores
+    return {}, {}
+
+
+def _gated_shares(scored: ScoredChannel, shares: dict[str, float]) -> dict[str, float]:
+    """The gate is the better judge of its own language, so the timeline only divides the rest."""
+    middle_s, (_, backend, is_trained_for) = scored.transcript.middle_s, scored.treatment
+    if not is_trained_for or not len(middle_s):
+        return shares
+    target = scored.model.language
+    in_target = float((scored.gate.track.over(middle_s, middle_s) >= backend.gate_threshold).mean())
+    others = {name: share for name, share in shares.items() if name != target} or {OTHER: 1.0}
+    scale = (1 - in_target) / sum(others.values())
+    return {target: in_target} | {name: share * scale for name, share in others.items()}

@@ -1,0 +1,97 @@
+"""One term's best hits so far, and the cursor that says where its next page begins."""
+
+import base64
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import IntArray
+from phonotact.errors import InputError
+from phonotact.terms.hits import Hits
+from phonotact.terms.results import BestScores
+
+
+class Position(NamedTuple):
+    """Hits are in order of this."""
+
+    minus_score: float
+    channel: int
+    start_s: float
+
+
+def position_of(hits: Hits, row: int) -> Position:
+    return Position(-float(hits.gated[row]), int(hits.channel[row]), float(hits.start_s[row]))
+
+
+def best_first(hits: Hits) -> IntArray:
+    """The rows, in order of `Position`."""
+    return np.lexsort((hits.start_s, hits.channel, -hits.gated))
+
+
+class Page:
+    """Keeps one hit more than `limit`. It shows that there is another page, so any will do."""
+
+    def __init__(self, limit: int | None, min_score: float, after: Position | None) -> None:
+        self.limit, self.min_score, self._after = limit, min_score, after
+        self._tables: list[Hits] = []
+        self.best = BestScores()
+        """Of all the hits that it was offered."""
+
+    def add(self, hits: Hits) -> None:
+        """They must have been through the gate."""
+        if not hits.n:
+            return
+        self.best = BestScores(
+            max(self.best.ungated, hits.score.max()), max(self.best.gated, hits.gated.max())
+        )
+        kept = hits.gated >= self.min_score
+        if self._after:
+            minus_score, channel, start_s = self._after
+            later = (hits.channel > channel) | (
+                (hits.channel == channel) & (hits.start_s > start_s)
+            )
+            kept &= (-hits.gated > minus_score) | ((-hits.gated == minus_score) & later)
+        self._tables.append(hits if kept.all() else hits.take(kept))
+
+    @property
+    def hits(self) -> Hits:
+        """Best first."""
+        hits = Hits.join(self._tables)
+        order = best_first(hits)
+        self._tables = [hits.take(order if self.limit is None else order[: self.limit + 1])]
+        return self._tables[0]
+
+    def has_room_for(self, bound: float, channel: int = 0) -> bool:
+        """Whether a hit that scores up to `bound`, in this channel or a later one, could get in."""
+        if bound < self.min_score:
+            return False
+        if self.limit is None or sum(table.n for table in self._tables) <= self.limit:
+            return True
+        last = position_of(self.hits, self.limit - 1)
+        return (-bound, channel) <= (last.minus_score, last.channel)
+
+
+def encode_cursor(positions: Mapping[str, Position]) -> str | None:
+    """From the last hit of each term that has more."""
+    return base64.urlsafe_b64encode(json.dumps(positions).encode()).decode() if positions else None
+
+
+def decode_cursor(cursor: str, terms: Sequence[str]) -> dict[str, Position]:
+    try:
+        positions = {
+            term: Position(float(score), int(channel), float(start_s))
+            for term, (score, channel, start_s) in json.loads(
+                base64.urlsafe_b64decode(cursor)
+            ).items()
+        }
+        is_sound = all(math.isfinite(sum(p)) and abs(p.channel) < 2**62 for p in positions.values())
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+        is_sound = False
+    if not is_sound or not positions or not positions.keys() <= set(terms):
+        raise InputError(
+            "this is not the `next_cursor` of a search for these terms", field="cursor"
+        )
+    return positions

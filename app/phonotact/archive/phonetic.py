@@ -1,0 +1,131 @@
+"""Phonetic matches in a collection.
+
+A block is searched exactly as a posted recording is. A small collection has all of its blocks
+searched. In a large one, the postings of phone trigrams choose the most promising.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from phonotact import work
+from phonotact.archive import layout
+from phonotact.archive.index import BlockId, Index
+from phonotact.arrays import batched
+from phonotact.lattice.tracks import FRAME_S
+from phonotact.models.folder import ModelPart
+from phonotact.terms import trigrams
+from phonotact.terms.dictionary import Term
+from phonotact.terms.features import FrameCosts
+from phonotact.terms.hits import Hits
+from phonotact.terms.model import TermsModel
+from phonotact.terms.options import Match
+from phonotact.terms.phonetic import WALL
+from phonotact.terms.phonetic_search import (
+    is_only_phonetic,
+    phonetic_matches,
+    sought_pronunciations,
+)
+
+BLOCKS_IF_UNKNOWN = 2000
+BLOCKS_IF_KNOWN = 150
+"""The most blocks that are searched for a term outside the vocabulary, and for one inside it."""
+
+_POSTINGS_A_BLOCK = 2
+_READ_AT_ONCE = 160
+_SEARCHED_AT_ONCE = 32
+"""Few enough to stay in the processor's cache."""
+
+_WALL_FRAMES = 8
+_CHANNEL_FRAMES = 2**23
+
+
+class PhoneticSearch:
+    def __init__(
+        self, index: Index, part: ModelPart[TermsModel], min_score: float, *, is_exhaustive: bool
+    ) -> None:
+        self._index, self._part, self._min_score = index, part, min_score
+        self._is_exhaustive = is_exhaustive
+        self.was_cut_short = False
+        """Whether a term that can only be found by sound was not sought in every block."""
+
+    def matches(self, terms: Sequence[Term], match: Match) -> Hits:
+        """Labelled with the terms' positions."""
+        budgets = [
+            BLOCKS_IF_UNKNOWN if is_only_phonetic(term, match) else BLOCKS_IF_KNOWN
+            for term in terms
+        ]
+        every = self._index.places(None if self._is_exhaustive else max(budgets) + 1)
+        fits = np.array([self._is_exhaustive or len(every) <= budget for budget in budgets])
+        found = []
+        if len(whole := np.flatnonzero(fits)):
+            hits = self._search([terms[k] for k in whole.tolist()], match, every)
+            found.append(hits._replace(label=whole[hits.label]))
+        for k in np.flatnonzero(~fits).tolist():
+            self.was_cut_short |= is_only_phonetic(terms[k], match)
+            promising = self._promising(terms[k], match, budgets[k])
+            found.append(self._search([terms[k]], match, promising).labelled(k))
+        return Hits.join(found)
+
+    def _promising(self, term: Term, match: Match, budget: int) -> list[BlockId]:
+        """The blocks in which most of the term's trigrams agree on where it ends."""
+        ends, weights, most = [np.empty(0)], [np.empty(0)], _POSTINGS_A_BLOCK * budget
+        sought = trigrams.trigrams_of(sought_pronunciations(term, match))
+        for trigram, frames_to_end in work.paced(sought.items()):
+            rows = self._index.ranked(layout.trigram_key(trigram), 2**30, (-1, 0), most)
+            frame, channel = layout.read_trigrams(rows)
+            ends.append(channel * _CHANNEL_FRAMES + frame + frames_to_end)
+            rarity = np.log(20 * most / (len(rows) + 1))
+            weights.append(np.full(len(frame), rarity))
+        end = np.concatenate(ends)
+        ranked = end[np.argsort(-trigrams.votes(end, np.concatenate(weights)), kind="stable")]
+        channel, frame = np.divmod(ranked.astype(np.int64), _CHANNEL_FRAMES)
+        blocks = zip(channel.tolist(), (frame // layout.BLOCK_FRAMES).tolist(), strict=True)
+        return list(dict.fromkeys(blocks))[:budget]
+
+    def _search(self, terms: Sequence[Term], match: Match, blocks: Sequence[BlockId]) -> Hits:
+        found = []
+        for some in batched(blocks, _READ_AT_ONCE):
+            by_input = defaultdict(list)
+            for row in self._index.blocks(some, "kind", "terms_model", "sounds", "gate"):
+                if row.sounds is not None and row.terms_model == self._part.id:
+                    by_input[row.kind].append(row)
+            for code, alike in by_input.items():
+                for rows in work.paced(batched(alike, _SEARCHED_AT_ONCE)):
+                    found.append(self._in_blocks(terms, match, code, rows))
+        return Hits.join(found)
+
+    def _in_blocks(
+        self, terms: Sequence[Term], match: Match, code: int, rows: Sequence[Any]
+    ) -> Hits:
+        """Search the blocks as one recording, with a wall after each."""
+        unpacked = (layout.read_costs(row.block, row.sounds) for row in rows)
+        costs, first_frames = zip(*unpacked, strict=True)
+        scorers = self._part.model.treatment(code).backend.scorers
+        hits = phonetic_matches(scorers, _walled(costs), terms, match)
+        hits = hits.take(hits.score >= self._min_score)
+
+        begins = np.cumsum([0, *(len(block.phones) + _WALL_FRAMES for block in costs)])
+        first, stop = (np.rint(t / FRAME_S).astype(np.int64) for t in (hits.start_s, hits.end_s))
+        row = np.searchsorted(begins, first, "right") - 1
+        shift = np.array(first_frames)[row] - begins[row]
+        channel, block = np.array([(each.channel, each.block) for each in rows]).T
+        hits = hits._replace(
+            channel=channel[row],
+            start_s=(first + shift) * FRAME_S,
+            end_s=(stop + shift) * FRAME_S,
+            input_code=np.full(hits.n, code, np.uint8),
+        )
+        ends_in_block = (stop + shift - 1) // layout.BLOCK_FRAMES == block[row]
+        hits, row = hits.take(ends_in_block), row[ends_in_block]
+        gates = [(each.block, each.gate) for each in rows]
+        return hits._replace(in_language=layout.in_language(gates, row, hits.start_s, hits.end_s))
+
+
+def _walled(blocks: Sequence[FrameCosts]) -> FrameCosts:
+    wall = np.full((_WALL_FRAMES, blocks[0].phones.shape[1]), WALL, np.uint8)
+    phones = [part for block in blocks for part in (block.phones, wall)]
+    words = [part for block in blocks for part in (block.words, block.words[[-1] * _WALL_FRAMES])]
+    return FrameCosts(np.concatenate(phones), np.concatenate(words))

@@ -1,0 +1,311 @@
+"""Collections and their recordings: writing, listing and deleting."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select, true
+
+from phonotact.archive import layout
+from phonotact.store.database import bulk_insert, upsert
+from phonotact.store.schema import blocks, channels, collections, postings, recordings, tags
+
+SHARD_CHANNELS = 1024
+SOURCE_DIGITS = 28
+LANGUAGE = "language"
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
+
+Value = str | int | float | bool
+Filter = Mapping[str, Sequence[Value]]
+"""Every key must have one of its values."""
+
+
+class ChannelEntry(NamedTuple):
+    name: str | None
+    duration_s: float
+    languages: dict[str, float]
+    language_scores: dict[str, float]
+    tagged_languages: list[str]
+    input_code: int
+    head: bytes
+    posting_keys: bytes
+    phones: bytes | None
+    blocks: list[layout.Block]
+    postings: layout.Postings
+
+
+class RecordingEntry(NamedTuple):
+    """A recording, scored and ready to store."""
+
+    name: str
+    metadata: dict[str, Value | list[Value]]
+    model: str
+    terms_model: str
+    source: str | None
+    """A digest of the files and the options that it was indexed from."""
+    channels: list[ChannelEntry]
+    path: str | None = None
+    """Where those files were."""
+
+
+def find_collection(connection: Connection, name: str) -> int | None:
+    found: int | None = connection.scalar(
+        select(collections.c.id).where(collections.c.name == name)
+    )
+    return found
+
+
+def lock_collection(
+    connection: Connection, name: str, *, create: bool, alone: bool = False
+) -> int | None:
+    """Writers share the lock, and deleting the collection takes it `alone`."""
+    query = (
+        select(collections.c.id).where(collections.c.name == name).with_for_update(read=not alone)
+    )
+    while (found := connection.scalar(query)) is None and create:
+        upsert(connection, collections, [{"name": name}], replace=False)
+    return None if found is None else int(found)
+
+
+def put(
+    connection: Connection,
+    collection: int,
+    entries: Sequence[RecordingEntry],
+    spare_ids: Iterator[int],
+) -> bool:
+    """Store recordings, in place of any with the same names. Says whether there were any.
+
+    A channel keeps its id.
+    """
+    entries = sorted(entries, key=lambda entry: entry.name)  # one order of locks for all writers
+    upsert(connection, recordings, [_recording_row(collection, entry) for entry in entries])
+    old_ids = _clear(connection, collection, [entry.name for entry in entries])
+    placed = [
+        (entry, own, old_ids.get((entry.name, own.name)) or next(spare_ids))
+        for entry in entries
+        for own in entry.channels
+    ]
+    for table, rows_of in [(channels, _channel_rows), (blocks, _block_rows), (tags, _tag_rows)]:
+        own_rows = ((collection, id_, *row) for e, own, id_ in placed for row in rows_of(e, own))
+        bulk_insert(connection, table, own_rows)
+    owner, keys, ranks, hits = layout.posting_rows([own.postings for _, own, _ in placed])
+    ids = np.array([id_ for _, _, id_ in placed])[owner]
+    columns = (ids // SHARD_CHANNELS).tolist(), keys, ranks, ids.tolist(), hits
+    bulk_insert(connection, postings, zip(repeat(collection), *columns))
+    return bool(old_ids)
+
+
+def claim(
+    connection: Connection, collection: int, entries: Sequence[RecordingEntry]
+) -> dict[str, str | None]:
+    """Lock the entries' ids. Gives those that another file holds, with its path if known."""
+    rows = [_recording_row(collection, entry) for entry in sorted(entries, key=lambda e: e.name)]
+    upsert(connection, recordings, rows, replace=False)
+    r, new = recordings.c, {entry.name: entry for entry in entries}
+    held = select(r.name, r.path, r.source).where(r.collection == collection, r.name.in_(new))
+    return {
+        name: path
+        for name, path, source in connection.execute(held.order_by(r.name).with_for_update())
+        if path != new[name].path and content_of(source or "") != content_of(new[name].source or "")
+    }
+
+
+def content_of(source: str) -> str:
+    """The first half of a source's digest is of its main file's name, content and options."""
+    return source[: SOURCE_DIGITS // 2]
+
+
+def _recording_row(collection: int, entry: RecordingEntry) -> dict[str, Any]:
+    return {
+        "collection": collection,
+        "name": entry.name,
+        "metadata": entry.metadata,
+        "model": entry.model,
+        "source": entry.source,
+        "path": entry.path,
+    }
+
+
+def _channel_rows(entry: RecordingEntry, own: ChannelEntry) -> Iterable[tuple[Any, ...]]:
+    languages = map(json.dumps, (own.languages, own.language_scores))
+    yield entry.name, own.name, own.duration_s, *languages, own.head, own.posting_keys, own.phones
+
+
+def _block_rows(entry: RecordingEntry, own: ChannelEntry) -> Iterable[tuple[Any, ...]]:
+    return ((number, own.input_code, entry.terms_model, *rest) for number, *rest in own.blocks)
+
+
+def _tag_rows(entry: RecordingEntry, own: ChannelEntry) -> Iterable[tuple[Any, ...]]:
+    return {
+        (key, as_tag(one))
+        for key, value in {LANGUAGE: own.tagged_languages, **entry.metadata}.items()
+        for one in (value if isinstance(value, list) else [value])
+    }
+
+
+def as_tag(value: Value) -> str:
+    """A form sends every value as text, so 7, 7.0, "7" and "7.0" are one tag. "007" is another."""
+    text = value if isinstance(value, str) else json.dumps(value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else text
+
+
+def delete(connection: Connection, collection: int, name: str) -> bool:
+    found = connection.execute(
+        recordings.delete().filter_by(collection=collection, name=name)
+    ).rowcount
+    _clear(connection, collection, [name])
+    return found > 0
+
+
+def delete_collection(connection: Connection, collection: int) -> None:
+    for table in (postings, tags, blocks, channels, recordings):
+        connection.execute(table.delete().where(table.c.collection == collection))
+    connection.execute(collections.delete().where(collections.c.id == collection))
+
+
+def _clear(
+    connection: Connection, collection: int, names: Sequence[str]
+) -> dict[tuple[str, str | None], int]:
+    """Remove the recordings' channels, and give the ids that they had."""
+    c = channels.c
+    theirs = (c.collection == collection) & c.recording.in_(names)
+    old = connection.execute(
+        channels.delete()
+        .where(theirs)
+        .returning(c.id, c.recording, c.channel, c.head, c.posting_keys)
+    ).all()
+    for id_, _, _, head, packed in old:
+        if keys := [{"k": key, "r": rank} for key, rank in layout.posting_keys(head, packed)]:
+            place = {"collection": collection, "shard": id_ // SHARD_CHANNELS, "channel": id_}
+            connection.execute(
+                postings.delete().filter_by(**place, key=bindparam("k"), rank=bindparam("r")), keys
+            )
+        for table in (blocks, tags):
+            connection.execute(table.delete().filter_by(collection=collection, channel=id_))
+    return {(recording, channel): id_ for id_, recording, channel, *_ in old}
+
+
+def passes(collection: int, channel: ColumnElement[int], wanted: Filter) -> ColumnElement[bool]:
+    """The condition that a channel has the wanted tags."""
+    condition: ColumnElement[bool] = true()
+    for key, values in wanted.items():
+        tagged = (
+            (tags.c.collection == collection) & (tags.c.channel == channel) & (tags.c.key == key)
+        )
+        condition &= exists().where(tagged & tags.c.value.in_([as_tag(value) for value in values]))
+    return condition
+
+
+def has_tag(connection: Connection, collection: int, key: str) -> bool:
+    tagged = exists().where(tags.c.collection == collection, tags.c.key == key)
+    return bool(connection.scalar(select(tagged)))
+
+
+def collection_names(connection: Connection, after: str, limit: int) -> list[str]:
+    name = collections.c.name
+    return list(connection.scalars(select(name).where(name > after).order_by(name).limit(limit)))
+
+
+def count(connection: Connection, collection: int) -> int:
+    return connection.scalar(select(func.count()).where(recordings.c.collection == collection)) or 0
+
+
+def list_recordings(
+    connection: Connection, collection: int, condition: ColumnElement[bool], limit: int
+) -> list[tuple[Any, list[Any]]]:
+    """Recordings in order of name, each with its channels."""
+    query = select(recordings).where(recordings.c.collection == collection, condition)
+    found = connection.execute(query.order_by(recordings.c.name).limit(limit)).all()
+    c, own = channels.c, defaultdict(list)
+    described = select(c.id, c.recording, c.channel, c.duration_s, c.languages, c.language_scores)
+    for row in connection.execute(
+        described.where(
+            c.collection == collection, c.recording.in_([r.name for r in found])
+        ).order_by(c.id)
+    ):
+        own[row.recording].append(row)
+    return [(recording, own[recording.name]) for recording in found]
+
+
+def named(name: str) -> ColumnElement[bool]:
+    return recordings.c.name == name
+
+
+def following(collection: int, after: str, wanted: Filter) -> ColumnElement[bool]:
+    theirs = (channels.c.collection == collection) & (channels.c.recording == recordings.c.name)
+    has_tags = (
+        exists().where(theirs, passes(collection, channels.c.id, wanted)) if wanted else true()
+    )
+    return (recordings.c.name > after) & has_tags
+
+
+def models_in(connection: Connection, collection: int) -> list[str]:
+    """The ids of the models that scored the recordings. Each takes one step in the index."""
+    r, found = recordings.c, list[str]()
+    query = select(func.min(r.model)).where(r.collection == collection)
+    while model := connection.scalar(query.where(r.model > found[-1]) if found else query):
+        found.append(model)
+    return found
+
+
+def scored_by(
+    connection: Connection, collection: int, models: Collection[str], limit: int | None = None
+) -> list[str]:
+    """The recordings that these models scored."""
+    r = recordings.c
+    query = select(r.name).where(r.collection == collection, r.model.in_(models)).limit(limit)
+    return list(connection.scalars(query)) if models else []
+
+
+def sources(connection: Connection, collection: int) -> dict[str, str]:
+    """For each recording that was indexed from files, their digest."""
+    r = recordings.c
+    query = select(r.name, r.source).where(r.collection == collection, r.source.is_not(None))
+    return dict(connection.execute(query).all())
+
+
+class StoredChannel(NamedTuple):
+    name: str | None
+    head: bytes
+    lattice: list[bytes]
+    transcripts: dict[int, bytes]
+    """By block."""
+    phones: bytes | None
+
+
+def load(connection: Connection, collection: int, name: str) -> list[StoredChannel]:
+    """The recognizers' output for each of a recording's channels."""
+    c = channels.c
+    query = select(c.id, c.channel, c.head, c.phones).where(
+        c.collection == collection, c.recording == name
+    )
+    b, stored = blocks.c, []
+    of_blocks = select(b.block, b.lattice, b.transcript).where(b.collection == collection)
+    for id_, name_, head, phones in connection.execute(query.order_by(c.id)).all():
+        rows = connection.execute(of_blocks.where(b.channel == id_).order_by(b.block)).all()
+        transcripts = {row.block: row.transcript for row in rows}
+        stored.append(StoredChannel(name_, head, [r.lattice for r in rows], transcripts, phones))
+    return stored
+
+
+def lock_recording(connection: Connection, collection: int, name: str) -> Row[Any] | None:
+    query = select(recordings).where(recordings.c.collection == collection, named(name))
+    return connection.execute(query.with_for_update()).first()
+
+
+def speech_s(connection: Connection, collection: int, wanted: Filter) -> float:
+    """The length of the recordings. As in NIST's rules, the channels of one count once."""
+    c = channels.c
+    longest = select(func.max(c.duration_s).label("length")).where(
+        c.collection == collection, passes(collection, c.id, wanted)
+    )
+    return float(
+        connection.scalar(select(func.sum(longest.group_by(c.recording).subquery().c.length)))
+        or 0.0
+    )

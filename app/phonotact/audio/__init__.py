@@ -1,0 +1,1 @@
+"""Samples and voice activity. Decoding a file needs the extra `phonotact[audio]`."""

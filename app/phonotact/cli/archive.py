@@ -1,0 +1,177 @@
+"""`phonotact index`, `search` and `rescore`."""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+from phonotact import limits
+from phonotact.cli.console import tell, track
+from phonotact.cli.find import Phones, PhoneSymbols, Pronunciations, Terms, gather_terms, print_hits
+from phonotact.cli.options import (
+    Csv,
+    Gate,
+    GateThreshold,
+    Json,
+    Language,
+    Match,
+    Model,
+    SearchForeign,
+    TermsFile,
+    Workers,
+    for_phones,
+    open_services,
+    pairs,
+    reads_files,
+)
+from phonotact.errors import blame
+from phonotact.formats.options import ReadOptions
+
+if TYPE_CHECKING:
+    from phonotact.services.bulk import Report
+
+
+def _check_name(name: str) -> str:
+    if not 0 < len(name) <= limits.NAME_CHARACTERS or "/" in name or not name.isprintable():
+        raise BadParameter(
+            f"a name has 1 to {limits.NAME_CHARACTERS} printable characters, and no /"
+        )
+    return name
+
+
+Collection = Annotated[str, Argument(callback=_check_name)]
+
+
+@reads_files
+def index(
+    collection: Collection,
+    words: Annotated[
+        Path, Argument(help="A file, folder or archive of word lattices, transcripts or audio.")
+    ],
+    *,
+    reading: ReadOptions,
+    phones: Phones = None,
+    phone_symbols: PhoneSymbols = None,
+    metadata: Annotated[list[str] | None, Option(help="KEY=VALUE, for every recording.")] = None,
+    language: Language = None,
+    ids_from_paths: Annotated[
+        bool, Option("--ids-from-paths", help="Begin each id with its file's folders: mon/call.")
+    ] = False,
+    id_prefix: Annotated[str, Option(help="Begin each id with this.")] = "",
+    replace: Annotated[
+        bool, Option("--replace", help="Replace recordings that came from other files.")
+    ] = False,
+    model: Model = None,
+    workers: Workers = None,
+) -> None:
+    """Add recordings to a collection. Run it again to resume."""
+    from phonotact.archive.entries import Metadata
+    from phonotact.ingest.files import words_and_phones
+    from phonotact.ingest.provenance import Naming
+    from phonotact.services import indexing
+    from phonotact.workers import cores
+
+    services = open_services(model, uses_cores=workers != 1)
+    reading = dataclasses.replace(reading, language=language)
+    tags: Metadata = {
+        key: own[0] if len(own) == 1 else [*own]
+        for key, own in pairs(metadata, "--metadata").items()
+    }
+    job = indexing.IndexJob(
+        sources=words_and_phones(words, reading, phones, for_phones(reading, phone_symbols)),
+        metadata=tags,
+        naming=Naming(id_prefix, ids_from_paths),
+        replace=replace,
+        model=services.settings.model,
+        workers=workers or cores(),
+    )
+    report = indexing.index(services.database, services.terms_ingest(), collection, job, track)
+    services.close()
+    _finish(
+        report,
+        f"Indexed {report.stored} recordings, {report.seconds / 3600:.2f} hours. "
+        f"{report.unchanged} were there already.",
+    )
+
+
+def rescore(collection: Collection, model: Model = None, workers: Workers = None) -> None:
+    """Score again the recordings that another model scored."""
+    from phonotact.services import rescoring
+    from phonotact.workers import cores
+
+    services = open_services(model)
+    report = rescoring.rescore(
+        services.database, collection, services.settings.model, workers or cores(), track
+    )
+    _finish(report, f"Rescored {report.stored} recordings, {report.seconds / 3600:.2f} hours.")
+
+
+def search(
+    collection: Collection,
+    terms: Terms = None,
+    *,
+    terms_file: TermsFile = None,
+    pronunciations: Pronunciations = None,
+    kwlist: Annotated[Path | None, Option(help="NIST's list of terms.")] = None,
+    kwslist: Annotated[
+        Path | None, Option(help="Write every hit here, as NIST's result list.")
+    ] = None,
+    where: Annotated[
+        list[str] | None, Option("--filter", help="KEY=VALUE, of the metadata or `language`.")
+    ] = None,
+    limit: Annotated[int, Option(min=1, help="Hits for each term.")] = 100,
+    everything: Annotated[
+        bool, Option("--all", help="No limit, and match sounds in every recording.")
+    ] = False,
+    model: Model = None,
+    gate: Gate = None,
+    gate_threshold: GateThreshold = None,
+    min_score: Annotated[
+        float | None, Option(min=0, max=1, help="By default 0.01, and 0.003 for a kwslist.")
+    ] = None,
+    match: Match = "both",
+    search_foreign: SearchForeign = False,
+    as_json: Json = False,
+    as_csv: Csv = False,
+) -> None:
+    """Find terms in a collection."""
+    from phonotact.formats import nist
+    from phonotact.formats.folders import read_bytes
+    from phonotact.terms.options import SearchOptions
+
+    with blame(str(kwlist)):
+        keywords = (
+            nist.read_kwlist(read_bytes(kwlist))
+            if kwlist
+            else nist.KeywordList({}, "", ignores_case=True)
+        )
+    queries = gather_terms(
+        [*(terms or ()), *keywords.terms.values()], terms_file, pronunciations, None
+    )
+    floor = min_score if min_score is not None else 0.003 if kwslist else 0.01
+    options, wanted = (
+        SearchOptions(gate, gate_threshold, floor, match, search_foreign),
+        pairs(where, "--filter"),
+    )
+    searcher = open_services(model).search
+    if kwslist is None:
+        result = searcher.page(collection, queries, options, wanted, None if everything else limit)
+        print_hits(result, as_json=as_json, as_csv=as_csv)
+        tell(*["There are more hits. Raise --limit, or give --all."] * bool(result.next_cursor))
+        return
+    results, notes = searcher.keyword_results(collection, queries, options, wanted)
+    by_id = {id_: results[text] for id_, text in keywords.terms.items()} if kwlist else results
+    kwslist.write_bytes(nist.write_kwslist(by_id, kwlist.name if kwlist else "", keywords.language))
+    tell(
+        *notes,
+        f"Wrote {sum(len(own.detections) for own in by_id.values())} hits of {len(by_id)} terms to "
+        f"{kwslist}.",
+    )
+
+
+def _finish(report: "Report", summary: str) -> None:
+    print(summary)
+    if report.failures:
+        tell(f"{len(report.failures)} could not be used:", *report.failures)
+        raise Exit(1)

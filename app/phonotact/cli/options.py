@@ -1,0 +1,146 @@
+"""Options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import BadParameter, Option
+
+from phonotact.formats.options import Format, NodeTime, ReadOptions
+
+if TYPE_CHECKING:
+    from phonotact.ingest.datasets import DatasetReader
+    from phonotact.services.container import Services
+
+_READING = "What the files cannot say"
+
+Model = Annotated[
+    Path | None,
+    Option(help="A model folder. By default PHONOTACT_MODEL, or the starter.", metavar="DIR"),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1)]
+Recognizers = Annotated[str | None, Option(help="Use only these, comma-separated.", metavar="A,B")]
+Gate = Annotated[Literal["none", "hard", "soft"] | None, Option(help="By default, the model's.")]
+GateThreshold = Annotated[float | None, Option(min=0, max=1)]
+Match = Annotated[Literal["both", "words", "sounds"], Option(help="How to look for the terms.")]
+Language = Annotated[str | None, Option(help="That of the words, if the files do not say.")]
+SearchForeign = Annotated[
+    bool, Option("--search-foreign", help="Keep matches by sound in foreign speech.")
+]
+TermsFile = Annotated[Path | None, Option("--terms", help="A file with one term a line.")]
+Workers = Annotated[int | None, Option(min=1, help="Processes. By default, one a core.")]
+
+
+def _flag(text: str, **limits: Any) -> Any:
+    return Option(help=text, rich_help_panel=_READING, show_default=False, **limits)
+
+
+def _reading(
+    format: Annotated[
+        Format | None, _flag("By default, told from the content.", metavar="NAME")
+    ] = None,
+    charset: Annotated[str | None, _flag("The text encoding, if not UTF-8.")] = None,
+    recognizer: Annotated[str | None, _flag("The recognizer that wrote the files.")] = None,
+    symbols: Annotated[Path | None, _flag("Kaldi's words.txt or phones.txt.")] = None,
+    segments: Annotated[Path | None, _flag("Kaldi's segments file.")] = None,
+    times: Annotated[Path | None, _flag("The bin times of Kaldi sausages.")] = None,
+    frame_shift: Annotated[
+        float | None, _flag("Seconds in one of Kaldi's frames.", min=0.001, max=1)
+    ] = None,
+    acoustic_scale: Annotated[
+        float | None, _flag("The weight of acoustic scores.", min=0, max=1000)
+    ] = None,
+    node_time: Annotated[
+        NodeTime | None, _flag("Which end of its word an SLF node's time is.")
+    ] = None,
+    offset: Annotated[float, _flag("Seconds to add to every time.", min=0)] = 0.0,
+    tier: Annotated[str | None, _flag("The name or number of a TextGrid's tier.")] = None,
+) -> ReadOptions:
+    from phonotact.formats.folders import parse_file
+
+    if any(value != value for value in (frame_shift, acoustic_scale, offset)):
+        raise BadParameter("NaN is not a value")
+    table, placing, bins = (
+        parse_file(path, str, charset) if path else None for path in (symbols, segments, times)
+    )
+    return ReadOptions(
+        format,
+        charset,
+        recognizer,
+        table,
+        placing,
+        bins,
+        frame_shift,
+        acoustic_scale,
+        node_time,
+        offset,
+        tier,
+    )
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Show the flags of `_reading` in place of the command's parameter `reading`."""
+    flags = inspect.signature(_reading).parameters
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        command(reading=_reading(**{name: values.pop(name) for name in flags}), **values)
+
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *flags.values())]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run
+
+
+def for_phones(reading: ReadOptions, symbols: Path | None) -> ReadOptions:
+    """Of the words' options, those that hold for the phones of the same speech."""
+    from phonotact.formats.folders import parse_file
+
+    table = parse_file(symbols, str, reading.charset) if symbols else None
+    return replace(
+        reading,
+        format=None,
+        recognizer=None,
+        symbols=table,
+        times=None,
+        tier=None,
+        units="phones",
+        language=None,
+    )
+
+
+def open_services(model: Path | None, *, uses_cores: bool = True) -> "Services":
+    from phonotact.services.container import Services
+    from phonotact.settings import Settings
+    from phonotact.workers import cores
+
+    return Services(Settings(model=model) if model else Settings(), cores() if uses_cores else 0)
+
+
+def dataset_reader(services: "Services", reading: ReadOptions) -> "DatasetReader":
+    from phonotact.cli.console import progress
+    from phonotact.ingest.datasets import DatasetReader
+    from phonotact.workers import cores
+
+    return DatasetReader(reading, services.registry, cores(), progress)
+
+
+def split(listed: str | None) -> list[str] | None:
+    return [part.strip() for part in listed.split(",") if part.strip()] if listed else None
+
+
+def pairs(given: list[str] | None, flag: str) -> dict[str, list[str]]:
+    """The values of each key, from repeated KEY=VALUE flags."""
+    found: dict[str, list[str]] = {}
+    for pair in given or ():
+        key, equals, value = pair.partition("=")
+        if not key or not equals or not pair.isprintable():
+            raise BadParameter("write it as KEY=VALUE", param_hint=flag)
+        found.setdefault(key, []).append(value)
+    return found

@@ -1,0 +1,96 @@
+"""`phonotact train`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option, Typer
+
+from phonotact.cli.options import (
+    Recognizers,
+    Seed,
+    dataset_reader,
+    open_services,
+    reads_files,
+    split,
+)
+from phonotact.formats.options import ReadOptions
+
+cli = Typer(no_args_is_help=True, help="Turn a data folder into a model folder.")
+
+Out = Annotated[
+    Path, Option(help="The model folder. Its other part is left as it is.", metavar="MODEL")
+]
+
+
+@cli.command()
+@reads_files
+def language(
+    train_dir: Path,
+    *,
+    reading: ReadOptions,
+    out: Out,
+    dev: Annotated[
+        Path | None,
+        Option(help="Speech like your queries. By default, a fifth of the training speakers."),
+    ] = None,
+    recognizers: Recognizers = None,
+    pipeline: Annotated[
+        Literal["discriminant", "published"] | None,
+        Option(help="The default. By default, the better."),
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Train language recognition from utt2lang and phone recognizers' output."""
+    from phonotact.language.training.fit import Options
+    from phonotact.training.train_language import train_language
+
+    print(
+        *train_language(
+            train_dir,
+            dev,
+            out,
+            split(recognizers),
+            dataset_reader(open_services(None), reading),
+            Options(pipeline, seed=seed),
+        ),
+        sep="\n",
+    )
+
+
+@cli.command()
+@reads_files
+def terms(
+    train_dir: Path,
+    *,
+    reading: ReadOptions,
+    out: Out,
+    language: Annotated[
+        str, Option(help="The recognizer's language, as languages.tsv writes it.")
+    ] = "en",
+    lexicon: Annotated[
+        Path | None, Option(help="Pronunciations. English has them built in.")
+    ] = None,
+    unigrams: Annotated[
+        Path | None, Option(help="The recognizer's ARPA model, or `word count` lines.")
+    ] = None,
+    language_data: Annotated[
+        Path | None, Option(help="A language data folder, for the gate's scorer.")
+    ] = None,
+    language_recognizer: Annotated[
+        str | None, Option(help="Which of its recognizers wrote `phones`.")
+    ] = None,
+    audio: Annotated[
+        bool, Option("--audio", help="Train the gate for audio too, from the folder's.")
+    ] = False,
+    seed: Seed = 0,
+) -> None:
+    """Train the gate from words/ and languages.tsv, and hit scores from ref.rttm."""
+    from phonotact.training.train_terms import Files, train_terms
+
+    files = Files(lexicon, unigrams, language_data, language_recognizer, audio)
+    print(
+        *train_terms(
+            train_dir, out, language, files, dataset_reader(open_services(None), reading), seed
+        ),
+        sep="\n",
+    )

@@ -1,0 +1,1 @@
+"""What recognizers give: lattices, embeddings and language spans, for one channel at a time."""

@@ -1,0 +1,52 @@
+"""All that recognizers made of one channel of one recording."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from phonotact.decoded.embeddings import Embeddings
+from phonotact.lattice import Lattice, Origin
+
+UNNAMED = ""
+"""The key of phones that came without the name of their recognizer."""
+
+
+@dataclass(frozen=True, eq=False)
+class DecodedChannel:
+    origin: Origin
+    words: Lattice | None = None
+    phones: Mapping[str, Lattice] = field(default_factory=dict)
+    embeddings: Mapping[str, Embeddings] = field(default_factory=dict)
+    """Both by the name of their recognizer."""
+    remarks: tuple[str, ...] = ()
+    """What the user should know about the input, beside what its lattices' readers noted."""
+
+    @property
+    def lattices(self) -> list[Lattice]:
+        return [*([self.words] if self.words else []), *self.phones.values()]
+
+    @property
+    def duration_s(self) -> float:
+        """From the start of the recording to the end of the last thing that was recognized."""
+        ends_s = [lattice.duration_s for lattice in self.lattices]
+        ends_s += [embeddings.duration_s for embeddings in self.embeddings.values()]
+        return max(ends_s, default=0.0)
+
+    @property
+    def notes(self) -> list[str]:
+        noted = [note for lattice in self.lattices for note in lattice.origin.notes]
+        return list(dict.fromkeys([*self.remarks, *noted]))
+
+    @property
+    def language_logits(self) -> Embeddings | None:
+        """The embeddings of an acoustic model that also scores the languages itself."""
+        return next((found for found in self.embeddings.values() if found.languages), None)
+
+    def joined(self, other: "DecodedChannel") -> "DecodedChannel":
+        """With another recognizer's output for the same speech."""
+        return DecodedChannel(
+            self.origin,
+            self.words or other.words,
+            {**self.phones, **other.phones},
+            {**self.embeddings, **other.embeddings},
+            self.remarks + other.remarks,
+        )

@@ -1,0 +1,137 @@
+"""Tell the formats apart by content. File names mislead: three of them end in `.lat`."""
+
+import re
+from itertools import islice
+from typing import NamedTuple
+
+from phonotact.errors import FormatError, InputError
+from phonotact.formats.htk_labels import MLF
+from phonotact.formats.options import Format
+from phonotact.formats.strings import has_keys
+from phonotact.formats.text import NUMBER, recording_id, rows
+
+_OPENING = 2**16
+_AUDIO_HEADER = re.compile(
+    rb"(RIFF|RIFX|RF64)....WAVE|riff\x2e\x91|FORM....AIF|\.snd\0|#!AMR|fLaC|OggS|ID3[\x02-\x04]"
+    rb"|NIST_1A|\x1aE\xdf\xa3|....ftyp",
+    re.DOTALL,
+)
+_MPEG_FRAME = re.compile(rb"\0*+\xff[\xe2\xe3\xf0-\xf5\xf8-\xfd]")
+_TEXT = re.compile(rb"(?=.{0,63}[ \t])[\t\n\r -~]{64}|[\t\n\r -~]*\n\Z", re.DOTALL)
+_LAST_EXTENSION = re.compile(r"\.(\w+)(\.gz)?$", re.IGNORECASE)
+PLAIN_CTM = re.compile(
+    r"([\w.-]{1,100}+) (\w{1,100}+) \d++\.\d++ \d++\.\d++ [^\s;]++ ?+[\d.]*+\r?\n"
+)
+"""The commonest input, told from its first line. The groups are its recording and channel."""
+_SLF_FIELD = re.compile(r"[A-Za-z]+=\S")
+
+
+class Encoding(NamedTuple):
+    """FFmpeg's name for a format, and the sample rate in Hz if the format leaves that open."""
+
+    name: str
+    rate: int | None
+
+
+_HEADERLESS = {
+    **dict.fromkeys(["ul", "ulaw", "mulaw", "pcmu"], Encoding("mulaw", 8000)),
+    **dict.fromkeys(["al", "alaw", "pcma"], Encoding("alaw", 8000)),
+    "gsm": Encoding("gsm", 8000),
+    "g722": Encoding("g722", None),
+    "sln": Encoding("s16le", 8000),
+    "sln16": Encoding("s16le", 16_000),
+}
+
+
+def is_audio(data: bytes, file_name: str | None = None) -> bool:
+    return bool(
+        _AUDIO_HEADER.match(data) or _MPEG_FRAME.match(data) or headerless_encoding(data, file_name)
+    )
+
+
+def headerless_encoding(data: bytes, file_name: str | None) -> Encoding | None:
+    """Telephone audio is often bare samples, which only the file's extension describes."""
+    extension = _LAST_EXTENSION.search(file_name or "")
+    encoding = _HEADERLESS.get(extension[1].lower()) if extension else None
+    return None if not encoding or _AUDIO_HEADER.match(data) or _TEXT.match(data) else encoding
+
+
+def audio_id(data: bytes, file_name: str) -> str:
+    """`recording_id`, which here also drops the extension of headerless audio."""
+    name = recording_id(file_name)
+    return (headerless_encoding(data, file_name) and name.rpartition(".")[0]) or name
+
+
+def detect(text: str) -> Format:
+    if PLAIN_CTM.match(text):
+        return "ctm"
+    if text[:_OPENING].lstrip()[: len(MLF)].upper() == MLF:
+        return "htk"
+    opening = [fields for _, fields in islice(rows(text[:_OPENING], comment=(";;", "#")), 20)]
+    if not opening:
+        return "ctm"
+    first, second = opening[0], opening[min(1, len(opening) - 1)]
+    line = " ".join(first[:8])
+    _refuse_known(line)
+    if re.match(r'\{\s*("|\}|$)|\[\s*([{\[\]]|$)', line):
+        return "json"
+    if "ootextfile" in line.lower():
+        return "textgrid"
+    if _SLF_FIELD.match(line):
+        return "slf"
+    if any(fields[0].lower() == "numaligns" for fields in opening[:2]):
+        return "mesh"
+    if any(fields[1:2] == ["["] for fields in opening):
+        return "sausage"
+    if re.search(r" \([\d.,]+\)", line):
+        return "allosaurus"
+    if len(opening) > 1 and len(first) < 3 and _is_kaldi(opening[1:]):
+        return "kaldi"
+    if any(_is_ctm(fields) for fields in (first, second)):
+        return "ctm"
+    if len(first) > 1 and NUMBER.fullmatch(first[0]) and not first[0].isdigit():
+        return "allosaurus"
+    if len(first) <= 7 and first[0].isdigit() and second[0].isdigit() and _is_htk(first, second):
+        return "htk"
+    return "text" if has_keys(opening) else "phones"
+
+
+def _refuse_known(line: str) -> None:
+    if re.fullmatch(r"frames \d+", line, re.IGNORECASE):
+        raise InputError(
+            "this is Sphinx's native lattice, which holds no posteriors and no language-model "
+            "scores, so its alternatives cannot be ranked. Export with write_htk(), after "
+            "get_prob(), or with -outlatfmt htk"
+        )
+    if re.match(r"<(\?xml|!doctype|html|kw|ecf|termlist|stdlist)", line, re.IGNORECASE):
+        raise FormatError("this is XML or HTML, not a recognizer's output", line=1)
+    if line == "<eps> 0":
+        raise InputError("this is a symbol table. Give it as `symbols`, beside the lattice")
+    if re.match(r"\S+ [\d.]+ [\d.]+ ;", line):
+        raise InputError("these are the times of Kaldi sausages. Give them as `times`")
+    if line.startswith("version 2"):
+        raise InputError("this is an SRILM word lattice. Export it with lattice-tool -write-htk")
+
+
+def _is_kaldi(body: list[list[str]]) -> bool:
+    arcs = [fields for fields in body if len(fields) > 2]
+    if not arcs:
+        return body[0] == ["0"]
+    return (
+        arcs[0][0].isdigit() and arcs[0][1].isdigit() and len(arcs[0][1]) < 5 and len(arcs[0]) <= 5
+    )
+
+
+def _is_ctm(fields: list[str]) -> bool:
+    if not 4 <= len(fields) <= 8:
+        return False
+    times = [t for t in fields[2:4] if NUMBER.fullmatch(t) or t.lower() in ("*", "nan", "inf")]
+    return len(times) == 2 or (
+        len(fields) > 4 and any("." in t for t in times) and NUMBER.fullmatch(fields[2]) is not None
+    )
+
+
+def _is_htk(first: list[str], second: list[str]) -> bool:
+    if len(first) > 2 and first[1].isdigit():
+        return len(first[1]) > 1 or len(second[0]) > 1
+    return first is not second and len(second[0]) > 3 and len(first) > 1

@@ -1,0 +1,1 @@
+"""From requests, files and folders to decoded channels. Nothing below knows the format."""

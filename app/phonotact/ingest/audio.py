@@ -1,0 +1,59 @@
+"""An audio file as channels to recognize, and the charge for their length."""
+
+from phonotact import work
+from phonotact.errors import InputError
+from phonotact.formats.detect import audio_id
+from phonotact.formats.read import Output
+from phonotact.formats.text import inflate
+from phonotact.lattice import Origin
+from phonotact.recognizers.protocol import AudioChannel
+from phonotact.recognizers.registry import has_audio_extra
+
+_BYTES_A_SECOND = 100_000
+"""About the most memory that a second of speech takes while it is recognized and searched."""
+
+
+class SpeechMeter:
+    """Charges for one input's speech once, however many of its files and recognizers cover it."""
+
+    def __init__(self) -> None:
+        self._charged_s = 0.0
+
+    def reach(self, total_s: float) -> None:
+        """Before work on this much of the input in all, its channels added up."""
+        more_s, self._charged_s = total_s - self._charged_s, max(total_s, self._charged_s)
+        if more_s > 0:
+            work.spend(work.SPEECH_S, more_s)
+            work.reserve(_BYTES_A_SECOND * more_s)
+        work.checkpoint()
+
+
+def stated_seconds(audio: Output) -> float:
+    """The length that the file's header gives, its channels added up; or 0."""
+    data = _content(audio)
+    from phonotact.audio import decode  # noqa: PLC0415 - it needs the extra
+
+    return decode.stated_seconds(data, audio.file_name)
+
+
+def audio_channels(
+    audio: Output, meter: SpeechMeter | None = None
+) -> tuple[list[AudioChannel], tuple[str, ...]]:
+    """The channels, and notes on what the file lacks."""
+    data = _content(audio)
+    from phonotact.audio import decode  # noqa: PLC0415 - it needs the extra
+
+    channels, notes = decode.decode(data, audio.file_name, meter.reach if meter else None)
+    name = audio.file_name and audio_id(data, audio.file_name)
+    numbers = [str(k + 1) if len(channels) > 1 else None for k in range(len(channels))]
+    origins = (Origin(name, number, language=audio.options.language) for number in numbers)
+    offset_s = audio.options.offset
+    return [AudioChannel(*pair, offset_s) for pair in zip(origins, channels, strict=True)], notes
+
+
+def _content(audio: Output) -> bytes:
+    if not has_audio_extra():
+        raise InputError("this is audio, which needs the extra: pip install 'phonotact[audio]'")
+    if isinstance(audio.data, str):
+        raise InputError('send audio as a file, or as {"data": ..., "encoding": "base64"}')
+    return inflate(audio.data)

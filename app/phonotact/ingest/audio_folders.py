@@ -1,0 +1,110 @@
+"""The audio of a data folder: a `wav.scp`, or a folder or archive named `audio`."""
+
+import zlib
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotact.audio.samples import RATE, Samples
+from phonotact.decoded.channel import DecodedChannel
+from phonotact.errors import InputError, blame
+from phonotact.formats.detect import audio_id
+from phonotact.formats.folders import files, parse_file, read_bytes
+from phonotact.formats.read import Output, segment_table
+from phonotact.formats.tables import read_wav_scp
+from phonotact.ingest.audio import audio_channels
+from phonotact.ingest.needs import LONG_WINDOW_S, Needs
+from phonotact.ingest.speech import Ingest
+from phonotact.lattice import Origin
+from phonotact.recognizers.protocol import AudioChannel, Task
+from phonotact.recognizers.registry import Registry
+from phonotact.workers import in_workers
+
+
+class _Clip(NamedTuple):
+    path: str
+    data: bytes
+    spans: dict[str, tuple[float, float | None]]
+    """The utterances in it that are wanted."""
+
+
+def has_audio(folder: Path) -> bool:
+    return (folder / "wav.scp").exists() or any(folder.glob("audio*"))
+
+
+def recognize_folder(
+    ingest: Ingest,
+    folder: Path,
+    ids: Collection[str] | None,
+    workers: int,
+    *,
+    augment: bool = False,
+) -> dict[str, list[DecodedChannel]]:
+    """Each utterance by its id; with `augment`, followed by the embeddings of degraded copies."""
+    clips = list(_clips(folder, ids))
+    job = partial(_recognize_clip, ingest.registry, ingest.needs, augment)
+    done, decoded = in_workers(job, clips, workers), dict[str, list[DecodedChannel]]()
+    for _ in ingest.progress(clips, f"Recognizing {folder.name}"):
+        decoded |= next(done)
+    done.close()
+    return decoded
+
+
+def _clips(folder: Path, ids: Collection[str] | None) -> Iterator[_Clip]:
+    spans: dict[str, dict[str, tuple[float, float | None]]] = {}
+    if ids is not None and (folder / "segments").exists():
+        for id_, segment in parse_file(folder / "segments", segment_table).items():
+            spans.setdefault(segment.recording, {})[id_] = segment.start_s, segment.end_s
+    for recording, path, data in _files(folder):
+        wanted = spans.get(recording, {}) if spans else {recording: (0.0, None)}
+        if wanted := {id_: span for id_, span in wanted.items() if ids is None or id_ in ids}:
+            yield _Clip(path, data, wanted)
+
+
+def _files(folder: Path) -> Iterator[tuple[str, str, bytes]]:
+    if not (folder / "wav.scp").exists():
+        for source in sorted(folder.glob("audio*")):
+            yield from ((audio_id(data, path), path, data) for path, data in files(source))
+        return
+    for recording, name in parse_file(folder / "wav.scp", read_wav_scp).items():
+        # Kaldi's paths start from the working folder. Those beside the file are found too.
+        path = folder / name if (folder / name).exists() else Path(name)
+        with blame(str(path)):
+            data = read_bytes(path)
+        yield recording, str(path), data
+
+
+def _recognize_clip(
+    registry: Registry, needs: Needs, augment: bool, clip: _Clip
+) -> dict[str, list[DecodedChannel]]:
+    with blame(clip.path):
+        (whole, *others), _ = audio_channels(Output(clip.data, file_name=clip.path))
+        if others:
+            raise InputError("it has several channels. In a data folder, give each its own file")
+    embeddings = [output for output in needs.from_audio if output.kind == "embeddings"]
+    decoded = {}
+    for id_, (start_s, end_s) in clip.spans.items():
+        stop = round(end_s * RATE) if end_s and end_s > 0 else None
+        audio = AudioChannel(Origin(id_), whole.samples[round(start_s * RATE) : stop])
+        decoded[id_] = [registry.recognize(audio, Task(needs.from_audio, needs.window_s))]
+        if augment and embeddings and len(audio.samples) > RATE / 2:
+            copies = zip(
+                _degraded(audio.samples, id_), [needs.window_s, LONG_WINDOW_S], strict=True
+            )
+            decoded[id_] += [
+                registry.recognize(audio._replace(samples=samples), Task(embeddings, window_s))
+                for samples, window_s in copies
+            ]
+    return decoded
+
+
+def _degraded(samples: Samples, id_: str) -> tuple[Samples, Samples]:
+    """A telephone copy, and a noisy one that half of the time is a telephone copy too."""
+    from phonotact.audio.degrade import noisy, telephone  # noqa: PLC0415 - it needs the extra
+
+    rng = np.random.default_rng(zlib.crc32(id_.encode()))
+    rough = noisy(samples, rng)
+    return telephone(samples), telephone(rough) if rng.random() < 0.5 else rough

@@ -1,0 +1,222 @@
+"""Labelled data folders, for training and for evaluation."""
+
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Generic, Literal, TypeVar
+
+from phonotact.decoded.channel import UNNAMED, DecodedChannel
+from phonotact.errors import InputError
+from phonotact.evaluation.twv import Word
+from phonotact.formats.folders import holds_vectors, parse_file, recognizer_paths
+from phonotact.formats.nist import read_rttm
+from phonotact.formats.options import ReadOptions
+from phonotact.formats.tables import LabelledSpan, read_language_spans, read_map
+from phonotact.formats.vectors import read_vectors
+from phonotact.ingest.audio_folders import has_audio, recognize_folder
+from phonotact.ingest.files import FileSet, Source
+from phonotact.ingest.needs import SHORT_WINDOW_S, Needs
+from phonotact.ingest.speech import Ingest, as_embeddings
+from phonotact.lattice.labels import label_keys
+from phonotact.progress import Progress
+from phonotact.recognizers.protocol import OutputId
+from phonotact.recognizers.registry import Registry
+
+T = TypeVar("T")
+
+_CHUNK_WINDOW_S = 2.9
+"""A window of audio that holds one chunk of speech."""
+
+
+class _Ids(Generic[T]):
+    """Finds an id as it is written, or else in another letter case or Unicode form."""
+
+    def __init__(self, table: Mapping[str, T]) -> None:
+        self._exact = table
+        self._loose = {self._folded(id_): value for id_, value in table.items()}
+
+    @staticmethod
+    def _folded(id_: str) -> str:
+        return unicodedata.normalize("NFC", id_).casefold()
+
+    def get(self, id_: str) -> T | None:
+        return self._exact[id_] if id_ in self._exact else self._loose.get(self._folded(id_))
+
+
+@dataclass(frozen=True)
+class Utterance:
+    id: str
+    language: str
+    speaker: str
+    decoded: DecodedChannel
+    is_copy: bool = False
+    """A degraded copy of another."""
+
+
+@dataclass(frozen=True)
+class MixedRecording:
+    """A recording in several languages, with their true spans and any reference transcript."""
+
+    decoded: DecodedChannel
+    spans: list[LabelledSpan]
+    transcript: list[Word]
+
+
+@dataclass(frozen=True)
+class DatasetReader:
+    options: ReadOptions
+    registry: Registry
+    workers: int
+    progress: Progress
+
+    def language_folder(
+        self,
+        folder: Path,
+        recognizers: Collection[str] | None = None,
+        *,
+        window_s: float = _CHUNK_WINDOW_S,
+        augment: bool = False,
+        best_paths: bool = False,
+    ) -> list[Utterance]:
+        """The utterances of `utt2lang` for which any of these recognizers has output.
+
+        By default the recognizers are those with output in the folder. If there is only audio, it
+        is embedded.
+        """
+        paths, charset = recognizer_paths(folder), self.options.charset
+        languages = parse_file(folder / "utt2lang", read_map, charset)
+        has_speakers = (folder / "utt2spk").exists()
+        speakers = _Ids(parse_file(folder / "utt2spk", read_map, charset) if has_speakers else {})
+        names = recognizers or paths or [self._offered("embeddings").name]
+        written = [name for name in names if name in paths]
+        to_recognize = tuple(
+            output
+            for output in self.registry.outputs
+            if output.kind != "words"
+            and output.name in set(names) - set(paths)
+            and has_audio(folder)
+        )
+        if not written and not to_recognize:
+            example = next(iter(recognizers or ["NAME"]))
+            raise InputError(f"there is no audio, and no output such as {example}.ctm", str(folder))
+        outputs = [
+            _Ids(self._language_output(name, paths[name], best_paths))
+            for name in self.progress(written, f"Reading {folder.name}")
+        ]
+        from_audio: dict[str, list[DecodedChannel]] = {}
+        if to_recognize:
+            ingest = Ingest(self.registry, Needs(to_recognize, window_s), self.progress)
+            from_audio = recognize_folder(ingest, folder, languages, self.workers, augment=augment)
+
+        spellings, utterances = dict[str, str](), []
+        for id_, label in languages.items():
+            recognized = from_audio.get(id_, [])
+            if found := [c for output in outputs if (c := output.get(id_))] + recognized[:1]:
+                labels = (
+                    id_,
+                    spellings.setdefault(label.casefold(), label),
+                    speakers.get(id_) or id_,
+                )
+                utterances.append(Utterance(*labels, reduce(DecodedChannel.joined, found)))
+                utterances += [Utterance(*labels, copy, is_copy=True) for copy in recognized[1:]]
+        if not utterances:
+            cause = "none of its ids is in the recognizers' output"
+            raise InputError(cause, str(folder / "utt2lang"))
+        return utterances
+
+    def terms_folder(
+        self, folder: Path, audio: Literal["unused", "beside", "alone"] = "unused"
+    ) -> list[MixedRecording]:
+        """The recordings of `words` and `languages.tsv`, with any `phones` and `ref.rttm`.
+
+        The audio gives embeddings `beside` those, or gives everything `alone`, as it does when
+        there is no `words`.
+        """
+        charset = self.options.charset
+        spans = parse_file(folder / "languages.tsv", read_language_spans, charset)
+        with_words, *outputs = self._terms_outputs(folder, audio)
+        others, recordings = list(map(_Ids, outputs)), {}
+        for id_, channel in with_words.items():
+            more = [found for output in others if (found := output.get(id_))]
+            recordings[id_] = MixedRecording(reduce(DecodedChannel.joined, more, channel), [], [])
+        by_id = _Ids(recordings)
+        for span in spans:
+            if recording := by_id.get(span.recording):
+                recording.spans.append(span)
+        if not any(recording.spans for recording in recordings.values()):
+            cause = "none of its recordings is in the folder"
+            raise InputError(cause, str(folder / "languages.tsv"))
+        if (folder / "ref.rttm").exists():
+            said = parse_file(folder / "ref.rttm", lambda text: list(read_rttm(text)), charset)
+            for word in sorted(said, key=lambda word: word.start_s):
+                if recording := by_id.get(word.channel[0]):
+                    recording.transcript.extend(_as_keys(word))
+        return list(recordings.values())
+
+    def _terms_outputs(self, folder: Path, audio: str) -> list[dict[str, DecodedChannel]]:
+        """Each recognizer's output by recording, that with the words first."""
+        paths = recognizer_paths(folder)
+        audio = audio if "words" in paths else "alone"
+        if audio != "unused" and not has_audio(folder):
+            lacking = "audio" if "words" in paths else "`words` with the word output, and no audio"
+            raise InputError(f"there is no {lacking}", str(folder))
+        of_phones = ReadOptions(
+            charset=self.options.charset, frame_shift=self.options.frame_shift, units="phones"
+        )
+        sources = [
+            Source("words", paths.get("words", []), self.options),
+            Source("phones", paths.get("phones", []), of_phones, UNNAMED),
+        ]
+        written = [source for source in sources if source.paths and audio != "alone"]
+        outputs = [self._richest(source) for source in self.progress(written, "Reading")]
+        if audio != "unused":
+            kinds = ["words", "phones"] * (audio == "alone") + ["embeddings"]
+            needs = Needs(tuple(map(self._offered, kinds)), SHORT_WINDOW_S)
+            ingest = Ingest(self.registry, needs, self.progress)
+            recognized = recognize_folder(ingest, folder, None, self.workers)
+            outputs.append({id_: channels[0] for id_, channels in recognized.items()})
+        return outputs
+
+    def _offered(self, kind: str) -> OutputId:
+        return next(output for output in self.registry.outputs if output.kind == kind)
+
+    def _language_output(
+        self, name: str, paths: Sequence[Path], best_paths: bool
+    ) -> dict[str, DecodedChannel]:
+        if not holds_vectors(paths[0]):
+            return self._richest(Source("phones", paths, self.options.of_phones, name), best_paths)
+        vectors = parse_file(paths[0], read_vectors, self.options.charset)
+        return {id_: as_embeddings(name, vector[None], id_) for id_, vector in vectors.items()}
+
+    def _richest(self, source: Source, best_paths: bool = False) -> dict[str, DecodedChannel]:
+        """Each recording's richest output among the paths; with `best_paths`, a 1-best if any."""
+
+        def rank(channel: DecodedChannel) -> tuple[bool, bool]:
+            (lattice,) = channel.lattices
+            return lattice.origin.timed, lattice.has_choices != best_paths
+
+        ingest, chosen = Ingest(self.registry, Needs((), 0.0)), dict[str, DecodedChannel]()
+        for path in source.paths:
+            seen = set()
+            for channel in FileSet(ingest, [source._replace(paths=[path])]).channels():
+                name = channel.origin.recording or path.name
+                if name in seen:
+                    cause = f"{name} occurs twice. In a data folder, give each channel its own id"
+                    raise InputError(cause, field=str(path))
+                seen.add(name)
+                chosen[name] = max(chosen.get(name, channel), channel, key=rank)
+        return chosen
+
+
+def _as_keys(word: Word) -> list[Word]:
+    """A reference word as the words that terms are compared with. They share its time."""
+    keys = label_keys(word.text) if word.can_begin else (word.text,)
+    step_s = (word.end_s - word.start_s) / max(len(keys), 1)
+    return [
+        word._replace(
+            start_s=word.start_s + k * step_s, end_s=word.start_s + (k + 1) * step_s, text=key
+        )
+        for k, key in enumerate(keys)
+    ]

@@ -1,0 +1,136 @@
+"""The one way in: from whatever a caller gives to decoded channels."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from phonotact import limits, work
+from phonotact.arrays import FloatArray
+from phonotact.decoded.channel import UNNAMED, DecodedChannel
+from phonotact.decoded.embeddings import Embeddings
+from phonotact.errors import InputError, LimitError, blame
+from phonotact.formats.read import Output, read
+from phonotact.ingest.alignment import line_up, with_words
+from phonotact.ingest.audio import SpeechMeter, audio_channels, stated_seconds
+from phonotact.ingest.needs import Needs
+from phonotact.language.inputs import CHUNK_S
+from phonotact.lattice import Lattice, Origin
+from phonotact.progress import Progress, silent
+from phonotact.recognizers.protocol import OutputKind, Task
+from phonotact.recognizers.registry import Registry
+
+
+class SpeechInput(NamedTuple):
+    """All that a caller may give about some speech."""
+
+    words: Output | None = None
+    phones: Mapping[str, Output] | Output | None = None
+    """By the name of their recognizer, or bare where only one can be meant."""
+    audio: Output | None = None
+    vectors: Mapping[str, FloatArray] | None = None
+    """By the name of their acoustic model, shape (n_windows, width)."""
+
+
+class Pending(NamedTuple):
+    """Input that has been read and charged for. Its audio is yet to be recognized."""
+
+    speech: SpeechInput
+    groups: list[list[DecodedChannel]]
+    """Each file's channels."""
+    meter: SpeechMeter
+
+    @property
+    def n_channels(self) -> int:
+        return max(map(len, self.groups), default=1)
+
+
+@dataclass(frozen=True)
+class Ingest:
+    registry: Registry
+    needs: Needs
+    progress: Progress = silent
+
+    def channels(self, speech: SpeechInput) -> list[DecodedChannel]:
+        return self.finish(self.read(speech))
+
+    def read(self, speech: SpeechInput) -> Pending:
+        """The quick half. A batch does this for every item before it recognizes any."""
+        groups = []
+        if speech.words:
+            with blame("words"):
+                groups.append(self.as_words(_read(speech.words)))
+        for given, field, output in _named(speech.phones):
+            with blame(field):
+                lattices = _read(output._replace(options=output.options.of_phones))
+            groups.append(self.as_phones(given, lattices))
+        for given, vectors in (speech.vectors or {}).items():
+            groups.append([as_embeddings(self.needs.recognizer_name(given, "vectors"), vectors)])
+        pending = Pending(speech, groups, SpeechMeter())
+        work.spend(work.CHANNELS, pending.n_channels)
+        for group in groups:
+            pending.meter.reach(sum(channel.duration_s for channel in group))
+        if speech.audio:
+            with blame("audio"):
+                self._check_audio_is_of_use()
+                pending.meter.reach(stated_seconds(speech.audio))
+        return pending
+
+    def finish(self, pending: Pending) -> list[DecodedChannel]:
+        speech, groups, meter = pending
+        if speech.audio:
+            given: list[OutputKind] = ["words"] if speech.words else []
+            given += ["phones"] if speech.phones else []
+            with blame("audio"):
+                groups = [*groups, self.recognize(speech.audio, given, meter)]
+        channels = line_up(groups)
+        return with_words(channels) if self.needs.has_words else channels
+
+    def recognize(
+        self, audio: Output, given: Collection[OutputKind] = (), meter: SpeechMeter | None = None
+    ) -> list[DecodedChannel]:
+        """Each channel of an audio file, without the kinds of output that were `given` with it."""
+        self._check_audio_is_of_use()
+        outputs = [output for output in self.needs.from_audio if output.kind not in given]
+        task = Task(outputs, self.needs.window_s, self.progress)
+        channels, notes = audio_channels(audio, meter)
+        return [replace(self.registry.recognize(each, task), remarks=notes) for each in channels]
+
+    @staticmethod
+    def as_words(lattices: Iterable[Lattice]) -> list[DecodedChannel]:
+        return [DecodedChannel(lattice.origin, lattice) for lattice in lattices]
+
+    def as_phones(self, given: str, lattices: Iterable[Lattice]) -> list[DecodedChannel]:
+        """`given` is what the caller called their recognizer."""
+        name, remarks = self.needs.recognizer_name(given, "phones"), tuple[str, ...]()
+        if given == UNNAMED != name:
+            remarks = (f"The phones were taken to be from the recognizer `{name}`.",)
+        return [DecodedChannel(each.origin, None, {name: each}, {}, remarks) for each in lattices]
+
+    def _check_audio_is_of_use(self) -> None:
+        if not self.needs.from_audio:
+            known = [name for names in (self.needs.known or {}).values() for name in names]
+            raise InputError(
+                f"this model was not trained for audio. Send the output of {', '.join(known)}, "
+                f"or train with --recognizers {self.registry.outputs[0].name}"
+            )
+
+
+def as_embeddings(name: str, vectors: FloatArray, recording: str | None = None) -> DecodedChannel:
+    """A vector does not say how much speech it is from, so each counts as one chunk."""
+    return DecodedChannel(
+        Origin(recording), embeddings={name: Embeddings.untimed(vectors, CHUNK_S)}
+    )
+
+
+def _named(phones: Mapping[str, Output] | Output | None) -> list[tuple[str, str, Output]]:
+    """The recognizer's name as it was given, the field, and the output."""
+    if isinstance(phones, Output):
+        return [(phones.options.recognizer or UNNAMED, "phones", phones)]
+    return [(name, f"phones.{name}", output) for name, output in (phones or {}).items()]
+
+
+def _read(output: Output) -> list[Lattice]:
+    lattices = read(output)
+    if len(lattices) > limits.BATCH_ITEMS:
+        raise LimitError(f"the file holds over {limits.BATCH_ITEMS:,} recordings")
+    return lattices

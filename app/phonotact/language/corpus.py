@@ -1,0 +1,105 @@
+"""The reference corpus as queries need it: output vectors, clusters and adapted scorers."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from phonotact.arrays import BoolArray, FloatArray, IntArray
+from phonotact.language.feedback import Clusters, VectorIndex
+from phonotact.language.model import LanguageIdModel, StreamScorers
+from phonotact.lazy import lazy
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """A labelled utterance. It keeps its recognizers' output, so any model can derive vectors."""
+
+    id: str
+    language: str
+    speaker: str | None
+    packed: bytes
+    is_bundled: bool = False
+    """It came with the model, whose training has already used it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What a row of a bank stands for: a chunk of a reference, or a cluster."""
+
+    id: str
+    language: str
+    speaker: str | None = None
+    size: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class ReferenceIndex:
+    """A bank, and the entry behind each of its rows. Changes make a new shelf."""
+
+    bank: VectorIndex = field(default_factory=lambda: VectorIndex(np.empty((0, 0), np.float32)))
+    entries: np.ndarray = field(default_factory=lambda: np.empty(0, object))
+    serial: IntArray = field(default_factory=lambda: np.empty(0, np.int64))
+    """A number for each row's reference, by which it is removed."""
+    language: np.ndarray = field(default_factory=lambda: np.empty(0, object))
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def changed(
+        self, removed: Collection[int], added: Sequence[tuple[int, Entry, FloatArray]]
+    ) -> "ReferenceIndex":
+        """Without the `removed` serials, and with these (serial, entry, output vectors)."""
+        if not removed and not added:
+            return self
+        keep = np.flatnonzero(~np.isin(self.serial, list(removed))) if removed else slice(None)
+        old = [self.bank.vectors[keep]] if len(self) else []
+        sizes = [len(vectors) for _, _, vectors in added]
+
+        def extended(column: np.ndarray, new: list[object]) -> np.ndarray:
+            return np.concatenate([column[keep], np.repeat(np.array(new, column.dtype), sizes)])
+
+        blocks = old + [vectors for _, _, vectors in added]
+        return ReferenceIndex(
+            VectorIndex(np.concatenate(blocks, dtype=np.float32)) if blocks else self.bank,
+            extended(self.entries, [entry for _, entry, _ in added]),
+            extended(self.serial, [serial for serial, _, _ in added]),
+            extended(self.language, [entry.language for _, entry, _ in added]),
+        )
+
+    @classmethod
+    def of_clusters(cls, by_language: Mapping[str, Clusters]) -> "ReferenceIndex":
+        added = [
+            (0, Entry(f"{language}/{k}", language, size=int(size)), centroid[None])
+            for language, clusters in sorted(by_language.items())
+            for k, (centroid, size) in enumerate(zip(*clusters, strict=True))
+        ]
+        return cls().changed((), added)
+
+    def of_language(self, language: str) -> FloatArray:
+        return self.bank.vectors.compress(self.language == language, axis=0)
+
+    @lazy
+    def _speakers(self) -> np.ndarray:
+        return np.array([entry.speaker for entry in self.entries], object)
+
+    def not_of(self, speaker: str) -> BoolArray:
+        return np.asarray(self._speakers != speaker, np.bool_)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """One revision of the references under one model. It never changes, so threads share it."""
+
+    chunks: dict[str, ReferenceIndex]
+    clusters: dict[str, ReferenceIndex]
+    """Both by pipeline."""
+    labelled: ReferenceIndex
+    """The chunks that users added. The model's own references are already in its means."""
+    scorers: StreamScorers
+    """Those of the `labelled` expansion."""
+
+    @classmethod
+    def empty(cls, model: LanguageIdModel) -> "Corpus":
+        indexes = {"discriminant": ReferenceIndex(), "published": ReferenceIndex()}
+        return cls(indexes, indexes, ReferenceIndex(), model.scorers)

@@ -1,0 +1,124 @@
+"""Relevance feedback: enrich a short query's output vector from its neighbours."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import BoolArray, FloatArray, IntArray, kernel
+from phonotact.lazy import lazy
+
+Expansion = Literal["none", "utterances", "clusters", "reweight", "labelled"]
+PUBLISHED_EXPANSIONS: tuple[Expansion, ...] = ("none", "utterances", "clusters", "reweight")
+
+CHUNKS_A_CLUSTER = 12
+MAX_CLUSTERS = 16
+"""The paper gives no k. These give the benchmark's baseline its 4 clusters for 45 chunks."""
+
+_PRODUCTS_AT_ONCE = 2**17
+
+
+@dataclass(frozen=True)
+class FeedbackSettings:
+    """The constants of Tong et al. They give no `weight`, so training tunes it."""
+
+    n_utterances: int = 40
+    n_clusters: int = 2
+    weight: float = 0.5
+    n_relevant: int = 20
+    n_irrelevant: int = 20
+    beta: float = 0.75
+    gamma: float = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class VectorIndex:
+    """Output vectors to search: the chunks of the references, or the centroids of clusters."""
+
+    vectors: FloatArray
+
+    @lazy
+    def _inverse_length(self) -> FloatArray:
+        return np.asarray(1 / (np.sqrt(np.einsum("nd,nd->n", self.vectors, self.vectors)) + 1e-12))
+
+    def nearest(
+        self, queries: FloatArray, n: int, allowed: BoolArray | None = None
+    ) -> tuple[IntArray, FloatArray]:
+        """For each query, the `n` allowed rows of greatest cosine, best first; and the cosines."""
+        scale = self._inverse_length
+        if allowed is not None:
+            scale, n = np.where(allowed, scale, np.float32("nan")), min(n, int(allowed.sum()))
+        unit = queries / (np.sqrt((queries**2).sum(axis=1, keepdims=True)) + 1e-12)
+        unit, shape = unit.astype(self.vectors.dtype), (len(queries), min(n, len(scale)))
+        rows, cosines = np.zeros(shape, np.int64), np.full(shape, -np.inf, unit.dtype)
+        step = max(_PRODUCTS_AT_ONCE // max(len(queries), 1), 256)
+        for first in range(0, len(scale), step):
+            products = unit @ self.vectors[first : first + step].T
+            _keep_best(products, scale[first : first + step], first, rows, cosines)
+        return rows, cosines
+
+
+@kernel
+def _keep_best(
+    products: FloatArray, scale: FloatArray, first: int, rows: IntArray, cosines: FloatArray
+) -> None:
+    for query in range(len(products)):
+        own, best, where = products[query], cosines[query], rows[query]
+        least = best[-1]
+        for k in range(len(own)):
+            cosine = own[k] * scale[k]
+            if cosine > least:
+                at = len(best) - 1
+                while at > 0 and best[at - 1] < cosine:
+                    best[at], where[at], at = best[at - 1], where[at - 1], at - 1
+                best[at], where[at] = cosine, first + k
+                least = best[-1]
+
+
+class Expanded(NamedTuple):
+    outputs: FloatArray
+    nearest: IntArray
+    """For each query, the rows of the bank that were added to it, nearest first."""
+    similarity: FloatArray
+
+
+def expand(
+    queries: FloatArray,
+    bank: VectorIndex,
+    expansion: Expansion,
+    settings: FeedbackSettings,
+    allowed: BoolArray | None = None,
+) -> Expanded:
+    """Expand each row of `queries` from the `allowed` rows of `bank`, of which there must be one.
+
+    `reweight` is Rocchio's formula on the count vectors, divided by the sum of its weights. The
+    scorers are affine in the counts, so it is applied to their outputs, with the same result.
+    """
+    if expansion == "reweight":
+        nearest, similarity = bank.nearest(queries, settings.n_relevant, allowed)
+        outputs = queries + settings.beta * bank.vectors[nearest].mean(axis=1)
+        if gamma := settings.gamma if settings.n_irrelevant else 0.0:
+            farthest, _ = bank.nearest(-queries, settings.n_irrelevant, allowed)
+            outputs -= gamma * bank.vectors[farthest].mean(axis=1)
+        return Expanded(outputs / (1 + settings.beta - gamma), nearest, similarity)
+    n = settings.n_clusters if expansion == "clusters" else settings.n_utterances
+    nearest, similarity = bank.nearest(queries, n, allowed)
+    feedback = bank.vectors[nearest].mean(axis=1)
+    return Expanded(queries + settings.weight * (feedback - queries), nearest, similarity)
+
+
+class Clusters(NamedTuple):
+    centroids: FloatArray
+    sizes: IntArray
+
+
+def cluster(outputs: FloatArray) -> Clusters:
+    """k-means on one language's output vectors. The same vectors give the same clusters."""
+    from sklearn.cluster import KMeans  # noqa: PLC0415 - takes a second to import
+
+    # Sorting makes the result independent of the order in which references arrived.
+    outputs = outputs[np.argsort(outputs[:, 0], kind="stable")]
+    n_distinct = np.count_nonzero(np.diff(outputs[:, 0])) + 1
+    k = min(max(round(len(outputs) / CHUNKS_A_CLUSTER), 1), MAX_CLUSTERS, int(n_distinct))
+    fit = KMeans(k, n_init=1, max_iter=20, random_state=0).fit(outputs)
+    return Clusters(fit.cluster_centers_, np.bincount(fit.labels_, minlength=k))

@@ -1,0 +1,166 @@
+"""What parallel recognizers made of some speech, and its cutting into query-sized chunks."""
+
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import FloatArray, IntArray, kernel
+from phonotact.decoded.embeddings import Embeddings
+from phonotact.decoded.phones import PhoneLattice
+from phonotact.lattice import EMPTY, Lattice
+from phonotact.lazy import lazy
+
+CHUNK_S = 2.5
+"""Speech in one chunk: what a three-second trial of the benchmark holds, less its pauses."""
+
+LONGEST_PHONE_S = 0.3
+"""A phone counts for at most this much speech. Longer ones are hum, music or a held vowel."""
+
+_TICK_S = 0.05
+
+NUDGE_S = 1e-7
+"""Times often fall exactly on an edge. This settles the side, wherever an utterance is laid."""
+
+Form = Literal["string", "path", "lattice"]
+"""How rich the input is: phones without times, one timed path, or timed alternatives."""
+
+
+class Chunks(NamedTuple):
+    """Chunk i lasts from `edges_s[i]` to `edges_s[i + 1]`. An utterance's hold equal speech."""
+
+    edges_s: FloatArray
+    size: FloatArray
+    """The speech in each, in units of `CHUNK_S`."""
+    first: IntArray
+    """Utterance k has the chunks `first[k]:first[k + 1]`."""
+
+    @property
+    def n_chunks(self) -> int:
+        return len(self.size)
+
+    def means(self, rows: FloatArray) -> FloatArray:
+        """From a row for each chunk, one for each utterance."""
+        if len(rows) < len(self.first):
+            return rows
+        return np.asarray(np.add.reduceat(rows, self.first[:-1]) / np.diff(self.first)[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class LidInput:
+    """One utterance; or several, laid end to end with pauses between, to be scored at once."""
+
+    tracks: dict[str, PhoneLattice]
+    windows: dict[str, Embeddings] = field(default_factory=dict)
+    breaks_s: FloatArray = field(default_factory=lambda: np.empty(0))
+    """A whole second in each pause between two utterances."""
+
+    @property
+    def recognizers(self) -> list[str]:
+        return [*self.tracks, *self.windows]
+
+    def best_paths(self, but: Container[str] = ()) -> "LidInput":
+        """Each track's best path in place of its lattice, `but` for these recognizers."""
+        tracks = {name: own if name in but else own.best for name, own in self.tracks.items()}
+        return LidInput(tracks, self.windows, self.breaks_s)
+
+    @lazy
+    def form(self) -> Form:
+        lattices = [track.lattice for track in self.tracks.values()]
+        if not all(lattice.origin.timed for lattice in lattices):
+            return "string"
+        return "lattice" if any(lattice.has_choices for lattice in lattices) else "path"
+
+    @property
+    def timed(self) -> bool:
+        return self.form != "string" and all(windows.timed for windows in self.windows.values())
+
+    @lazy
+    def duration_s(self) -> float:
+        lengths_s = [track.lattice.duration_s for track in self.tracks.values()]
+        return max(
+            lengths_s + [w.duration_s for w in self.windows.values() if w.timed or not lengths_s]
+        )
+
+    def stretch(self, output: Lattice | Embeddings) -> float:
+        """The factor that spreads output without times over the whole utterance."""
+        timed = output.origin.timed if isinstance(output, Lattice) else output.timed
+        return 1.0 if timed else max(self.duration_s, _TICK_S) / max(output.duration_s, _TICK_S)
+
+    @lazy
+    def _speech_until(self) -> FloatArray:
+        """Seconds of speech before each tick, by the mean of the recognizers that can tell."""
+        speech = np.zeros(int(self.duration_s / _TICK_S) + 3)
+        for track in self.tracks.values():
+            path = track.best.lattice
+            _add_speech(
+                speech, track.best.phone, path.start_s, path.end_s, self.stretch(track.lattice)
+            )
+        totals = [np.cumsum(speech) / len(self.tracks)] * len(self.tracks) if self.tracks else []
+        for own in self.windows.values():
+            if own.timed or not self.tracks:
+                edges_s = np.column_stack([own.start_s, own.end_s]).ravel() * self.stretch(own)
+                until_s = np.repeat(np.r_[0, np.cumsum(own.speech_s)], 2)[:-1]
+                totals.append(
+                    np.interp(np.arange(len(speech)) * _TICK_S, np.r_[0, edges_s], until_s)
+                )
+        return totals[0] if len(totals) == len(self.tracks) else np.mean(totals, axis=0)
+
+    @lazy
+    def _amounts(self) -> tuple[IntArray, FloatArray]:
+        return _measure(self._speech_until, self.breaks_s)
+
+    @property
+    def each_s(self) -> FloatArray:
+        """The speech in each utterance."""
+        return self._amounts[1]
+
+    @lazy
+    def speech_s(self) -> float:
+        return float(self.each_s.sum())
+
+    def cut(self, chunk_s: float = CHUNK_S) -> Chunks:
+        """Chunks that each hold as near `chunk_s` of speech as an even split allows."""
+        return Chunks(*_cut(self._speech_until, *self._amounts, chunk_s, self.duration_s))
+
+
+@kernel
+def _measure(speech_until: FloatArray, breaks_s: FloatArray) -> tuple[IntArray, FloatArray]:
+    """The tick at which each utterance begins, and its speech."""
+    ticks, each_s = np.zeros(len(breaks_s) + 1, np.int64), np.empty(len(breaks_s) + 1)
+    stop = len(speech_until) - 1
+    for k in range(len(breaks_s), -1, -1):
+        ticks[k] = round(breaks_s[k - 1] / _TICK_S) if k else 0
+        each_s[k] = round((speech_until[stop] - speech_until[ticks[k]]) * 1e6) / 1e6
+        stop = ticks[k]
+    return ticks, each_s
+
+
+@kernel
+def _cut(
+    speech_until: FloatArray, ticks: IntArray, each_s: FloatArray, chunk_s: float, duration_s: float
+) -> tuple[FloatArray, FloatArray, IntArray]:
+    first = np.zeros(len(ticks) + 1, np.int64)
+    for k in range(len(ticks)):
+        first[k + 1] = first[k] + max(1, round(each_s[k] / chunk_s))
+    edges_s, size = np.empty(first[-1] + 1), np.empty(first[-1])
+    for k in range(len(ticks)):
+        tick, share_s = ticks[k], each_s[k] / (first[k + 1] - first[k])
+        for chunk in range(first[k], first[k + 1]):
+            before_s = speech_until[ticks[k]] + (chunk - first[k]) * share_s - NUDGE_S
+            while speech_until[tick] < before_s:
+                tick += 1
+            edges_s[chunk], size[chunk] = tick * _TICK_S, share_s / CHUNK_S
+    edges_s[-1] = max(duration_s, edges_s[-2])
+    return edges_s, size, first
+
+
+@kernel
+def _add_speech(
+    speech: FloatArray, phone: IntArray, start_s: FloatArray, end_s: FloatArray, stretch: float
+) -> None:
+    for arc in range(len(phone)):
+        if phone[arc] != EMPTY:
+            tick = int(((start_s[arc] + end_s[arc]) / 2 * stretch + NUDGE_S) / _TICK_S) + 1
+            speech[tick] += min(end_s[arc] - start_s[arc], LONGEST_PHONE_S)

@@ -1,0 +1,131 @@
+"""A trained language model: two pipelines over one set of counts."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import FloatArray
+from phonotact.decoded.embeddings import Embeddings
+from phonotact.errors import InputError
+from phonotact.language.calibration import Calibration
+from phonotact.language.counts import Rows, count, recognizer_of
+from phonotact.language.discriminant import Discriminant, Scorer
+from phonotact.language.feedback import Expansion, FeedbackSettings
+from phonotact.language.inputs import CHUNK_S, Chunks, Form, LidInput
+from phonotact.language.published import Published
+from phonotact.language.recognizers import RecognizerSet
+from phonotact.lattice import Lattice
+from phonotact.lazy import lazy
+
+Pipeline = Literal["discriminant", "published"]
+PIPELINES: tuple[Pipeline, ...] = ("discriminant", "published")
+
+LOGITS = "logits"
+
+
+def backend_key(recognizers: Iterable[str], form: Form) -> str:
+    return f"{','.join(recognizers)}:{form}"
+
+
+class StreamScorers(NamedTuple):
+    """Each stream's scorer, and the languages of their columns."""
+
+    languages: tuple[str, ...]
+    streams: dict[str, Scorer]
+
+
+@dataclass(frozen=True)
+class FusionBackend:
+    """What was fitted for one kind of input: some of the recognizers, in one form."""
+
+    fusion: dict[str, float]
+    """The weight of each stream in the discriminant's output vector."""
+    calibrations: dict[str, dict[str, Calibration]]
+    """By pipeline and expansion. The published pipeline needs all the phone recognizers."""
+
+
+@dataclass(frozen=True, eq=False)
+class LanguageIdModel:
+    languages: tuple[str, ...]
+    recognizers: RecognizerSet
+    lattice_recognizers: tuple[str, ...]
+    """Those whose lattices it was calibrated on. Of the others it takes the best path."""
+    streams: dict[str, Discriminant]
+    published: Published | None
+    """None if there is no phone recognizer."""
+    backends: dict[str, FusionBackend]
+    feedback: dict[str, FeedbackSettings]
+    """By pipeline."""
+    pipeline: Pipeline
+    expansion: Expansion
+
+    @lazy
+    def scorers(self) -> StreamScorers:
+        return StreamScorers(
+            self.languages, {name: own.scorer for name, own in self.streams.items()}
+        )
+
+    def prepare(self, phones: Mapping[str, Lattice], vectors: Mapping[str, Embeddings]) -> LidInput:
+        return self.recognizers.prepare(phones, vectors).best_paths(but=self.lattice_recognizers)
+
+    def backend(self, speech: LidInput) -> FusionBackend:
+        """The profile for this input. A model trained on poorer input treats it as that."""
+        forms: list[Form] = ["lattice", "path", "string"]
+        keys = (backend_key(speech.recognizers, form) for form in forms[forms.index(speech.form) :])
+        backend = next(self.backends[key] for key in keys if key in self.backends)
+        for name, windows in speech.windows.items():
+            if (f"{name}/{LOGITS}" in backend.fusion) != bool(windows.languages):
+                cause = (
+                    "for this name, the model takes either `audio` or `vectors`, as it was trained"
+                )
+                raise InputError(cause, f"vectors.{name}")
+        return backend
+
+
+class Analysis:
+    """One utterance under one model: its chunks, their counts and their output vectors."""
+
+    def __init__(self, model: LanguageIdModel, speech: LidInput, chunk_s: float = CHUNK_S) -> None:
+        self.model = model
+        self.speech = speech
+        self.chunks = speech.cut(chunk_s)
+        self.backend = model.backend(speech)
+        streams = [name for name in self.backend.fusion if name in model.streams]
+        self.counts = {name: count(speech, self.chunks, name) for name in streams}
+
+    @lazy
+    def features(self) -> dict[str, Rows]:
+        streams, size = self.model.streams, self.chunks.size
+        return {s: streams[s].vocabulary.rows(rows, size) for s, rows in self.counts.items()}
+
+    def is_path(self, stream: str) -> bool:
+        track = self.speech.tracks.get(recognizer_of(stream))
+        return track is None or not track.lattice.has_choices
+
+    def outputs(self, pipeline: Pipeline, scorers: StreamScorers | None = None) -> FloatArray:
+        """The output vector of each chunk. `scorers` stand in for the discriminant's own."""
+        if pipeline == "published" and self.model.published:
+            return self.model.published.outputs(self.counts)
+        languages, streams = scorers or self.model.scorers
+        scores = {
+            name: (streams[name].path if self.is_path(name) else streams[name].lattice)(rows)
+            for name, rows in self.features.items()
+        }
+        return fuse(scores | own_opinions(self.speech, self.chunks, languages), self.backend.fusion)
+
+
+def own_opinions(
+    speech: LidInput, chunks: Chunks, languages: tuple[str, ...]
+) -> dict[str, FloatArray]:
+    """The logits of acoustic models that have them. They are fused like a stream's scores."""
+    return {
+        f"{name}/{LOGITS}": windows.means(windows.logits_of(languages), chunks.edges_s)
+        for name, windows in speech.windows.items()
+        if windows.languages
+    }
+
+
+def fuse(scores: Mapping[str, FloatArray], weights: Mapping[str, float]) -> FloatArray:
+    return np.asarray(sum(weight * scores[name] for name, weight in weights.items()))

@@ -1,0 +1,67 @@
+"""A recognizer's phone set, and the mapping of a lattice's labels onto it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from phonotact.arrays import IntArray
+from phonotact.errors import InputError, quoted
+from phonotact.lattice.labels import match_phone, phone_keys
+from phonotact.lattice.lattice import EMPTY, Lattice
+from phonotact.lazy import lazy
+
+UNKNOWN = -1
+
+MAX_UNKNOWN = 0.1
+"""A rare phone can be missing from training data. A tenth of the speech cannot."""
+
+
+@dataclass(frozen=True, eq=False)
+class PhoneSet:
+    """Phones numbered from 1. Number `EMPTY` is a pause."""
+
+    phones: tuple[str, ...]
+
+    @classmethod
+    def of(cls, lattices: Iterable[Lattice]) -> "PhoneSet":
+        symbols = {symbol for lattice in lattices for symbol in lattice.symbols}
+        return cls(tuple(sorted(phone_keys(symbols))))
+
+    @property
+    def size(self) -> int:
+        """The number of phones, with the pause."""
+        return len(self.phones) + 1
+
+    @lazy
+    def _numbers(self) -> dict[str, int]:
+        return {phone: number for number, phone in enumerate(("", *self.phones))}
+
+    @lazy
+    def _caseless(self) -> bool:
+        spelt = "".join(self.phones)
+        return spelt.isupper() or spelt.islower()
+
+    @lru_cache(maxsize=4096)  # noqa: B019 - phone sets are few, and live as long as their model
+    def number(self, symbol: str) -> int:
+        """The number of the phone that `symbol` means, or `UNKNOWN`."""
+        if symbol in self._numbers:
+            return self._numbers[symbol]
+        phone = match_phone(symbol, self._numbers, caseless=self._caseless)
+        return UNKNOWN if phone is None else self._numbers[phone]
+
+    def arcs(self, lattice: Lattice) -> IntArray:
+        """The phone on each arc. A few unknown ones become pauses; many are an error."""
+        numbers = list(map(self.number, lattice.symbols))
+        phone = np.array(numbers, np.int32)[lattice.label]
+        if UNKNOWN not in numbers:
+            return phone
+        unknown = phone == UNKNOWN
+        if lattice.posterior[unknown].sum() > MAX_UNKNOWN * lattice.posterior[phone != EMPTY].sum():
+            strangers = [lattice.symbols[label] for label in np.unique(lattice.label[unknown])[:6]]
+            raise InputError(
+                f"{', '.join(map(quoted, strangers))}: not in this recognizer's phone set, which "
+                f"is {' '.join(self.phones)}. Send its output, or train a model on yours"
+            )
+        return phone.clip(EMPTY)

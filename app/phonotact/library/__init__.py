@@ -1,0 +1,5 @@
+"""The Python door. It takes what the HTTP API takes, and calls the same services."""
+
+from phonotact.library.service import Service, find, identify, open, out_of_language
+
+__all__ = ["Service", "find", "identify", "open", "out_of_language"]

@@ -1,0 +1,52 @@
+"""The stored names of a terms part's fields. They never change, whatever the classes' do."""
+
+from phonotact.gate.features import Phonotactics
+from phonotact.gate.model import Gate
+from phonotact.lattice.lexicon import Lexicon, WordTable
+from phonotact.models.codec import ARRAY, VALUE, DictOf, Field, ListOf, Record
+from phonotact.models.language_schema import LINEAR, NAMES, PHONE_SET, VOCABULARY
+from phonotact.network import Network
+from phonotact.terms.dictionary import Dictionary
+from phonotact.terms.g2p import G2P
+from phonotact.terms.model import HitScorers, TermsBackend, TermsModel
+from phonotact.terms.phonetic import PhoneticModel
+
+_NETWORK = Record(Network, weights=ListOf(ARRAY), biases=ListOf(ARRAY))
+_WORD_TABLE = Record(WordTable, words=ARRAY, values=ARRAY)
+
+_DICTIONARY = Record(
+    Dictionary,
+    lexicon=Record(Lexicon, phone_set=PHONE_SET, words=ARRAY, pronunciations=ARRAY),
+    speller=Field(
+        "g2p", Record(G2P, alphabet=VALUE, sounds=Field("phones", ARRAY), network=_NETWORK)
+    ),
+    unigrams=_WORD_TABLE,
+)
+_GATE = Record(
+    Gate,
+    word_odds=_WORD_TABLE,
+    phonotactics=Record(Phonotactics, vocabularies=DictOf(VOCABULARY), scorers=DictOf(LINEAR)),
+    local=_NETWORK,
+    calibration=_NETWORK,
+    published=_NETWORK,
+    window_s=VALUE,
+)
+_SCORERS = Record(
+    HitScorers,
+    acoustic_weight=VALUE,
+    words=_NETWORK,
+    phrases=_NETWORK,
+    sound_model=Field("phonetic_model", Record(PhoneticModel, network=_NETWORK, reach=ARRAY)),
+    sounds=Field("phonetic", _NETWORK),
+    unknown_words=_NETWORK,
+    unknown_above=VALUE,
+)
+_BACKEND = Record(TermsBackend, gate=_GATE, scorers=_SCORERS, gate_mode=VALUE, gate_threshold=VALUE)
+
+TERMS_MODEL = Record(
+    TermsModel,
+    language=VALUE,
+    recognizers=NAMES,
+    dictionary=_DICTIONARY,
+    variants=Field("backends", DictOf(_BACKEND)),
+)

@@ -1,0 +1,1 @@
+"""Acoustic models that turn audio into decoded channels. Only this package knows which they are."""

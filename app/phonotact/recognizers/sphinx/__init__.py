@@ -1,0 +1,1 @@
+"""PocketSphinx with its US English models."""

@@ -1,0 +1,1 @@
+"""What callers may ask, with its checks. HTTP and the Python API take the same fields."""

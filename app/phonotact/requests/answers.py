@@ -1,0 +1,36 @@
+"""From a checked request to the service that answers it, for requests that take several steps."""
+
+from phonotact.gate.analysis import GateOptions
+from phonotact.requests.terms import (
+    OutOfLanguageRequest,
+    RecordingRequest,
+    SearchRequest,
+    TermsRequest,
+)
+from phonotact.services.collections import RecordingInfo
+from phonotact.services.container import Services
+from phonotact.services.out_of_language import OutOfLanguageResult, out_of_language
+from phonotact.services.search import SearchResult
+from phonotact.services.terms import TermsResult, find_terms
+
+
+def find(services: Services, request: TermsRequest) -> TermsResult:
+    channels = services.terms_ingest().channels(request.speech())
+    gate = GateOptions(request.detector)
+    return find_terms(services.models, channels, request.queries(), request.options(), gate)
+
+
+def find_foreign(services: Services, request: OutOfLanguageRequest) -> OutOfLanguageResult:
+    channels = services.terms_ingest().channels(request.speech())
+    return out_of_language(services.models, channels, *request.options(), frames=request.frames)
+
+
+def store(services: Services, name: str, id_: str, request: RecordingRequest) -> RecordingInfo:
+    channels = services.terms_ingest().channels(request.speech())
+    return services.collections.put(name, id_, channels, request.metadata)
+
+
+def search(services: Services, name: str, request: SearchRequest) -> SearchResult:
+    return services.search.page(
+        name, request.queries(), request.options(), request.wanted(), request.limit, request.cursor
+    )

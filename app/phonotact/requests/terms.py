@@ -1,0 +1,111 @@
+"""Requests to search speech, to store it, and to search what is stored."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+
+from phonotact import limits
+from phonotact.archive.recordings import Filter
+from phonotact.errors import InputError
+from phonotact.gate.analysis import GateOptions
+from phonotact.gate.model import Detector
+from phonotact.ingest.speech import SpeechInput
+from phonotact.requests.fields import (
+    AnyOutput,
+    AnyPhones,
+    Name,
+    Share,
+    Strict,
+    Tags,
+    Terms,
+    to_audio,
+    to_output,
+    to_phones,
+    to_queries,
+)
+from phonotact.terms.model import GateMode
+from phonotact.terms.options import Match, SearchOptions, TermQuery
+
+
+class TermsSpeech(Strict):
+    words: AnyOutput | None = None
+    """A word lattice or a transcript, with times."""
+    phones: AnyPhones | None = None
+    """A phone recognizer's output for the same speech.
+
+    It sharpens the gate and the search by sound.
+    """
+    audio: AnyOutput | None = None
+    """In place of those: WAV, FLAC, MP3, Ogg, M4A, WebM or SPHERE, as a file or in base64."""
+    language: Name | None = None
+    """The language of the words, if the file does not say."""
+
+    def speech(self) -> SpeechInput:
+        if self.words is None and self.audio is None:
+            raise InputError("give `words` or `audio`", "words")
+        words = None if self.words is None else to_output(self.words, "words")
+        words, audio = (
+            given._replace(options=replace(given.options, language=self.language))
+            if given and self.language
+            else given
+            for given in (words, to_audio(self.audio))
+        )
+        return SpeechInput(words, to_phones(self.phones), audio)
+
+
+class GateFields(Strict):
+    gate: GateMode | None = None
+    """By default the model's, and none for a recognizer that it was not trained on."""
+    gate_threshold: Share | None = None
+    """Speech is foreign where `in_language` is under this."""
+
+
+class SearchFields(GateFields):
+    terms: Terms
+    min_score: Share = 0.01
+    match: Match = "both"
+    """Look for the terms as words, as sounds, or both."""
+    search_foreign: bool = False
+    """Let matches by sound stand inside foreign stretches."""
+
+    def queries(self) -> list[TermQuery]:
+        return to_queries(self.terms)
+
+    def options(self) -> SearchOptions:
+        return SearchOptions(
+            self.gate, self.gate_threshold, self.min_score, self.match, self.search_foreign
+        )
+
+
+class TermsRequest(SearchFields, TermsSpeech):
+    detector: Detector = "fused"
+    """`published` gates by the six measures alone."""
+
+
+class OutOfLanguageRequest(GateFields, TermsSpeech):
+    frames: bool = False
+    detector: Detector = "fused"
+    window: Annotated[float, Field(ge=0, le=30)] | None = None
+    """The `published` detector's median filter, in seconds."""
+
+    def options(self) -> tuple[SearchOptions, GateOptions]:
+        return SearchOptions(self.gate, self.gate_threshold), GateOptions(
+            self.detector, self.window
+        )
+
+
+class RecordingRequest(TermsSpeech):
+    metadata: Tags = {}
+    """Strings, numbers, booleans or lists of them, for a search to filter on."""
+
+
+class SearchRequest(SearchFields):
+    filter: Tags = {}
+    """Each metadata key, and `language`, must have this value or one of these."""
+    limit: Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)] = 100
+    """Hits for each term."""
+    cursor: str | None = None
+
+    def wanted(self) -> Filter:
+        return {key: one if isinstance(one, list) else [one] for key, one in self.filter.items()}

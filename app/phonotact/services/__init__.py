@@ -1,0 +1,1 @@
+"""Use cases, shared by HTTP, the command line and Python. Transactions begin and end here."""

@@ -1,0 +1,75 @@
+"""The services of one process, each made when it is first needed."""
+
+from functools import cached_property
+
+from phonotact.ingest.needs import Needs
+from phonotact.ingest.speech import Ingest
+from phonotact.models import folder
+from phonotact.progress import Progress, silent
+from phonotact.recognizers.registry import RecognizerSettings, Registry
+from phonotact.services.collections import Collections
+from phonotact.services.language import LanguageIdentifier
+from phonotact.services.reference_cache import ReferenceCache
+from phonotact.services.references import References
+from phonotact.services.search import Search
+from phonotact.settings import Settings
+from phonotact.store.database import Database
+from phonotact.workers import Pool
+
+
+class Services:
+    """Recognizers may use up to `n_workers` more processes."""
+
+    def __init__(self, settings: Settings, n_workers: int = 0) -> None:
+        self.settings = settings
+        self._pool = Pool(n_workers)
+
+    @cached_property
+    def models(self) -> folder.Models:
+        return folder.load(self.settings.model)
+
+    @cached_property
+    def registry(self) -> Registry:
+        return Registry(RecognizerSettings.of(self.settings), self._pool)
+
+    @cached_property
+    def database(self) -> Database:
+        database = Database(self.settings.database_url.get_secret_value())
+        database.migrate()
+        return database
+
+    @cached_property
+    def reference_cache(self) -> ReferenceCache:
+        return ReferenceCache(self.models.language, self.database)
+
+    @cached_property
+    def language(self) -> LanguageIdentifier:
+        return LanguageIdentifier(self.models.language, self.reference_cache, self.registry)
+
+    @cached_property
+    def references(self) -> References:
+        model = self.models.language.model
+        return References(model, self.database, self.reference_cache, self.language.ingest())
+
+    @cached_property
+    def collections(self) -> Collections:
+        return Collections(self.models, self.database)
+
+    @cached_property
+    def search(self) -> Search:
+        return Search(self.models, self.database)
+
+    def terms_ingest(self, progress: Progress = silent) -> Ingest:
+        """The way in for speech that is to be searched or stored."""
+        parts = [part.model for part in self.models.all_terms]
+        return Ingest(self.registry, Needs.for_terms(parts, self.registry.outputs), progress)
+
+    def load(self) -> None:
+        """Do now what a server's first requests would fail on."""
+        _ = self.references, self.collections, self.search, self.terms_ingest()
+        self.registry.check_settings()
+
+    def close(self) -> None:
+        self._pool.close()
+        if "database" in vars(self):
+            self.database.close()

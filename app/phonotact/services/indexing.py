@@ -1,0 +1,139 @@
+"""Indexing files into a collection. Workers read and score; the parent writes, in batches."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from phonotact.archive import recordings
+from phonotact.archive.entries import Metadata, make_entry
+from phonotact.archive.recordings import RecordingEntry, content_of
+from phonotact.errors import PhonotactError, quoted
+from phonotact.ingest.files import FileSet, Item, Source
+from phonotact.ingest.provenance import Naming, Provenance
+from phonotact.ingest.speech import Ingest
+from phonotact.ingest.spool import Spool
+from phonotact.progress import Watch
+from phonotact.services.bulk import Report, models_of
+from phonotact.services.collections import Collections
+from phonotact.store.database import Database
+from phonotact.workers import in_workers
+
+_BATCH_S = 3600.0
+_BATCH_RECORDINGS = 500
+_KEEP_BOTH = "To keep both, give --ids-from-paths or --id-prefix"
+
+
+@dataclass(frozen=True)
+class IndexJob:
+    sources: Sequence[Source]
+    """The words or audio, and then any phones."""
+    metadata: Metadata
+    naming: Naming
+    replace: bool
+    """Whether a recording may replace one that came from elsewhere."""
+    model: Path | None
+    workers: int
+
+
+class _Scored(NamedTuple):
+    item: str
+    entries: list[RecordingEntry]
+    failures: list[str]
+
+
+def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: Watch) -> Report:
+    """What was indexed with the same content and options is passed over, so a rerun resumes."""
+    report, owners = Report(), dict[str, str]()
+    with database.read() as connection:
+        collection = recordings.find_collection(connection, name)
+        stored = {} if collection is None else recordings.sources(connection, collection)
+    collections = Collections(models_of(job.model), database)
+    with TemporaryDirectory(prefix="phonotact-") as scratch:
+        files = FileSet(ingest, job.sources, Spool(Path(scratch)))
+        provenance = Provenance(files, job.naming, job.metadata)
+        items = files.items(lambda error: report.failures.append(str(error)), job.workers, watch)
+        changed = _changed(items, provenance, stored, owners, report)
+        scored = in_workers(partial(_score, job, provenance), changed, job.workers)
+        for batch in _batches(_unique(watch(scored, "Indexing"), owners, report)):
+            taken = collections.store(name, batch, replace=job.replace)
+            report.count(entry for entry in batch if entry.name not in taken)
+            report.failures += [
+                f"{owners[id_]}: the id {quoted(id_)} is taken by {path or 'another recording'}. "
+                f"{_KEEP_BOTH}. To replace it, give --replace"
+                for id_, path in taken.items()
+            ]
+    return report
+
+
+def _changed(
+    items: Iterable[Item],
+    provenance: Provenance,
+    stored: dict[str, str],
+    owners: dict[str, str],
+    report: Report,
+) -> Iterator[Item]:
+    """An item is unchanged if all of its recordings are stored, with their present phones."""
+    by_content = defaultdict(list)
+    for id_, source in stored.items():
+        by_content[content_of(source)].append(id_)
+    for item in items:
+        content = provenance.content(item)
+        held = by_content.get(content, [])
+        is_whole = all(
+            stored[id_] == provenance.source(item, content, id_, len(held)) for id_ in held
+        )
+        if held and is_whole and owners.keys().isdisjoint(held):
+            owners.update(dict.fromkeys(held, item.name))
+            report.unchanged += len(held)
+        else:
+            yield item
+
+
+def _score(job: IndexJob, provenance: Provenance, item: Item) -> _Scored:
+    try:
+        decoded = provenance.files.decode(item)
+    except PhonotactError as error:
+        return _Scored(item.name, [], [str(error)])
+    scored, content = _Scored(item.name, [], []), provenance.content(item)
+    for recording, channels in decoded.items():
+        try:
+            id_ = provenance.id_of(item, recording)
+            entry = make_entry(models_of(job.model), id_, channels, job.metadata)
+        except PhonotactError as error:
+            scored.failures.append(f"{item.name}, recording {quoted(recording)}: {error}")
+            continue
+        source = provenance.source(item, content, id_, len(decoded))
+        scored.entries.append(entry._replace(source=source, path=provenance.path(item)))
+    return scored
+
+
+def _unique(
+    scored: Iterable[_Scored], owners: dict[str, str], report: Report
+) -> Iterator[RecordingEntry]:
+    """Two files with one id would replace each other unseen, so the second is refused."""
+    for item, entries, failures in scored:
+        report.failures += failures
+        for entry in entries:
+            if (owner := owners.setdefault(entry.name, item)) == item:
+                yield entry
+            else:
+                report.failures.append(
+                    f"{item}: the id {quoted(entry.name)} is taken by {owner}. "
+                    "To keep both, give --ids-from-paths"
+                )
+
+
+def _batches(entries: Iterable[RecordingEntry]) -> Iterator[list[RecordingEntry]]:
+    batch, length_s = [], 0.0
+    for entry in entries:
+        batch.append(entry)
+        length_s += sum(channel.duration_s for channel in entry.channels)
+        if length_s >= _BATCH_S or len(batch) >= _BATCH_RECORDINGS:
+            yield batch
+            batch, length_s = [], 0.0
+    if batch:
+        yield batch

@@ -1,0 +1,132 @@
+"""Which language was spoken?"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, ParamSpec, TypeVar
+
+from phonotact import work
+from phonotact.decoded.channel import UNNAMED
+from phonotact.errors import InputError, LimitError, PhonotactError, blame
+from phonotact.formats.options import ReadOptions
+from phonotact.ingest.files import FileSet, Source
+from phonotact.ingest.needs import Needs
+from phonotact.ingest.speech import Ingest, Pending, SpeechInput
+from phonotact.language.identify import LidOptions
+from phonotact.language.model import LanguageIdModel
+from phonotact.models.folder import ModelPart
+from phonotact.progress import Progress, silent
+from phonotact.recognizers.registry import Registry
+from phonotact.services.language_results import LanguageResult, combined, identify_channel
+from phonotact.services.reference_cache import ReferenceCache
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+ItemError = InputError | LimitError
+"""What is wrong with one query of a batch."""
+
+_RESULT_BYTES = 30_000
+
+
+class LanguageQuery(NamedTuple):
+    speech: SpeechInput
+    options: LidOptions
+
+
+@dataclass(frozen=True)
+class LanguageIdentifier:
+    part: ModelPart[LanguageIdModel]
+    references: ReferenceCache
+    registry: Registry
+
+    def identify(self, query: LanguageQuery) -> LanguageResult:
+        (result,) = self.identify_each([query])
+        if isinstance(result, PhonotactError):
+            raise result
+        return result
+
+    def identify_each(
+        self, queries: Sequence[LanguageQuery | ItemError]
+    ) -> Iterator[LanguageResult | ItemError]:
+        """In order: each query's result, or what is wrong with it.
+
+        All are read, and counted against the request's limits, before any is scored.
+        """
+        ingests = [self.ingest(timeline=timeline) for timeline in (False, True)]
+        pending = [
+            _or_error(self._read, ingests, query) if isinstance(query, LanguageQuery) else query
+            for query in work.paced(queries)
+        ]
+        corpus = self.references.current()
+
+        def answer(read: Pending, options: LidOptions) -> LanguageResult:
+            channels = work.paced(ingests[options.timeline].finish(read))
+            return combined([identify_channel(self.part, corpus, c, options) for c in channels])
+
+        for read in pending:
+            yield read if isinstance(read, PhonotactError) else _or_error(answer, *read)
+
+    def identify_files(
+        self,
+        paths: Sequence[tuple[str | None, Path]],
+        reading: ReadOptions,
+        options: LidOptions,
+        progress: Progress,
+    ) -> tuple[list[LanguageResult], list[PhonotactError]]:
+        """A result for each channel of each recording, and the errors of those that have none.
+
+        Each path comes with its recognizer's name, or None to take that from the options, from a
+        file name such as `NAME.ctm`, or from a model that has only one.
+        """
+        by_recognizer: dict[str, list[Path]] = {}
+        for given, path in paths:
+            stem = path.name.partition(".")[0]
+            stem = stem if stem in self.part.model.recognizers.phones else UNNAMED
+            by_recognizer.setdefault(given or reading.recognizer or stem, []).append(path)
+        sources = [
+            Source("phones", its_paths, reading.of_phones, name)
+            for name, its_paths in by_recognizer.items()
+        ]
+        files = FileSet(self.ingest(timeline=options.timeline, progress=progress), sources)
+        corpus, results, failures = self.references.current(), [], list[PhonotactError]()
+        for channel in files.channels(failures.append):
+            try:
+                with blame(channel.origin.recording or ""):
+                    results.append(identify_channel(self.part, corpus, channel, options))
+            except PhonotactError as error:
+                if (error.field or "").endswith(("candidates", "priors", "expansion")):
+                    raise
+                failures.append(error)
+        return results, failures
+
+    def ingest(self, *, timeline: bool = False, progress: Progress = silent) -> Ingest:
+        known, offered = self.part.model.recognizers, self.registry.outputs
+        return Ingest(
+            self.registry, Needs.for_language(known, offered, timeline=timeline), progress
+        )
+
+    def _read(self, ingests: Sequence[Ingest], query: LanguageQuery) -> tuple[Pending, LidOptions]:
+        pending = ingests[query.options.timeline].read(query.speech)
+        work.spend(work.FEEDBACK, pending.n_channels * self._n_feedback(query.options))
+        work.reserve(pending.n_channels * _RESULT_BYTES)
+        return pending, query.options
+
+    def _n_feedback(self, options: LidOptions) -> int:
+        """The entries of `feedback` that a published expansion lists for one channel."""
+        model = self.part.model
+        expansion = options.expansion or model.expansion
+        if expansion in ("none", "labelled"):
+            return 0
+        settings = replace(model.feedback[model.pipeline], **options.settings)
+        counts = {"utterances": settings.n_utterances, "clusters": settings.n_clusters}
+        return counts.get(expansion, settings.n_relevant)
+
+
+def _or_error(function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T | ItemError:
+    try:
+        return function(*arguments, **named)
+    except work.QuotaError:
+        raise
+    except (InputError, LimitError) as error:
+        return error

@@ -1,0 +1,160 @@
+"""The answer to "which language was spoken?" as callers get it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from phonotact.arrays import batched
+from phonotact.decoded.channel import DecodedChannel
+from phonotact.decoded.spans import LanguageSpan, shares_of
+from phonotact.language.corpus import Corpus
+from phonotact.language.feedback import Expansion
+from phonotact.language.identify import MIN_SPEECH_S, Answers, LidOptions, Reason, identify
+from phonotact.language.model import LanguageIdModel, Pipeline
+from phonotact.models.folder import ModelPart
+
+_UNTRAINED = "The model was not trained or measured on `{}`: this is Whisper's own answer."
+_EXPLANATIONS: dict[Reason, str] = {
+    "no_speech": "There is no speech in this output.",
+    "too_little_speech": f"There is too little speech: it takes at least {MIN_SPEECH_S} s.",
+    "unknown_language": (
+        "The speech fits none of the model's languages, or it mixes several. Give `candidates` "
+        "to choose all the same, or ask for the `timeline`."
+    ),
+}
+
+
+@dataclass(slots=True)
+class Score:
+    language: str
+    llr: float
+    """The calibrated log-likelihood ratio of this language against the others."""
+    probability: float
+
+
+@dataclass(slots=True)
+class Feedback:
+    id: str
+    """A reference's id, once for each of its chunks that was used; or a cluster's."""
+    language: str
+    similarity: float
+    """The cosine of the output vectors."""
+
+
+@dataclass(frozen=True)
+class TimelineSpan:
+    start: float
+    end: float
+    language: str
+    probability: float
+
+
+@dataclass(slots=True)
+class LanguageResult:
+    language: str | None
+    reason: Reason | Literal["several_parts"] | None
+    """Why `language` is null."""
+    scores: list[Score]
+    """Every candidate, best first."""
+    speech: float
+    """Seconds of speech, without pauses and noise."""
+    pipeline: Pipeline
+    expansion: Expansion
+    feedback: list[Feedback]
+    model: str
+    notes: list[str]
+    recording: str | None = None
+    channel: str | None = None
+    timeline: list[TimelineSpan] | None = None
+    shares: dict[str, float] | None = None
+    """With `timeline`: each language's share of the speech."""
+    parts: "list[LanguageResult] | None" = None
+    """A result for each recording and channel, when there are several."""
+
+
+def combined(results: list[LanguageResult]) -> LanguageResult:
+    """One answer for the channels of one query."""
+    if len(results) == 1:
+        return results[0]
+    first = results[0]
+    return replace(
+        first,
+        language=None,
+        reason="several_parts",
+        scores=[
+            Score(name, 0.0, 1 / len(first.scores))
+            for name in sorted(s.language for s in first.scores)
+        ],
+        speech=round(sum(result.speech for result in results), 2),
+        feedback=[],
+        notes=[
+            *(note for note in first.notes if all(note in result.notes for result in results)),
+            f"There are {len(results)} recordings or channels. `parts` has each one's answer.",
+        ],
+        recording=None,
+        channel=None,
+        timeline=None,
+        shares=None,
+        parts=results,
+    )
+
+
+def identify_channel(
+    part: ModelPart[LanguageIdModel], corpus: Corpus, channel: DecodedChannel, options: LidOptions
+) -> LanguageResult:
+    speech = part.model.prepare(channel.phones, channel.embeddings)
+    notes = channel.notes + [
+        f"The model was not trained on lattices of `{name}`, so it took the best path."
+        for name, lattice in channel.phones.items()
+        if lattice.has_choices and name not in part.model.lattice_recognizers
+    ]
+    names = channel.origin.recording, channel.origin.channel
+    return next(
+        results_of(identify(part.model, corpus, speech, options), part, corpus, [names], notes)
+    )
+
+
+def results_of(
+    answers: Answers,
+    part: ModelPart[LanguageIdModel],
+    corpus: Corpus,
+    names: Sequence[tuple[str | None, str | None]],
+    notes: Sequence[str],
+) -> Iterator[LanguageResult]:
+    """`names` has each utterance's recording and channel."""
+    order, row = np.lexsort((-answers.llr, -answers.probability)), np.arange(len(names))[:, None]
+    ranked = (
+        np.array(answers.languages, object)[order],
+        answers.llr[row, order],
+        answers.probability[row, order],
+    )
+    scores = batched(map(Score, *(column.ravel().tolist() for column in ranked)), order.shape[1])
+    spans, speech_s = answers.spans, answers.speech_s.round(2).tolist()
+    for k, (language, reason) in enumerate(zip(answers.named, answers.reasons, strict=True)):
+        own_notes = [*notes, *answers.notes]
+        if reason:
+            own_notes.append(_EXPLANATIONS[reason])
+        elif language not in corpus.scorers.languages:
+            own_notes.append(_UNTRAINED.format(language))
+        yield LanguageResult(
+            language,
+            reason,
+            next(scores),
+            speech_s[k],
+            answers.pipeline,
+            answers.expansion,
+            [Feedback(entry.id, entry.language, cosine) for entry, cosine in answers.feedback[k]],
+            part.id,
+            own_notes,
+            *names[k],
+            None if spans is None else [_span(span) for span in spans],
+            None if spans is None else shares_of(spans),
+        )
+
+
+def _span(span: LanguageSpan) -> TimelineSpan:
+    return TimelineSpan(
+        round(span.start_s, 3), round(span.end_s, 3), span.language, span.probability
+    )

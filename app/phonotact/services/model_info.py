@@ -1,0 +1,64 @@
+"""What the loaded model can do."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from phonotact.language.corpus import Corpus
+from phonotact.language.feedback import Expansion, FeedbackSettings
+from phonotact.language.model import Pipeline
+from phonotact.models.folder import Models
+from phonotact.recognizers.registry import Registry, has_audio_extra
+from phonotact.terms.model import GateMode
+
+
+@dataclass(frozen=True)
+class TermsInfo:
+    id: str
+    about: str
+    language: str
+    recognizers: list[str]
+    """The gate and the hit scores apply by default to output that has one of these names."""
+    phones: str
+    """The phones of `pronunciations`."""
+    takes_phones: bool
+    takes_audio: bool
+    calibrates_hits: bool
+    searches_sounds: bool
+    gate: GateMode
+    gate_threshold: float
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    id: str
+    about: str
+    languages: list[str]
+    """Those that it was trained and measured on. From audio it names Whisper's others too."""
+    enrolled: list[str]
+    """Those that references have added."""
+    recognizers: dict[str, dict[str, Any]]
+    pipeline: Pipeline
+    expansion: Expansion
+    settings: FeedbackSettings
+    terms: TermsInfo
+    """The part for output that none was trained on."""
+    all_terms: list[TermsInfo]
+    audio: dict[str, str]
+    """The recognizers that can take audio here, each with the fingerprint of its weights."""
+
+
+def describe(models: Models, corpus: Corpus, registry: Registry) -> ModelInfo:
+    part, model = models.language, models.language.model
+    return ModelInfo(
+        part.id,
+        part.manifest["about"],
+        list(model.languages),
+        list(corpus.scorers.languages[len(model.languages) :]),
+        part.manifest["recognizers"],
+        model.pipeline,
+        model.expansion,
+        model.feedback[model.pipeline],
+        TermsInfo(**models.terms.manifest),
+        [TermsInfo(**terms.manifest) for terms in models.all_terms],
+        {each.name: each.fingerprint for each in registry.recognizers if has_audio_extra()},
+    )

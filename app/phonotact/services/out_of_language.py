@@ -1,0 +1,87 @@
+"""Where was the speech in another language?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from phonotact import limits, work
+from phonotact.arrays import FloatArray
+from phonotact.decoded.channel import DecodedChannel
+from phonotact.errors import LimitError
+from phonotact.gate.analysis import GateAnalysis, GateOptions
+from phonotact.gate.measures import measure
+from phonotact.gate.model import refined
+from phonotact.lattice import Origin
+from phonotact.models.folder import Models
+from phonotact.services.terms import Segment, describe, score_channel, segments_of
+from phonotact.terms.gating import HitGate
+from phonotact.terms.options import SearchOptions
+
+
+@dataclass(frozen=True)
+class Frames:
+    """100 values a second, from time 0."""
+
+    in_language: list[float] | None
+    c_max: list[float]
+    c_mean: list[float]
+    e_word: list[float]
+    e_phone: list[float] | None
+    w_lat: list[float]
+    n_act: list[float]
+    recording: str | None
+    channel: str | None
+
+
+@dataclass(frozen=True)
+class OutOfLanguageResult:
+    language: str
+    segments: list[Segment]
+    frames: Frames | None
+    parts: list[Frames] | None
+    """In place of `frames`, when there are several recordings or channels."""
+    notes: list[str]
+
+
+def out_of_language(
+    models: Models,
+    channels: Sequence[DecodedChannel],
+    options: SearchOptions,
+    gate_options: GateOptions,
+    *,
+    frames: bool,
+) -> OutOfLanguageResult:
+    if frames and sum(channel.duration_s for channel in channels) > limits.FRAMES_S:
+        raise LimitError(f"frames are listed for up to {limits.FRAMES_S / 3600:g} hours", "frames")
+    segments, tracks, notes = list[Segment](), list[Frames](), list[str]()
+    language = models.terms.model.language
+    for decoded in work.paced(channels):
+        scored = score_channel(models, decoded, gate_options)
+        language = scored.model.language
+        gating = HitGate(scored.model, options).gating(scored.input_code)
+        notes += describe(scored, decoded, is_gated=gating is not None)
+        if gating:
+            segments += segments_of(scored.foreign_segments(gating.threshold), decoded.origin)
+        if frames:
+            tracks.append(_frames(scored.gate, decoded.origin, is_gated=gating is not None))
+    single, several = (tracks[0], None) if len(tracks) == 1 else (None, tracks or None)
+    return OutOfLanguageResult(language, segments, single, several, list(dict.fromkeys(notes)))
+
+
+def _frames(gate: GateAnalysis, origin: Origin, *, is_gated: bool) -> Frames:
+    measures = measure(gate.inputs)
+    n_values = len(measures.c_max)
+    return Frames(
+        in_language=_rounded(refined(gate.track.probability, n_values)) if is_gated else None,
+        c_max=_rounded(measures.c_max),
+        c_mean=_rounded(measures.c_mean),
+        e_word=_rounded(measures.e_word),
+        e_phone=None if measures.e_phone is None else _rounded(measures.e_phone),
+        w_lat=_rounded(measures.w_lat),
+        n_act=_rounded(measures.n_act),
+        recording=origin.recording,
+        channel=origin.channel,
+    )
+
+
+def _rounded(values: FloatArray) -> list[float]:
+    return list((values.round(6) + 0.0).tolist())  # adding 0 turns -0.0 into 0.0

@@ -1,0 +1,57 @@
+"""Scoring stored recordings again under a new model."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from phonotact.archive import recordings
+from phonotact.archive.entries import rescored_entry
+from phonotact.archive.recordings import RecordingEntry, StoredChannel
+from phonotact.errors import PhonotactError, quoted
+from phonotact.ingest.digest import digest
+from phonotact.progress import Watch
+from phonotact.services.bulk import Report, models_of
+from phonotact.services.collections import find_collection, stale_recordings
+from phonotact.store.database import Database
+from phonotact.workers import in_workers
+
+
+def rescore(
+    database: Database, name: str, model: Path | None, workers: int, watch: Watch
+) -> Report:
+    """Rescore, from their stored lattices, the recordings that another model scored."""
+    report = Report()
+    with database.read() as connection:
+        collection = find_collection(connection, name)
+        stale = stale_recordings(connection, collection, models_of(model))
+
+    def stored() -> Iterator[tuple[str, list[StoredChannel]]]:
+        for recording in stale:
+            with database.read() as connection:
+                channels = recordings.load(connection, collection, recording)
+            if channels:
+                yield recording, channels
+
+    for before, entry in watch(in_workers(partial(_score, model), stored(), workers), "Rescoring"):
+        if isinstance(entry, str):
+            report.failures.append(entry)
+            continue
+        with database.write() as connection:
+            recordings.lock_collection(connection, name, create=False)
+            row = recordings.lock_recording(connection, collection, entry.name)
+            # It may have been replaced or deleted while it was being scored.
+            if row and digest(recordings.load(connection, collection, entry.name)) == before:
+                kept = entry._replace(metadata=row.metadata, source=row.source, path=row.path)
+                recordings.put(connection, collection, [kept], iter(()))
+                report.count([kept])
+    return report
+
+
+def _score(
+    model: Path | None, task: tuple[str, list[StoredChannel]]
+) -> tuple[str, RecordingEntry | str]:
+    name, channels = task
+    try:
+        return digest(channels), rescored_entry(models_of(model), name, channels)
+    except PhonotactError as error:
+        return "", f"recording {quoted(name)}: {error}"

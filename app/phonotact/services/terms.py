@@ -1,0 +1,127 @@
+"""Where were terms said in speech that is not stored?"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import repeat
+
+import numpy as np
+
+from phonotact import work
+from phonotact.decoded.channel import DecodedChannel
+from phonotact.gate.analysis import GateOptions
+from phonotact.gate.track import ScoredSegment
+from phonotact.lattice import Origin
+from phonotact.models.folder import Models
+from phonotact.terms.channel import ScoredChannel
+from phonotact.terms.gating import HitGate
+from phonotact.terms.model import GateMode
+from phonotact.terms.options import SearchOptions, TermQuery
+from phonotact.terms.results import (
+    BestScores,
+    Hit,
+    Place,
+    check_hits,
+    explain_missing,
+    listed,
+    make_terms,
+)
+from phonotact.terms.search import find
+
+_DEFAULT_GATE = GateOptions()
+
+
+@dataclass(frozen=True)
+class Segment:
+    start: float
+    end: float
+    confidence: float
+    recording: str | None
+    channel: str | None
+
+
+@dataclass(frozen=True)
+class TermsResult:
+    hits: list[Hit]
+    """Best first."""
+    out_of_language: list[Segment]
+    out_of_vocabulary: list[Segment]
+    """Where a word that the recognizer does not know was probably said."""
+    gate: GateMode
+    notes: list[str]
+
+
+def find_terms(
+    models: Models,
+    channels: Iterable[DecodedChannel],
+    queries: Sequence[TermQuery],
+    options: SearchOptions,
+    gate_options: GateOptions = _DEFAULT_GATE,
+) -> TermsResult:
+    """The channels are taken one at a time, each by the terms part that suits it."""
+    terms_of = cache(lambda model: make_terms(model, queries))
+    model = models.terms.model
+    mode: GateMode = "none"
+    if len(models.all_terms) == 1:
+        terms_of(model)  # a bad term is refused before any speech is recognized
+    hits, foreign, unknown, notes = list[Hit](), list[Segment](), list[Segment](), list[str]()
+    best = np.full((2, len({query.text for query in queries})), -1.0)
+    for decoded in work.paced(channels):
+        scored = score_channel(models, decoded, gate_options)
+        model, origin = scored.model, decoded.origin
+        gate, terms = HitGate(model, options), terms_of(model)
+        gating = gate.gating(scored.input_code)
+        found = find(scored.source(scored.gate.track if gating else None), terms, gate)
+        np.maximum.at(best[0], found.label, found.score)
+        np.maximum.at(best[1], found.label, found.gated)
+        found = found.take(found.gated >= options.min_score)
+        check_hits(len(hits) + found.n)
+        hits += listed(
+            found, terms, repeat(Place(origin.recording, origin.channel, scored.transcript))
+        )
+        notes += describe(scored, decoded, is_gated=gating is not None)
+        unknown += segments_of(scored.unknown_word_segments(), origin)
+        if gating:
+            mode = gating.mode
+            foreign += segments_of(scored.foreign_segments(gating.threshold), origin)
+    missing = [
+        (term, BestScores(*scores))
+        for term, scores in zip(terms_of(model), best.T.tolist(), strict=True)
+        if scores[1] < options.min_score
+    ]
+    notes += explain_missing(model, missing, options, "it is not in the recognizer's output")
+    hits.sort(key=lambda hit: (-hit.score, hit.start))
+    return TermsResult(hits, foreign, unknown, mode, list(dict.fromkeys(notes)))
+
+
+def score_channel(models: Models, decoded: DecodedChannel, options: GateOptions) -> ScoredChannel:
+    return ScoredChannel.of(models.terms_for(decoded.lattices[0].origin).model, decoded, options)
+
+
+def describe(scored: ScoredChannel, decoded: DecodedChannel, *, is_gated: bool) -> list[str]:
+    """What the caller should know of how this input was treated."""
+    model, notes = scored.model, decoded.notes
+    if not scored.inputs.words.label.any():
+        notes.append("The recognizer's output holds no words.")
+    if not scored.treatment.is_trained_for:
+        name = f"`{model.recognizers[0]}`" if model.recognizers else "an unnamed recognizer"
+        effect = (
+            "The gate was applied as asked, but may be wrong" if is_gated else "There is no gate"
+        )
+        notes.append(
+            f"The model was trained on output of {name} in `{model.language}`, and this does not "
+            f"say that it is. {effect}, and scores are not calibrated: a word's is its posterior. "
+            "If it is, say so in `recognizer`. If not, `phonotact train terms` trains for yours."
+        )
+    elif decoded.phones and not scored.treatment.trained_type.phones:
+        notes.append(
+            "The phones were not used: the model was not trained on such phones with such words."
+        )
+    return notes
+
+
+def segments_of(found: Iterable[ScoredSegment], origin: Origin) -> list[Segment]:
+    return [
+        Segment(round(start_s, 3), round(end_s, 3), confidence, origin.recording, origin.channel)
+        for start_s, end_s, confidence in found
+    ]

@@ -1,0 +1,321 @@
+"""Connections, transactions and migrations, for SQLite and PostgreSQL."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cache
+from importlib import import_module
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from sqlalchemy import (
+    ARRAY,
+    URL,
+    BigInteger,
+    Connection,
+    Engine,
+    FromClause,
+    Table,
+    Text,
+    bindparam,
+    cast,
+    column,
+    create_engine,
+    event,
+    exc,
+    func,
+    inspect,
+    make_url,
+    select,
+)
+
+from phonotact.arrays import batched
+from phonotact.bundled import MIGRATIONS
+from phonotact.errors import StoreError
+from phonotact.store import schema
+
+_WAIT_S = 60
+_WRITER_KIB, _READER_KIB = 64_000, 2000
+_MAX_PARAMETERS = 999
+_MIN_SQLITE = (3, 35)  # for RETURNING
+_UNTRANSLATABLE = "22P05"  # PostgreSQL's code for a character that its encoding lacks
+_MIGRATION_LOCK = 0x70686F6E
+_PRAGMAS = (
+    "synchronous = FULL",  # an acknowledged write outlives a power cut
+    "secure_delete = ON",
+    "wal_autocheckpoint = 4000",
+    "journal_size_limit = 67108864",
+)
+
+
+class Database:
+    def __init__(self, url: str | Path, *, read_only: bool = False) -> None:
+        """With `read_only`, a SQLite file is left exactly as it is."""
+        self.engine = _engine(
+            URL.create("sqlite", database=str(url)) if isinstance(url, Path) else url, read_only
+        )
+        self._log_holds_erased = False
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        # SQLite has one writer. Threads queue here, where waiting is fair and does not poll.
+        self._writer: AbstractContextManager[Any] = (
+            threading.Lock() if self.is_sqlite else nullcontext()
+        )
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A transaction that sees one snapshot."""
+        with self._errors(), self.engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self, *, erases: bool = False) -> Iterator[Connection]:
+        """A transaction. One that `erases` users' data is followed by `clear_log`."""
+        with self._errors(), self._writer, self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql(f"PRAGMA cache_size = -{_WRITER_KIB}")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            try:
+                yield connection
+            finally:
+                if self.is_sqlite:  # only the one writer may hold that much
+                    connection.exec_driver_sql(f"PRAGMA cache_size = -{_READER_KIB}")
+        if erases or self._log_holds_erased:
+            self.clear_log(_WAIT_S if erases else 0)
+
+    def clear_log(self, wait_s: float = _WAIT_S) -> None:
+        """Empty SQLite's write-ahead log, in which deleted and replaced rows can still be read.
+
+        A reader that began earlier, such as an export, needs those rows. If it outlasts `wait_s`,
+        each later write tries again.
+        """
+        if not self.is_sqlite:
+            return
+        deadline = time.monotonic() + wait_s
+        with self._errors(), self.engine.connect() as connection:
+            # Waiting inside SQLite would keep other writers out.
+            connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+            try:
+                while True:
+                    with self._writer:
+                        result = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                        is_busy = self._log_holds_erased = bool(result.one()[0])
+                    if not is_busy or time.monotonic() >= deadline:
+                        return
+                    time.sleep(0.01)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _WAIT_S}")
+
+    def reference_revision(self) -> int:
+        """Every language query asks this, so it goes straight to the driver."""
+        with self._errors():
+            connection = self.engine.raw_connection()
+            try:
+                cursor = connection.cursor()
+                cursor.execute("SELECT value FROM counters WHERE name = 'references'")
+                return int(cursor.fetchall()[0][0])
+            finally:
+                connection.close()
+
+    def schema_revision(self) -> str | None:
+        with self.read() as connection:
+            return _revision(connection)
+
+    def has_schema(self) -> bool:
+        return self.schema_revision() is not None
+
+    def migrate(self) -> None:
+        """Bring the schema up to date. Replicas that start together take turns."""
+        if self.schema_revision() == schema.REVISION:
+            return
+        with self.write() as connection:
+            if not self.is_sqlite:
+                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            if _revision(connection) is None:
+                schema.create(connection)
+            else:
+                upgrade(connection)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        driver = self.engine.dialect.loaded_dbapi
+        # A write to a read replica is an internal error.
+        unusable = exc.InternalError, driver.InternalError, driver.OperationalError
+        try:
+            yield
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, *unusable) as error:
+            cause = str(getattr(error, "orig", error)).splitlines()[0]
+            raise StoreError(f"the database cannot be used: {cause}") from None
+        except (exc.DatabaseError, driver.DatabaseError) as error:
+            if getattr(getattr(error, "orig", error), "sqlstate", None) == _UNTRANSLATABLE:
+                raise StoreError(
+                    "the database's encoding lacks a character of this text. Move to one made "
+                    "with ENCODING 'UTF8', by `phonotact export` and `phonotact import`"
+                ) from None
+            if "malformed" in str(error):
+                raise StoreError(f"{self.engine.url.database} is damaged or cut short") from None
+            if "not a database" not in str(error):
+                raise
+            raise StoreError(f"{self.engine.url.database} is not a SQLite database") from None
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    """Run the migrations that the database lacks, up to `revision`."""
+    from alembic import command, config, script  # noqa: PLC0415 - slow to import, and rarely needed
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    steps = script.ScriptDirectory.from_config(settings).walk_revisions()
+    if (found := _revision(connection)) not in {None, *(step.revision for step in steps)}:
+        raise StoreError(
+            f"the database has schema {found}, from a newer release; "
+            f"this one knows up to {schema.REVISION}. Upgrade Phonotact"
+        )
+    command.upgrade(settings, revision)
+
+
+def upsert(
+    connection: Connection, table: Table, rows: Sequence[dict[str, Any]], *, replace: bool = True
+) -> None:
+    """Insert the rows. One whose key exists replaces the old row, or else is passed over."""
+    if not rows:
+        return
+    insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+    changes = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
+    if replace:
+        connection.execute(
+            insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes), rows
+        )
+    else:
+        connection.execute(insert.on_conflict_do_nothing(), rows)
+
+
+def bulk_insert(connection: Connection, table: Table, rows: Iterable[tuple[Any, ...]]) -> None:
+    """Insert plain values in the order of the columns, by the driver's fastest way."""
+    if connection.dialect.name != "sqlite":
+        cursor = connection.connection.cursor()
+        with cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+        return
+    width, values = len(table.columns), chain.from_iterable(rows)
+    cursor, marks = connection.connection.cursor(), f"({', '.join('?' * width)})"
+    for batch in batched(values, _MAX_PARAMETERS // width * width):
+        listed = ", ".join([marks] * (len(batch) // width))
+        cursor.execute(f"INSERT INTO {table.name} VALUES {listed}", batch)  # noqa: S608
+
+
+def listing(numbers: Iterable[int]) -> str:
+    """However many there are, as one parameter."""
+    return ",".join(map(str, numbers))
+
+
+@cache
+def listed_numbers(dialect: str) -> FromClause:
+    """The `listing` in the parameter `listed`, as a table of one `value`."""
+    listed, value = bindparam("listed", type_=Text), column("value", BigInteger)
+    if dialect == "sqlite":
+        return func.json_each("[" + listed + "]").table_valued(value)
+    numbers = cast(func.string_to_array(listed, ","), ARRAY(BigInteger))
+    return func.unnest(numbers).table_valued(value).render_derived()
+
+
+def advance(connection: Connection, counter: str, by: int = 1) -> int:
+    """Raise a counter, and hold its lock until the transaction ends."""
+    table = schema.counters
+    update = table.update().where(table.c.name == counter).values(value=table.c.value + by)
+    return int(connection.execute(update.returning(table.c.value)).scalar_one())
+
+
+def _engine(given: str | URL, read_only: bool) -> Engine:
+    try:
+        url = make_url(given)
+    except (exc.ArgumentError, ValueError):
+        raise StoreError("PHONOTACT_DATABASE_URL is not a URL such as sqlite:///PATH") from None
+    pool = {"pool_size": 8, "max_overflow": 24, "pool_use_lifo": True, "hide_parameters": True}
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        url = url.set(drivername="postgresql+psycopg")
+        # Left to follow a database in SQL_ASCII, the driver would return text as bytes.
+        arguments = {"connect_timeout": 5, "client_encoding": "utf8"}
+        engine = create_engine(url, pool_pre_ping=True, connect_args=arguments, **pool)
+        event.listen(engine, "before_cursor_execute", _choose_format)
+        return engine
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise StoreError("PHONOTACT_DATABASE_URL must name a SQLite file or a PostgreSQL database")
+    if sqlite3.sqlite_version_info < _MIN_SQLITE:
+        raise StoreError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and 3.35 or later is needed. "
+            "Use a newer Python, or name a PostgreSQL database in PHONOTACT_DATABASE_URL"
+        )
+    path = Path(url.database or "")
+    if read_only:
+        # Unless it is told that the file cannot change, SQLite makes -wal and -shm beside it.
+        mode = {"mode": "ro"} if log_of(path).exists() else {"immutable": "1"}
+        uri = f"{path.resolve().as_uri()}?{urlencode(mode)}"
+        return create_engine(
+            url,
+            creator=lambda: sqlite3.connect(
+                uri, uri=True, isolation_level=None, check_same_thread=False
+            ),
+            **pool,
+        )
+    _make_private(path)
+    engine = create_engine(url, connect_args={"timeout": _WAIT_S, "isolation_level": None}, **pool)
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def log_of(path: Path) -> Path:
+    """A SQLite file's write-ahead log."""
+    return Path(f"{path.resolve()}-wal")
+
+
+def _make_private(path: Path) -> None:
+    """Create the file for its owner alone, or close it to others. SQLite's new files follow it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        # An existing file is not opened: closing it would drop this process's locks on it.
+        with suppress(FileExistsError):
+            path.resolve().touch(0o600, exist_ok=False)
+    except OSError as error:
+        raise StoreError(f"the database cannot be made: {error}") from None
+    for suffix in ("", "-wal", "-shm"):
+        with suppress(OSError):  # it is absent, or another user's
+            if (file := Path(f"{path.resolve()}{suffix}")).is_file():
+                file.chmod(file.stat().st_mode & 0o600)
+
+
+def _choose_format(connection: Connection, cursor: Any, *_statement: object) -> None:
+    """The option `binary` is for reading much of the index, which as text would travel in hex."""
+    if connection.get_execution_options().get("binary"):
+        cursor.format = type(cursor.format).BINARY
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    # Switching a new file to WAL ignores the busy timeout, and workers start together.
+    for remaining in reversed(range(100)):
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if not remaining or error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            time.sleep(0.05)
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(schema.version.name):
+        return None
+    return connection.execute(select(schema.version)).scalar()

@@ -1,0 +1,121 @@
+"""References and their clusters."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, select
+
+from phonotact.arrays import batched
+from phonotact.language.corpus import Reference
+from phonotact.language.feedback import Clusters
+from phonotact.store.database import advance, upsert
+from phonotact.store.schema import clusters, counters, references
+
+_USER = ""
+_GONE = {"language": None, "speaker": None, "packed": None}
+
+
+class Change(NamedTuple):
+    id: str
+    is_bundled: bool
+    revision: int
+    reference: Reference | None
+    """None if it was deleted."""
+
+
+def put(connection: Connection, added: Sequence[Reference]) -> None:
+    """Store users' references, in place of any with the same ids."""
+    revision = advance(connection, "references")
+    for ids in batched((reference.id for reference in added), 5000):
+        bundled = references.c.id.in_(ids) & (references.c.model != _USER)
+        connection.execute(references.update().where(bundled).values(revision=revision, **_GONE))
+    upsert(connection, references, [_row(reference, _USER, revision) for reference in added])
+
+
+def delete(connection: Connection, id_: str) -> bool:
+    revision = advance(connection, "references")
+    live = (references.c.id == id_) & references.c.language.is_not(None)
+    return (
+        connection.execute(
+            references.update().where(live).values(revision=revision, **_GONE)
+        ).rowcount
+        > 0
+    )
+
+
+def is_seeded(connection: Connection, model: str) -> bool:
+    return (
+        connection.scalar(select(counters.c.value).where(counters.c.name == f"seeded:{model}"))
+        is not None
+    )
+
+
+def seed(connection: Connection, model: str, bundled: Sequence[Reference]) -> None:
+    """Bring in a model's references once, but none whose id a user has taken or deleted."""
+    revision = advance(connection, "references")
+    if is_seeded(connection, model):
+        return
+    touched = (references.c.model == _USER) | references.c.language.is_(None)
+    taken = set(connection.scalars(select(references.c.id).where(touched)))
+    upsert(connection, references, [_row(r, model, revision) for r in bundled if r.id not in taken])
+    upsert(connection, counters, [{"name": f"seeded:{model}", "value": revision}])
+
+
+def changes(connection: Connection, model: str, after: int) -> Iterator[Change]:
+    """What has happened to this model's references and the users' since a revision."""
+    wanted = (references.c.revision > after) & references.c.model.in_([_USER, model])
+    for id_, owner, revision, language, speaker, packed in connection.execute(
+        select(references).where(wanted)
+    ):
+        is_bundled = owner != _USER
+        reference = (
+            None if language is None else Reference(id_, language, speaker, packed, is_bundled)
+        )
+        yield Change(id_, is_bundled, revision, reference)
+
+
+def revision(connection: Connection) -> int:
+    return int(
+        connection.execute(
+            select(counters.c.value).where(counters.c.name == "references")
+        ).scalar_one()
+    )
+
+
+def _row(reference: Reference, model: str, revision: int) -> dict[str, object]:
+    labels = {"language": reference.language, "speaker": reference.speaker}
+    return {
+        "id": reference.id,
+        "model": model,
+        "revision": revision,
+        "packed": reference.packed,
+        **labels,
+    }
+
+
+def load_clusters(connection: Connection, model: str) -> dict[tuple[str, str, int], Clusters]:
+    """By pipeline, language and the digest of their members."""
+    return {
+        (row.pipeline, row.language, row.members): Clusters(
+            np.frombuffer(row.centroids, "<f4").reshape(len(row.sizes), -1), np.array(row.sizes)
+        )
+        for row in connection.execute(select(clusters).where(clusters.c.model == model))
+    }
+
+
+def save_clusters(
+    connection: Connection,
+    model: str,
+    pipeline: str,
+    language: str,
+    members: int,
+    found: Clusters | None,
+) -> None:
+    """None removes the language's clusters."""
+    key = {"model": model, "pipeline": pipeline, "language": language}
+    if found is None:
+        connection.execute(clusters.delete().filter_by(**key))
+        return
+    content = {"centroids": found.centroids.astype("<f4").tobytes(), "sizes": found.sizes.tolist()}
+    upsert(connection, clusters, [key | {"members": members} | content])

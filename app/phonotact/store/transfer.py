@@ -1,0 +1,43 @@
+"""Copying everything from one database to another of either kind."""
+
+import json
+from collections.abc import Iterator
+
+from sqlalchemy import JSON, Connection, Table, exists, func, select, text
+
+from phonotact.store.database import bulk_insert
+from phonotact.store.schema import collections, metadata, references
+
+_ROWS_AT_ONCE = {"postings": 50_000}
+"""The other tables' rows can be large, and go a hundred at a time."""
+
+
+def holds_user_data(connection: Connection) -> bool:
+    own = (references.c.model == "") & references.c.language.is_not(None)
+    return bool(connection.scalar(select(exists().where(own) | exists().select_from(collections))))
+
+
+def copy(source: Connection, target: Connection) -> Iterator[tuple[str, int]]:
+    """Replace all that `target` holds. Yields each table's name and number of rows when done."""
+    for table in metadata.sorted_tables:
+        target.execute(table.delete())
+        yield table.name, _copy_table(source, target, table)
+    if target.dialect.name == "postgresql":
+        last = target.scalar(select(func.coalesce(func.max(collections.c.id), 1)))
+        sequence = "pg_get_serial_sequence('collections', 'id')"
+        target.execute(text(f"SELECT setval({sequence}, :last)"), {"last": last})
+
+
+def _copy_table(source: Connection, target: Connection, table: Table) -> int:
+    is_json, n_rows = [isinstance(column.type, JSON) for column in table.columns], 0
+    options = {"yield_per": _ROWS_AT_ONCE.get(table.name, 100)}
+    for part in source.execute(select(table), execution_options=options).partitions():
+        rows = [tuple(row) for row in part]
+        if any(is_json):
+            rows = [
+                tuple(json.dumps(v) if own else v for v, own in zip(row, is_json, strict=True))
+                for row in rows
+            ]
+        bulk_insert(target, table, rows)
+        n_rows += len(rows)
+    return n_rows

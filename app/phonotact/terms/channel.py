@@ -1,0 +1,171 @@
+"""All the work on a channel that does not depend on the terms. An archive stores the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from phonotact.arrays import FloatArray
+from phonotact.decoded.channel import DecodedChannel
+from phonotact.decoded.phones import PhoneLattice
+from phonotact.errors import InputError, blame
+from phonotact.gate.analysis import GateAnalysis, GateOptions
+from phonotact.gate.features import FrameFeatures
+from phonotact.gate.inputs import GateInput
+from phonotact.gate.model import SHORT_WINDOW_FRAMES
+from phonotact.gate.track import LanguageTrack, ScoredSegment, segments_over
+from phonotact.lattice import EMPTY, Lattice
+from phonotact.lattice.tracks import moving_mean
+from phonotact.lazy import lazy
+from phonotact.terms.chains import MAX_SLACK_S
+from phonotact.terms.channel_source import ChannelSource
+from phonotact.terms.dictionary import Term
+from phonotact.terms.features import FrameCosts, Hypotheses
+from phonotact.terms.hits import Hits
+from phonotact.terms.model import TermsModel, Treatment, input_code
+from phonotact.terms.options import Match
+from phonotact.terms.phonetic import phone_costs
+from phonotact.terms.phonetic_search import phonetic_matches
+from phonotact.terms.transcript import Transcript
+
+_SHORTEST_WORD_S = 0.15
+_DEFAULT_GATE = GateOptions()
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredChannel:
+    """One channel under one model. Each result is computed when it is first asked for."""
+
+    model: TermsModel
+    written: Lattice
+    """The words as the recognizer spelt them."""
+    input_code: int
+    gate: GateAnalysis
+
+    @classmethod
+    def of(
+        cls, model: TermsModel, decoded: DecodedChannel, options: GateOptions = _DEFAULT_GATE
+    ) -> "ScoredChannel":
+        words, phones = decoded.words, _phones_for(model, decoded)
+        assert words is not None
+        _check_timed(words, "words")
+        inputs = GateInput.of(words, phones, decoded.language_logits, model.language)
+        is_trained_for = model.is_for(words.origin.recognizer, words.origin.language)
+        code = input_code(inputs.type, is_trained_for=is_trained_for)
+        trained_type, backend, _ = model.treatment(code)
+        gate = GateAnalysis(backend.gate, trained_type, model.dictionary.lexicon, inputs, options)
+        return cls(model, words, code, gate)
+
+    @property
+    def treatment(self) -> Treatment:
+        return self.model.treatment(self.input_code)
+
+    @property
+    def inputs(self) -> GateInput:
+        return self.gate.inputs
+
+    def source(self, track: LanguageTrack | None) -> ChannelSource:
+        """To search. Its hits take their `in_language` from `track`."""
+        scorers = self.treatment.word_scorers
+        phrase_scorer = scorers.phrases if scorers else None
+        return ChannelSource(
+            self.word_hits, self.lattice, phrase_scorer, self._phonetic, track, self.input_code
+        )
+
+    @lazy
+    def transcript(self) -> Transcript:
+        return Transcript.of(self.written)
+
+    @lazy
+    def lattice(self) -> Lattice:
+        """The arcs among which phrases are sought."""
+        if not self.treatment.is_trained_for:
+            return self.inputs.words
+        return self.inputs.silences.restore_to(self._hypotheses.lattice())
+
+    @lazy
+    def word_hits(self) -> Hits:
+        """One for each cluster of each word, sorted by label and then by time."""
+        if (scorers := self.treatment.word_scorers) is None:
+            spans = self.inputs.clusters.spans
+            spans = spans.take(spans.label != EMPTY)
+            # The most slack, so that no phrase is lost for want of a chain.
+            return Hits.of(spans, spans.posterior, slack_s=np.full(len(spans.label), MAX_SLACK_S))
+        hypotheses, restore = self._hypotheses, self.inputs.silences.restore
+        spans = hypotheses.hits
+        spans = spans._replace(start_s=restore(spans.start_s), end_s=restore(spans.end_s))
+        score = scorers.words.probability(hypotheses.features(self._dense_costs))
+        return Hits.of(spans, score, slack_s=hypotheses.slack_s())
+
+    @lazy
+    def costs(self) -> FrameCosts:
+        return FrameCosts(*map(self.inputs.with_silences, self._dense_costs))
+
+    def foreign_segments(self, threshold: float) -> list[ScoredSegment]:
+        """Those in which the recognizer wrote something."""
+        n_before = self.transcript.middle_s.searchsorted
+        found = self.gate.track.foreign(threshold)
+        return [segment for segment in found if n_before(segment.start_s) < n_before(segment.end_s)]
+
+    def unknown_word_segments(self) -> list[ScoredSegment]:
+        """Where a word outside the recognizer's vocabulary was probably said."""
+        scorers = self.treatment.word_scorers
+        if scorers is None or scorers.unknown_words is None:
+            return []
+        features = self.gate.features
+        if_spoken = scorers.unknown_words.probability(unknown_word_features(features))
+        probability = self.inputs.with_silences(if_spoken * features.speech)
+        found = segments_over(
+            probability * self.gate.track.probability, scorers.unknown_above, self.inputs.duration_s
+        )
+        return [segment for segment in found if segment.end_s - segment.start_s >= _SHORTEST_WORD_S]
+
+    def _phonetic(self, terms: Sequence[Term], match: Match) -> Hits:
+        return phonetic_matches(self.treatment.backend.scorers, self.costs, terms, match)
+
+    @lazy
+    def _hypotheses(self) -> Hypotheses:
+        """Without the long silences. The words keep all their detail, whatever the gate's."""
+        scorers, inputs = self.treatment.word_scorers, self.gate.reduced
+        if inputs.type.words != self.inputs.type.words:
+            inputs = replace(self.gate.dense, phones=inputs.phones)
+        return Hypotheses(
+            inputs, self.model.dictionary, scorers.acoustic_weight if scorers else 0.0
+        )
+
+    @lazy
+    def _dense_costs(self) -> FrameCosts:
+        scorers, hypotheses = self.treatment.backend.scorers, self._hypotheses
+        if scorers is None or scorers.phonetic_model is None:
+            return hypotheses.frame_costs(None)
+        network = scorers.phonetic_model.network
+        return hypotheses.frame_costs(phone_costs(network, hypotheses.grams()))
+
+
+def unknown_word_features(features: FrameFeatures) -> FloatArray:
+    """Means over a short window, and over a long one to tell a hard word from hard speech.
+
+    The shape is (n_frames, 2 * n_features).
+    """
+    widths = SHORT_WINDOW_FRAMES, 9 * SHORT_WINDOW_FRAMES
+    return np.hstack([moving_mean(*features, width) for width in widths])
+
+
+def _phones_for(model: TermsModel, decoded: DecodedChannel) -> PhoneLattice | None:
+    """The only phones given, or of several, those of the model's recognizer."""
+    given = decoded.phones
+    usable = [phones for name, phones in given.items() if len(given) == 1 or model.is_for(name)]
+    if not usable:
+        return None
+    _check_timed(usable[0], "phones")
+    with blame("phones"):
+        return PhoneLattice.of(usable[0], model.phone_set) if model.phone_set else None
+
+
+def _check_timed(lattice: Lattice, field: str) -> None:
+    if lattice.n_arcs and not lattice.origin.timed:
+        raise InputError(
+            "this output has no times, so nothing can be located in it. Export a lattice with "
+            "times, a CTM, or JSON with word timestamps",
+            field=field,
+        )

@@ -1,0 +1,109 @@
+"""What a model knows of words, and the terms that it makes of what users type."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise, product
+
+import numpy as np
+
+from phonotact import limits
+from phonotact.arrays import FloatArray, batched
+from phonotact.errors import InputError, LimitError, quoted
+from phonotact.lattice import EMPTY
+from phonotact.lattice.labels import word_keys
+from phonotact.lattice.lexicon import Flat, Lexicon, Pronunciation, WordTable, flatten
+from phonotact.lattice.phones import UNKNOWN
+from phonotact.terms.g2p import G2P
+
+UNSEEN = -18.0
+"""The log frequency of a word that the recognizer cannot write."""
+
+_MAX_GUESSES = 4
+_LONGEST_WORD = 40
+
+
+@dataclass(frozen=True)
+class Term:
+    text: str
+    """As the user typed it."""
+    spellings: tuple[tuple[str, ...], ...]
+    """The word sequences that count as it: `e-mail` is `e mail` or `email`."""
+    pronunciations: tuple[Pronunciation, ...]
+    """With `EMPTY` between words, where a pause may fall."""
+    unknown_words: tuple[str, ...]
+    """Its words that are outside the recognizer's vocabulary."""
+    log_frequency: float
+    """That of its rarest word."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dictionary:
+    lexicon: Lexicon
+    g2p: G2P | None
+    unigrams: WordTable
+    """The natural log of each word's frequency in the recognizer's language model. May be empty."""
+
+    def knows(self, word: str) -> bool:
+        """Whether the recognizer can write this word, as far as the model can tell."""
+        if len(self.unigrams.values):
+            return word in self.unigrams
+        return word in self.lexicon or not len(self.lexicon.words)
+
+    def log_frequencies(self, words: Sequence[str]) -> FloatArray:
+        return self.unigrams.look_up(words, UNSEEN)
+
+    def main(self, words: Sequence[str]) -> Flat:
+        """One pronunciation for each word. It is empty if none can be had."""
+        known = self.lexicon.main(words)
+        missing = [k for k in np.flatnonzero(np.diff(known.offsets) == 0).tolist() if words[k]]
+        if not missing or self.g2p is None:
+            return known
+        phones = known.phones.tobytes()
+        said = [phones[first:stop] for first, stop in pairwise(known.offsets.tolist())]
+        for k, guesses in zip(missing, self._guess([words[k] for k in missing]), strict=True):
+            said[k] = guesses[0] if guesses else b""
+        return flatten(said)
+
+    def term(self, text: str, pronunciations: Sequence[str] = ()) -> Term:
+        """`pronunciations` are strings of phones, and replace the dictionary's own."""
+        words = word_keys(text)
+        if not words:
+            raise InputError(f"the term {quoted(text)} has no letters or digits")
+        if len(words) > limits.PHRASE_WORDS:
+            raise LimitError(f"the term {quoted(text)} has over {limits.PHRASE_WORDS} words")
+        welded = tuple(filter(None, ("".join(word_keys(part)) for part in text.split())))
+        spellings = (words, welded) if word_keys(" ".join(welded)) == welded != words else (words,)
+        best = next((s for s in spellings if all(map(self.knows, s))), words)
+        said = [self._parse(given) for given in pronunciations] or self._say(best)
+        return Term(
+            text,
+            spellings,
+            tuple(dict.fromkeys(said)),
+            tuple(word for word in best if not self.knows(word)),
+            float(np.min(self.log_frequencies(best))),
+        )
+
+    def _guess(self, words: Sequence[str]) -> list[list[Pronunciation]]:
+        if self.g2p is None:
+            return [[] for _ in words]
+        batches = batched((word if len(word) <= _LONGEST_WORD else "" for word in words), 2000)
+        return [guesses for batch in batches for guesses in self.g2p.guess(batch)]
+
+    def _say(self, words: Sequence[str]) -> list[Pronunciation]:
+        variants = [self.lexicon[word] or self._guess([word])[0] for word in words]
+        said = (bytes([EMPTY]).join(choice) for choice in islice(product(*variants), _MAX_GUESSES))
+        return [phones for phones in said if len(phones) <= limits.PRONUNCIATION_PHONES]
+
+    def _parse(self, pronunciation: str) -> Pronunciation:
+        phone_set, symbols = self.lexicon.phone_set, pronunciation.split()
+        numbers = [phone_set.number(symbol) for symbol in symbols]
+        if UNKNOWN in numbers:
+            raise InputError(
+                f"{quoted(symbols[numbers.index(UNKNOWN)])} in a pronunciation is not one of the "
+                f"model's phones: {' '.join(phone_set.phones) or 'it has none'}"
+            )
+        if len(numbers) > limits.PRONUNCIATION_PHONES:
+            raise LimitError(f"a pronunciation has over {limits.PRONUNCIATION_PHONES} phones")
+        if not any(numbers):
+            raise InputError("a pronunciation needs at least one phone")
+        return bytes([EMPTY]).join(filter(None, bytes(numbers).split(bytes([EMPTY]))))

@@ -1,0 +1,101 @@
+"""The one table of hits: of a channel's words, of a term in an archive, or of training terms."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import BoolArray, FloatArray, IntArray, as_rows
+from phonotact.lattice.spans import Spans, cluster
+
+MIN_WORD_SCORE = 0.003
+"""A word's hit that scores less is no part of a phrase's score, and an archive does not keep it."""
+
+_CHANNEL_BITS = 40
+
+
+class Hits(NamedTuple):
+    """Each column has shape (n_hits,)."""
+
+    label: IntArray
+    """What was found: the number of a term, or of a word in its lattice."""
+    channel: IntArray
+    """Its id in an archive, and elsewhere 0."""
+    start_s: FloatArray
+    end_s: FloatArray
+    posterior: FloatArray
+    """The word lattice's own. 0 marks a phonetic match."""
+    score: FloatArray
+    """The probability that the hit is real, if the speech is in the recognizer's language."""
+    in_language: FloatArray
+    """The probability that it is, or NaN where no gate applies."""
+    gated: FloatArray
+    """`score` after the gate."""
+    slack_s: FloatArray
+    """For a word: how far from its end the next word of a phrase may start."""
+    input_code: IntArray
+    """The type of its channel's input, as `TermsModel.treatment` takes it."""
+
+    @classmethod
+    def of(
+        cls,
+        spans: Spans,
+        score: FloatArray,
+        *,
+        channel: IntArray | None = None,
+        in_language: FloatArray | None = None,
+        slack_s: FloatArray | None = None,
+        input_code: IntArray | int = 0,
+    ) -> "Hits":
+        """Hits that have not been through the gate."""
+        n = len(score)
+        return cls(
+            label=spans.label,
+            channel=np.zeros(n, np.int64) if channel is None else channel,
+            start_s=spans.start_s,
+            end_s=spans.end_s,
+            posterior=spans.posterior,
+            score=score,
+            in_language=np.full(n, np.nan) if in_language is None else in_language,
+            gated=score,
+            slack_s=np.zeros(n) if slack_s is None else slack_s,
+            input_code=np.full(n, input_code, np.uint8),
+        )
+
+    @classmethod
+    def join(cls, tables: Sequence["Hits"]) -> "Hits":
+        tables = [table for table in tables if table.n]
+        if len(tables) < 2:
+            return tables[0] if tables else NO_HITS
+        return cls(*map(np.concatenate, zip(*tables, strict=True)))
+
+    @property
+    def n(self) -> int:
+        return len(self.score)
+
+    @property
+    def is_phonetic(self) -> BoolArray:
+        return np.asarray(self.posterior == 0)
+
+    def take(self, rows: IntArray | BoolArray | slice) -> "Hits":
+        rows = rows if isinstance(rows, slice) else as_rows(rows)
+        return Hits(*(column[rows] for column in self))  # type: ignore[arg-type]
+
+    def labelled(self, label: int) -> "Hits":
+        return self._replace(label=np.full(self.n, label)) if self.n else self
+
+    def winners(self, rank: FloatArray) -> IntArray:
+        """The rows that remain when, of a label's overlapping hits, the highest `rank` is kept."""
+        group = self.label.astype(np.int64) << _CHANNEL_BITS | self.channel
+        order = np.lexsort((self.start_s, group))
+        spans = Spans(group, self.start_s, self.end_s, rank).take(order)
+        member_of = cluster(spans).member_of
+        best_first = np.argsort(-spans.posterior, kind="stable")
+        return order[best_first[np.unique(member_of[best_first], return_index=True)[1]]]
+
+    def without_overlaps(self) -> "Hits":
+        """Of a label's overlapping hits, the one with the best score."""
+        return self.take(self.winners(self.score)) if self.n > 1 else self
+
+
+NO_HITS = Hits.of(Spans(np.empty(0, np.int64), *np.empty((3, 0))), np.empty(0))

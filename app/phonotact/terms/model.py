@@ -1,0 +1,111 @@
+"""A trained terms model: gates and hit scorers for one recognizer and language."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from phonotact.gate.inputs import InputType
+from phonotact.gate.model import Gate
+from phonotact.lattice.phones import PhoneSet
+from phonotact.lazy import lazy
+from phonotact.network import Network
+from phonotact.terms.dictionary import Dictionary
+from phonotact.terms.phonetic import PhoneticModel
+
+GateMode = Literal["none", "hard", "soft"]
+
+_TRAINED_FOR = 128
+"""The bit of an input code that says so. Archives store these codes."""
+
+
+@dataclass(frozen=True, eq=False)
+class HitScorers:
+    """Each network gives the probability that a hit in the target language is real."""
+
+    acoustic_weight: float
+    """The weight of the acoustic scores when the lattice is rescored."""
+    words: Network
+    phrases: Network
+    phonetic_model: PhoneticModel | None
+    phonetic: Network | None
+    unknown_words: Network | None
+    """From a short window of the gate's features to the probability of an unknown word."""
+    unknown_above: float
+
+
+@dataclass(frozen=True, eq=False)
+class TermsBackend:
+    """All that is trained for one type of input."""
+
+    gate: Gate
+    scorers: HitScorers | None
+    """None if the training data had no reference transcript."""
+    gate_mode: GateMode
+    gate_threshold: float
+
+
+class Treatment(NamedTuple):
+    """How a model treats some input."""
+
+    trained_type: InputType
+    """The richest type that it was trained on and that the input can be reduced to."""
+    backend: TermsBackend
+    is_trained_for: bool
+    """Whether the input is from the recognizer, and in the language, that it was trained on."""
+
+    @property
+    def word_scorers(self) -> HitScorers | None:
+        """None where a word's or a phrase's score is simply its posterior."""
+        return self.backend.scorers if self.is_trained_for else None
+
+
+def input_code(input_type: InputType, *, is_trained_for: bool) -> int:
+    """One byte that decides a channel's `Treatment`."""
+    return input_type.code | _TRAINED_FOR * is_trained_for
+
+
+def input_type_of(code: int) -> InputType:
+    return InputType.coded(code % _TRAINED_FOR)
+
+
+@dataclass(frozen=True, eq=False)
+class TermsModel:
+    language: str
+    recognizers: tuple[str, ...]
+    """Names for the recognizer whose output it was trained on."""
+    dictionary: Dictionary
+    backends: dict[str, TermsBackend]
+    """By the name of their type of input, richest first."""
+
+    @property
+    def phone_set(self) -> PhoneSet | None:
+        """None if it was trained without phone output."""
+        return self.dictionary.lexicon.phone_set if self._types[0].phones else None
+
+    @property
+    def takes_logits(self) -> bool:
+        return self._types[0].logits
+
+    def is_in(self, language: str | None) -> bool:
+        """Words in no stated language are taken to be in the model's."""
+        return language is None or language.casefold() == self.language.casefold()
+
+    def is_for(self, recognizer: str | None, language: str | None = None) -> bool:
+        names = [name.casefold() for name in self.recognizers]
+        return (recognizer.casefold() in names if recognizer else not names) and self.is_in(
+            language
+        )
+
+    def treatment(self, code: int) -> Treatment:
+        if code not in self._treatments:
+            trained = next(filter(input_type_of(code).covers, self._types))
+            backend = self.backends[trained.name]
+            self._treatments[code] = Treatment(trained, backend, code >= _TRAINED_FOR)
+        return self._treatments[code]
+
+    @lazy
+    def _types(self) -> list[InputType]:
+        return list(map(InputType.named, self.backends))
+
+    @lazy
+    def _treatments(self) -> dict[int, Treatment]:
+        return {}

@@ -1,0 +1,128 @@
+"""Hits as callers get them, and the reasons why a term has none."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from phonotact import limits, work
+from phonotact.errors import LimitError, blame, quoted
+from phonotact.terms.dictionary import Term
+from phonotact.terms.hits import Hits
+from phonotact.terms.model import TermsModel
+from phonotact.terms.options import DECISION, SearchOptions, TermQuery
+from phonotact.terms.phonetic_search import sought_pronunciations
+from phonotact.terms.transcript import Transcript
+
+_MAX_EXPLAINED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    term: str
+    start: float
+    end: float
+    posterior: float
+    """The word lattice's own, summed over the cluster. 0 for a match by sound."""
+    in_language: float | None
+    """The probability that the speech here is in the model's language."""
+    score: float
+    """The probability that the hit is real, after the gate."""
+    decision: bool
+    match: Literal["words", "sounds"]
+    text: str
+    """What the recognizer's best path has here. It need not be the term."""
+    context: str
+    """The same among the nearest words."""
+    recording: str | None
+    channel: str | None
+
+
+class Place(NamedTuple):
+    """Where a hit is, and what was recognized around it."""
+
+    recording: str | None
+    channel: str | None
+    transcript: Transcript
+
+
+class BestScores(NamedTuple):
+    """A term's best scores before and after the gate. They are negative if it had no hit at all."""
+
+    ungated: float = -1.0
+    gated: float = -1.0
+
+
+def make_terms(model: TermsModel, queries: Iterable[TermQuery]) -> list[Term]:
+    """One for each different text."""
+    terms: dict[str, Term] = {}
+    for position, (text, pronunciations) in enumerate(work.paced(queries)):
+        with blame(f"terms.{position}"):
+            terms.setdefault(text, model.dictionary.term(text, pronunciations))
+    return list(terms.values())
+
+
+def check_hits(n_hits: int) -> None:
+    if n_hits > limits.HITS:
+        raise LimitError(
+            f"there are over {limits.HITS:,} hits. Ask for fewer, or raise `min_score`"
+        )
+
+
+def listed(hits: Hits, terms: Sequence[Term], places: Iterable[Place]) -> Iterator[Hit]:
+    """`hits` are labelled with positions in `terms`, and each has one of the `places`."""
+    columns = hits.label, hits.start_s, hits.end_s, hits.posterior, hits.in_language, hits.gated
+    rows = zip(*(column.tolist() for column in columns), places, strict=False)
+    for label, start_s, end_s, posterior, in_language, score, place in work.paced(rows):
+        quote = place.transcript.quote(start_s, end_s)
+        yield Hit(
+            term=terms[label].text,
+            start=round(start_s, 3),
+            end=round(end_s, 3),
+            posterior=posterior,
+            in_language=None if math.isnan(in_language) else in_language,
+            score=score,
+            decision=score >= DECISION,
+            match="words" if posterior else "sounds",
+            text=quote.text,
+            context=quote.context,
+            recording=place.recording,
+            channel=place.channel,
+        )
+
+
+def explain_missing(
+    model: TermsModel,
+    missing: Sequence[tuple[Term, BestScores]],
+    options: SearchOptions,
+    absent: str,
+) -> list[str]:
+    """Why terms have no hit. `absent` is the reason for a known word of which there is no trace."""
+    notes = []
+    for term, best in missing[:_MAX_EXPLAINED]:
+        if best.ungated >= options.min_score:
+            why = "its hits are in speech of another language. Try `gate`: `none`"
+        elif best.gated >= 0:
+            why = f"its best hit scores {best.gated:.2g}, which is under `min_score`"
+        elif term.unknown_words:
+            why = (
+                f"{quoted(term.unknown_words[0])} is outside the recognizer's vocabulary, "
+                f"and {_why_not_by_sound(model, term, options)}"
+            )
+        else:
+            why = absent
+        notes.append(f"No hit for {quoted(term.text)}: {why}.")
+    if len(missing) > _MAX_EXPLAINED:
+        notes.append(f"{len(missing) - _MAX_EXPLAINED} more terms have no hit.")
+    return notes
+
+
+def _why_not_by_sound(model: TermsModel, term: Term, options: SearchOptions) -> str:
+    scorers = next(iter(model.backends.values())).scorers
+    if scorers is None or scorers.phonetic is None or options.match == "words":
+        return "it was not looked for by sound"
+    if sought_pronunciations(term, options.match):
+        return "nothing sounds like it"
+    return (
+        "it is too short to find by sound" if term.pronunciations else "it needs `pronunciations`"
+    )

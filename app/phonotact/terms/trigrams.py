@@ -1,0 +1,60 @@
+"""Phone trigrams, which tell a large archive where a search by sound is worth making."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import ByteArray, FloatArray, IntArray
+from phonotact.lattice import EMPTY
+from phonotact.lattice.lexicon import Pronunciation
+
+FRAMES_A_PHONE = 2.8
+_MAX_COST = 2
+"""Less certain trigrams are a third of all, and found no more terms in the training recordings."""
+_NEAR_FRAMES = 15
+"""Two trigrams agree if they put the term's end within this many frames of each other."""
+
+
+class Trigrams(NamedTuple):
+    """Sorted by trigram, then by frame."""
+
+    trigram: IntArray
+    frame: IntArray
+    cost: IntArray
+
+
+def likely_trigrams(costs: ByteArray) -> Trigrams:
+    """The trigrams of the sequence of cheapest phones, without its pauses."""
+    if not costs.size:
+        return Trigrams(*np.empty((3, 0), np.int64))
+    best = costs.argmin(axis=1)
+    frame = np.flatnonzero(np.diff(best, prepend=-1))
+    cost = np.minimum.reduceat(costs[np.arange(len(best)), best], frame).astype(np.int64)
+    frame, cost = frame[best[frame] != EMPTY], cost[best[frame] != EMPTY]
+    trigram, cost = _trigrams(best[frame]), cost[:-2] + cost[1:-1] + cost[2:]
+    order = np.argsort(trigram, kind="stable")
+    order = order[cost[order] <= _MAX_COST]
+    return Trigrams(trigram[order], frame[order], cost[order])
+
+
+def trigrams_of(pronunciations: Sequence[Pronunciation]) -> dict[int, float]:
+    """Each trigram of a term, and the frames from its start to the term's end."""
+    found: dict[int, float] = {}
+    for said in pronunciations:
+        phones = np.frombuffer(said.replace(bytes([EMPTY]), b""), np.uint8).astype(np.int64)
+        for position, trigram in enumerate(_trigrams(phones).tolist()):
+            found.setdefault(trigram, (len(phones) - position) * FRAMES_A_PHONE)
+    return found
+
+
+def votes(place: FloatArray, weight: FloatArray) -> FloatArray:
+    """For each seed, the weight of all those that point to about the same place."""
+    order = place.argsort()
+    total = np.concatenate([[0.0], np.cumsum(weight[order])])
+    low, high = (np.searchsorted(place[order], place + side * _NEAR_FRAMES / 2) for side in (-1, 1))
+    return np.asarray(total[high] - total[low])
+
+
+def _trigrams(phones: IntArray) -> IntArray:
+    return phones[:-2] << 16 | phones[1:-1] << 8 | phones[2:]

@@ -1,0 +1,1 @@
+"""Making and measuring models from labelled folders, and scoring NIST's result lists."""

@@ -1,1 +1,0 @@
-"""Use cases, shared by the HTTP API and the command line. Transactions begin and end here."""

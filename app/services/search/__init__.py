@@ -1,1 +1,0 @@
-"""Searching a collection, through its index."""

@@ -64,7 +64,7 @@ class Access:
         offered = hashlib.sha256(key.strip().encode("latin-1")).digest()
         # Digests have one length, and every one is compared, so the time tells nothing.
         is_writer, is_reader = (
-            sum(hmac.compare_digest(offered, own) for own in keys)
+            sum(hmac.compare_digest(offered, known) for known in keys)
             for keys in (self._writers, self._readers)
         )
         if scheme.lower() != "bearer" or not (is_writer or is_reader):

@@ -52,7 +52,7 @@ def make_entry(
         _channel_entry(models.language.model, ScoredChannel.of(part.model, channel), channel)
         for channel in work.paced(channels)
     ]
-    # Any new terms part may be the one that output with none of its own was waiting for.
+    # Output that fell back on the default part needs rescoring when any terms part is added.
     is_fallback = part is models.terms and not part.model.is_for(origin.recognizer, origin.language)
     scored_by = model_id(models, models.terms_id if is_fallback else part.id)
     return RecordingEntry(name, metadata, scored_by, part.id, None, entries)

@@ -117,7 +117,7 @@ class Index:
         ]
 
     def whole(self, key: bytes, part: Select[Any], among: Collection[int] | None) -> Sequence[Any]:
-        """A key's (channel, hits) in one of the `parts`, by channel. None is `among` them all."""
+        """A key's (channel, hits) in one of the `parts`, by channel. `among` limits these."""
         if among is not None:
             # Adding 0 keeps the list out of the index lookup, where PostgreSQL would walk the key's
             # rows once for each channel, or prefer to scan the table.
@@ -139,11 +139,13 @@ class Index:
         """
         listed = listing({channel * _BLOCKS_A_CHANNEL + block for channel, block in places})
         query = _blocks_query(self._listed, columns)
-        return self._connection.execute(query, {"own": self._collection, "listed": listed}).all()
+        return self._connection.execute(
+            query, {"collection_id": self._collection, "listed": listed}
+        ).all()
 
     def names(self, ids: Collection[int]) -> dict[int, tuple[str, str]]:
         """The recording and channel that each channel id stands for."""
-        values = {"own": self._collection, "listed": listing(ids)}
+        values = {"collection_id": self._collection, "listed": listing(ids)}
         rows = self._connection.execute(_names_query(self._listed), values).all()
         return {id_: (recording, channel) for id_, recording, channel in rows}
 
@@ -152,14 +154,16 @@ class Index:
 def _blocks_query(listed: FromClause, columns: tuple[str, ...]) -> Select[Any]:
     b, place = blocks.c, listed.c.value
     places = select(place // _BLOCKS_A_CHANNEL, place % _BLOCKS_A_CHANNEL)
-    own_channel = (channels.c.collection == b.collection) & (channels.c.id == b.channel)
-    head = select(channels.c.head).where(own_channel).scalar_subquery()
+    is_its_channel = (channels.c.collection == b.collection) & (channels.c.id == b.channel)
+    head = select(channels.c.head).where(is_its_channel).scalar_subquery()
     query = select(b.channel, b.block, *(head if name == "head" else b[name] for name in columns))
-    return query.where(b.collection == bindparam("own"), tuple_(b.channel, b.block).in_(places))
+    return query.where(
+        b.collection == bindparam("collection_id"), tuple_(b.channel, b.block).in_(places)
+    )
 
 
 @cache
 def _names_query(listed: FromClause) -> Select[int, str, str]:
     c = channels.c
     query = select(c.id, c.recording, c.channel)
-    return query.where(c.collection == bindparam("own"), c.id.in_(select(listed.c.value)))
+    return query.where(c.collection == bindparam("collection_id"), c.id.in_(select(listed.c.value)))

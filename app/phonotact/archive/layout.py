@@ -52,7 +52,7 @@ _TRIGRAM = np.dtype("<u4")
 
 
 class Postings(NamedTuple):
-    """One channel's. Those of `keys[i]` are `hits[edges[i]:edges[i + 1]]`."""
+    """One channel's postings. The hits of `keys[i]` are `hits[edges[i]:edges[i + 1]]`."""
 
     keys: list[bytes]
     rank: IntArray
@@ -101,32 +101,30 @@ def postings_of(channel: ScoredChannel) -> tuple[Postings, bytes]:
     labels, ranks, first_hit = _runs(hits.label, table["score"])
     trigram, frame, cost = likely_trigrams(channel.costs.phones)
     trigrams, trigram_ranks, first_trigram = _runs(trigram, cost)
-    rank, data = (
-        np.concatenate([ranks, trigram_ranks]),
-        table.tobytes() + frame.astype(_TRIGRAM).tobytes(),
-    )
+    rank = np.concatenate([ranks, trigram_ranks])
+    data = table.tobytes() + frame.astype(_TRIGRAM).tobytes()
     edges = [first_hit * _HIT.itemsize, table.nbytes + first_trigram * _TRIGRAM.itemsize]
-    gaps = [np.diff(own, prepend=0) for own in (labels, trigrams)]
+    gaps = [np.diff(ids, prepend=0) for ids in (labels, trigrams)]
     numbers = np.concatenate([[len(labels)], *gaps, rank]).astype("<u4")
     keys = _keys(symbols, labels.tolist(), trigrams.tolist())
     postings = Postings(keys, rank, np.append(np.concatenate(edges), len(data)), data)
     return postings, _pack_planes(numbers)
 
 
-def posting_rows(own: Sequence[Postings]) -> tuple[IntArray, list[Any], list[int], list[Any]]:
-    """Of several channels' postings: whose each is, its key, its rank and its hits.
+def posting_rows(channels: Sequence[Postings]) -> tuple[IntArray, list[Any], list[int], list[Any]]:
+    """Of several channels' postings: each one's channel (an index), its key, its rank and its hits.
 
     They are sorted, as the tree takes keys faster in order and packs them tighter. The bytes are
     bytearrays, which sqlite3 binds without a search for adapters.
     """
-    every = list(chain.from_iterable(postings.keys for postings in own))
+    every = list(chain.from_iterable(postings.keys for postings in channels))
     number = {key: k for k, key in enumerate(sorted(set(every)))}
     key = np.fromiter(map(number.__getitem__, every), np.int64, len(every))
-    rank = np.concatenate([postings.rank for postings in own])
-    owner = np.repeat(np.arange(len(own)), [len(postings.keys) for postings in own])
-    order = np.argsort((key << 16 | rank) * len(own) + owner)
-    sizes = np.concatenate([np.diff(postings.edges) for postings in own])
-    stops, data = np.cumsum(sizes)[order], bytearray().join(postings.hits for postings in own)
+    rank = np.concatenate([postings.rank for postings in channels])
+    owner = np.repeat(np.arange(len(channels)), [len(postings.keys) for postings in channels])
+    order = np.argsort((key << 16 | rank) * len(channels) + owner)
+    sizes = np.concatenate([np.diff(postings.edges) for postings in channels])
+    stops, data = np.cumsum(sizes)[order], bytearray().join(postings.hits for postings in channels)
     spans = zip((stops - sizes[order]).tolist(), stops.tolist(), strict=True)
     keys = map(list(map(bytearray, number)).__getitem__, key[order].tolist())
     return owner[order], list(keys), rank[order].tolist(), [data[a:b] for a, b in spans]
@@ -136,7 +134,7 @@ def posting_keys(head: bytes, packed: bytes) -> list[tuple[bytes, int]]:
     """The key and the rank of each of a channel's postings."""
     numbers = _unpack_planes(packed, np.dtype("<u4"))
     gaps, ranks = numbers[1:].reshape(2, -1)
-    labels, trigrams = (own.cumsum().tolist() for own in np.split(gaps, numbers[:1]))
+    labels, trigrams = (part.cumsum().tolist() for part in np.split(gaps, numbers[:1]))
     return list(zip(_keys(unpack_head(head)[0], labels, trigrams), ranks.tolist(), strict=True))
 
 
@@ -229,10 +227,12 @@ def blocks_of(channel: ScoredChannel) -> list[Block]:
         said = slice(*transcript.middle_s.searchsorted([near.start * FRAME_S, near.stop * FRAME_S]))
         middle_ms = np.rint(2000 * transcript.middle_s[said]).astype("<u4")
         text = "\n".join(transcript.words[said]).encode()
-        own = None if levels is None else _pack_costs(levels[_frames(number, *COST_MARGINS)])
+        packed_costs = (
+            None if levels is None else _pack_costs(levels[_frames(number, *COST_MARGINS)])
+        )
         spoken = struct.pack("<I", len(middle_ms)) + middle_ms.tobytes() + text
         changes = _pack_planes(np.diff(gate[near], prepend=np.uint16(0)))
-        blocks.append(Block(number, spoken, changes, own, lattice))
+        blocks.append(Block(number, spoken, changes, packed_costs, lattice))
     return blocks
 
 
@@ -286,8 +286,8 @@ def in_language(
     if not len(used):
         return np.empty(0)
     numbers, packed = zip(*(gates[k] for k in used.tolist()), strict=True)
-    changes = [_unpack_planes(own, np.dtype("<u2")) for own in packed]
-    levels = np.concatenate([own.cumsum(dtype=np.uint16) for own in changes])
+    changes = [_unpack_planes(data, np.dtype("<u2")) for data in packed]
+    levels = np.concatenate([deltas.cumsum(dtype=np.uint16) for deltas in changes])
     begins = np.cumsum([0, *map(len, changes)])
     origins = np.array([_frames(block, GATE_MARGIN, GATE_MARGIN).start for block in numbers])
     origin_s = origins[which] * FRAME_S

@@ -32,7 +32,7 @@ def best_first(hits: Hits) -> IntArray:
 
 
 class Page:
-    """Keeps one hit more than `limit`. It shows that there is another page, so any will do."""
+    """One term's best hits. It keeps one more than `limit`, to show that there is a next page."""
 
     def __init__(self, limit: int | None, min_score: float, after: Position | None) -> None:
         self.limit, self.min_score, self._after = limit, min_score, after
@@ -81,16 +81,15 @@ def encode_cursor(positions: Mapping[str, Position]) -> str | None:
 
 def decode_cursor(cursor: str, terms: Sequence[str]) -> dict[str, Position]:
     try:
+        decoded = json.loads(base64.urlsafe_b64decode(cursor))
         positions = {
             term: Position(float(score), int(channel), float(start_s))
-            for term, (score, channel, start_s) in json.loads(
-                base64.urlsafe_b64decode(cursor)
-            ).items()
+            for term, (score, channel, start_s) in decoded.items()
         }
-        is_sound = all(math.isfinite(sum(p)) and abs(p.channel) < 2**62 for p in positions.values())
+        is_valid = all(math.isfinite(sum(p)) and abs(p.channel) < 2**62 for p in positions.values())
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
-        is_sound = False
-    if not is_sound or not positions or not positions.keys() <= set(terms):
+        is_valid = False
+    if not is_valid or not positions or not positions.keys() <= set(terms):
         raise InputError(
             "this is not the `next_cursor` of a search for these terms", field="cursor"
         )

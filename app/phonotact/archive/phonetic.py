@@ -49,7 +49,7 @@ class PhoneticSearch:
         self._index, self._part, self._min_score = index, part, min_score
         self._is_exhaustive = is_exhaustive
         self.was_cut_short = False
-        """Whether a term that can only be found by sound was not sought in every block."""
+        """Whether a term that can only be found phonetically was not sought in every block."""
 
     def matches(self, terms: Sequence[Term], match: Match) -> Hits:
         """Labelled with the terms' positions."""
@@ -71,13 +71,13 @@ class PhoneticSearch:
 
     def _promising(self, term: Term, match: Match, budget: int) -> list[BlockId]:
         """The blocks in which most of the term's trigrams agree on where it ends."""
-        ends, weights, most = [np.empty(0)], [np.empty(0)], _POSTINGS_A_BLOCK * budget
+        ends, weights, max_rows = [np.empty(0)], [np.empty(0)], _POSTINGS_A_BLOCK * budget
         sought = trigrams.trigrams_of(sought_pronunciations(term, match))
         for trigram, frames_to_end in work.paced(sought.items()):
-            rows = self._index.ranked(layout.trigram_key(trigram), 2**30, (-1, 0), most)
+            rows = self._index.ranked(layout.trigram_key(trigram), 2**30, (-1, 0), max_rows)
             frame, channel = layout.read_trigrams(rows)
             ends.append(channel * _CHANNEL_FRAMES + frame + frames_to_end)
-            rarity = np.log(20 * most / (len(rows) + 1))
+            rarity = np.log(20 * max_rows / (len(rows) + 1))
             weights.append(np.full(len(frame), rarity))
         end = np.concatenate(ends)
         ranked = end[np.argsort(-trigrams.votes(end, np.concatenate(weights)), kind="stable")]

@@ -46,7 +46,7 @@ class _Candidates(NamedTuple):
     score: FloatArray
     """NaN where there is no scorer, so that the posterior will be the score."""
     bound: FloatArray
-    """The most that a hit of the chain can score."""
+    """An upper bound on the score of the chain's hits."""
 
 
 class _Block(NamedTuple):
@@ -140,8 +140,8 @@ class PhraseSearch:
         # An excerpt may hold other chains' occurrences too, or parts of them.
         row, origin_s = rows[spans.label], origin_s[spans.label]
         placed = spans._replace(start_s=spans.start_s + origin_s, end_s=spans.end_s + origin_s)
-        is_own = _owner(placed, found) == row
-        spans, row = spans.take(is_own), row[is_own]
+        is_this_chain = _owner(placed, found) == row
+        spans, row = spans.take(is_this_chain), row[is_this_chain]
 
         middle = ((spans.start_s + spans.end_s) // (2 * layout.BLOCK_S)).tolist()
         blocks = map(_nearest, map(near.__getitem__, spans.label.tolist()), middle)

@@ -55,7 +55,7 @@ def fill_pages(
 
 
 def _best_as_words(source: CollectionSource, term: Term, page: Page, low: float) -> Iterable[Hits]:
-    """Those of a phrase that score under `low` are left out."""
+    """The term's word matches, best first. A phrase's that score under `low` are left out."""
     if words := _sole_phrase(term):
         return source.phrases.best(words, page, low, np.inf)
     if len(term.spellings) == 1:

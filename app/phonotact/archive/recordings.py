@@ -85,14 +85,16 @@ def put(
     upsert(connection, recordings, [_recording_row(collection, entry) for entry in entries])
     old_ids = _clear(connection, collection, [entry.name for entry in entries])
     placed = [
-        (entry, own, old_ids.get((entry.name, own.name)) or next(spare_ids))
+        (entry, channel, old_ids.get((entry.name, channel.name)) or next(spare_ids))
         for entry in entries
-        for own in entry.channels
+        for channel in entry.channels
     ]
     for table, rows_of in [(channels, _channel_rows), (blocks, _block_rows), (tags, _tag_rows)]:
-        own_rows = ((collection, id_, *row) for e, own, id_ in placed for row in rows_of(e, own))
-        bulk_insert(connection, table, own_rows)
-    owner, keys, ranks, hits = layout.posting_rows([own.postings for _, own, _ in placed])
+        rows = (
+            (collection, id_, *row) for e, channel, id_ in placed for row in rows_of(e, channel)
+        )
+        bulk_insert(connection, table, rows)
+    owner, keys, ranks, hits = layout.posting_rows([channel.postings for _, channel, _ in placed])
     ids = np.array([id_ for _, _, id_ in placed])[owner]
     columns = (ids // SHARD_CHANNELS).tolist(), keys, ranks, ids.tolist(), hits
     bulk_insert(connection, postings, zip(repeat(collection), *columns))
@@ -130,19 +132,29 @@ def _recording_row(collection: int, entry: RecordingEntry) -> dict[str, Any]:
     }
 
 
-def _channel_rows(entry: RecordingEntry, own: ChannelEntry) -> Iterable[tuple[Any, ...]]:
-    languages = map(json.dumps, (own.languages, own.language_scores))
-    yield entry.name, own.name, own.duration_s, *languages, own.head, own.posting_keys, own.phones
+def _channel_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tuple[Any, ...]]:
+    languages = map(json.dumps, (channel.languages, channel.language_scores))
+    yield (
+        entry.name,
+        channel.name,
+        channel.duration_s,
+        *languages,
+        channel.head,
+        channel.posting_keys,
+        channel.phones,
+    )
 
 
-def _block_rows(entry: RecordingEntry, own: ChannelEntry) -> Iterable[tuple[Any, ...]]:
-    return ((number, own.input_code, entry.terms_model, *rest) for number, *rest in own.blocks)
+def _block_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tuple[Any, ...]]:
+    return (
+        (number, channel.input_code, entry.terms_model, *rest) for number, *rest in channel.blocks
+    )
 
 
-def _tag_rows(entry: RecordingEntry, own: ChannelEntry) -> Iterable[tuple[Any, ...]]:
+def _tag_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tuple[Any, ...]]:
     return {
         (key, as_tag(one))
-        for key, value in {LANGUAGE: own.tagged_languages, **entry.metadata}.items()
+        for key, value in {LANGUAGE: channel.tagged_languages, **entry.metadata}.items()
         for one in (value if isinstance(value, list) else [value])
     }
 
@@ -222,15 +234,13 @@ def list_recordings(
     """Recordings in order of name, each with its channels."""
     query = select(recordings).where(recordings.c.collection == collection, condition)
     found = connection.execute(query.order_by(recordings.c.name).limit(limit)).all()
-    c, own = channels.c, defaultdict(list)
+    c, channels_of = channels.c, defaultdict(list)
     described = select(c.id, c.recording, c.channel, c.duration_s, c.languages, c.language_scores)
-    for row in connection.execute(
-        described.where(
-            c.collection == collection, c.recording.in_([r.name for r in found])
-        ).order_by(c.id)
-    ):
-        own[row.recording].append(row)
-    return [(recording, own[recording.name]) for recording in found]
+    is_listed = c.recording.in_([recording.name for recording in found])
+    described = described.where(c.collection == collection, is_listed).order_by(c.id)
+    for row in connection.execute(described):
+        channels_of[row.recording].append(row)
+    return [(recording, channels_of[recording.name]) for recording in found]
 
 
 def named(name: str) -> ColumnElement[bool]:

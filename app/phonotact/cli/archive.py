@@ -75,8 +75,8 @@ def index(
     services = open_services(model, uses_cores=workers != 1)
     reading = dataclasses.replace(reading, language=language)
     tags: Metadata = {
-        key: own[0] if len(own) == 1 else [*own]
-        for key, own in pairs(metadata, "--metadata").items()
+        key: values[0] if len(values) == 1 else [*values]
+        for key, values in pairs(metadata, "--metadata").items()
     }
     job = indexing.IndexJob(
         sources=words_and_phones(words, reading, phones, for_phones(reading, phone_symbols)),
@@ -165,7 +165,7 @@ def search(
     kwslist.write_bytes(nist.write_kwslist(by_id, kwlist.name if kwlist else "", keywords.language))
     tell(
         *notes,
-        f"Wrote {sum(len(own.detections) for own in by_id.values())} hits of {len(by_id)} terms to "
+        f"Wrote {sum(len(t.detections) for t in by_id.values())} hits of {len(by_id)} terms to "
         f"{kwslist}.",
     )
 

@@ -86,20 +86,20 @@ def _reading(
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     """Show the flags of `_reading` in place of the command's parameter `reading`."""
     flags = inspect.signature(_reading).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    declared = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
 
     @wraps(command)
     def run(**values: Any) -> None:
         command(reading=_reading(**{name: values.pop(name) for name in flags}), **values)
 
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *flags.values())]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*declared, *flags.values())]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     return run
 
 
 def for_phones(reading: ReadOptions, symbols: Path | None) -> ReadOptions:
-    """Of the words' options, those that hold for the phones of the same speech."""
+    """The read options of the words that also apply to the phones of the same speech."""
     from phonotact.formats.folders import parse_file
 
     table = parse_file(symbols, str, reading.charset) if symbols else None

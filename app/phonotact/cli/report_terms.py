@@ -19,18 +19,18 @@ def tables(result: TermsEvaluation) -> Tables:
         ["of", "%"],
         [[name, f"{100 * share:.1f}"] for name, share in shares],
     )
-    for title, own in result.terms.items():
+    for title, term_rows in result.terms.items():
         rows = [
             [
                 r.name,
                 f"{100 * r.scores.eer:.1f}",
                 *(f"{v:.4f}" for v in (r.scores.mtwv, r.scores.atwv, r.scores.stwv)),
             ]
-            for r in own
+            for r in term_rows
         ]
         header = ["gate", "EER %", "MTWV", "ATWV", "STWV"]
         out.add(
-            f"{title}: {own[0].scores.terms} terms. MTWV has one threshold, ATWV one a term",
+            f"{title}: {term_rows[0].scores.terms} terms. MTWV has one threshold, ATWV one a term",
             header,
             rows,
         )

@@ -19,7 +19,7 @@ class GateOptions:
 
 @dataclass(frozen=True, eq=False)
 class GateAnalysis:
-    """Each result is computed when it is first asked for."""
+    """Each result is computed when it is first used."""
 
     gate: Gate
     trained_type: InputType

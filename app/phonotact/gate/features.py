@@ -18,7 +18,7 @@ from phonotact.lattice.lexicon import Lexicon, WordTable
 from phonotact.lattice.tracks import FRAME_S, coverage, posteriorgram, to_frames
 
 FLOOR = 1e-3
-"""Cues ignore arcs under this posterior, so that pruning up to it changes nothing."""
+"""The features ignore arcs under this posterior, so that pruning up to it changes nothing."""
 
 PHONES = "phones"
 _WINDOW_S = 1.0
@@ -33,21 +33,20 @@ class Phonotactics:
     scorers: dict[str, Linear]
 
     def tracks(self, phones: PhoneLattice, n_frames: int) -> list[FloatArray]:
-        """For each stream, the score of the second of speech that each frame is in."""
+        """For each stream, shape (n_frames,): the score of the 1 s chunk that holds each frame."""
         speech = LidInput({PHONES: phones})
         chunks = speech.cut(_WINDOW_S)
         chunk = np.searchsorted(chunks.edges_s[1:-1], (np.arange(n_frames) + 0.5) * FRAME_S)
-        return [
-            self.scorers[stream](vocabulary.rows(count(speech, chunks, stream), chunks.size))[
-                chunk, 0
-            ]
-            for stream, vocabulary in self.vocabularies.items()
-        ]
+        tracks = []
+        for stream, vocabulary in self.vocabularies.items():
+            rows = vocabulary.rows(count(speech, chunks, stream), chunks.size)
+            tracks.append(self.scorers[stream](rows)[chunk, 0])
+        return tracks
 
 
 class FrameFeatures(NamedTuple):
     values: FloatArray
-    """Shape (n_steps, n_cues). Which cues there are depends on the kind of evidence."""
+    """Shape (n_frames, n_features). Which features there are depends on the input type."""
     speech: FloatArray
     """The probability of a word, not a pause, at each frame."""
 
@@ -85,7 +84,7 @@ def frame_features(
     if len(lexicon.words):
         columns += _pronounced(inputs, lexicon)
     if inputs.log_odds is not None:
-        columns += [inputs.log_odds.clip(-most, most) for most in (3, 8)]
+        columns += [inputs.log_odds.clip(-bound, bound) for bound in (3, 8)]
     measures = measure(inputs, round(FRAME_S * FINE_FRAMES_PER_S)).features()
     return FrameFeatures(np.column_stack([measures, speech, *columns, *phonotactic]), speech)
 
@@ -97,7 +96,7 @@ def _pronounced(inputs: GateInput, lexicon: Lexicon) -> list[FloatArray]:
     gram /= gram.sum(axis=1, keepdims=True) + np.float32(0.01)
     columns = [-np.einsum("tp,tp->t", gram, np.log(gram + np.float32(1e-9)))]
     if inputs.phones:
-        heard = np.pad(inputs.phones.posteriorgram(n)[:, EMPTY + 1 :], [(1, 1), (0, 0)])
-        nearby = (heard[:-2] + heard[1:-1] + heard[2:]) / 3
+        recognized = np.pad(inputs.phones.posteriorgram(n)[:, EMPTY + 1 :], [(1, 1), (0, 0)])
+        nearby = (recognized[:-2] + recognized[1:-1] + recognized[2:]) / 3
         columns.append(np.einsum("tp,tp->t", gram, np.log(nearby + np.float32(0.02))))
     return columns

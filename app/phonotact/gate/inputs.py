@@ -41,12 +41,12 @@ class Detail(IntEnum):
 
 
 class InputType(NamedTuple):
-    """A kind of input. Classifiers are trained for each kind that the training data can give."""
+    """What a channel provides. Classifiers are trained for each type that the data can give."""
 
     words: Detail
     phones: Detail
     logits: bool = False
-    """Whether an acoustic model gives its own opinion of the language."""
+    """Whether an acoustic model gives language logits."""
 
     @property
     def name(self) -> str:
@@ -66,10 +66,10 @@ class InputType(NamedTuple):
         return cls(Detail(code >> 3 & 7), Detail(code & 7), bool(code >> 6))
 
     def covers(self, other: "InputType") -> bool:
-        return all(own >= theirs for own, theirs in zip(self, other, strict=True))
+        return all(mine >= theirs for mine, theirs in zip(self, other, strict=True))
 
     def poorer(self) -> list["InputType"]:
-        """This kind and the usual ones that it covers, best first."""
+        """This type and the usual ones that it covers, best first."""
         usual = [
             self,
             InputType(self.words, self.phones),
@@ -89,7 +89,7 @@ class GateInput:
     phones: PhoneLattice | None
     duration_s: float
     log_odds: FloatArray | None = None
-    """An acoustic model's own log odds of the target language, at each frame."""
+    """An acoustic model's log odds of the target language, shape (n_frames,)."""
 
     @classmethod
     def of(
@@ -99,18 +99,14 @@ class GateInput:
         log_odds = None
         if windows and language in windows.languages:
             target = windows.languages.index(language)
-            own = windows.logits[:, target] - log_sum_exp(np.delete(windows.logits, target, axis=1))
+            by_window = windows.logits[:, target] - log_sum_exp(
+                np.delete(windows.logits, target, axis=1)
+            )
             middle_s = (np.arange(n_frames(duration_s)) + 0.5) * FRAME_S
             between_s = (windows.end_s[:-1] + windows.start_s[1:]) / 2
-            log_odds = np.append(own, 0.0)[np.searchsorted(between_s, middle_s)]
-        return cls(
-            as_words(
-                prune(words, FLOOR if words.has_choices and words.n_arcs > SMALL_ARCS else 0.0)
-            ),
-            phones,
-            duration_s,
-            log_odds,
-        )
+            log_odds = np.append(by_window, 0.0)[np.searchsorted(between_s, middle_s)]
+        floor = FLOOR if words.has_choices and words.n_arcs > SMALL_ARCS else 0.0
+        return cls(as_words(prune(words, floor)), phones, duration_s, log_odds)
 
     @property
     def n_frames(self) -> int:
@@ -156,7 +152,7 @@ class GateInput:
         return rows.take(self.silences.frames(self.n_frames), axis=0, mode="clip")
 
     def reduced(self, input_type: InputType) -> "GateInput":
-        """What would be known if the recognizers had written only this kind of output."""
+        """What would be known if the recognizers had written only this type of output."""
         if input_type == self.type:
             return self
         words, phones = self.words, self.phones if input_type.phones else None
@@ -167,12 +163,9 @@ class GateInput:
         if input_type.words < Detail.LATTICE:
             arcs = best_arcs(words)
             arcs = arcs[words.label[arcs] != EMPTY]
-            confidence = self.clusters.spans.posterior[
-                self.clusters.member_of[self.merged.member_of]
-            ]
-            posterior = (
-                confidence[arcs] if input_type.words == Detail.CONFIDENCES else np.ones(len(arcs))
-            )
+            cluster_of_arc = self.clusters.member_of[self.merged.member_of]
+            confidence = self.clusters.spans.posterior[cluster_of_arc[arcs]]
+            posterior = confidence if input_type.words == Detail.CONFIDENCES else np.ones(len(arcs))
             node = np.arange(len(arcs) + 1, dtype=np.int32)
             words = replace(
                 words.select(arcs),

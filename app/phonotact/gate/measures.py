@@ -12,7 +12,7 @@ from phonotact.lattice.tracks import coverage
 
 
 class Measures(NamedTuple):
-    """A pause counts as a word. Frames that no arc covers are certain pauses."""
+    """One value a frame, shape (n,). A pause counts as a word; a frame with no arc is a pause."""
 
     c_max: FloatArray
     c_mean: FloatArray
@@ -33,7 +33,7 @@ class Measures(NamedTuple):
 
 
 def measure(inputs: GateInput, subsampling: int = 1) -> Measures:
-    """The measures at every `subsampling`-th frame.
+    """The measures at every `subsampling`-th 10 ms frame. Use 1, or 3 for 30 ms frames.
 
     A lattice's posteriors are scaled to sum to 1 in each frame. A transcript's are left as they
     are, since a word's confidence is all that it has to say.
@@ -52,17 +52,17 @@ def measure(inputs: GateInput, subsampling: int = 1) -> Measures:
         e_phone = _sweep(*_at(spans, subsampling, n), n)[3]
     first, stop = (np.minimum(-(-frame // subsampling), n) for frame in words.fine_frames)
     return Measures(
-        np.repeat(np.maximum.reduceat(lead, begins), lengths) if n else lead,
-        np.repeat(np.add.reduceat(lead, begins) / lengths, lengths) if n else lead,
-        entropy,
-        e_phone,
-        coverage(first, stop, None, n),
-        n_act,
+        c_max=np.repeat(np.maximum.reduceat(lead, begins), lengths) if n else lead,
+        c_mean=np.repeat(np.add.reduceat(lead, begins) / lengths, lengths) if n else lead,
+        e_word=entropy,
+        e_phone=e_phone,
+        w_lat=coverage(first, stop, None, n),
+        n_act=n_act,
     )
 
 
 def median_filtered(features: FloatArray, window_s: float) -> FloatArray:
-    """Each column's median over a centred window of frames."""
+    """Each column's median over a centred window. `features` has a row for each 10 ms frame."""
     from scipy.ndimage import median_filter  # noqa: PLC0415 - the default gate does without it
 
     if not len(features):
@@ -81,24 +81,24 @@ def _at(spans: Spans, subsampling: int, n: int) -> tuple[IntArray, IntArray, Int
 def _sweep(
     label: IntArray, first: IntArray, stop: IntArray, posterior: FloatArray, n: int
 ) -> tuple[IntArray, FloatArray, FloatArray, FloatArray, FloatArray]:
-    """For each frame: the best label, its posterior, the total, the entropy, and the labels."""
+    """For each frame: the best label, its posterior, the total, the entropy, the label count."""
     leader, lead = np.zeros(n, np.int64), np.zeros(n)
-    mass, entropy, n_active, own = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
+    mass, entropy, n_active, summed = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
     span = 0
     while span < len(label):
         # Sum one label's chain of overlapping spans, then fold the sum into the frames.
         word, begin, reach = label[span], first[span], stop[span]
         while span < len(label) and label[span] == word and first[span] <= reach:
             for frame in range(first[span], stop[span]):
-                own[frame] += posterior[span]
+                summed[frame] += posterior[span]
             reach = max(reach, stop[span])
             span += 1
         p, p_log_p = 0.0, 0.0
         for frame in range(begin, reach):
-            if own[frame] != p:
-                p = own[frame]
+            if summed[frame] != p:
+                p = summed[frame]
                 p_log_p = p * np.log(p + 1e-300)
-            own[frame] = 0.0
+            summed[frame] = 0.0
             mass[frame] += p
             entropy[frame] -= p_log_p
             n_active[frame] += p > 0

@@ -28,12 +28,12 @@ _SWITCH_IN_PAUSE = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Gate:
-    """The detectors for one kind of evidence."""
+    """The detectors for one input type."""
 
     word_odds: WordTable
     phonotactics: Phonotactics | None
     local: Network
-    """From a window of cues to the log odds of the target language."""
+    """From a window of frame features to the log odds of the target language."""
     calibration: Network
     """From the smoothed log odds to the probability."""
     published: Network
@@ -46,7 +46,7 @@ class Gate:
         return frame_features(inputs, lexicon, self.word_odds, tracks)
 
     def fused(self, features: FrameFeatures) -> FloatArray:
-        """The probability of the target language at each frame."""
+        """The probability of the target language, shape (n_frames,)."""
         log_odds = self.local.log_odds(moving_mean(*features, WINDOW_FRAMES))
         return self.calibration.probability(smooth(log_odds, features.speech)[:, None])
 
@@ -71,7 +71,10 @@ def refined(frames: FloatArray, n_fine_frames: int) -> FloatArray:
 
 
 def smooth(log_odds: FloatArray, speech: FloatArray) -> FloatArray:
-    """Log odds given the whole recording, under a two-state chain that switches at pauses."""
+    """Log odds given the whole recording, under a two-state chain that switches at pauses.
+
+    All arrays have shape (n_frames,). `speech` is the probability of a word, not a pause.
+    """
     pause = moving_mean(1 - speech[:, None], np.ones(len(speech)), 7)[:, 0]
     switch = _SWITCH_IN_SPEECH + _SWITCH_IN_PAUSE * pause**4
     odds = np.exp(_FRAME_WORTH * speech * log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS))

@@ -29,11 +29,11 @@ WINDOWS_S = (1.0, 2.0, 3.0, 4.0, 5.0)
 
 _ISOTROPIC = 0.004
 _HARD_PRUNING = 1e-2
-"""Training also sees each lattice pruned this hard, so that it learns cues that survive it."""
+"""Training also sees each lattice pruned this hard, so that it relies on features that survive."""
 
 
 class Turn(NamedTuple):
-    """A stretch of one speaker in one language."""
+    """A segment of one speaker in one language."""
 
     start_s: float
     end_s: float
@@ -53,7 +53,7 @@ class Truth:
     is_target: BoolArray
     fold: IntArray
     weight: FloatArray
-    """A speaker counts for the square root of their speech."""
+    """Each frame's. A speaker's total weight grows as the square root of their speaking time."""
 
     @classmethod
     def of(cls, turns: Sequence[Sequence[Turn]], lengths: Sequence[int]) -> "Truth":
@@ -105,16 +105,12 @@ def fit_gate(
         held_out = [k for k in range(N_FOLDS) if k in fold]
         phones, n = inputs.phones, inputs.n_frames
         tracks = {k: scorers[k].tracks(phones, n) if phones and scorers else [] for k in held_out}
-        features.append(
-            _stitch(
-                {k: frame_features(inputs, lexicon, word_odds[k], tracks[k]) for k in held_out},
-                fold,
-            )
-        )
+        whole = {k: frame_features(inputs, lexicon, word_odds[k], tracks[k]) for k in held_out}
         hard = {
             k: frame_features(inputs, lexicon, word_odds[k], tracks[k], _HARD_PRUNING)
             for k in held_out
         }
+        features.append(_stitch(whole, fold))
         pruned.append(_stitch(hard, fold))
 
     views = [
@@ -130,21 +126,21 @@ def fit_gate(
 
     log_odds = np.zeros(len(speech))
     for k in range(N_FOLDS):
-        log_odds[truth.fold == k] = local(usable & (truth.fold != k)).log_odds(
-            views[0][truth.fold == k]
-        )
-    smoothed = np.concatenate(list(map(smooth, truth.split(log_odds), truth.split(speech))))[
-        :, None
-    ]
+        in_fold = truth.fold == k
+        log_odds[in_fold] = local(usable & ~in_fold).log_odds(views[0][in_fold])
+    by_recording = list(map(smooth, truth.split(log_odds), truth.split(speech)))
+    smoothed = np.concatenate(by_recording)[:, None]
     calibration = fit_binary(
         smoothed[usable], truth.is_target[usable], truth.balanced(usable) * _prior(truth, usable)
     )
+    published, window_s = _published(recordings, truth)
     gate = Gate(
-        word_odds[-1],
-        scorers[-1] if scorers else None,
-        local(usable),
-        calibration,
-        *_published(recordings, truth),
+        word_odds=word_odds[-1],
+        phonotactics=scorers[-1] if scorers else None,
+        local=local(usable),
+        calibration=calibration,
+        published=published,
+        window_s=window_s,
     )
     return FittedGate(gate, features, truth.split(calibration.probability(smoothed)))
 

@@ -55,7 +55,7 @@ class Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _has_few_fields(cls, given: Any) -> Any:
-        """Or each unknown one would get an error of its own."""
+        """Refuse many fields at once, or each unknown one would get a separate error."""
         if isinstance(given, dict) and len(given) > _MAX_FIELDS:
             raise ValueError(f"there are {len(given):,} fields, nearly all unknown")
         return given
@@ -152,9 +152,11 @@ def to_output(given: str | Upload | OutputFile, field: str) -> Output:
         options = given.model_dump(exclude={"data", "encoding", "symbols", "segments", "times"})
         for table in ("symbols", "segments", "times"):
             with blame(table):
-                own = getattr(given, table)
+                content = getattr(given, table)
                 options[table] = (
-                    decode(inflate(own.data), given.charset) if isinstance(own, Upload) else own
+                    decode(inflate(content.data), given.charset)
+                    if isinstance(content, Upload)
+                    else content
                 )
         return Output(
             inflate(data) if isinstance(data, bytes) else data, ReadOptions(**options), name
@@ -173,7 +175,7 @@ def to_phones(given: Any) -> dict[str, Output] | Output | None:
     if given is None:
         return None
     if isinstance(given, dict):
-        return {name: to_output(own, f"phones.{name}") for name, own in given.items()}
+        return {name: to_output(output, f"phones.{name}") for name, output in given.items()}
     return to_output(given, "phones")
 
 
@@ -205,7 +207,7 @@ class LanguageSpeech(Strict):
     audio: AnyOutput | None = None
     """WAV, FLAC, MP3, Ogg, M4A, WebM or SPHERE, as a file or in base64."""
     vectors: Annotated[dict[Name, _Vectors], Field(max_length=16)] | None = None
-    """By the name of an acoustic model: its embedding, or those of consecutive stretches."""
+    """By the name of an acoustic model: its embedding, or those of consecutive windows."""
 
     def speech(self) -> SpeechInput:
         if self.phones is None and self.audio is None and not self.vectors:

@@ -114,7 +114,7 @@ class Database:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _WAIT_S}")
 
     def reference_revision(self) -> int:
-        """Every language query asks this, so it goes straight to the driver."""
+        """Read for every language query, so it bypasses SQLAlchemy for speed."""
         with self._errors():
             connection = self.engine.raw_connection()
             try:
@@ -216,7 +216,7 @@ def bulk_insert(connection: Connection, table: Table, rows: Iterable[tuple[Any, 
 
 
 def listing(numbers: Iterable[int]) -> str:
-    """However many there are, as one parameter."""
+    """Any number of integers as one SQL parameter, for `listed_numbers`."""
     return ",".join(map(str, numbers))
 
 
@@ -231,7 +231,7 @@ def listed_numbers(dialect: str) -> FromClause:
 
 
 def advance(connection: Connection, counter: str, by: int = 1) -> int:
-    """Raise a counter, and hold its lock until the transaction ends."""
+    """Increase a counter, and hold its lock until the transaction ends."""
     table = schema.counters
     update = table.update().where(table.c.name == counter).values(value=table.c.value + by)
     return int(connection.execute(update.returning(table.c.value)).scalar_one())

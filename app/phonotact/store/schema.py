@@ -1,4 +1,4 @@
-"""The tables. `migrations/` brings older ones to this, and a test holds the two together."""
+"""The tables. `migrations/` upgrades older ones, and a test checks that the two agree."""
 
 from sqlalchemy import (
     JSON,

@@ -1,4 +1,4 @@
-"""Copying everything from one database to another of either kind."""
+"""Copying everything from one database to another (SQLite or PostgreSQL)."""
 
 import json
 from collections.abc import Iterator
@@ -13,8 +13,10 @@ _ROWS_AT_ONCE = {"postings": 50_000}
 
 
 def holds_user_data(connection: Connection) -> bool:
-    own = (references.c.model == "") & references.c.language.is_not(None)
-    return bool(connection.scalar(select(exists().where(own) | exists().select_from(collections))))
+    is_enrolled = (references.c.model == "") & references.c.language.is_not(None)
+    return bool(
+        connection.scalar(select(exists().where(is_enrolled) | exists().select_from(collections)))
+    )
 
 
 def copy(source: Connection, target: Connection) -> Iterator[tuple[str, int]]:
@@ -35,7 +37,9 @@ def _copy_table(source: Connection, target: Connection, table: Table) -> int:
         rows = [tuple(row) for row in part]
         if any(is_json):
             rows = [
-                tuple(json.dumps(v) if own else v for v, own in zip(row, is_json, strict=True))
+                tuple(
+                    json.dumps(v) if as_json else v for v, as_json in zip(row, is_json, strict=True)
+                )
                 for row in rows
             ]
         bulk_insert(target, table, rows)

@@ -1,1 +1,1 @@
-"""Spoken term detection: words, phrases and sounds."""
+"""Spoken term detection: words, phrases and phonetic matches."""

@@ -29,7 +29,7 @@ class Chains(NamedTuple):
     total: FloatArray
     """The sum of the words' log scores."""
     weakest: FloatArray
-    """The least of them."""
+    """The lowest of those log scores."""
     input_code: IntArray
 
     @classmethod

@@ -34,7 +34,7 @@ _DEFAULT_GATE = GateOptions()
 
 @dataclass(frozen=True, eq=False)
 class ScoredChannel:
-    """One channel under one model. Each result is computed when it is first asked for."""
+    """One channel under one model. Each result is computed when it is first used."""
 
     model: TermsModel
     written: Lattice
@@ -65,7 +65,7 @@ class ScoredChannel:
         return self.gate.inputs
 
     def source(self, track: LanguageTrack | None) -> ChannelSource:
-        """To search. Its hits take their `in_language` from `track`."""
+        """The channel as a `HitSource`. Its hits take their `in_language` from `track`."""
         scorers = self.treatment.word_scorers
         phrase_scorer = scorers.phrases if scorers else None
         return ChannelSource(
@@ -102,7 +102,7 @@ class ScoredChannel:
         return FrameCosts(*map(self.inputs.with_silences, self._dense_costs))
 
     def foreign_segments(self, threshold: float) -> list[ScoredSegment]:
-        """Those in which the recognizer wrote something."""
+        """The segments under `threshold` in which the recognizer wrote at least one word."""
         n_before = self.transcript.middle_s.searchsorted
         found = self.gate.track.foreign(threshold)
         return [segment for segment in found if n_before(segment.start_s) < n_before(segment.end_s)]

@@ -27,7 +27,7 @@ class ChannelSource:
     """Without one, a phrase's score is its posterior."""
     match_phonetically: Callable[[Sequence[Term], Match], Hits] | None = None
     track: LanguageTrack | None = None
-    """From whichever gate. Without one, hits have no `in_language`."""
+    """Without a track, hits have no `in_language`."""
     input_code: int = 0
 
     def word(self, word: str, near: Hits | None = None) -> Hits:

@@ -74,7 +74,7 @@ class Dictionary:
         welded = tuple(filter(None, ("".join(word_keys(part)) for part in text.split())))
         spellings = (words, welded) if word_keys(" ".join(welded)) == welded != words else (words,)
         best = next((s for s in spellings if all(map(self.knows, s))), words)
-        said = [self._parse(given) for given in pronunciations] or self._say(best)
+        said = [self._parse(given) for given in pronunciations] or self._pronounce(best)
         return Term(
             text,
             spellings,
@@ -89,7 +89,7 @@ class Dictionary:
         batches = batched((word if len(word) <= _LONGEST_WORD else "" for word in words), 2000)
         return [guesses for batch in batches for guesses in self.g2p.guess(batch)]
 
-    def _say(self, words: Sequence[str]) -> list[Pronunciation]:
+    def _pronounce(self, words: Sequence[str]) -> list[Pronunciation]:
         variants = [self.lexicon[word] or self._guess([word])[0] for word in words]
         said = (bytes([EMPTY]).join(choice) for choice in islice(product(*variants), _MAX_GUESSES))
         return [phones for phones in said if len(phones) <= limits.PRONUNCIATION_PHONES]

@@ -1,4 +1,4 @@
-"""What the classifiers see of a word hit, a phrase hit and a match by sound."""
+"""What the classifiers see of a word hit, a phrase hit and a phonetic match."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,7 +19,7 @@ SHARPNESS = 0.7
 """Rescoring flattens the decoder's own path scores by this power. Flat from 0.3 to 1 on train."""
 
 _MATTERS = 1e-3
-"""This drops 43% of the arcs of the benchmark's training lattices."""
+"""The least posterior of an arc kept. It drops 43% of the benchmark's training arcs."""
 
 LEVELS = 15
 _TYPICAL_PHONE_S = 0.084
@@ -36,14 +36,14 @@ class FrameCosts(NamedTuple):
     phones: ByteArray
     """Each phone's cost, shape (n_frames, n_phones). Without a lexicon there are no phones."""
     words: ByteArray
-    """Shape (n_frames, 3), out of `LEVELS`: the belief in a word, a start and an end."""
+    """Shape (n_frames, 3), out of `LEVELS`: confidence in a word, a word start, a word end."""
 
 
 class Hypotheses:
     """A recording's word hypotheses, by the decoder's posteriors and by rescored ones.
 
-    The decoder's lean on its language model, which holds back the rare words that users look for.
-    Rescoring gives the acoustic scores more say.
+    The decoder's posteriors lean on its language model, which holds back the rare words that users
+    look for. Rescoring gives the acoustic scores more weight.
     """
 
     def __init__(self, inputs: GateInput, dictionary: Dictionary, acoustic_weight: float) -> None:
@@ -60,14 +60,14 @@ class Hypotheses:
         self.frames = to_frames(self.hits.start_s, self.hits.end_s, inputs.n_frames)
 
     def lattice(self) -> Lattice:
-        """What phrases are searched in, and an archive keeps: the arcs that matter by either."""
+        """The lattice for phrase search: the arcs that are likely enough by either scoring."""
         words = self.inputs.words
         if self._arcs is words.posterior or words.n_arcs <= SMALL_ARCS:
             return words
         return words.select(np.maximum(words.posterior, self._arcs) >= _MATTERS)
 
     def slack_s(self) -> FloatArray:
-        """For `Hits.slack_s`: until the lattice is next sure of speech, and a little more."""
+        """`Hits.slack_s`, shape (n_hits,): the time until speech surely resumes, plus a margin."""
         n, spans, stop = self.inputs.n_frames, self.rescored_spans, self.frames[1]
         speech = coverage(*to_frames(spans.start_s, spans.end_s, n), spans.posterior, n)
         spoken = np.append(np.flatnonzero(speech > _SURELY_SPEECH), np.inf)
@@ -75,7 +75,10 @@ class Hypotheses:
         return np.asarray(np.minimum(n_frames * FRAME_S, MAX_SLACK_S))
 
     def grams(self) -> FloatArray:
-        """The posteriorgram of the words' pronunciations, then that of the phones."""
+        """Posteriorgrams side by side: of the words' pronunciations, then of any phone lattice.
+
+        The shape is (n_frames, n_phones) or (n_frames, 2 * n_phones).
+        """
         n, phones = self.inputs.n_frames, self.inputs.phones
         size = self.dictionary.lexicon.phone_set.size
         of_words = posteriorgram(self.rescored_spans, *self.pronunciations, size, n)
@@ -91,6 +94,7 @@ class Hypotheses:
         return FrameCosts(np.empty((n, 0), np.uint8) if costs is None else costs, words)
 
     def features(self, costs: FrameCosts) -> FloatArray:
+        """The word scorer's input, shape (n_hits, n_features)."""
         hits, symbols = self.hits, self.inputs.words.symbols
         lengths = np.diff(self.pronunciations.offsets)
         for label in np.flatnonzero(lengths == 0).tolist():
@@ -102,8 +106,8 @@ class Hypotheses:
             [
                 *(f for p in (hits.posterior, self.rescored) for f in (p, np.log(p + 1e-5))),
                 self.dictionary.log_frequencies(symbols)[hits.label],
-                *_shape(lengths[hits.label], *self.frames),
-                *_company(costs, *self.frames, self.rescored),
+                *_length_features(lengths[hits.label], *self.frames),
+                *_context_features(costs, *self.frames, self.rescored),
                 fit,
             ]
         )
@@ -115,7 +119,10 @@ def phonetic_features(
     said: Sequence[Pronunciation],
     terms: Sequence[Term],
 ) -> FloatArray:
-    """`said` and `terms` have an entry for each pronunciation that was looked for."""
+    """The phonetic scorer's input, shape (n_matches, n_features).
+
+    `said` and `terms` have an entry for each pronunciation that was looked for.
+    """
     which, first, stop, cost = matches
     known = np.array(
         [
@@ -137,24 +144,26 @@ def phonetic_features(
             is_known * mean,
             is_known * is_phrase,
             is_known * log_frequency,
-            *_shape(n_phones, first, stop),
-            *_company(costs, first, stop, 0.0),
+            *_length_features(n_phones, first, stop),
+            *_context_features(costs, first, stop, 0.0),
         ]
     )
 
 
-def _shape(n_phones: FloatArray | IntArray, first: IntArray, stop: IntArray) -> list[FloatArray]:
+def _length_features(
+    n_phones: FloatArray | IntArray, first: IntArray, stop: IntArray
+) -> list[FloatArray]:
     """The term's length, and how far its duration is from the usual for that length."""
     slowness = np.log((stop - first) * FRAME_S / _TYPICAL_PHONE_S / n_phones).clip(-2, 2)
     return [np.log(np.minimum(n_phones, 20)), slowness, slowness**2]
 
 
-def _company(
-    costs: FrameCosts, first: IntArray, stop: IntArray, own: FloatArray | float
+def _context_features(
+    costs: FrameCosts, first: IntArray, stop: IntArray, posterior: FloatArray | float
 ) -> list[FloatArray]:
     """How sure the lattice is of other words here, and whether words start and end with the hit."""
     sure, starts, ends = costs.words.T
-    rivals = np.maximum(mean_over(sure / LEVELS, first, stop) - own**2, 0)
+    rivals = np.maximum(mean_over(sure / LEVELS, first, stop) - posterior**2, 0)
     return [
         np.log(rivals + 0.05),
         starts[first] / LEVELS,

@@ -12,10 +12,10 @@ from phonotact.lazy import lazy
 from phonotact.network import Network
 
 REACH = 4
-"""Letters on each side that a letter's sound may depend on."""
+"""Letters on each side that a letter's phones may depend on."""
 
 _DOUBT = 0.25
-"""A letter's second-best sound gives a variant if it is at least this probable."""
+"""A letter's second-best output gives another pronunciation if it is at least this probable."""
 _MAX_VARIANTS = 3
 
 
@@ -42,12 +42,12 @@ class G2P:
         doubt = np.take_along_axis(probability, ranked[:, -1:], axis=1)[:, 0]
         guesses, at = [], 0
         for letters in spelt:
-            own = slice(at, at := at + len(letters))
-            choices = [ranked[own, 0]]
-            for letter in np.argsort(-doubt[own])[: _MAX_VARIANTS - 1]:
-                if doubt[own][letter] >= _DOUBT:
+            rows = slice(at, at := at + len(letters))
+            choices = [ranked[rows, 0]]
+            for letter in np.argsort(-doubt[rows])[: _MAX_VARIANTS - 1]:
+                if doubt[rows][letter] >= _DOUBT:
                     choices.append(
-                        np.where(np.arange(len(letters)) == letter, ranked[own, -1], choices[0])
+                        np.where(np.arange(len(letters)) == letter, ranked[rows, -1], choices[0])
                     )
             said = (self.phones[choice].tobytes().replace(b"\0", b"") for choice in choices)
             guesses.append(
@@ -63,7 +63,7 @@ class G2P:
 
 
 def windows(words: Sequence[Sequence[int]], n_letters: int) -> IntArray:
-    """For each letter of each word, the one-hot columns of it and its neighbours."""
+    """The one-hot columns of each letter and its neighbours, shape (n, 2 * REACH + 1)."""
     gap = [0] * REACH
     text = np.array(gap + [letter for word in words for letter in (*word, *gap)], np.int32)
     offsets = np.arange(-REACH, REACH + 1)

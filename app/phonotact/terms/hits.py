@@ -24,11 +24,11 @@ class Hits(NamedTuple):
     start_s: FloatArray
     end_s: FloatArray
     posterior: FloatArray
-    """The word lattice's own. 0 marks a phonetic match."""
+    """In the word lattice. 0 marks a phonetic match."""
     score: FloatArray
     """The probability that the hit is real, if the speech is in the recognizer's language."""
     in_language: FloatArray
-    """The probability that it is, or NaN where no gate applies."""
+    """The probability that the speech is in that language, or NaN where no gate applies."""
     gated: FloatArray
     """`score` after the gate."""
     slack_s: FloatArray

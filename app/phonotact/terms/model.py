@@ -14,7 +14,7 @@ from phonotact.terms.phonetic import PhoneticModel
 GateMode = Literal["none", "hard", "soft"]
 
 _TRAINED_FOR = 128
-"""The bit of an input code that says so. Archives store these codes."""
+"""Set in an input code if the model was trained for that input. Archives store the codes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +91,8 @@ class TermsModel:
 
     def is_for(self, recognizer: str | None, language: str | None = None) -> bool:
         names = [name.casefold() for name in self.recognizers]
-        return (recognizer.casefold() in names if recognizer else not names) and self.is_in(
-            language
-        )
+        is_named = recognizer.casefold() in names if recognizer else not names
+        return is_named and self.is_in(language)
 
     def treatment(self, code: int) -> Treatment:
         if code not in self._treatments:

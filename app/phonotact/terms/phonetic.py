@@ -27,7 +27,7 @@ WORST = 15
 """Costs are whole multiples of `NATS`, up to this many, so that an archive can store them."""
 
 WALL = 255
-"""A frame with this cost parts two recordings that are searched as one."""
+"""A frame with this cost separates two recordings that are searched as one."""
 
 _PAUSE_COST = 1
 _PAUSE_FRAMES = round(LONGEST_PAUSE_S / FRAME_S)
@@ -49,14 +49,17 @@ class PhoneticModel:
 
 
 def context(grams: FloatArray, frames: IntArray) -> FloatArray:
-    """The network's input at these frames. `grams` holds the posteriorgrams side by side."""
-    around = np.clip(frames[:, None] + np.arange(-CONTEXT, CONTEXT + 1), 0, len(grams) - 1)
-    inputs = grams.take(around, axis=0).reshape(len(frames), around.shape[1] * grams.shape[1])
+    """The network's input, shape (len(frames), (2 * CONTEXT + 1) * n_columns).
+
+    `grams`, shape (n_frames, n_columns), holds the posteriorgrams side by side.
+    """
+    window = np.clip(frames[:, None] + np.arange(-CONTEXT, CONTEXT + 1), 0, len(grams) - 1)
+    inputs = grams.take(window, axis=0).reshape(len(frames), window.shape[1] * grams.shape[1])
     return np.asarray(np.sqrt(inputs, out=inputs))
 
 
 def phone_costs(network: Network, grams: FloatArray) -> ByteArray:
-    """Shape (n_steps, n_phones): minus the log probability, in units of `NATS`."""
+    """Shape (n_frames, n_phones): minus the log probability, in units of `NATS`."""
     costs = []
     for first in work.paced(range(0, len(grams), _BATCH_FRAMES)):
         logits = network.logits(
@@ -69,6 +72,8 @@ def phone_costs(network: Network, grams: FloatArray) -> ByteArray:
 
 
 class Matches(NamedTuple):
+    """Columns of shape (n_matches,). `first` and `stop` are frames; `cost` is in `NATS`."""
+
     pronunciation: IntArray
     first: IntArray
     stop: IntArray
@@ -95,8 +100,8 @@ def fit(
 ) -> FloatArray:
     """How well pronunciation `which` fits each span, whose ends may move a little.
 
-    The columns are the mean and the worst of its phones' mean costs, in nats. Both are the worst
-    possible where it does not fit, or needs a pause of over `LONGEST_PAUSE_S`.
+    Shape (n_spans, 2): the mean and the worst of its phones' mean costs, in nats. Both are the
+    worst possible where it does not fit, or needs a pause of over `LONGEST_PAUSE_S`.
     """
     return _fit(costs, *pronunciations, which, first, stop) * NATS
 
@@ -125,10 +130,10 @@ def _spot(
                 skipping = before if is_pause else np.int64(_NEVER)
                 before = here
             ending[frame] = state[n]
-        most = base + per_phone * n_phones
+        max_cost = base + per_phone * n_phones
         for frame in range(n_frames):
             cost = ending[frame] >> _START_BITS
-            if cost > most:
+            if cost > max_cost:
                 continue
             is_lowest = True
             for other in range(max(frame - n_phones, 0), min(frame + n_phones + 1, n_frames)):

@@ -19,22 +19,22 @@ from phonotact.terms.phonetic import PhoneticModel, spot
 
 MIN_PHONES = 3
 MIN_PHONES_IF_KNOWN = 6
-"""A word that the recognizer knows and did not write needs this many phones to be told by sound."""
+"""A term inside the vocabulary is matched phonetically only if it has this many phones."""
 
 MAX_IF_KNOWN = 0.49
-"""The recognizer knew the word and chose others, so its sound alone never decides for it."""
+"""Such a term's top phonetic score: under `DECISION`, as the recognizer chose other words."""
 
 
 def is_only_phonetic(term: Term, match: Match) -> bool:
-    """Whether the recognizer's words can say nothing of the term, or are not to be asked."""
+    """Whether the term is out of vocabulary, or `match` allows only phonetic search."""
     return bool(term.unknown_words) or match == "sounds"
 
 
 def sought_pronunciations(term: Term, match: Match) -> list[Pronunciation]:
     if match == "words":
         return []
-    fewest = MIN_PHONES if is_only_phonetic(term, match) else MIN_PHONES_IF_KNOWN
-    return [said for said in term.pronunciations if len(said) - said.count(EMPTY) >= fewest]
+    min_phones = MIN_PHONES if is_only_phonetic(term, match) else MIN_PHONES_IF_KNOWN
+    return [said for said in term.pronunciations if len(said) - said.count(EMPTY) >= min_phones]
 
 
 def best_phonetic_score(term: Term, match: Match) -> float:

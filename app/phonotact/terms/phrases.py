@@ -17,7 +17,7 @@ _NEGLIGIBLE = 1e-7
 """A partial match under this posterior is dropped."""
 
 _BEAM = 16
-"""At a node, the partial matches of one length that go on. They take over the others' posterior.
+"""How many partial matches of one length go on from a node. They share the others' posterior.
 
 Without this, a word that is repeated, with optional pauses, has a match for every start and end.
 """
@@ -54,8 +54,8 @@ def hypotheses(lattice: Lattice, labels: Sequence[int]) -> FloatArray:
 
 
 def clustered(found: Sequence[FloatArray]) -> Spans:
-    """The clusters of several lattices' `hypotheses`. A span's label says whose it is."""
-    label = np.repeat(np.arange(len(found), dtype=np.int32), [own.shape[1] for own in found])
+    """The clusters of several lattices' `hypotheses`. A span's label is its index in `found`."""
+    label = np.repeat(np.arange(len(found), dtype=np.int32), [table.shape[1] for table in found])
     spans = Spans(label, *np.concatenate(found, axis=1))
     return cluster(merge(spans).spans).spans if len(label) else spans
 
@@ -70,7 +70,7 @@ def _extend(
     end_s: FloatArray,
     posterior: FloatArray,
     node_posterior: FloatArray,
-    most_steps: int,
+    max_steps: int,
 ) -> tuple[FloatArray, int]:
     # A partial match is (node, words matched, its start, its last word's end, posterior). The heap
     # yields them in topological order, with those that differ only in posterior side by side.
@@ -78,7 +78,7 @@ def _extend(
     heap = [(np.int64(target[a]), 1, start_s[a], end_s[a], posterior[a]) for a in openers]
     heapq.heapify(heap)
     found, rivals, n_steps = [(0.0, 0.0, 0.0)], [(0.0, 0.0, 0.0)], 0
-    while heap and n_steps <= most_steps:
+    while heap and n_steps <= max_steps:
         node, n_matched = heap[0][:2]
         rivals.clear()
         while heap and heap[0][:2] == (node, n_matched):

@@ -23,7 +23,7 @@ class Hit:
     start: float
     end: float
     posterior: float
-    """The word lattice's own, summed over the cluster. 0 for a match by sound."""
+    """In the word lattice, summed over the cluster. 0 for a phonetic match."""
     in_language: float | None
     """The probability that the speech here is in the model's language."""
     score: float
@@ -33,7 +33,7 @@ class Hit:
     text: str
     """What the recognizer's best path has here. It need not be the term."""
     context: str
-    """The same among the nearest words."""
+    """`text` with the words before and after it."""
     recording: str | None
     channel: str | None
 
@@ -107,7 +107,7 @@ def explain_missing(
         elif term.unknown_words:
             why = (
                 f"{quoted(term.unknown_words[0])} is outside the recognizer's vocabulary, "
-                f"and {_why_not_by_sound(model, term, options)}"
+                f"and {_why_no_phonetic_match(model, term, options)}"
             )
         else:
             why = absent
@@ -117,7 +117,7 @@ def explain_missing(
     return notes
 
 
-def _why_not_by_sound(model: TermsModel, term: Term, options: SearchOptions) -> str:
+def _why_no_phonetic_match(model: TermsModel, term: Term, options: SearchOptions) -> str:
     scorers = next(iter(model.backends.values())).scorers
     if scorers is None or scorers.phonetic is None or options.match == "words":
         return "it was not looked for by sound"

@@ -17,7 +17,7 @@ from phonotact.terms.phonetic_search import sought_pronunciations
 class HitSource(Protocol):
     """Speech that can be searched: one channel in memory, or a collection through its index.
 
-    Hits come before the gate. With `near`, a source may leave out those that overlap none of them.
+    Hits come before the gate. A source may leave out hits that overlap no hit of `near`.
     """
 
     def word(self, word: str, near: Hits | None = None) -> Hits: ...

@@ -12,7 +12,7 @@ from phonotact.lattice.posteriors import best_arcs
 CONTEXT_WORDS = 4
 _CONTEXT_S = 3.0
 _NEAR_S = 0.5
-"""A hit that holds the middle of no word is part of one whose middle is this near, if any is."""
+"""A hit that covers no word's middle quotes the nearest word, if its middle is this near."""
 
 _ROUNDING_S = 0.001
 
@@ -21,7 +21,7 @@ class Quote(NamedTuple):
     text: str
     """The words at a hit."""
     context: str
-    """The same among their neighbours."""
+    """`text` with the words before and after it."""
 
 
 class Transcript(NamedTuple):
@@ -59,5 +59,5 @@ class Transcript(NamedTuple):
             if distance_s.min() <= _NEAR_S:
                 first = low + int(distance_s.argmin())
                 stop = first + 1
-        around = slice(max(low, first - CONTEXT_WORDS), min(high, stop + CONTEXT_WORDS))
-        return Quote(join_words(self.words[first:stop]), join_words(self.words[around]))
+        context = slice(max(low, first - CONTEXT_WORDS), min(high, stop + CONTEXT_WORDS))
+        return Quote(join_words(self.words[first:stop]), join_words(self.words[context]))

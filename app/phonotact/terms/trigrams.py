@@ -1,4 +1,4 @@
-"""Phone trigrams, which tell a large archive where a search by sound is worth making."""
+"""Phone trigrams, which tell a large archive where a phonetic search is worth making."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class Trigrams(NamedTuple):
 
 
 def likely_trigrams(costs: ByteArray) -> Trigrams:
-    """The trigrams of the sequence of cheapest phones, without its pauses."""
+    """The trigrams of the cheapest phones, without pauses. `costs` is (n_frames, n_phones)."""
     if not costs.size:
         return Trigrams(*np.empty((3, 0), np.int64))
     best = costs.argmin(axis=1)
@@ -49,7 +49,10 @@ def trigrams_of(pronunciations: Sequence[Pronunciation]) -> dict[int, float]:
 
 
 def votes(place: FloatArray, weight: FloatArray) -> FloatArray:
-    """For each seed, the weight of all those that point to about the same place."""
+    """For each trigram occurrence, the total weight of those that put the term's end near its own.
+
+    `place` is that end, in frames. All three arrays have shape (n_occurrences,).
+    """
     order = place.argsort()
     total = np.concatenate([[0.0], np.cumsum(weight[order])])
     low, high = (np.searchsorted(place[order], place + side * _NEAR_FRAMES / 2) for side in (-1, 1))

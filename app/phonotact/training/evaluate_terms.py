@@ -43,7 +43,7 @@ _FOREIGN, _TARGET, _UNLABELLED = 0, 1, -1
 
 @dataclass(frozen=True)
 class GateEvaluation:
-    """Over the frames inside the true spans."""
+    """Over the 10 ms frames inside the true spans."""
 
     curves: dict[str, Curve]
     target_rejected: float
@@ -74,16 +74,15 @@ def evaluate_terms(
     models: Models, folder: Path, reader: DatasetReader, *, from_audio: bool, sweep: bool
 ) -> TermsEvaluation:
     labelled = reader.terms_folder(folder, "alone" if from_audio else "unused")
-    model, progress = (
-        models.terms_for(labelled[0].decoded.lattices[0].origin).model,
-        reader.progress,
-    )
+    model = models.terms_for(labelled[0].decoded.lattices[0].origin).model
+    progress = reader.progress
     recordings = []
-    for own in labelled:
-        with blame(own.decoded.origin.recording or ""):
-            recordings.append(ScoredChannel.of(model, own.decoded))
+    for mixed in labelled:
+        with blame(mixed.decoded.origin.recording or ""):
+            recordings.append(ScoredChannel.of(model, mixed.decoded))
     truths = [
-        _true_frames(own, recording) for own, recording in zip(labelled, recordings, strict=True)
+        _true_frames(mixed, recording)
+        for mixed, recording in zip(labelled, recordings, strict=True)
     ]
     gate = _gate(recordings, truths, progress, sweep=sweep)
     if not all((folder / name).exists() for name in ("ecf.xml", "kwlist.xml", "ref.rttm")):
@@ -114,12 +113,12 @@ def evaluate_terms(
 
 
 def _true_frames(labelled: MixedRecording, recording: ScoredChannel) -> np.ndarray:
+    """`_TARGET`, `_FOREIGN` or `_UNLABELLED` for each 10 ms frame."""
     truth = np.full(round(recording.inputs.duration_s * FINE_FRAMES_PER_S), _UNLABELLED)
     for span in labelled.spans:
         is_target = span.language.casefold() == recording.model.language.casefold()
-        truth[round(span.start_s * FINE_FRAMES_PER_S) : round(span.end_s * FINE_FRAMES_PER_S)] = (
-            is_target
-        )
+        first, stop = (round(t * FINE_FRAMES_PER_S) for t in (span.start_s, span.end_s))
+        truth[first:stop] = is_target
     return truth
 
 
@@ -150,7 +149,7 @@ def _gate(
 
     def detector(tracks: Callable[[ScoredChannel], FloatArray]) -> Curve:
         return curve(
-            [refined(tracks(r), len(own)) for r, own in zip(recordings, truths, strict=True)]
+            [refined(tracks(r), len(labels)) for r, labels in zip(recordings, truths, strict=True)]
         )
 
     measures = [measure(recording.inputs) for recording in progress(recordings, "Measuring")]
@@ -162,12 +161,13 @@ def _gate(
         ),
         "Fused (default)": detector(lambda r: r.gate.track.probability),
     }
-    rejected = [np.zeros(len(own), np.bool_) for own in truths]
-    for recording, own in zip(recordings, rejected, strict=True):
-        for start_s, end_s, _ in recording.foreign_segments(
-            recording.treatment.backend.gate_threshold
-        ):
-            own[round(start_s * FINE_FRAMES_PER_S) : round(end_s * FINE_FRAMES_PER_S)] = True
+    rejected = [np.zeros(len(labels), np.bool_) for labels in truths]
+    for recording, is_rejected in zip(recordings, rejected, strict=True):
+        threshold = recording.treatment.backend.gate_threshold
+        for start_s, end_s, _ in recording.foreign_segments(threshold):
+            is_rejected[round(start_s * FINE_FRAMES_PER_S) : round(end_s * FINE_FRAMES_PER_S)] = (
+                True
+            )
     names = [
         name
         for name in Measures._fields
@@ -198,18 +198,18 @@ class _Table:
             find(recording.source(recording.gate.track), list(terms.values()), gate)
             for recording in progress(recordings, "Searching")
         ]
-        found = [own.take((own.score >= MIN_WORD_SCORE) | (own.posterior > 0)) for own in found]
+        found = [hits.take((hits.score >= MIN_WORD_SCORE) | (hits.posterior > 0)) for hits in found]
         origins = [recording.inputs.words.origin for recording in recordings]
         self._hits, self._ids = Hits.join(found), list(terms)
         self._channels = [
             channel_of(o.recording or "", o.channel)
-            for o, own in zip(origins, found, strict=True)
-            for _ in own.label
+            for o, hits in zip(origins, found, strict=True)
+            for _ in hits.label
         ]
         self._excerpts, self._occurrences = excerpts, occurrences
         self._threshold = recordings[0].treatment.backend.gate_threshold
         self._is_foreign = np.concatenate(
-            [_mostly(truth == _FOREIGN, own) for truth, own in zip(truths, found, strict=True)]
+            [_mostly(truth == _FOREIGN, hits) for truth, hits in zip(truths, found, strict=True)]
         )
 
     def rows(self) -> list[TermRow]:
@@ -246,6 +246,7 @@ def _decisions(alignment: Alignment, score: FloatArray) -> BoolArray:
 
 
 def _mostly(flag: BoolArray, hits: Hits) -> BoolArray:
+    """Whether `flag`, one for each 10 ms frame, is set over most of each hit."""
     first = np.minimum(hits.start_s * FINE_FRAMES_PER_S, len(flag)).astype(np.int64)
     stop = np.clip(hits.end_s * FINE_FRAMES_PER_S, first + 1, len(flag) + 1).astype(np.int64)
     return mean_over(np.append(flag, False).astype(np.float64), first, stop) > 0.5

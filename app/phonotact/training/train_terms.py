@@ -89,21 +89,23 @@ def fit_recordings(
             field="languages.tsv",
         )
     has_phones = all(r.decoded.phones for r in recordings)
-    heard = (
-        PhoneSet.of(own for r in recordings for own in r.decoded.phones.values())
+    recognized = (
+        PhoneSet.of(phones for r in recordings for phones in r.decoded.phones.values())
         if has_phones
         else PhoneSet(())
     )
     with one_step(progress, "Learning the lexicon"):
-        dictionary = _dictionary(heard, sources)
+        dictionary = _dictionary(recognized, sources)
     phone_set = dictionary.lexicon.phone_set
 
     speakers: dict[str, int] = {}
     labelled = [
-        _labelled(own, position, sources.language, phone_set if has_phones else None, speakers)
-        for position, own in enumerate(recordings)
+        _labelled(
+            recording, position, sources.language, phone_set if has_phones else None, speakers
+        )
+        for position, recording in enumerate(recordings)
     ]
-    extra = _strangers(sources, phone_set, speakers) if has_phones else []
+    extra = _other_speakers(sources, phone_set, speakers) if has_phones else []
     backends = fit_backends(labelled, dictionary, extra, sources.seed, progress)
     best = next(iter(backends.values()))
     minutes = sum(r.inputs.duration_s for r in labelled) / 60
@@ -141,10 +143,13 @@ def _labelled(
     return LabelledRecording(inputs, turns, recording.transcript)
 
 
-def _strangers(sources: Sources, phone_set: PhoneSet, speakers: dict[str, int]) -> list[Example]:
-    """The gate's scorer must not have heard the speakers that the gate learns to weigh it on."""
+def _other_speakers(
+    sources: Sources, phone_set: PhoneSet, speakers: dict[str, int]
+) -> list[Example]:
+    """More examples for the phonotactic scorer, from speakers that the gate is not trained on."""
     examples = []
-    for utterance in [own for own in sources.more_speech if own.speaker not in speakers]:
+    unseen = [utterance for utterance in sources.more_speech if utterance.speaker not in speakers]
+    for utterance in unseen:
         (lattice,) = utterance.decoded.phones.values()
         with blame(utterance.id):
             speech = LidInput({PHONES: PhoneLattice.of(lattice, phone_set)})
@@ -155,30 +160,33 @@ def _strangers(sources: Sources, phone_set: PhoneSet, speakers: dict[str, int]) 
     return examples
 
 
-def _dictionary(heard: PhoneSet, sources: Sources) -> Dictionary:
+def _dictionary(recognized: PhoneSet, sources: Sources) -> Dictionary:
     """The lexicon's phones take the names of the phone recognizer's where they can."""
     unigrams = WordTable.of(sources.unigrams)
     if sources.lexicon is None:
         starter = model_folder.load(None).terms.model
         lexicon = starter.dictionary.lexicon
-        if sources.language.casefold() == starter.language and set(heard.phones) <= set(
+        if sources.language.casefold() == starter.language and set(recognized.phones) <= set(
             lexicon.phone_set.phones
         ):
             return Dictionary(lexicon, starter.dictionary.g2p, unigrams)
     entries = sources.lexicon or {}
-    symbols = {symbol for backends in entries.values() for said in backends for symbol in said}
-    more = sorted(phone_keys([symbol for symbol in symbols if heard.number(symbol) == UNKNOWN]))
-    phone_set = PhoneSet((*heard.phones, *more))
+    symbols = {symbol for variants in entries.values() for said in variants for symbol in said}
+    more = sorted(
+        phone_keys([symbol for symbol in symbols if recognized.number(symbol) == UNKNOWN])
+    )
+    phone_set = PhoneSet((*recognized.phones, *more))
     if len(phone_set.phones) > MAX_PHONES:
         raise InputError(f"the lexicon and the phone output have over {MAX_PHONES} phones")
     number = {
-        s: phone_set.number(s) if heard.number(s) == UNKNOWN else heard.number(s) for s in symbols
+        s: phone_set.number(s) if recognized.number(s) == UNKNOWN else recognized.number(s)
+        for s in symbols
     }
     said = {
         word: list(
-            dict.fromkeys(filter(None, (bytes(filter(None, map(number.get, v))) for v in backends)))
+            dict.fromkeys(filter(None, (bytes(filter(None, map(number.get, v))) for v in variants)))
         )
-        for word, backends in entries.items()
+        for word, variants in entries.items()
     }
-    lexicon = Lexicon.of(phone_set, {word: backends for word, backends in said.items() if backends})
+    lexicon = Lexicon.of(phone_set, {word: variants for word, variants in said.items() if variants})
     return Dictionary(lexicon, fit_g2p(lexicon, sources.seed), unigrams)

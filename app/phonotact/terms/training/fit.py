@@ -23,7 +23,7 @@ MAX_REJECTED = 0.05
 """The default threshold rejects at most this share of a typical speaker of the target language."""
 
 _NOISE = 0.005
-"""Of ATWV on an hour of speech."""
+"""A difference in ATWV that is within the noise, on an hour of speech."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def fit_backends(
     seed: int,
     progress: Progress = silent,
 ) -> dict[str, TermsBackend]:
-    """A variant for the recordings' own kind of evidence, and for each poorer kind."""
+    """A backend for the recordings' input type, and one for each poorer type."""
     truth = Truth.of([r.turns for r in recordings], [r.inputs.n_frames for r in recordings])
     transcripts, training = [r.transcript for r in recordings], None
     if any(transcripts):
@@ -66,7 +66,7 @@ def fit_backends(
 
 
 def common_type(recordings: Sequence[GateInput]) -> InputType:
-    """The richest kind that every recording with words has."""
+    """The richest input type that every recording with words has."""
     types = [inputs.type for inputs in recordings if inputs.words.n_arcs]
     return InputType(*map(min, zip(*types, strict=True)))
 

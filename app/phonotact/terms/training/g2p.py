@@ -9,7 +9,7 @@ from phonotact.network import fit_network
 from phonotact.terms.g2p import G2P, windows
 
 _MIN_WORDS = 50
-_MAX_SOUNDS = 160
+_MAX_OUTPUTS = 160
 _MAX_LETTERS = 200
 _LETTERS_SEEN = 4_000_000
 """Training runs until it has seen about this many letters, or for 60 epochs."""
@@ -28,11 +28,11 @@ def fit_g2p(lexicon: Lexicon, seed: int) -> G2P | None:
     letters, letter_offsets = flatten(words)
     phones, phone_offsets = flatten([said for _, said in entries])
 
-    # Viterbi training. A sound is first * n + second, where a missing phone is 0.
+    # Viterbi training. A letter's output is two phones, coded as first * n + second; 0 is none.
     n, n_letters = lexicon.phone_set.size, len(alphabet) + 1
-    sound = _proportional(letter_offsets, phones, phone_offsets) * n
+    output = _proportional(letter_offsets, phones, phone_offsets) * n
     for _ in range(5):
-        count = np.bincount(letters.astype(np.int64) * n * n + sound, minlength=n_letters * n * n)
+        count = np.bincount(letters.astype(np.int64) * n * n + output, minlength=n_letters * n * n)
         count = count.reshape(n_letters, n, n).astype(np.float64)
         alone = count[:, :, 0] / (count.sum(axis=(1, 2))[:, None] + 1)
         count += (
@@ -40,11 +40,11 @@ def fit_g2p(lexicon: Lexicon, seed: int) -> G2P | None:
             + 0.02 * count.sum(axis=(1, 2), keepdims=True) * alone[:, :, None] * alone[:, None, :]
         )
         count[:, 0, 0] += 0.02 * count.sum(axis=(1, 2))
-        sound = _align(letters, letter_offsets, phones, phone_offsets, np.log(count))
+        output = _align(letters, letter_offsets, phones, phone_offsets, np.log(count))
 
-    sounds, frequency = np.unique(sound, return_counts=True)
-    sounds = np.sort(sounds[np.argsort(-frequency, kind="stable")[:_MAX_SOUNDS]])
-    used = np.isin(sound, sounds)
+    outputs, frequency = np.unique(output, return_counts=True)
+    outputs = np.sort(outputs[np.argsort(-frequency, kind="stable")[:_MAX_OUTPUTS]])
+    used = np.isin(output, outputs)
     columns = windows(words, n_letters)[used]
     one_hot = sparse.csr_array(
         (
@@ -55,19 +55,18 @@ def fit_g2p(lexicon: Lexicon, seed: int) -> G2P | None:
         shape=(len(columns), columns.shape[1] * n_letters),
     )
     epochs = min(max(_LETTERS_SEEN // len(columns), 2), 60)
-    label = np.searchsorted(sounds, sound[used])
-    network = fit_network(one_hot, label, max(len(sounds), 3), 256, epochs, 1e-4, seed)
-    sounds = np.pad(sounds, (0, max(3 - len(sounds), 0)))
-    return G2P(alphabet, np.column_stack(np.divmod(sounds, n)).astype(np.uint8), network)
+    label = np.searchsorted(outputs, output[used])
+    network = fit_network(one_hot, label, max(len(outputs), 3), 256, epochs, 1e-4, seed)
+    outputs = np.pad(outputs, (0, max(3 - len(outputs), 0)))
+    return G2P(alphabet, np.column_stack(np.divmod(outputs, n)).astype(np.uint8), network)
 
 
 def _proportional(letter_offsets: IntArray, phones: ByteArray, phone_offsets: IntArray) -> IntArray:
     """For each letter, the phone that lies as far into the pronunciation as it does in the word."""
     word = np.repeat(np.arange(len(letter_offsets) - 1), np.diff(letter_offsets))
     share = (np.arange(len(word)) - letter_offsets[word] + 0.5) / np.diff(letter_offsets)[word]
-    return phones[
-        phone_offsets[word] + (share * np.diff(phone_offsets)[word]).astype(np.int64)
-    ].astype(np.int64)
+    position = (share * np.diff(phone_offsets)[word]).astype(np.int64)
+    return np.asarray(phones[phone_offsets[word] + position], np.int64)
 
 
 @kernel
@@ -78,8 +77,9 @@ def _align(
     phone_offsets: IntArray,
     score: FloatArray,
 ) -> IntArray:
+    """The best output of each letter, shape (n_letters,), under `score[letter, first, second]`."""
     n = score.shape[1]
-    sound = np.zeros(len(letters), np.int64)
+    output = np.zeros(len(letters), np.int64)
     for word in range(len(letter_offsets) - 1):
         spelt = letters[letter_offsets[word] : letter_offsets[word + 1]]
         said = phones[phone_offsets[word] : phone_offsets[word + 1]]
@@ -96,6 +96,6 @@ def _align(
                         best[i + 1, j + taken], chosen[i + 1, j + taken] = total, first * n + second
         j = len(said)
         for i in range(len(spelt), 0, -1):
-            code = sound[letter_offsets[word] + i - 1] = chosen[i, j]
+            code = output[letter_offsets[word] + i - 1] = chosen[i, j]
             j -= (code // n > 0) + (code % n > 0)
-    return sound
+    return output

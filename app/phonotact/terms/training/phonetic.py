@@ -37,24 +37,24 @@ def true_phones(
     """The phone at each frame: each word's pronunciation, aligned within its reference times."""
     size = lexicon.phone_set.size
     phone = np.where(truth.is_target, EMPTY, _UNLABELLED)
-    for gram, words, own in zip(grams, transcripts, truth.split(phone), strict=True):
-        heard = gram.reshape(len(gram), -1, size).mean(axis=1)
-        costs = np.rint(-10 * np.log(np.minimum(heard + 0.01, 1))).astype(np.uint8)
+    for gram, words, labels in zip(grams, transcripts, truth.split(phone), strict=True):
+        posterior = gram.reshape(len(gram), -1, size).mean(axis=1)
+        costs = np.rint(-10 * np.log(np.minimum(posterior + 0.01, 1))).astype(np.uint8)
         if not words:
-            own[:] = _UNLABELLED
+            labels[:] = _UNLABELLED
         for word in words:
             frames = slice(round(word.start_s / FRAME_S), round(word.end_s / FRAME_S))
-            own[frames] = _aligned(costs[frames], lexicon[word.text])
+            labels[frames] = _aligned(costs[frames], lexicon[word.text])
     return phone
 
 
 def _aligned(costs: ByteArray, pronunciations: Sequence[bytes]) -> IntArray:
-    best, least = np.full(len(costs), _UNLABELLED), np.inf
+    best, best_cost = np.full(len(costs), _UNLABELLED), np.inf
     for pronunciation in pronunciations:
         said, state = np.frombuffer(pronunciation, np.uint8), np.empty(len(costs), np.int64)
         table = np.empty((len(costs) + 1, len(said) + 1), np.int64)
-        if phonetic.align(costs, said, 0, table, state)[1] and table[-1, -1] < least:
-            best, least = said[state].astype(np.int64), table[-1, -1]
+        if phonetic.align(costs, said, 0, table, state)[1] and table[-1, -1] < best_cost:
+            best, best_cost = said[state].astype(np.int64), table[-1, -1]
     return best
 
 
@@ -69,9 +69,8 @@ def fit_phonetic_model(
     everything, rng = np.concatenate(grams), np.random.default_rng(seed)
 
     def network(frames: IntArray) -> Network:
-        frames = rng.permutation(frames if len(frames) else np.flatnonzero(phone >= 0))[
-            :_MAX_FRAMES
-        ]
+        frames = frames if len(frames) else np.flatnonzero(phone >= 0)
+        frames = rng.permutation(frames)[:_MAX_FRAMES]
         epochs = min(max(_FRAMES_SEEN // len(frames), 2), 40)
         return fit_network(
             phonetic.context(everything, frames), phone[frames], n_phones, 128, epochs, 0.05, seed
@@ -86,7 +85,10 @@ def fit_phonetic_model(
 
 
 def _reach(costs: ByteArray, terms: Sequence[Term], rng: np.random.Generator) -> FloatArray:
-    """A line through the cost of each term's last wanted candidate, by its length."""
+    """`PhoneticModel.reach`, shape (2,): a line fitted to the terms' cost limits by length.
+
+    A term's limit is the cost that admits `_MATCHES_AN_HOUR` of its candidates.
+    """
     costs = costs[:_MAX_FRAMES]
     rank = max(round(_MATCHES_AN_HOUR * len(costs) * FRAME_S / 3600), 3)
     said = [term.pronunciations[0] for term in terms if term.pronunciations]

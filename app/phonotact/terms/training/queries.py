@@ -41,9 +41,9 @@ class Queries:
         """`written` holds the words of the lattices, from which the absent terms come."""
         rng = np.random.default_rng(seed)
 
-        def sample(texts: Sequence[str], most: int) -> list[str]:
-            fit = sorted(t for t in set(texts) if 0 < len(word_keys(t)) <= limits.PHRASE_WORDS)
-            return [fit[k] for k in np.sort(rng.permutation(len(fit))[:most])]
+        def sample(texts: Sequence[str], max_terms: int) -> list[str]:
+            usable = sorted(t for t in set(texts) if 0 < len(word_keys(t)) <= limits.PHRASE_WORDS)
+            return [usable[k] for k in np.sort(rng.permutation(len(usable))[:max_terms])]
 
         spoken = [[word.text for word in transcript] for transcript in transcripts]
         count = Counter(word for words in spoken for word in words)
@@ -78,7 +78,7 @@ class Queries:
         return {words[0]: number for number, words in enumerate(spellings) if len(words) == 1}
 
     def mark(self, recording: int, hits: Hits) -> BoolArray:
-        """Which of a recording's hits are real."""
+        """Which of a recording's hits are real, shape (n_hits,)."""
         is_real = np.zeros(len(hits.label), np.bool_)
         for term in set(hits.label.tolist()):
             if (recording, term) in self.said:

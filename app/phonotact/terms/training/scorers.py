@@ -1,4 +1,4 @@
-"""Fitting the classifiers that turn hits into probabilities, for one kind of evidence."""
+"""Fitting the classifiers that turn hits into probabilities, for one input type."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ _MIN_UNKNOWN_FRAMES = 100
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """What is the same for every kind of evidence."""
+    """The labels and the training terms, which all input types share."""
 
     transcripts: Sequence[Sequence[Word]]
     truth: Truth
@@ -48,7 +48,7 @@ class Marked(NamedTuple):
     features: FloatArray
     is_real: BoolArray
     frame: IntArray
-    """Where each one's middle is in the `Truth`."""
+    """The frame of each hit's middle, as an index into the arrays of `Truth`."""
 
 
 def fit_scorers(
@@ -95,17 +95,18 @@ def fit_scorers(
             for a, h, f, p in zip(frame_costs, hypotheses, features, phrases, strict=True)
         ]
         phonetic = _classifier(_mark(found, training), training)
+    unknown_words, unknown_above = _unknown_words(gate_features, training)
     scorers = HitScorers(
-        weight,
-        words,
-        _classifier(_mark(phrases, training), training),
-        phonetic_model,
-        phonetic,
-        *_unknown_words(gate_features, training),
+        acoustic_weight=weight,
+        words=words,
+        phrases=_classifier(_mark(phrases, training), training),
+        phonetic_model=phonetic_model,
+        phonetic=phonetic,
+        unknown_words=unknown_words,
+        unknown_above=unknown_above,
     )
-    return scorers, marked._replace(
-        hits=marked.hits._replace(score=held_out(marked.features, marked.frame))
-    )
+    held_out_hits = marked.hits._replace(score=held_out(marked.features, marked.frame))
+    return scorers, marked._replace(hits=held_out_hits)
 
 
 def _frames(recording: int, start_s: FloatArray, end_s: FloatArray, truth: Truth) -> IntArray:
@@ -114,11 +115,11 @@ def _frames(recording: int, start_s: FloatArray, end_s: FloatArray, truth: Truth
 
 
 def _mark(found: Sequence[tuple[Hits, FloatArray]], training: TrainingSet) -> Marked:
-    hits = [own for own, _ in found]
+    hits = [table for table, _ in found]
     return Marked(
         Hits.join(hits),
         np.concatenate([features for _, features in found]),
-        np.concatenate([training.queries.mark(r, own) for r, own in enumerate(hits)]),
+        np.concatenate([training.queries.mark(r, table) for r, table in enumerate(hits)]),
         np.concatenate(
             [_frames(r, h.start_s, h.end_s, training.truth) for r, h in enumerate(hits)]
         ),
@@ -148,9 +149,8 @@ def _word_hits(
     """The hits of the words that are training terms."""
     number, hits = training.queries.word_numbers, hypotheses.hits
     term = np.array([number.get(word, -1) for word in hypotheses.inputs.words.symbols])[hits.label]
-    return Hits.of(hits._replace(label=term), hypotheses.rescored).take(term >= 0), features[
-        term >= 0
-    ]
+    is_term, labelled = term >= 0, Hits.of(hits._replace(label=term), hypotheses.rescored)
+    return labelled.take(is_term), features[is_term]
 
 
 def _loss(recordings: Sequence[GateInput], acoustic_weight: float, training: TrainingSet) -> float:
@@ -188,7 +188,10 @@ def _phrase_hits(
 def _phonetic_hits(
     model: PhoneticModel, frame_costs: FrameCosts, as_words: Sequence[Hits], training: TrainingSet
 ) -> tuple[Hits, FloatArray]:
-    """The candidates that a search would keep: the cheapest of each overlap, beside no word hit."""
+    """The phonetic matches that a search would keep, and their features.
+
+    Of overlapping matches it keeps the cheapest, and none that a word hit overrules.
+    """
     hits, features = phonetic_candidates(model, frame_costs, training.queries.terms, "both")
     rows = hits.winners(hits.score)
     rows = rows[prefer_words(Hits.join(as_words), hits.take(rows))[1]]
@@ -201,10 +204,10 @@ def _unknown_words(
     """The detector of words outside the vocabulary, and its threshold of the best F-measure."""
     truth = training.truth
     unknown = np.zeros(len(truth.fold), np.bool_)
-    for words, own in zip(training.transcripts, truth.split(unknown), strict=True):
+    for words, is_unknown in zip(training.transcripts, truth.split(unknown), strict=True):
         for word in words:
             if not training.dictionary.knows(word.text):
-                own[round(word.start_s / FRAME_S) : round(word.end_s / FRAME_S)] = True
+                is_unknown[round(word.start_s / FRAME_S) : round(word.end_s / FRAME_S)] = True
     used = truth.is_target & (np.concatenate([c.speech for c in gate_features]) > 0.5)
     features = np.concatenate([unknown_word_features(c) for c in gate_features])[used]
     unknown = unknown[used]

@@ -9,7 +9,17 @@ import uuid
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-SUITES = ["speed", "archive", "audio", "training", "growth", "feedback", "durability", "soak"]
+SUITES = [
+    "speed",
+    "archive",
+    "audio",
+    "training",
+    "growth",
+    "feedback",
+    "durability",
+    "soak",
+    "load",
+]
 
 
 class Options(argparse.Namespace):

@@ -21,7 +21,7 @@ settings.load_profile("quick")
 
 
 def need(found, what):
-    """Skip a test that needs a program, but not in CI, which installs them all."""
+    """Skip a test that lacks a program or the benchmark, but not in CI, which must have them."""
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
     return found
@@ -45,9 +45,7 @@ def own_environment(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared():
     """The benchmark and the real format samples, which are not in the repository."""
-    if not os.environ.get("PHONOTACT_TEST_DATA"):
-        pytest.skip("needs PHONOTACT_TEST_DATA")
-    return Path(os.environ["PHONOTACT_TEST_DATA"])
+    return Path(need(os.environ.get("PHONOTACT_TEST_DATA"), "PHONOTACT_TEST_DATA"))
 
 
 @pytest.fixture

@@ -9,7 +9,10 @@ from tests.builders import example
 from tests.commands import phonotact
 from tests.conftest import serving
 
-av = pytest.importorskip("av")
+try:
+    import av
+except ImportError:
+    av = None  # the fixture `whisper` then skips these tests, or in CI fails them
 pytestmark = pytest.mark.usefixtures("whisper")
 
 
@@ -96,7 +99,8 @@ def test_the_timeline_and_the_gate_find_the_spanish(starter):
     body = {"audio": base64.b64encode(example("call.mp3")).decode(), "terms": ["password"]}
     result = starter.post("/v1/terms", json=body).json()
     assert result["hits"][0]["decision"]
-    for span in (spans[1], *result["out_of_language"]):
+    (foreign,) = result["out_of_language"]
+    for span in (spans[1], foreign):
         assert (span["start"], span["end"]) == pytest.approx((7.3, 19.2), abs=1.2)
 
 

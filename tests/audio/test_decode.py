@@ -1,14 +1,16 @@
 """Files as recorders and editors leave them, made from the bundled examples."""
 
 import io
+import os
 import tracemalloc
 from fractions import Fraction
+from importlib import import_module
 
 import numpy as np
 import pytest
 from scipy.signal import correlate
 
-av = pytest.importorskip("av")
+av = import_module("av") if os.environ.get("CI") else pytest.importorskip("av")
 
 from phonotact import limits  # noqa: E402
 from phonotact.audio.decode import RATE, decode  # noqa: E402

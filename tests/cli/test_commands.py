@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from phonotact.bundled import EXAMPLES
-from tests.builders import example, language_folder, read_one, speak
+from tests.builders import language_folder, speak
 from tests.commands import phonotact
 from tests.formats.samples import WORDS, kaldi_binary
 
@@ -99,10 +99,7 @@ def test_identify_lines_up_recognizers_and_goes_on_past_a_bad_file(toy_model, tm
 
 def test_train_terms_fits_another_language_and_leaves_the_language_part(mixed, toy_model, tmp_path):
     model = shutil.copytree(toy_model, tmp_path / "model")
-    words = {word for word in read_one(example("call.words.slf.gz")).symbols if word.isalpha()}
-    (lexicon := tmp_path / "lexicon.txt").write_text(
-        "".join(f"{word} {' '.join(word)}\n" for word in sorted(words))
-    )
+    lexicon = mixed / "lexicon.txt"
     phonotact(
         "train",
         "terms",
@@ -119,22 +116,31 @@ def test_train_terms_fits_another_language_and_leaves_the_language_part(mixed, t
     assert manifest(model)["language"] == manifest(toy_model)["language"]
     command = ["find", mixed / "words/r0.slf", "password", "pasword", "--model", model, "--json"]
     result = json.loads(phonotact(*command, "--recognizer", "mine").out)
-    assert {(hit["term"], hit["match"]) for hit in result["hits"]} >= {("password", "words")}
+    word, misspelt = (
+        next(hit for hit in result["hits"] if hit["term"] == term)
+        for term in ("password", "pasword")
+    )
+    assert (word["match"], misspelt["match"]) == ("words", "sounds")
+    assert misspelt["end"] == pytest.approx(word["end"], abs=0.15)
     assert result["out_of_language"][0]["start"] == pytest.approx(7.3, abs=1)
     assert json.loads(phonotact(*command).out)["hits"][0]["in_language"] is None
 
 
-def test_a_gate_trains_without_a_transcript_and_evaluates_with_plots(mixed, tmp_path):
-    (mixed / "ref.rttm").unlink()
+def test_a_gate_trains_without_a_transcript_and_evaluates_with_plots(shared, mixed, tmp_path):
     assert "--language" in phonotact("train", "terms", mixed, "--out", tmp_path / "m", status=1).err
+    for split, n_recordings in [("train", 30), ("test", 12)]:  # they have no speaker in common
+        (folder := tmp_path / split / "words").mkdir(parents=True)
+        shutil.copy(shared / "data/std" / split / "languages.tsv", folder.parent)
+        for path in sorted((shared / "data/std" / split / "words").iterdir())[:n_recordings]:
+            shutil.copy(path, folder)
     assert (
         "no ref.rttm"
-        in phonotact("train", "terms", mixed, "--out", tmp_path / "m", "--language", "xx").out
+        in phonotact("train", "terms", tmp_path / "train", "--out", tmp_path / "m").out
     )
-    out = phonotact(
-        "evaluate", "terms", mixed, "--model", tmp_path / "m", "--report", tmp_path / "report"
-    ).out
-    assert float(out.split("Fused (default)")[1].split()[0]) < 10
+    options = ["--model", tmp_path / "m", "--report", tmp_path / "report"]
+    out = phonotact("evaluate", "terms", tmp_path / "test", *options).out
+    fused, one_measure = (float(out.split(row)[1].split()[0]) for row in ("(default)", "e_word "))
+    assert fused < 0.6 * one_measure
     assert (tmp_path / "report/index.html").read_text().count("<img") == 2
 
 

@@ -16,7 +16,7 @@ from tests.commands import running
 from tests.conftest import program
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def commands(page):
@@ -53,6 +53,14 @@ def test_the_commands_run(page, mixed, whisper, tmp_path):
             text=True,
         )
     assert not ran.returncode, ran.stderr[-2000:]
+
+
+def test_the_python_examples_run_and_print_what_the_page_says(whisper, tmp_path):
+    (tmp_path / "app").symlink_to(ROOT / "app")
+    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S))
+    ran = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert not ran.returncode, ran.stderr[-2000:]
+    assert ran.stdout.splitlines() == re.findall(r"(?m)^ *# prints: (.*)", code)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

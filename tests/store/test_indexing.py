@@ -1,0 +1,80 @@
+"""`index` replaces a recording only with a newer copy of the same file, or when it is told to."""
+
+import json
+
+import pytest
+
+from tests.builders import ctm
+from tests.commands import phonotact
+from tests.conftest import serving
+
+pytestmark = pytest.mark.usefixtures("database_url")
+
+
+@pytest.fixture
+def days(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for day in ("mon", "tue"):
+        (tmp_path / day).mkdir()
+        (tmp_path / day / "call.ctm").write_text(ctm(day))
+    return tmp_path
+
+
+def index(*arguments, status=0):
+    return phonotact("index", "c", *arguments, "--workers", 1, status=status)
+
+
+def found(*terms):
+    hits = json.loads(phonotact("search", "c", *terms, "--match", "words", "--json").out)["hits"]
+    return {hit["term"]: hit["recording"] for hit in hits}
+
+
+def test_another_file_with_the_same_id_is_refused_unless_told(days):
+    index("mon")
+    refusal = index("tue", status=1).err
+    assert f"is taken by {days}/mon/call.ctm" in refusal and "--ids-from-paths" in refusal
+    assert found("mon", "tue") == {"mon": "call"}
+    index("tue", "--replace")
+    assert found("mon", "tue") == {"tue": "call"}
+
+
+def test_the_same_file_replaces_itself_from_any_working_folder(days, monkeypatch):
+    index("mon")
+    (days / "mon/call.ctm").write_text(ctm("corrected"))
+    monkeypatch.chdir(days / "tue")
+    index("../mon/call.ctm")
+    assert found("mon", "corrected") == {"corrected": "call"}
+
+
+@pytest.mark.parametrize(
+    ("mon", "tue", "ids"),
+    [
+        (
+            ["mon/", "--ids-from-paths"],
+            ["tue/call.ctm", "--ids-from-paths"],
+            ["mon/call", "tue/call"],
+        ),
+        (["mon"], ["tue", "--id-prefix", "2-"], ["call", "2-call"]),
+    ],
+)
+def test_both_can_be_kept_and_resumed(days, mon, tue, ids):
+    for arguments in (mon, tue):
+        assert "Indexed 1 " in index(*arguments).out
+    assert list(found("mon", "tue").values()) == ids
+    assert all("1 were there" in index(*arguments).out for arguments in (mon, tue))
+
+
+def test_one_channel_does_not_replace_the_other(days):
+    for name, channel in [("left", "A"), ("right", "B")]:
+        (days / f"{name}.ctm").write_text(ctm(name, "call", channel))
+    index("left.ctm")
+    index("right.ctm", status=1)
+    index("right.ctm", "--ids-from-paths")
+    assert found("left", "right") == {"left": "call", "right": f"{days.name}/right/call"}
+
+
+def test_a_recording_stored_over_http_is_not_replaced(days):
+    with serving() as client:
+        client.put("/v1/collections/c/recordings/call", json={"words": ctm("posted")})
+    assert "another recording" in index("mon", status=1).err
+    assert found("posted", "mon") == {"posted": "call"}

@@ -167,7 +167,7 @@ def test_a_batch_answers_the_good_items_and_blames_the_bad(toy):
     ]
 
 
-@pytest.mark.parametrize("question", [{}, {"expansion": "reweight", "pipeline": "published"}])
+@pytest.mark.parametrize("options", [{}, {"expansion": "reweight", "pipeline": "published"}])
 def test_items_scored_together_get_the_answers_that_they_would_alone(toy, options):
     said = [both("xb", n, seed=n) for n in (1, 4, 30, 31, 47, 62, 63, 94, 300)]
     said[3]["two"] = said[3]["two"].replace("0.08", "0.00", 1)

@@ -135,9 +135,9 @@ class _Endless(io.BytesIO):
     """A file that claims 64 GiB, so that only its header can give it a plausible duration."""
 
     def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
-        return (
-            super().seek(2**36 + offset) if whence == io.SEEK_END else super().seek(offset, whence)
-        )
+        if whence == io.SEEK_END:
+            return super().seek(2**36 + offset)
+        return super().seek(offset, whence)
 
 
 def _kind(file: InputContainer) -> str:

@@ -18,9 +18,8 @@ def log_mel(samples: Samples, n_mels: int) -> FloatArray:
     n_frames = len(samples) // HOP
     out = np.empty((n_frames, n_mels), np.float32)
     if n_frames:
-        frames = np.lib.stride_tricks.sliding_window_view(
-            np.pad(samples, _SIZE // 2, "reflect" if n_frames > 1 else "edge"), _SIZE
-        )[::HOP][:n_frames]
+        padded = np.pad(samples, _SIZE // 2, "reflect" if n_frames > 1 else "edge")
+        frames = np.lib.stride_tricks.sliding_window_view(padded, _SIZE)[::HOP][:n_frames]
         taper = (np.hanning(_SIZE + 1)[:-1] / 32768).astype(np.float32)
         for first in range(0, n_frames, _BATCH):
             power = np.abs(rfft(frames[first : first + _BATCH] * taper)) ** 2

@@ -18,7 +18,7 @@ _NEIGHBOURHOOD = 150
 
 
 def loudness(samples: Samples) -> FloatArray:
-    """Decibels in each 10 ms frame, with the lowest frequencies turned down."""
+    """The level of each 10 ms frame after pre-emphasis, in dB: shape (n_fine_frames,)."""
     frames = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
     power = np.empty(len(frames))
     for first in range(0, len(frames), 10_000):
@@ -28,7 +28,10 @@ def loudness(samples: Samples) -> FloatArray:
 
 
 def is_speech(level: FloatArray) -> BoolArray:
-    """Frames near the loudest around them, and over the noise. A steady hum or hiss has none."""
+    """Which 10 ms frames are speech, given their `loudness`.
+
+    Speech is near the loudest level around it and over the noise floor. Steady hum is not.
+    """
     if not len(level):
         return np.zeros(0, np.bool_)
     size = min(_NEIGHBOURHOOD, len(level[::10]))
@@ -45,12 +48,14 @@ def is_speech(level: FloatArray) -> BoolArray:
 
 
 def cut(level: FloatArray, speech: BoolArray, usual: int) -> list[IntArray]:
-    """The frames of speech, in runs of 0.5 to 1.5 times the `usual` number that end at pauses."""
+    """The indices of the 10 ms frames of speech, in runs that end at pauses.
+
+    A run has 0.5 to 1.5 times the `usual` number of frames, unless there is less speech in all.
+    """
     frames = np.flatnonzero(speech)
-    # A cut is best where the most was left out, and then where it is quietest.
-    merit = (
-        100.0 * (np.diff(frames, prepend=frames[:1] - 1) - 1) - uniform_filter1d(level, 9)[frames]
-    )
+    # A cut is best at the longest pause, and then where it is quietest.
+    pause_before = np.diff(frames, prepend=frames[:1] - 1) - 1
+    merit = 100.0 * pause_before - uniform_filter1d(level, 9)[frames]
     runs, first = list[IntArray](), 0
     while (left := len(frames) - first) > 1.5 * usual:
         low, high = first + usual // 2, first + min(int(1.4 * usual), left - usual // 2)

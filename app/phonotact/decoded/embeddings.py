@@ -20,7 +20,7 @@ class Embeddings:
     logits: FloatArray
     """Shape (n_windows, n_languages)."""
     languages: tuple[str, ...] = ()
-    """The columns of `logits`, if the acoustic model has its own opinion of the language."""
+    """The columns of `logits`, if the acoustic model scores languages itself."""
     timed: bool = True
 
     @classmethod
@@ -41,14 +41,13 @@ class Embeddings:
             return np.tile(mean, (len(edges_s) - 1, 1))
         window = np.minimum(np.searchsorted(self.end_s, edges_s), len(values) - 1)
         length_s = np.maximum(self.end_s - self.start_s, 1e-9)[window]
-        unheard = self.speech_s[window] * ((self.end_s[window] - edges_s) / length_s).clip(0, 1)
-        rows = np.column_stack([values, np.ones(len(values))])
-        sums = np.diff(
-            np.cumsum(rows * self.speech_s[:, None], axis=0)[window]
-            - unheard[:, None] * rows[window],
-            axis=0,
+        after_edge_s = self.speech_s[window] * ((self.end_s[window] - edges_s) / length_s).clip(
+            0, 1
         )
-        # A chunk in which this recognizer heard nothing takes the next window.
+        rows = np.column_stack([values, np.ones(len(values))])
+        to_window_end = np.cumsum(rows * self.speech_s[:, None], axis=0)[window]
+        sums = np.diff(to_window_end - after_edge_s[:, None] * rows[window], axis=0)
+        # A chunk in which this recognizer found no speech takes the next window.
         return np.where(
             sums[:, -1:] > 1e-6, sums[:, :-1] / np.maximum(sums[:, -1:], 1e-6), values[window[1:]]
         )

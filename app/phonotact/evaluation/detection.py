@@ -21,6 +21,7 @@ class Curve(NamedTuple):
 
 
 def det_curve(score: FloatArray, is_target: BoolArray, weight: FloatArray | None = None) -> Curve:
+    """The DET curve of these trials. Each argument has shape (n_trials,)."""
     order = np.argsort(-score, kind="stable")
     score, is_target = score[order], is_target[order]
     weight = np.ones(len(score)) if weight is None else weight[order]

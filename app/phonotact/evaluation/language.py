@@ -18,7 +18,7 @@ class Metrics(NamedTuple):
 
 
 def metrics(llr: FloatArray, truth: IntArray, weight: FloatArray | None = None) -> Metrics:
-    """`llr` has a row an utterance and a column a language."""
+    """`llr`, in nats, has shape (n_utterances, n_languages). `truth` is each row's true column."""
     weight = np.ones(len(truth)) if weight is None else weight
     is_target = (truth[:, None] == np.arange(llr.shape[1])).ravel()
     each = np.repeat(weight, llr.shape[1])
@@ -45,10 +45,8 @@ def intervals(
 ) -> tuple[Metrics, Metrics]:
     """The 95% interval of each metric, from drawing speakers with replacement."""
     rng, n_speakers = np.random.default_rng(seed), int(speaker.max()) + 1
-    draws = rng.multinomial(n_speakers, np.full(n_speakers, 1 / n_speakers), n_draws).astype(
-        np.float64
-    )
-    low, high = np.percentile(
-        [metrics(llr, truth, times[speaker]) for times in draws], [2.5, 97.5], axis=0
-    )
+    uniform = np.full(n_speakers, 1 / n_speakers)
+    draws = rng.multinomial(n_speakers, uniform, n_draws).astype(np.float64)
+    resampled = [metrics(llr, truth, times_drawn[speaker]) for times_drawn in draws]
+    low, high = np.percentile(resampled, [2.5, 97.5], axis=0)
     return Metrics(*low.tolist()), Metrics(*high.tolist())

@@ -73,7 +73,8 @@ class ReferenceTranscript:
         for place in self._places.get(term[0], ()) if term else ():
             words = self._words[place : place + len(term)]
             if [word.text for word in words] == list(term) and all(
-                a[:2] == b[:2] and b.start_s - a.end_s <= TOLERANCE_S + _ROUNDING_S
+                (a.channel, a.speaker) == (b.channel, b.speaker)
+                and b.start_s - a.end_s <= TOLERANCE_S + _ROUNDING_S
                 for a, b in pairwise(words)
             ):
                 found.append(Occurrence(words[0].channel, words[0].start_s, words[-1].end_s))
@@ -90,9 +91,10 @@ def duration_s(excerpts: Iterable[Excerpt]) -> float:
 
 
 def match(hits: FloatArray, occurrences: FloatArray) -> BoolArray:
-    """Which hits (start, end, score) are paired with one of the occurrences (start, end).
+    """True for each hit that is paired with an occurrence, shape (n_hits,).
 
-    The pairing is one to one and as large as it can be. Score, then overlap, breaks ties.
+    Rows of `hits` are (start_s, end_s, score), and rows of `occurrences` (start_s, end_s). The
+    pairing is one to one and as large as it can be. Score, then overlap, breaks ties.
     """
     from scipy.optimize import linear_sum_assignment  # noqa: PLC0415 - slow to import
 
@@ -107,9 +109,8 @@ def match(hits: FloatArray, occurrences: FloatArray) -> BoolArray:
     # Occurrences that no hit can link are matched apart, which keeps each problem small.
     breaks = np.flatnonzero(low[1:] > np.maximum.accumulate(high)[:-1]) + 1
     for group in np.split(np.arange(len(low)), breaks):
-        near = by_time[
-            slice(*np.searchsorted(middle, [low[group[0]], high[group].max()], sorter=by_time))
-        ]
+        first, stop = np.searchsorted(middle, [low[group[0]], high[group].max()], sorter=by_time)
+        near = by_time[first:stop]
         allowed = (middle[near, None] >= low[group]) & (middle[near, None] <= high[group])
         overlap = np.minimum(hits[near, 1:2], high[group]) - np.maximum(hits[near, :1], low[group])
         tie_break = (rank[near, None] + 0.4 * np.tanh(overlap)) / len(hits) / (len(group) + 1)
@@ -123,8 +124,8 @@ class Scores:
     atwv: float
     """At the system's own decisions."""
     mtwv: float
+    """At the best single threshold, which is `mtwv_threshold`."""
     mtwv_threshold: float
-    """At the best single threshold."""
     otwv: float
     """At the best threshold for each term."""
     stwv: float
@@ -177,22 +178,21 @@ class Alignment:
         gains, ranked = self._gain[order], score[order]
         otwv = 0.0
         for hits in np.split(np.arange(len(order)), np.flatnonzero(np.diff(self.term[order])) + 1):
-            otwv += np.cumsum(gains[hits])[np.diff(ranked[hits], append=-np.inf) != 0].max(
-                initial=0
-            )
+            last_of_tie = np.diff(ranked[hits], append=-np.inf) != 0
+            otwv += np.cumsum(gains[hits])[last_of_tie].max(initial=0)
         correct = int((decision & self.is_real).sum())
         return Scores(
-            self.value(decision),
-            float(values[best]),
-            float(curve.threshold[best]) if best else 1.0,
-            float(otwv),
-            self.value(self.is_real),
-            equal_error_rate(score[counted], self.is_real[counted]),
-            int(np.count_nonzero(self.n_true)),
-            int(self.n_true.sum()),
-            correct,
-            int((decision & counted).sum()) - correct,
-            int(self.n_true.sum()) - correct,
+            atwv=self.value(decision),
+            mtwv=float(values[best]),
+            mtwv_threshold=float(curve.threshold[best]) if best else 1.0,
+            otwv=float(otwv),
+            stwv=self.value(self.is_real),
+            eer=equal_error_rate(score[counted], self.is_real[counted]),
+            terms=int(np.count_nonzero(self.n_true)),
+            targets=int(self.n_true.sum()),
+            correct=correct,
+            false_alarms=int((decision & counted).sum()) - correct,
+            misses=int(self.n_true.sum()) - correct,
         )
 
 
@@ -215,10 +215,11 @@ def score_detections(
         for detection in filter(inside, detections.get(name, ())):
             hits[detection.channel].append(detection)
         for occurrence in filter(inside, said):
-            truth[occurrence.channel].append(occurrence[1:])
+            truth[occurrence.channel].append((occurrence.start_s, occurrence.end_s))
         n_true.append(sum(map(len, truth.values())))
         for channel, found in hits.items():
-            is_real += match(np.array([d[1:4] for d in found]), np.array(truth[channel])).tolist()
+            rows = np.array([(hit.start_s, hit.end_s, hit.score) for hit in found])
+            is_real += match(rows, np.array(truth[channel])).tolist()
             term += [number] * len(found)
             kept += found
     columns = np.array(term, np.int64), np.array(is_real, np.bool_), np.array(n_true, np.int64)
@@ -228,10 +229,11 @@ def score_detections(
 
 
 def term_specific(score: FloatArray, term: IntArray, speech_s: float) -> FloatArray:
-    """Fold each term's best threshold into its scores, so that 0.5 decides for all of them.
+    """Rescale hits' probabilities so that a threshold of 0.5 is the best for every term.
 
-    With N the sum of a term's probabilities, accepting a hit pays above
-    BETA * N / (T + (BETA - 1) * N). The odds are scaled to move that point to 0.5.
+    `score` and `term` have shape (n_hits,). With N the sum of a term's probabilities and T =
+    `speech_s`, accepting a hit pays above BETA * N / (T + (BETA - 1) * N). The odds are scaled to
+    move that point to 0.5.
     """
     expected = np.bincount(term, score)[term]
     threshold = np.clip(BETA * expected / (speech_s + (BETA - 1) * expected + 1e-9), 1e-9, 0.999)

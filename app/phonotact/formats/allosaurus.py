@@ -13,34 +13,34 @@ _LONGEST_S = 0.15
 
 
 def read(text: str, _options: ReadOptions) -> Iterator[Lattice]:
-    slots = [
+    bins = [
         (line, part.split()) for line, row in lines(text) for part in row.split("|") if part.strip()
     ]
-    timed = not slots or NUMBER.fullmatch(slots[0][1][0]) is not None
-    starts = _starts(slots) if timed else []
+    timed = not bins or NUMBER.fullmatch(bins[0][1][0]) is not None
+    starts = _starts(bins) if timed else []
     tokens, positions = [], []
-    for slot, (line, fields) in enumerate(slots):
+    for position, (line, fields) in enumerate(bins):
         for phone, p in _alternatives(fields[2:] if timed else fields, line):
-            token = untimed(phone, slot, p, line)
+            token = untimed(phone, position, p, line)
             if timed:
-                end_s = min([starts[slot] + _LONGEST_S, *starts[slot + 1 : slot + 2]])
-                token = Token(phone, starts[slot], end_s, p, line)
+                end_s = min([starts[position] + _LONGEST_S, *starts[position + 1 : position + 2]])
+                token = Token(phone, starts[position], end_s, p, line)
             tokens.append(token)
-            positions.append(slot)
+            positions.append(position)
     yield from_tokens(tokens, Origin(recognizer="allosaurus", timed=timed), positions)
 
 
-def _starts(slots: list[tuple[int, list[str]]]) -> list[float]:
-    for line, fields in slots:
+def _starts(bins: list[tuple[int, list[str]]]) -> list[float]:
+    for line, fields in bins:
         if len(fields) < 3:
             raise FormatError("expected `start window phone`. Is the file cut short?", line=line)
-        if number(fields[1], "the window", line) != number(slots[0][1][1], "the window", line):
+        if number(fields[1], "the window", line) != number(bins[0][1][1], "the window", line):
             raise FormatError(
                 "Allosaurus writes one window length on every line. For labels with their own "
                 "lengths, write a CTM: `recording channel start duration token`",
                 line=line,
             )
-    return [number(fields[0], "the start", line) for line, fields in slots]
+    return [number(fields[0], "the start", line) for line, fields in bins]
 
 
 def _alternatives(fields: list[str], line: int) -> list[tuple[str, float]]:

@@ -1,4 +1,4 @@
-"""Lattices from a sequence of slots: transcripts, phone strings and confusion networks."""
+"""Lattices from a sequence of bins: transcripts, phone strings and confusion networks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,14 +19,14 @@ class Token(NamedTuple):
     line: int = 0
 
 
-def from_tokens(tokens: Sequence[Token], origin: Origin, slot: Sequence[int] = ()) -> Lattice:
-    """Token i leads from node `slot[i]` to the next node. By default each has its own slot.
+def from_tokens(tokens: Sequence[Token], origin: Origin, bins: Sequence[int] = ()) -> Lattice:
+    """A confusion network with token i in bin `bins[i]`. By default each token has its own bin.
 
-    Slots ascend. What a slot's posteriors lack from 1 belongs to words that the file leaves out.
+    `bins` must ascend. What a bin's posteriors lack from 1 belongs to words that the file omits.
     """
     spellings, starts, ends, posteriors, lines = zip(*tokens, strict=True) if tokens else [()] * 5
     start_s, end_s, posterior = np.array([starts, ends, posteriors], np.float64)
-    return from_columns(spellings, start_s, end_s, posterior, lines, origin, slot)
+    return from_columns(spellings, start_s, end_s, posterior, lines, origin, bins)
 
 
 def from_columns(
@@ -36,13 +36,13 @@ def from_columns(
     posterior: FloatArray,
     lines: Sequence[int],
     origin: Origin,
-    slot: Sequence[int] = (),
+    bins: Sequence[int] = (),
 ) -> Lattice:
     """`from_tokens`, for tokens that are already columns."""
     check_size(len(spellings))
     check_times(start_s, end_s, lines)
     label, symbols = intern(spellings)
-    source = np.array(slot, np.int32) if slot else np.arange(len(label), dtype=np.int32)
+    source = np.array(bins, np.int32) if bins else np.arange(len(label), dtype=np.int32)
     mass = np.ones(source[-1] + 2 if len(label) else 0)
     # A token at confidence 0 is still what the recognizer chose, and keeps the path whole.
     posterior = np.maximum(posterior, 1e-9)
@@ -75,8 +75,8 @@ def from_choices(
     return graph.lattice(times, np.array(posteriors), origin, np.array(mass))
 
 
-def untimed(spelling: str, slot: int, posterior: float = 1.0, line: int = 0) -> Token:
-    return Token(spelling, slot * NOMINAL_S, (slot + 1) * NOMINAL_S, posterior, line)
+def untimed(spelling: str, position: int, posterior: float = 1.0, line: int = 0) -> Token:
+    return Token(spelling, position * NOMINAL_S, (position + 1) * NOMINAL_S, posterior, line)
 
 
 def from_spellings(spellings: Sequence[str], origin: Origin) -> Lattice:

@@ -21,6 +21,8 @@ from phonotact.lattice import Lattice
 T = TypeVar("T")
 
 _ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".zip")
+_TABLE_SUFFIXES = (".scp", ".xml", ".rttm", ".tsv", ".md")
+_TABLE_NAMES = ("words.txt", "phones.txt", "lexicon.txt")
 _NOT_OUTPUT = (
     "utt2",
     "spk2",
@@ -139,11 +141,7 @@ def recognizer_paths(folder: Path) -> dict[str, list[Path]]:
     paths = defaultdict(list)
     for path in sorted(folder.iterdir()):
         name = path.name.partition(".")[0]
-        is_table = path.suffix.lower() in (".scp", ".xml", ".rttm", ".tsv", ".md") or path.name in (
-            "words.txt",
-            "phones.txt",
-            "lexicon.txt",
-        )
+        is_table = path.suffix.lower() in _TABLE_SUFFIXES or path.name in _TABLE_NAMES
         if name and not is_table and not _is_other(name.lower()):
             paths[name].append(path)
     return dict(paths)

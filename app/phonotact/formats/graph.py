@@ -112,7 +112,7 @@ class Graph:
         node_posterior: FloatArray | None = None,
         acoustic: FloatArray | None = None,
     ) -> Lattice:
-        """The lattice of the arcs with a posterior above 0."""
+        """The sorted lattice of the arcs with a posterior above 0. `times` is (start_s, end_s)."""
         start_s, end_s = times
         source, target, order, n_nodes = self.source, self.target, self.order, self.n_nodes
         check_times(start_s, end_s, self.line)
@@ -126,16 +126,16 @@ class Graph:
         mass = np.empty(len(kept))
         mass[number[kept]] = node_posterior[kept]
         return Lattice(
-            number[source[arcs]],
-            number[target[arcs]],
-            self.label[arcs],
-            start_s[arcs],
-            end_s[arcs],
-            posterior[arcs],
-            mass,
-            self.symbols,
-            origin,
-            acoustic[arcs] if acoustic is not None and acoustic.any() else None,
+            source=number[source[arcs]],
+            target=number[target[arcs]],
+            label=self.label[arcs],
+            start_s=start_s[arcs],
+            end_s=end_s[arcs],
+            posterior=posterior[arcs],
+            node_posterior=mass,
+            symbols=self.symbols,
+            origin=origin,
+            acoustic=acoustic[arcs] if acoustic is not None and acoustic.any() else None,
         )
 
 
@@ -143,13 +143,13 @@ class Graph:
 def _longest(
     source: IntArray, target: IntArray, value: FloatArray, order: IntArray, n: int, add: bool
 ) -> FloatArray:
-    most = np.zeros(n)
+    """For each of `n` nodes, the greatest sum (if `add`) or maximum of `value` on a path to it."""
+    longest = np.zeros(n)
     for arc in order:
-        before = most[source[arc]]
-        most[target[arc]] = max(
-            most[target[arc]], before + value[arc] if add else max(before, value[arc])
-        )
-    return most
+        before = longest[source[arc]]
+        through = before + value[arc] if add else max(before, value[arc])
+        longest[target[arc]] = max(longest[target[arc]], through)
+    return longest
 
 
 def _renumber(
@@ -182,11 +182,11 @@ def _by_ends(source: IntArray, target: IntArray, n_nodes: int) -> IntArray:
     """The stable order by source and then target: two counting sorts."""
     order = np.arange(len(source))
     for node in (target, source):
-        slot = np.zeros(n_nodes + 1, np.int64)
+        next_free = np.zeros(n_nodes + 1, np.int64)
         for arc in order:
-            slot[node[arc] + 1] += 1
-        slot, before = np.cumsum(slot), order.copy()
+            next_free[node[arc] + 1] += 1
+        next_free, before = np.cumsum(next_free), order.copy()
         for arc in before:
-            order[slot[node[arc]]] = arc
-            slot[node[arc]] += 1
+            order[next_free[node[arc]]] = arc
+            next_free[node[arc]] += 1
     return order

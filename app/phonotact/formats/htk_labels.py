@@ -82,10 +82,10 @@ def _tokens(labels: list[_Label], options: ReadOptions) -> list[Token]:
     """The phones, or the words if the caller wants them and the file has them as a second level."""
     two_levels = options.units == "words" and any(len(label.names) > 1 for label in labels)
     tokens: list[Token] = []
-    for slot, (times, names, line) in enumerate(labels):
-        token = untimed(names[-1 if two_levels else 0], slot, line=line)
+    for position, (times, names, line) in enumerate(labels):
+        token = untimed(names[-1 if two_levels else 0], position, line=line)
         if times:
-            following = labels[slot + 1].times[0] if slot + 1 < len(labels) else None
+            following = labels[position + 1].times[0] if position + 1 < len(labels) else None
             end_s = (
                 times[1] if len(times) > 1 else following or times[0] + token.end_s - token.start_s
             )

@@ -1,4 +1,4 @@
-"""How much a JSON text holds, without parsing it. Two bytes of it can become 70 in memory."""
+"""Count the values in a JSON text without parsing it, which can take 35 times its size."""
 
 from typing import NamedTuple
 

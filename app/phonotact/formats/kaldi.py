@@ -29,7 +29,7 @@ def to_lattice(
     *,
     compact: bool,
 ) -> Lattice:
-    """`table` has one row a column, and `start` is the start state."""
+    """`table` has shape (n_columns, n_rows), and `start` is the start state."""
     is_final = table[TARGET] == FINAL
     if len(is_final) and not is_final.any():
         cause = "the lattice has no final state. Is the file cut short?"
@@ -72,9 +72,10 @@ def to_lattice(
 def _join_frames(
     graph: Graph, amounts: FloatArray, is_final: BoolArray
 ) -> tuple[Graph, FloatArray]:
-    """A `Lattice` has an arc a frame.
+    """Merge each unbranched run of wordless arcs into the arc before it.
 
-    Fold each unbranched run of wordless arcs into the one before.
+    A non-compact `Lattice` has an arc for each frame. `amounts`, shape (3, n_arcs), holds the graph
+    costs, acoustic costs and frame counts, which are summed.
     """
     source, target, n = graph.source, graph.target, graph.n_nodes
     is_inner = (np.bincount(source, minlength=n) == 1) & (np.bincount(target, minlength=n) == 1)
@@ -90,9 +91,8 @@ def _join_frames(
     end = np.empty_like(target)
     end[head[closing]] = target[closing]
     sums = np.array([np.bincount(head, amount, len(head))[kept] for amount in amounts], np.float64)
-    return Graph(
-        source[kept], end[kept], n, graph.label[kept], graph.symbols, graph.line[kept]
-    ), sums
+    joined = Graph(source[kept], end[kept], n, graph.label[kept], graph.symbols, graph.line[kept])
+    return joined, sums
 
 
 @kernel

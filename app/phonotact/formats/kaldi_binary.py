@@ -72,9 +72,9 @@ def _string(data: bytes, at: int) -> tuple[bytes, int]:
 def _walk(
     words: IntArray, costs: FloatArray, n_states: int, compact: bool, table: FloatArray
 ) -> tuple[int, int]:
-    """Count the rows and the words that they take, and fill `table` if it has room.
+    """Walk one FST's states, filling `table` (n_columns, n_rows) unless it is empty.
 
-    -1 if damaged.
+    Gives the number of rows, or -1 if the FST is damaged, and the 32-bit words that they take.
     """
     n_rows = at = 0
     for state in range(n_states):

@@ -56,14 +56,16 @@ def read(text: str, options: ReadOptions) -> Iterator[Lattice]:
             line = int(table[LINE, (table[_KIND] != table[_KIND, 0]).argmax()])
             raise FormatError("this lattice mixes Lattice and CompactLattice arcs", line=line)
         start = int(table[SOURCE, 0]) if len(part) > 1 else 0
-        own = [words[k] for k in used.tolist()]
-        yield kaldi.to_lattice(key, table, own, start, options, compact=_PER_FRAME not in kinds)
+        used_words = [words[k] for k in used.tolist()]
+        yield kaldi.to_lattice(
+            key, table, used_words, start, options, compact=_PER_FRAME not in kinds
+        )
 
 
 @checked_kernel
-def _scan(data: ByteArray, most_rows: int) -> tuple[FloatArray, int, int]:
+def _scan(data: ByteArray, max_rows: int) -> tuple[FloatArray, int, int]:
     """The table, one row a line; and the line and offset of the first bad line, if any."""
-    table = np.zeros((most_rows, _KIND + 1))
+    table = np.zeros((max_rows, _KIND + 1))
     begin, end = np.zeros(6, np.int64), np.zeros(6, np.int64)
     n_rows = line = at = 0
     after_blank, keys_are_numbers = True, False

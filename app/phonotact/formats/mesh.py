@@ -52,19 +52,20 @@ def _lattice(mesh: _Mesh, line: int | None) -> Lattice:
     if mesh.n_bins != len(mesh.bins) or max(mesh.bins, default=-1) >= len(mesh.bins):
         cause = f"numaligns is {mesh.n_bins}, but there are {len(mesh.bins)} bins. Is it cut short?"
         raise FormatError(cause, line=line)
-    tokens, slots, reach_s, estimated = [], [], 0.0, False
-    for slot, (bin_line, words) in sorted(mesh.bins.items()):
-        spans = mesh.spans.get(slot, {})
+    tokens, positions, reach_s, estimated = [], [], 0.0, False
+    for position, (bin_line, words) in sorted(mesh.bins.items()):
+        spans = mesh.spans.get(position, {})
         ranked = sorted(words, key=lambda pair: -pair[1])
         usual = next((spans[word] for word, _ in ranked if word in spans), (reach_s, reach_s))
         for word, p in words:
             # An empty word takes no time: the words around it say how long the pause is.
             span = (reach_s, reach_s) if is_marker(word) else spans.get(word, usual)
             estimated |= word not in spans and not is_marker(word)
-            tokens.append(Token(word, *span, p, bin_line) if mesh.spans else untimed(word, slot, p))
-            slots.append(slot)
+            tokens.append(
+                Token(word, *span, p, bin_line) if mesh.spans else untimed(word, position, p)
+            )
+            positions.append(position)
         reach_s = max(reach_s, usual[0])
-    notes = ("Words with no `info` line were given their bin's times.",) * (
-        estimated and bool(mesh.spans)
-    )
-    return from_tokens(tokens, Origin(mesh.name, timed=bool(mesh.spans), notes=notes), slots)
+    note = "Words with no `info` line were given their bin's times."
+    notes = (note,) if estimated and mesh.spans else ()
+    return from_tokens(tokens, Origin(mesh.name, timed=bool(mesh.spans), notes=notes), positions)

@@ -43,7 +43,7 @@ def decompress(data: bytes) -> bytes:
 
 
 def node_times_ms(lattice: Lattice) -> IntArray:
-    """A time for each node that never falls. Most arcs start and end at those of their nodes."""
+    """Non-decreasing node times, shape (n_nodes,). Most arcs start and end at these."""
     time_s = np.zeros(lattice.n_nodes)
     time_s[lattice.target] = lattice.end_s
     time_s[lattice.source] = lattice.start_s
@@ -71,17 +71,17 @@ def pack_blocks(lattice: Lattice, first_nodes: Sequence[int] = (0,)) -> list[byt
     )
     blocks = []
     for first, stop in zip(first_nodes, [*first_nodes[1:], lattice.n_nodes], strict=True):
-        own_nodes = nodes[:, first:stop].copy()
-        own_arcs = arcs[:, lattice.first_arc[first] : lattice.first_arc[stop]].copy()
+        block_nodes = nodes[:, first:stop].copy()
+        block_arcs = arcs[:, lattice.first_arc[first] : lattice.first_arc[stop]].copy()
         # An arc that leaves the block counts its end from its source, so the block stands alone.
         source = lattice.source[lattice.first_arc[first] : lattice.first_arc[stop]]
-        target = source + own_arcs[2]
-        own_arcs[5] += np.where(target >= stop, node_ms[target] - node_ms[source], 0)
+        target = source + block_arcs[2]
+        block_arcs[5] += np.where(target >= stop, node_ms[target] - node_ms[source], 0)
         # Neighbours mostly share a time, a word and an acoustic score, and have near targets.
-        own_nodes[0, 1:] = np.diff(own_nodes[0])
-        own_arcs[2] = target - first
-        own_arcs[:3, 1:] = np.diff(own_arcs[:3])
-        values = np.concatenate([own_nodes.ravel(), own_arcs.ravel()])
+        block_nodes[0, 1:] = np.diff(block_nodes[0])
+        block_arcs[2] = target - first
+        block_arcs[:3, 1:] = np.diff(block_arcs[:3])
+        values = np.concatenate([block_nodes.ravel(), block_arcs.ravel()])
         planes = ((values << 1) ^ (values >> 31)).astype("<i4").view(np.uint8).reshape(-1, 4).T
         ends = np.cumsum([stop - first] * _N_NODE_COLUMNS + [len(source)] * _N_ARC_COLUMNS)
         blocks.append(_SIZES.pack(stop - first, len(source)) + _compress_apart(planes, ends))
@@ -130,7 +130,11 @@ def unpack_blocks(
 def _expand(
     planes: ByteArray, n_nodes: int, n_arcs: int, first_node: int, low_ms: float, high_ms: float
 ) -> tuple[FloatArray, IntArray, FloatArray]:
-    """The nodes' posteriors; each arc's source, target and label; and its times and scores."""
+    """Decode the nodes of one block whose arcs may start from `low_ms` to `high_ms`.
+
+    Gives their posteriors; each arc's source, target and label, shape (3, n_arcs); and its start_s,
+    end_s, posterior and acoustic score, shape (4, n_arcs).
+    """
     at = _N_NODE_COLUMNS * n_nodes
     node_ms, mass = _unfold(planes, 0, n_nodes), _unfold(planes, n_nodes, n_nodes)
     n_leaving, first_arc = _unfold(planes, 2 * n_nodes, n_nodes), np.zeros(n_nodes + 1, np.int64)
@@ -138,13 +142,16 @@ def _expand(
         node_ms[node] += node_ms[node - 1] if node else 0
         first_arc[node + 1] = first_arc[node] + n_leaving[node]
 
-    # An arc starts at its node's time, but for this much.
-    late_ms, least, most = _unfold(planes, at + 4 * n_arcs, n_arcs), 0, 0
-    for own_ms in late_ms:
-        least, most = min(least, own_ms), max(most, own_ms)
+    # `late_ms` is each arc's start less its source node's time.
+    late_ms, min_late_ms, max_late_ms = _unfold(planes, at + 4 * n_arcs, n_arcs), 0, 0
+    for time_ms in late_ms:
+        min_late_ms, max_late_ms = min(min_late_ms, time_ms), max(max_late_ms, time_ms)
     first = stop = 0
-    for own_ms in node_ms:
-        first, stop = first + (own_ms + most < low_ms), stop + (own_ms + least <= high_ms)
+    for time_ms in node_ms:
+        first, stop = (
+            first + (time_ms + max_late_ms < low_ms),
+            stop + (time_ms + min_late_ms <= high_ms),
+        )
     stop = max(first, stop)
     begin, end = first_arc[first], first_arc[stop]
 
@@ -187,20 +194,20 @@ def _rounded(values: FloatArray) -> IntArray:
 def pack(lattices: Mapping[str, Lattice], vectors: Mapping[str, Embeddings]) -> bytes:
     """Recognizers' whole output, by their names."""
     parts: list[tuple[str, list[object], bytes]] = [
-        (name, [own.symbols, _stored_origin(own.origin)], pack_blocks(own)[0])
-        for name, own in lattices.items()
+        (name, [lattice.symbols, _stored_origin(lattice.origin)], pack_blocks(lattice)[0])
+        for name, lattice in lattices.items()
     ]
-    for name, own in vectors.items():
+    for name, windows in vectors.items():
         # Half precision keeps three digits of each value, once they are scaled to its range.
-        peak = float(np.abs(own.vectors).max(initial=0)) or 1.0
-        times = np.array([own.start_s, own.end_s, own.speech_s], "<f4")
-        values = np.hstack([own.vectors / peak, own.logits]).astype("<f2")
+        peak = float(np.abs(windows.vectors).max(initial=0)) or 1.0
+        times = np.array([windows.start_s, windows.end_s, windows.speech_s], "<f4")
+        values = np.hstack([windows.vectors / peak, windows.logits]).astype("<f2")
         about: list[object] = [
-            len(own.start_s),
-            own.vectors.shape[1],
+            len(windows.start_s),
+            windows.vectors.shape[1],
             peak,
-            own.languages,
-            own.timed,
+            windows.languages,
+            windows.timed,
         ]
         parts.append((name, about, times.tobytes() + values.tobytes()))
     head = [[name, about, len(data)] for name, about, data in parts]
@@ -219,22 +226,18 @@ def unpack(data: bytes) -> tuple[dict[str, Lattice], dict[str, Embeddings]]:
         lattices[name] = unpack_blocks([block], tuple(symbols), _read_origin(origin))
     for name, (n, width, peak, languages, timed), length in of_vectors:
         block = data[at : (at := at + length)]
-        start_s, end_s, speech_s = (
-            np.frombuffer(block[: 12 * n], "<f4").reshape(3, n).astype(np.float64)
-        )
-        values = (
-            np.frombuffer(block[12 * n :], "<f2")
-            .reshape(n, width + len(languages))
-            .astype(np.float32)
-        )
+        times_s = np.frombuffer(block[: 12 * n], "<f4").reshape(3, n)
+        start_s, end_s, speech_s = times_s.astype(np.float64)
+        halves = np.frombuffer(block[12 * n :], "<f2").reshape(n, width + len(languages))
+        values = halves.astype(np.float32)
         vectors[name] = Embeddings(
-            values[:, :width] * peak,
-            start_s,
-            end_s,
-            speech_s,
-            values[:, width:],
-            tuple(languages),
-            timed,
+            vectors=values[:, :width] * peak,
+            start_s=start_s,
+            end_s=end_s,
+            speech_s=speech_s,
+            logits=values[:, width:],
+            languages=tuple(languages),
+            timed=timed,
         )
     return lattices, vectors
 

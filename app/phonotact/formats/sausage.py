@@ -28,11 +28,11 @@ def read(text: str, options: ReadOptions) -> Iterator[Lattice]:
             raise FormatError(
                 f"`times` does not have {len(bins)} bins for {quoted(key)}", line=line
             )
-        entries = [(slot, *pair) for slot, pairs in enumerate(bins) for pair in pairs]
+        entries = [(position, *pair) for position, pairs in enumerate(bins) for pair in pairs]
         words = spell([word for _, word, _ in entries], options)
         tokens = [
-            Token(word, *spans[slot], p, line) if spans else untimed(word, slot, p, line)
-            for (slot, _, p), word in zip(entries, words, strict=True)
+            Token(word, *spans[position], p, line) if spans else untimed(word, position, p, line)
+            for (position, _, p), word in zip(entries, words, strict=True)
         ]
         yield from_tokens(tokens, Origin(key, timed=times is not None), [e[0] for e in entries])
 

@@ -172,7 +172,7 @@ def _posteriors(
     scores = section.links[columns]
     if not np.isnan(nodes[columns]).all():
         scores = np.where(np.isnan(scores), nodes[columns][:, owner], scores)
-    has_acoustic, has_language = (not np.isnan(own).all() for own in scores[:2])
+    has_acoustic, has_language = (not np.isnan(column).all() for column in scores[:2])
     if not np.isnan(stated).all() and not (has_language and options.acoustic_scale is not None):
         graph.refuse(np.isnan(stated), "this link has no p=, though others have. Is it cut short?")
         graph.refuse((stated < 0) | (stated > _MAX_FLOW), "p= is not a probability")

@@ -65,7 +65,7 @@ def sections(text: str) -> Iterator[Section]:
 
 
 def _of_kind(rows: FloatArray, kind: int) -> FloatArray:
-    """As columns. Lines of one kind mostly stand together, and then need no copy."""
+    """The rows of one kind, transposed to (n_columns, n). Adjacent rows are not copied."""
     found = np.flatnonzero(rows[:, KIND] == kind)
     is_run = len(found) and found[-1] - found[0] == len(found) - 1
     return (rows[found[0] : found[-1] + 1] if is_run else rows[found]).T
@@ -75,9 +75,8 @@ def unescape_all(values: list[bytes]) -> list[str]:
     joined = b"\n" + b"\n".join(values)
     if b"\\" in joined or b'\n"' in joined:
         return [unescape(value) for value in values]
-    return [unescape(w.encode()) if w[:1] == "'" else w for w in joined.decode().split("\n")[1:]][
-        : len(values)
-    ]
+    words = joined.decode().split("\n")[1 : len(values) + 1]
+    return [unescape(word.encode()) if word[:1] == "'" else word for word in words]
 
 
 def unescape(value: bytes) -> str:
@@ -116,10 +115,9 @@ def _fault(field: str, line: int) -> FormatError:
 def _name_table() -> tuple[np.ndarray, np.ndarray]:
     """For each kind of line: the column of each one-letter name, and (code, column) of the rest."""
     short, long = np.full((3, 256), _SKIP), np.zeros((3, 8, 2), np.int64)
-    for kind, own in _COLUMNS.items():
-        for k, (name, column) in enumerate(
-            sorted((own | _ON_BOTH).items(), key=lambda n: -len(n[0]))
-        ):
+    for kind, columns in _COLUMNS.items():
+        longest_first = sorted((columns | _ON_BOTH).items(), key=lambda item: -len(item[0]))
+        for k, (name, column) in enumerate(longest_first):
             if len(name) == 1:
                 short[kind, ord(name)] = column
             else:
@@ -132,10 +130,10 @@ _NAMES = _name_table()
 
 @checked_kernel
 def _scan(
-    data: ByteArray, most_rows: int, short: np.ndarray, long: np.ndarray
+    data: ByteArray, max_rows: int, short: np.ndarray, long: np.ndarray
 ) -> tuple[FloatArray, int, int]:
     """The table, one row a line; and the line and offset of the first bad field, if any."""
-    table = np.empty((most_rows, WORD_END + 1))
+    table = np.empty((max_rows, WORD_END + 1))
     n_rows = line = at = 0
     while at < len(data):
         line += 1

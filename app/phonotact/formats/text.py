@@ -29,10 +29,10 @@ _EXTENSIONS = re.compile(
 
 def inflate(data: bytes) -> bytes:
     """`data`, gunzipped if it is gzip. Stops as soon as it passes the limit."""
-    most = limits.BODY_BYTES
+    max_bytes = limits.BODY_BYTES
     if data.startswith(GZIP_MAGIC):
         try:
-            file, parts, room = igzip.IGzipFile(fileobj=io.BytesIO(data)), [], most + 1
+            file, parts, room = igzip.IGzipFile(fileobj=io.BytesIO(data)), [], max_bytes + 1
             while room > 0 and (part := file.read(min(room, 2**20))):
                 work.spend(work.INFLATED, len(part))
                 work.reserve(PARSED_BYTES * len(part))
@@ -42,7 +42,7 @@ def inflate(data: bytes) -> bytes:
             data = b"".join(parts)
         except (OSError, EOFError, isal_zlib.error) as error:
             raise FormatError(f"the gzip data is damaged or cut short: {error}") from None
-    if len(data) > most:
+    if len(data) > max_bytes:
         raise LimitError(f"the input is over the limit of {limits.BODY_BYTES >> 20} MiB, inflated")
     return data
 

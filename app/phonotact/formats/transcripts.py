@@ -83,7 +83,7 @@ def _values(text: str) -> Iterator[Any]:
 
 
 def _blocks(item: dict[str, Any]) -> list[list[_Run]]:
-    """The object's stretches of speech, each with its alternatives."""
+    """The object's segments of speech, each with its alternatives."""
     if "transcription" in item:
         return [[_whisper_cpp(segment)] for segment in _objects(item["transcription"])]
     if "segments" in item and not item.get("words"):
@@ -93,15 +93,10 @@ def _blocks(item: dict[str, Any]) -> list[list[_Run]]:
     if "alternatives" in item:
         # Vosk's `confidence` here is a log likelihood.
         rivals = _objects(item["alternatives"])
-        shares = softmax(
-            np.array([_number(rival, "confidence") or 0.0 for rival in rivals] or [0.0])
-        )
-        return [
-            [
-                _segment(r, "result")._replace(share=float(s))
-                for r, s in zip(rivals, shares, strict=False)
-            ]
-        ]
+        log_likelihoods = [_number(rival, "confidence") or 0.0 for rival in rivals]
+        shares = softmax(np.array(log_likelihoods or [0.0])).tolist()
+        runs = [_segment(rival, "result") for rival in rivals]
+        return [[run._replace(share=share) for run, share in zip(runs, shares, strict=False)]]
     if "partial" in item:
         return []
     if "word" in item:
@@ -134,9 +129,9 @@ def _whisper_cpp(segment: dict[str, Any]) -> _Run:
 
     def seconds(item: dict[str, Any]) -> tuple[float | None, float | None]:
         start, end = (_number(_object(item.get("offsets", {})), key) for key in ("from", "to"))
-        return (
-            (None, None) if start is None or end is None or start < 0 else (start / 1e3, end / 1e3)
-        )
+        if start is None or end is None or start < 0:
+            return None, None
+        return start / 1e3, end / 1e3
 
     words: list[_Word] = []
     for token in _objects(segment.get("tokens", [])):

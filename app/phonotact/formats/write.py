@@ -45,8 +45,8 @@ def slf(lattices: Sequence[Lattice]) -> Iterator[str]:
         # l= is the whole transition probability, so the acoustic scores must not count again.
         yield f"acscale=0 lmscale=1\nstart=0 end={len(time_s) - 1}\n"
         yield f"N={len(time_s)} L={len(links.label)}\n"
-        for node, own_s in enumerate(time_s.tolist()):
-            yield f"I={node}\tt={_seconds(own_s)}\n" if origin.timed else f"I={node}\n"
+        for node, node_s in enumerate(time_s.tolist()):
+            yield f"I={node}\tt={_seconds(node_s)}\n" if origin.timed else f"I={node}\n"
         spelt = np.array([_escaped(word) or "!NULL" for word in words], object)
         fields = {
             "J=%d": np.arange(len(links.label)),
@@ -157,13 +157,13 @@ def _never_backwards(node_s: FloatArray, source: IntArray, target: IntArray) -> 
 
 
 def _doubts(lattice: Lattice) -> tuple[IntArray, FloatArray]:
-    """The last arc of each slot whose words leave some of its posterior over, and how much."""
+    """The last arc of each bin whose words' posteriors fall short of its own, and by how much."""
     source, target, n = lattice.source, lattice.target, lattice.n_nodes
     doubt = lattice.node_posterior - sum_by(source, lattice.posterior, n)
     last = lattice.first_arc[1:] - 1
     n_elsewhere = sum_by(source, target != target[last[source]], n)
-    is_slot = (np.diff(lattice.first_arc) > 0) & (n_elsewhere == 0)
-    nodes = np.flatnonzero(is_slot & (doubt > 1e-4) & (lattice.acoustic is None))
+    is_bin = (np.diff(lattice.first_arc) > 0) & (n_elsewhere == 0)
+    nodes = np.flatnonzero(is_bin & (doubt > 1e-4) & (lattice.acoustic is None))
     return last[nodes], doubt[nodes]
 
 

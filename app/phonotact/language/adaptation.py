@@ -34,7 +34,7 @@ class Adaptation:
         self._sums: dict[str, dict[str, _Sum]] = {name: {} for name in model.streams}
 
     def update(self, analysis: Analysis, language: str, speaker: str | None, sign: int) -> None:
-        """Add (`sign` 1) or remove (-1) a reference. Without a speaker, it is one of its own."""
+        """Add (`sign` 1) or remove (-1) a reference. With no `speaker`, it counts as a new one."""
         size = analysis.speech.speech_s / CHUNK_S
         for name, rows in analysis.features.items():
             sums = self._sums[name]
@@ -63,7 +63,7 @@ class Adaptation:
         return speech
 
     def scorers(self) -> StreamScorers:
-        """For the model's languages, then the enrolled ones."""
+        """The scorers adapted to the references: the model's languages, then the enrolled ones."""
         if not any(self._sums.values()):
             return self._model.scorers
         enough = {language for language, speech_s in self.speech_s().items() if speech_s >= ENROL_S}

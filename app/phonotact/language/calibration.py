@@ -8,9 +8,10 @@ from phonotact.arrays import FloatArray
 
 
 def evidence(size: FloatArray, saturation: float) -> FloatArray:
-    """What `size` chunks of speech are worth, where one is worth 1.
+    """The factor on the log likelihood of `size` chunks of speech. It is 1 for one chunk.
 
-    Noise from chunk to chunk averages out, but that of the speaker and the channel stays.
+    It grows less than linearly: noise from chunk to chunk averages out, but that of the speaker and
+    the channel stays.
     """
     return np.asarray(size * (1 + saturation) / (1 + saturation * size))
 
@@ -32,11 +33,15 @@ class Calibration:
         return calibrated
 
     def __call__(self, scores: FloatArray, size: FloatArray) -> FloatArray:
+        """Log likelihoods in nats, from `scores` (n, n_languages) and `size` (n,) in chunks."""
         return evidence(size, self.saturation)[:, None] * self.per_chunk(scores)
 
 
 def detection_llr(log_likelihood: FloatArray) -> FloatArray:
-    """Each language's log likelihood, less the log of the mean likelihood of the others."""
+    """Each language's log likelihood, less the log of the mean likelihood of the others.
+
+    Both arrays are in nats, with shape (..., n_languages).
+    """
     n_languages = log_likelihood.shape[-1]
     ranked = np.sort(log_likelihood, axis=-1)
     best, second = ranked[..., -1:], ranked[..., -2:-1]

@@ -25,7 +25,7 @@ class Reference:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """What a row of a bank stands for: a chunk of a reference, or a cluster."""
+    """What a row of an index stands for: a chunk of a reference, or a cluster."""
 
     id: str
     language: str
@@ -35,9 +35,11 @@ class Entry:
 
 @dataclass(frozen=True, eq=False)
 class ReferenceIndex:
-    """A bank, and the entry behind each of its rows. Changes make a new shelf."""
+    """Output vectors, and the entry behind each. It is immutable: `changed` makes a new one."""
 
-    bank: VectorIndex = field(default_factory=lambda: VectorIndex(np.empty((0, 0), np.float32)))
+    vector_index: VectorIndex = field(
+        default_factory=lambda: VectorIndex(np.empty((0, 0), np.float32))
+    )
     entries: np.ndarray = field(default_factory=lambda: np.empty(0, object))
     serial: IntArray = field(default_factory=lambda: np.empty(0, np.int64))
     """A number for each row's reference, by which it is removed."""
@@ -53,7 +55,7 @@ class ReferenceIndex:
         if not removed and not added:
             return self
         keep = np.flatnonzero(~np.isin(self.serial, list(removed))) if removed else slice(None)
-        old = [self.bank.vectors[keep]] if len(self) else []
+        old = [self.vector_index.vectors[keep]] if len(self) else []
         sizes = [len(vectors) for _, _, vectors in added]
 
         def extended(column: np.ndarray, new: list[object]) -> np.ndarray:
@@ -61,7 +63,7 @@ class ReferenceIndex:
 
         blocks = old + [vectors for _, _, vectors in added]
         return ReferenceIndex(
-            VectorIndex(np.concatenate(blocks, dtype=np.float32)) if blocks else self.bank,
+            VectorIndex(np.concatenate(blocks, dtype=np.float32)) if blocks else self.vector_index,
             extended(self.entries, [entry for _, entry, _ in added]),
             extended(self.serial, [serial for serial, _, _ in added]),
             extended(self.language, [entry.language for _, entry, _ in added]),
@@ -77,13 +79,15 @@ class ReferenceIndex:
         return cls().changed((), added)
 
     def of_language(self, language: str) -> FloatArray:
-        return self.bank.vectors.compress(self.language == language, axis=0)
+        """That language's output vectors, shape (n, n_outputs)."""
+        return self.vector_index.vectors.compress(self.language == language, axis=0)
 
     @lazy
     def _speakers(self) -> np.ndarray:
         return np.array([entry.speaker for entry in self.entries], object)
 
     def not_of(self, speaker: str) -> BoolArray:
+        """True for each row that this speaker did not speak."""
         return np.asarray(self._speakers != speaker, np.bool_)
 
 

@@ -21,10 +21,10 @@ Best of 30 to 240 on speaker folds of train and dev, with VoxLingua107 as the ne
 """
 
 PATH_WORTH = 0.35
-"""What a best path tells a stream that was trained on lattices, against a lattice."""
+"""The weight of a best-path reference, where a lattice weighs 1, in a stream of lattices."""
 
 _UNSHIFTED = 0.5
-"""The belief that the references' channel is the training channel, in languages' worth."""
+"""Shrinks the estimated channel shift toward 0, as would this many languages with no shift."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +66,15 @@ class Discriminant:
         return self.nuisance.astype(np.float32)
 
     def whiten(self, vectors: FloatArray) -> FloatArray:
-        """The inverse covariance times each column, up to a constant, by Woodbury's identity."""
+        """The inverse covariance times `vectors` (n_features, n), up to a constant factor.
+
+        By Woodbury's identity, in O(n_features * rank * n).
+        """
         along = self._directions.T @ vectors.astype(np.float32, copy=False)
         return np.asarray(vectors - self._directions @ (self.damping[:, None] * along), np.float32)
 
     def noise(self, means: Means) -> FloatArray:
-        """The expected squared error of each mean, whitened."""
+        """The expected squared error of each mean, whitened: shape (n_languages,)."""
         return self.chunk_variance * means.per_chunk + self.speaker_variance * means.per_speaker
 
     @lazy
@@ -90,18 +93,19 @@ class Discriminant:
         """The scorer once each language's mean has moved toward that of its references.
 
         Columns past the model's own are new languages. `per_chunk` is infinite for a language
-        with no references. `path_share` is the part of each language's that are not lattices.
+        with no references. `path_share`, shape (n_languages,), is the share of each language's
+        reference speech that came as best paths.
         """
         n_new = references.vectors.shape[1] - self.means.vectors.shape[1]
         trained = np.pad(self.means.vectors, [(0, 0), (0, n_new)])
         reference_noise = self.noise(references)
-        heard = np.isfinite(references.per_chunk)
-        reference_noise[~heard] = 0.0
+        has_references = np.isfinite(references.per_chunk)
+        reference_noise[~has_references] = 0.0
         worth = 1 - (1 - PATH_WORTH) * path_share * self.path_drift.any()
         prior_noise = worth * self.chunk_variance / PRIOR_CHUNKS
-        share = heard * prior_noise / (prior_noise + reference_noise + 1e-12)
+        share = has_references * prior_noise / (prior_noise + reference_noise + 1e-12)
         is_new = np.arange(len(share)) >= len(share) - n_new
-        witness, share = share * ~is_new, np.where(is_new, heard, share)
+        witness, share = share * ~is_new, np.where(is_new, has_references, share)
         moved = np.asarray(references.vectors - trained, np.float32)
         noise = (1 - share) ** 2 * np.pad(self.noise(self.means), (0, n_new))
         noise += share**2 * reference_noise
@@ -118,6 +122,7 @@ class Discriminant:
         )
 
     def _linear(self, means: FloatArray, noise: FloatArray) -> Linear:
+        """The LDA scorer of `means` (n_features, n_languages), each shrunk by its `noise`."""
         weights = self.whiten(means)
         distance = np.maximum(np.einsum("fl,fl->l", means, weights) - noise, 0)
         trust = self._signal / (self._signal + noise)

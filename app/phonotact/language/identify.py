@@ -66,6 +66,7 @@ class Answers:
 def identify(
     model: LanguageIdModel, corpus: Corpus, speech: LidInput, options: LidOptions
 ) -> Answers:
+    """Name the language of each utterance in `speech`, with feedback from the references."""
     analysis, notes = Analysis(model, speech), list[str]()
     pipeline, asked = _method(model, analysis, options, notes)
     expansion, outputs, feedback = _expanded(analysis, corpus, pipeline, asked, options, notes)
@@ -80,19 +81,20 @@ def identify(
     chosen = every[:, choice.columns]
     # A caller who lists the candidates has ruled out everything else.
     is_open = options.candidates is None and choice.untrained is None
-    is_strange = (calibration.per_chunk(scores).max(axis=1) < calibration.unknown_below) & is_open
+    is_unknown = (calibration.per_chunk(scores).max(axis=1) < calibration.unknown_below) & is_open
+    llr = detection_llr(chosen) if chosen.shape[1] > 1 else detection_llr(every)[:, choice.columns]
     return Answers(
-        choice.languages,
-        chosen,
-        detection_llr(chosen) if chosen.shape[1] > 1 else detection_llr(every)[:, choice.columns],
-        softmax(chosen + choice.log_prior),
-        list(map(_reason, speech.each_s.tolist(), is_strange.tolist())),
-        speech.each_s,
-        feedback,
-        pipeline,
-        expansion,
-        _spans(model, scorers, speech, choice) if options.timeline else None,
-        notes,
+        languages=choice.languages,
+        log_likelihood=chosen,
+        llr=llr,
+        probability=softmax(chosen + choice.log_prior),
+        reasons=list(map(_reason, speech.each_s.tolist(), is_unknown.tolist())),
+        speech_s=speech.each_s,
+        feedback=feedback,
+        pipeline=pipeline,
+        expansion=expansion,
+        spans=_spans(model, scorers, speech, choice) if options.timeline else None,
+        notes=notes,
     )
 
 
@@ -106,7 +108,7 @@ def _expanded(
 ) -> tuple[Expansion, FloatArray, list[list[tuple[Entry, float]]]]:
     """The expansion that could be applied, the output vectors after it, and the feedback."""
     outputs = analysis.chunks.means(analysis.outputs(pipeline))
-    index = _shelf(corpus, pipeline, expansion)
+    index = _reference_index(corpus, pipeline, expansion)
     # `labelled` learns from all of the users' references, whoever spoke them.
     speaker = None if expansion == "labelled" else options.speaker
     allowed = None if speaker is None else index.not_of(speaker)
@@ -118,18 +120,19 @@ def _expanded(
             expansion = "none"
         return expansion, outputs, [[]] * len(outputs)
     if expansion == "labelled":
-        rows, cosines = index.bank.nearest(outputs, _SHOWN)
+        rows, cosines = index.vector_index.nearest(outputs, _SHOWN)
         outputs = analysis.chunks.means(analysis.outputs(pipeline, corpus.scorers))
     else:
         settings = _settings(analysis.model.feedback[pipeline], options, notes)
-        outputs, rows, cosines = expand(outputs, index.bank, expansion, settings, allowed)
+        outputs, rows, cosines = expand(outputs, index.vector_index, expansion, settings, allowed)
     found = zip(index.entries[rows].tolist(), cosines.clip(-1, 1).tolist(), strict=True)
-    return expansion, outputs, [list(zip(*own, strict=True)) for own in found]
+    return expansion, outputs, [list(zip(*pairs, strict=True)) for pairs in found]
 
 
 def _method(
     model: LanguageIdModel, analysis: Analysis, options: LidOptions, notes: list[str]
 ) -> tuple[Pipeline, Expansion]:
+    """The pipeline and the expansion to use: those asked for, or else the model's defaults."""
     if options.pipeline == "published" and options.expansion == "labelled":
         raise InputError("`labelled` belongs to the `discriminant` pipeline", field="expansion")
     pipeline = options.pipeline or model.pipeline
@@ -147,7 +150,7 @@ def _method(
     return pipeline, options.expansion or ("none" if pipeline == "published" else "labelled")
 
 
-def _shelf(corpus: Corpus, pipeline: Pipeline, expansion: Expansion) -> ReferenceIndex:
+def _reference_index(corpus: Corpus, pipeline: Pipeline, expansion: Expansion) -> ReferenceIndex:
     if expansion == "labelled":
         return corpus.labelled
     return (corpus.clusters if expansion == "clusters" else corpus.chunks)[pipeline]
@@ -162,10 +165,10 @@ def _settings(default: FeedbackSettings, options: LidOptions, notes: list[str]) 
     return settings
 
 
-def _reason(speech_s: float, is_strange: bool) -> Reason | None:
+def _reason(speech_s: float, is_unknown: bool) -> Reason | None:
     if speech_s < MIN_SPEECH_S:
         return "too_little_speech" if speech_s else "no_speech"
-    return "unknown_language" if is_strange else None
+    return "unknown_language" if is_unknown else None
 
 
 class _Choice(NamedTuple):
@@ -195,7 +198,7 @@ class _Choice(NamedTuple):
         speech_s: FloatArray,
         edges_s: FloatArray,
     ) -> FloatArray:
-        """The log likelihood of every known language, for the speech between each two edges."""
+        """Log likelihoods (n, n_known_languages) of the n segments between `edges_s` (n + 1,)."""
         trained = calibration(scores, speech_s / CHUNK_S)
         return self.untrained.extend(trained, edges_s) if self.untrained else trained
 
@@ -236,5 +239,5 @@ def _spans(
     by_run = choice.likelihoods(calibration, means, speech_s, edges_s)[:, choice.columns]
     probability = softmax(by_run + choice.log_prior)[np.arange(len(column)), column]
     times = edges_s[:-1].tolist(), edges_s[1:].tolist(), speech_s.tolist()
-    languages = [choice.languages[own] for own in column]
+    languages = [choice.languages[k] for k in column]
     return list(map(LanguageSpan, *times, languages, probability.tolist()))

@@ -1,4 +1,4 @@
-"""A trained language model: two pipelines over one set of counts."""
+"""A trained language-ID model: two pipelines that score the same counts."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ class LanguageIdModel:
     languages: tuple[str, ...]
     recognizers: RecognizerSet
     lattice_recognizers: tuple[str, ...]
-    """Those whose lattices it was calibrated on. Of the others it takes the best path."""
+    """The recognizers whose lattices it was calibrated on. Of the others it takes the best path."""
     streams: dict[str, Discriminant]
     published: Published | None
     """None if there is no phone recognizer."""
@@ -64,14 +64,14 @@ class LanguageIdModel:
     @lazy
     def scorers(self) -> StreamScorers:
         return StreamScorers(
-            self.languages, {name: own.scorer for name, own in self.streams.items()}
+            self.languages, {name: stream.scorer for name, stream in self.streams.items()}
         )
 
     def prepare(self, phones: Mapping[str, Lattice], vectors: Mapping[str, Embeddings]) -> LidInput:
         return self.recognizers.prepare(phones, vectors).best_paths(but=self.lattice_recognizers)
 
     def backend(self, speech: LidInput) -> FusionBackend:
-        """The profile for this input. A model trained on poorer input treats it as that."""
+        """The backend for this kind of input, or else for the richest poorer form trained on."""
         forms: list[Form] = ["lattice", "path", "string"]
         keys = (backend_key(speech.recognizers, form) for form in forms[forms.index(speech.form) :])
         backend = next(self.backends[key] for key in keys if key in self.backends)
@@ -105,7 +105,11 @@ class Analysis:
         return track is None or not track.lattice.has_choices
 
     def outputs(self, pipeline: Pipeline, scorers: StreamScorers | None = None) -> FloatArray:
-        """The output vector of each chunk. `scorers` stand in for the discriminant's own."""
+        """The output vector of each chunk, shape (n_chunks, n_outputs).
+
+        The discriminant has an output for each language, and the published pipeline one for each
+        pair of languages. `scorers`, if given, replace the model's discriminants.
+        """
         if pipeline == "published" and self.model.published:
             return self.model.published.outputs(self.counts)
         languages, streams = scorers or self.model.scorers
@@ -113,13 +117,15 @@ class Analysis:
             name: (streams[name].path if self.is_path(name) else streams[name].lattice)(rows)
             for name, rows in self.features.items()
         }
-        return fuse(scores | own_opinions(self.speech, self.chunks, languages), self.backend.fusion)
+        return fuse(
+            scores | acoustic_logits(self.speech, self.chunks, languages), self.backend.fusion
+        )
 
 
-def own_opinions(
+def acoustic_logits(
     speech: LidInput, chunks: Chunks, languages: tuple[str, ...]
 ) -> dict[str, FloatArray]:
-    """The logits of acoustic models that have them. They are fused like a stream's scores."""
+    """Each acoustic model's language logits, shape (n_chunks, n_languages), by stream name."""
     return {
         f"{name}/{LOGITS}": windows.means(windows.logits_of(languages), chunks.edges_s)
         for name, windows in speech.windows.items()
@@ -128,4 +134,5 @@ def own_opinions(
 
 
 def fuse(scores: Mapping[str, FloatArray], weights: Mapping[str, float]) -> FloatArray:
+    """The weighted sum of the streams' scores, which all have one shape."""
     return np.asarray(sum(weight * scores[name] for name, weight in weights.items()))

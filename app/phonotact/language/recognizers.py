@@ -38,8 +38,8 @@ class RecognizerSet:
             with blame(f"phones.{name}"):
                 tracks[name] = PhoneLattice.of(phones[name], self.phones[name])
         windows = {name: vectors[name] for name in self.vectors if name in vectors}
-        for name, own in windows.items():
-            if (width := own.vectors.shape[1]) != self.vectors[name]:
+        for name, embeddings in windows.items():
+            if (width := embeddings.vectors.shape[1]) != self.vectors[name]:
                 cause = f"the model's vectors have {self.vectors[name]} numbers, not {width}"
                 raise InputError(cause, field=f"vectors.{name}")
         return LidInput(tracks, windows)

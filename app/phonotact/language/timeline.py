@@ -12,7 +12,10 @@ SWITCH_COST = 5.0
 
 
 def runs(log_likelihood: FloatArray) -> tuple[IntArray, IntArray]:
-    """The best runs of one language for these (n_steps, n_languages): their edges and languages."""
+    """The best segmentation of `log_likelihood` (n_steps, n_languages), in nats.
+
+    Gives the steps at which runs begin and end, shape (n_runs + 1,), and each run's language.
+    """
     language = _viterbi(log_likelihood, SWITCH_COST)
     first = np.flatnonzero(np.diff(language, prepend=-1))
     return np.append(first, len(language)), language[first]
@@ -20,6 +23,7 @@ def runs(log_likelihood: FloatArray) -> tuple[IntArray, IntArray]:
 
 @kernel
 def _viterbi(log_likelihood: FloatArray, switch_cost: float) -> IntArray:
+    """The language at each step that maximises the log likelihood less `switch_cost` a change."""
     n_steps, n_languages = log_likelihood.shape
     total = np.zeros(n_languages)
     came_from = np.empty((n_steps, n_languages), np.int64)

@@ -96,14 +96,14 @@ def join(utterances: Sequence[Lattice]) -> Lattice:
     )
     notes = tuple(dict.fromkeys(note for part in parts for note in part.origin.notes))
     return Lattice(
-        source.astype(np.int32),
-        target.astype(np.int32),
-        label.astype(np.int32),
-        start_s,
-        end_s,
-        posterior,
-        np.concatenate([part.node_posterior for part in parts]),
-        tuple(number),
-        replace(parts[0].origin, notes=notes),
-        acoustic if acoustic.any() else None,
+        source=source.astype(np.int32),
+        target=target.astype(np.int32),
+        label=label.astype(np.int32),
+        start_s=start_s,
+        end_s=end_s,
+        posterior=posterior,
+        node_posterior=np.concatenate([part.node_posterior for part in parts]),
+        symbols=tuple(number),
+        origin=replace(parts[0].origin, notes=notes),
+        acoustic=acoustic if acoustic.any() else None,
     )

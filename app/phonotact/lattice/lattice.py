@@ -78,7 +78,7 @@ class Lattice:
 
     @lazy
     def fine_frames(self) -> tuple[IntArray, IntArray]:
-        """Each arc's first frame, and the frame after its last."""
+        """Each arc's first 10 ms frame, and the one after its last."""
         return to_fine_frames(self.start_s), to_fine_frames(self.end_s)
 
     @property

@@ -78,8 +78,8 @@ class Lexicon:
 def _first_variants(
     packed: ByteArray, edges: IntArray, rows: IntArray
 ) -> tuple[ByteArray, IntArray]:
-    most = (edges[rows + 1] - edges[rows])[rows != ABSENT].sum()
-    phones, offsets, n = np.empty(most, np.uint8), np.zeros(len(rows) + 1, np.int64), 0
+    max_phones = (edges[rows + 1] - edges[rows])[rows != ABSENT].sum()
+    phones, offsets, n = np.empty(max_phones, np.uint8), np.zeros(len(rows) + 1, np.int64), 0
     for k, row in enumerate(rows):
         for at in range(edges[row], edges[row + 1] - 1 if row != ABSENT else 0):
             if not packed[at]:
@@ -109,6 +109,7 @@ class WordTable:
         return word in self._list
 
     def look_up(self, words: Sequence[str], default: float) -> FloatArray:
+        """Each word's value, or `default` if it has none: shape (n_words,)."""
         rows, found = self._list.find(words), np.full(len(words), default)
         found[rows != ABSENT] = self.values[rows[rows != ABSENT]]
         return found

@@ -68,7 +68,7 @@ def _propagate(
     n_phones: int,
     n_histories: int,
     floor: float,
-    most: int,
+    max_ngrams: int,
 ) -> tuple[IntArray, FloatArray, IntArray]:
     # Each node has a linked list of the histories that reach it, with their mass.
     n_nodes = len(node_posterior)
@@ -79,7 +79,7 @@ def _propagate(
         leaving[source[arc]] += posterior[arc]
     codes, counts, arcs = [0], [0.0], [0]
     for arc in range(len(source)):
-        if len(codes) > most:
+        if len(codes) > max_ngrams:
             break
         node, after = source[arc], target[arc]
         weight = posterior[arc] * node_posterior[node] / leaving[node]

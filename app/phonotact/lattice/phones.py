@@ -52,7 +52,7 @@ class PhoneSet:
         return UNKNOWN if phone is None else self._numbers[phone]
 
     def arcs(self, lattice: Lattice) -> IntArray:
-        """The phone on each arc. A few unknown ones become pauses; many are an error."""
+        """Each arc's phone, shape (n_arcs,). A few unknown ones become pauses; many raise."""
         numbers = list(map(self.number, lattice.symbols))
         phone = np.array(numbers, np.int32)[lattice.label]
         if UNKNOWN not in numbers:

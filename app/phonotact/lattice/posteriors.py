@@ -63,9 +63,9 @@ def rescored(lattice: Lattice, sharpness: float, acoustic_weight: float) -> Floa
 
 
 def best_arcs(lattice: Lattice) -> IntArray:
-    """The arcs of the most probable path.
+    """The arcs of the most probable path, in order.
 
-    Where pruning has cut the lattice apart, that of each part.
+    Where pruning has cut the lattice apart, the best paths of its parts are joined.
     """
     transition = lattice.posterior / np.maximum(lattice.node_posterior[lattice.source], 1e-300)
     cost = -np.log(np.maximum(transition, 1e-300))
@@ -77,11 +77,11 @@ def _kahn(source: IntArray, target: IntArray, first_arc: IntArray) -> IntArray:
     n_nodes = len(first_arc) - 1
     waiting = np.zeros(n_nodes, np.int32)
     leaving = np.empty(len(source), np.int64)
-    slot = first_arc.copy()
+    next_free = first_arc.copy()
     for arc in range(len(source)):
         waiting[target[arc]] += 1
-        leaving[slot[source[arc]]] = arc
-        slot[source[arc]] += 1
+        leaving[next_free[source[arc]]] = arc
+        next_free[source[arc]] += 1
     order = np.empty(len(source), np.int64)
     n_done = n_queued = 0
     for arc in range(len(source)):

@@ -25,9 +25,11 @@ class Silences:
 
     @classmethod
     def of(cls, lattices: Sequence[Lattice]) -> "Silences":
-        """In O(n_arcs + duration)."""
-        times_s = [time_s for own in lattices for time_s in (own.start_s, own.end_s)]
-        is_busy = np.zeros(int(max(own.duration_s for own in lattices) / _GRID_S) + 2, np.bool_)
+        """The long gaps that all of these lattices share, in O(n_arcs + duration)."""
+        times_s = [time_s for lattice in lattices for time_s in (lattice.start_s, lattice.end_s)]
+        is_busy = np.zeros(
+            int(max(lattice.duration_s for lattice in lattices) / _GRID_S) + 2, np.bool_
+        )
         for time_s in times_s:
             is_busy[(time_s * (1 / _GRID_S)).astype(np.intp)] = True
         busy_s = np.flatnonzero(is_busy) * float(_GRID_S)
@@ -63,5 +65,5 @@ class Silences:
         return replace(lattice, start_s=start_s, end_s=end_s)
 
     def frames(self, n_frames: int) -> IntArray:
-        """For each of the recording's frames, the one that stands for it once they are cut."""
+        """The index of each 30 ms frame once the silences are cut: shape (n_frames,)."""
         return np.asarray(self.cut((np.arange(n_frames) + 0.5) * FRAME_S) / FRAME_S, np.int64)

@@ -1,4 +1,4 @@
-"""Hypotheses as labelled stretches of time, with the paths between them forgotten."""
+"""Hypotheses as labelled spans of time, with the paths between them forgotten."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ LONGEST_FINE_FRAMES = 10 * FINE_FRAMES_PER_S
 
 
 class Spans(NamedTuple):
+    """Parallel arrays, each of shape (n_spans,)."""
+
     label: IntArray
     start_s: FloatArray
     end_s: FloatArray
@@ -19,7 +21,7 @@ class Spans(NamedTuple):
 
     @property
     def fine_frames(self) -> tuple[IntArray, IntArray]:
-        """The first frame of each, and the one after its last. Each has at least one."""
+        """Each span's first 10 ms frame, and the one after its last. Each has at least one."""
         first = to_fine_frames(self.start_s)
         return first, np.clip(to_fine_frames(self.end_s), first + 1, first + LONGEST_FINE_FRAMES)
 
@@ -29,7 +31,7 @@ class Spans(NamedTuple):
 
 
 class Grouped(NamedTuple):
-    """Spans that each stand for several, and for each of those the one that it went into."""
+    """One span for each group, and in `member_of` the group of each original span."""
 
     spans: Spans
     member_of: IntArray
@@ -83,27 +85,27 @@ def _heads(label: IntArray, first: IntArray, stop: IntArray, best_first: IntArra
     if not len(label):
         return head_of
     # Spans that are chained by overlaps form a group. Sort each group's spans best first.
-    group, slot = np.empty(len(label), np.int64), np.empty(len(label), np.int64)
+    group, next_free = np.empty(len(label), np.int64), np.empty(len(label), np.int64)
     begin = reach = 0
     for span in range(len(label)):
         if span == 0 or label[span] != label[begin] or first[span] >= reach:
-            begin, reach, slot[span] = span, 0, span
+            begin, reach, next_free[span] = span, 0, span
         group[span], reach = begin, max(reach, stop[span])
     order = np.empty(len(label), np.int64)
     for span in best_first:
-        order[slot[group[span]]] = span
-        slot[group[span]] += 1
+        order[next_free[group[span]]] = span
+        next_free[group[span]] += 1
     origin = first.min()
     owner = np.full(stop.max() - origin, -1, np.int32)
     for position in range(len(order)):
         span = order[position]
-        chosen, most, frame = span, 0, first[span]
+        chosen, max_overlap, frame = span, 0, first[span]
         while frame < stop[span]:
             head = owner[frame - origin]
             if head >= group[span]:
                 overlap = min(stop[head], stop[span]) - frame
-                if overlap > most:
-                    chosen, most = head, overlap
+                if overlap > max_overlap:
+                    chosen, max_overlap = head, overlap
                 frame = stop[head]
             else:
                 frame += 1

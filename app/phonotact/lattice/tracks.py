@@ -13,7 +13,7 @@ _LONGEST_FRAMES = LONGEST_FINE_FRAMES / FINE_FRAMES_PER_S / FRAME_S
 
 
 def coverage(first: IntArray, stop: IntArray, weight: FloatArray | None, n: int) -> FloatArray:
-    """At each of `n` frames, the summed weight of the spans that cover it. O(spans + frames)."""
+    """At each of `n` frames, the summed weight of the spans `first[i]:stop[i]` that cover it."""
     change = np.bincount(first, weight, n + 1)[:n] - np.bincount(stop, weight, n + 1)[:n]
     return np.asarray(np.cumsum(change, dtype=np.float64))
 
@@ -25,18 +25,22 @@ def n_frames(duration_s: float) -> int:
 def to_frames(
     start_s: FloatArray, end_s: FloatArray, n: int | IntArray
 ) -> tuple[IntArray, IntArray]:
-    """The first of `n` frames that each span covers, and the one after its last."""
+    """The first of `n` 30 ms frames that each span covers, and the one after its last."""
     first = np.minimum(start_s * (1 / FRAME_S) + 0.5, n - 1).astype(np.int64)
     return first, np.maximum(np.minimum(end_s * (1 / FRAME_S) + 0.5, n).astype(np.int64), first + 1)
 
 
 def mean_over(track: FloatArray | IntArray, first: IntArray, stop: IntArray) -> FloatArray:
+    """The mean of `track` (n_frames,) over each span of frames `first[i]:stop[i]`."""
     total = np.concatenate([[0.0], np.cumsum(track, dtype=np.float64)])
     return np.asarray((total[stop] - total[first]) / (stop - first))
 
 
 def moving_mean(tracks: FloatArray, weight: FloatArray, width: int) -> FloatArray:
-    """The weighted mean of each column over a centred window, or 0 where it has no weight."""
+    """The weighted mean of `tracks` (n_frames, n_tracks) over a centred window of `width` frames.
+
+    `weight` has shape (n_frames,). A window with no weight gives 0.
+    """
     weighted = np.column_stack([tracks * weight[:, None], weight])
     total = np.cumsum(np.pad(weighted, [(width // 2 + 1, width // 2), (0, 0)]), axis=0)
     sums = total[width | 1 :] - total[: -(width | 1)]
@@ -52,7 +56,7 @@ def runs(flag: BoolArray) -> tuple[IntArray, IntArray]:
 def posteriorgram(
     spans: Spans, phones: ByteArray, offsets: IntArray, n_phones: int, n: int
 ) -> FloatArray:
-    """The posterior of each phone at each of `n` frames. Column `EMPTY` takes what is left.
+    """Phone posteriors by 30 ms frame, shape (n, n_phones). Column `EMPTY` takes what is left.
 
     Label k is pronounced `phones[offsets[k]:offsets[k + 1]]`, which share its span evenly.
     """

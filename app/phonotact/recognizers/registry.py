@@ -33,7 +33,7 @@ class RecognizerSettings:
 
 
 class Registry:
-    """Those that hold the interpreter's lock do their work in the `pool` of processes."""
+    """The recognizers, by their outputs. Those that hold the GIL run in the `pool` of processes."""
 
     def __init__(self, settings: RecognizerSettings, pool: Pool) -> None:
         self._settings = settings

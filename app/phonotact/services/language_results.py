@@ -111,9 +111,8 @@ def identify_channel(
         if lattice.has_choices and name not in part.model.lattice_recognizers
     ]
     names = channel.origin.recording, channel.origin.channel
-    return next(
-        results_of(identify(part.model, corpus, speech, options), part, corpus, [names], notes)
-    )
+    answers = identify(part.model, corpus, speech, options)
+    return next(results_of(answers, part, corpus, [names], notes))
 
 
 def results_of(
@@ -133,24 +132,28 @@ def results_of(
     scores = batched(map(Score, *(column.ravel().tolist() for column in ranked)), order.shape[1])
     spans, speech_s = answers.spans, answers.speech_s.round(2).tolist()
     for k, (language, reason) in enumerate(zip(answers.named, answers.reasons, strict=True)):
-        own_notes = [*notes, *answers.notes]
+        result_notes = [*notes, *answers.notes]
         if reason:
-            own_notes.append(_EXPLANATIONS[reason])
+            result_notes.append(_EXPLANATIONS[reason])
         elif language not in corpus.scorers.languages:
-            own_notes.append(_UNTRAINED.format(language))
+            result_notes.append(_UNTRAINED.format(language))
+        recording, channel = names[k]
         yield LanguageResult(
-            language,
-            reason,
-            next(scores),
-            speech_s[k],
-            answers.pipeline,
-            answers.expansion,
-            [Feedback(entry.id, entry.language, cosine) for entry, cosine in answers.feedback[k]],
-            part.id,
-            own_notes,
-            *names[k],
-            None if spans is None else [_span(span) for span in spans],
-            None if spans is None else shares_of(spans),
+            language=language,
+            reason=reason,
+            scores=next(scores),
+            speech=speech_s[k],
+            pipeline=answers.pipeline,
+            expansion=answers.expansion,
+            feedback=[
+                Feedback(entry.id, entry.language, cosine) for entry, cosine in answers.feedback[k]
+            ],
+            model=part.id,
+            notes=result_notes,
+            recording=recording,
+            channel=channel,
+            timeline=None if spans is None else [_span(span) for span in spans],
+            shares=None if spans is None else shares_of(spans),
         )
 
 

@@ -55,7 +55,7 @@ class ReferenceCache:
         self.refresh()
 
     def current(self) -> Corpus:
-        """The latest. While the database is away, or a large batch comes in, the last one."""
+        """The latest corpus, or the previous one while the database is down or being read."""
         with suppress(StoreError):
             self.refresh(_PATIENCE_S)
         return self._corpus
@@ -189,4 +189,4 @@ class ReferenceCache:
                         store.save_clusters(connection, self._part.id, *key, found)
         except StoreError as error:  # they are derived, so the next start fits them again
             _log.warning("Clusters were not stored: %s", error)
-        return {name: ReferenceIndex.of_clusters(own) for name, own in self._clusters.items()}
+        return {name: ReferenceIndex.of_clusters(found) for name, found in self._clusters.items()}

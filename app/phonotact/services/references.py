@@ -40,14 +40,14 @@ class ReferenceInfo:
 
     @classmethod
     def of(cls, held: CachedReference) -> "ReferenceInfo":
-        own = held.reference
+        reference = held.reference
         return cls(
-            own.id,
-            own.language,
-            own.speaker,
-            held.n_chunks,
-            round(held.speech_s, 2),
-            own.is_bundled,
+            id=reference.id,
+            language=reference.language,
+            speaker=reference.speaker,
+            pieces=held.n_chunks,
+            speech=round(held.speech_s, 2),
+            bundled=reference.is_bundled,
         )
 
 
@@ -142,7 +142,7 @@ class References:
     def clusters(self, pipeline: Pipeline | None) -> ClusterList:
         pipeline = pipeline or self._model.pipeline
         index = self._cache.current().clusters[pipeline]
-        pairs = zip(index.entries, index.bank.vectors.tolist(), strict=True)
+        pairs = zip(index.entries, index.vector_index.vectors.tolist(), strict=True)
         return ClusterList(
             pipeline, [ClusterInfo(e.id, e.language, e.size, vector) for e, vector in pairs]
         )

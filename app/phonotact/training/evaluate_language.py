@@ -32,7 +32,7 @@ class System:
     pipeline: Pipeline
     expansion: Expansion
     llr: FloatArray
-    """A row for every utterance, those of other languages too."""
+    """Shape (n_utterances, n_languages), with the utterances of other languages too."""
     is_null: BoolArray
     value: Metrics
     low: Metrics
@@ -64,7 +64,7 @@ def evaluate_language(
 ) -> LanguageEvaluation:
     """The references are the model's own and those of `reference_dirs`, never the database's.
 
-    By default, audio is listened to only if the folder has no output of the model's recognizers.
+    By default, audio is recognized only if the folder has no output of the model's recognizers.
     """
     known = part.model.recognizers
     if strangers := [name for name in recognizers or () if name not in known.names]:
@@ -78,7 +78,9 @@ def evaluate_language(
         reader.language_folder(path, names, window_s=LONG_WINDOW_S, best_paths=best_paths)
         for path in (folder, *reference_dirs)
     )
-    return evaluate_utterances(part, utterances, [u for own in added for u in own], reader.progress)
+    return evaluate_utterances(
+        part, utterances, [u for group in added for u in group], reader.progress
+    )
 
 
 def evaluate_utterances(
@@ -99,10 +101,10 @@ def evaluate_utterances(
         part,
         [
             Reference(
-                f"added-{k}",
-                model.languages[number[u.language.casefold()]],
-                u.speaker,
-                pack(u.decoded.phones, u.decoded.embeddings),
+                id=f"added-{k}",
+                language=model.languages[number[u.language.casefold()]],
+                speaker=u.speaker,
+                packed=pack(u.decoded.phones, u.decoded.embeddings),
             )
             for k, u in enumerate(references)
             if u.language.casefold() in number
@@ -116,9 +118,7 @@ def evaluate_utterances(
     if any("published" not in model.backend(speech).calibrations for speech in speeches):
         methods = []
     methods += [("discriminant", expansion) for expansion in (*PUBLISHED_EXPANSIONS, "labelled")]
-    speaker = np.unique(
-        [u.speaker for u, own in zip(utterances, known, strict=True) if own], return_inverse=True
-    )[1]
+    speaker = np.unique(np.array([u.speaker for u in utterances])[known], return_inverse=True)[1]
 
     systems = []
     for pipeline, expansion in progress(methods, "Scoring"):
@@ -128,8 +128,10 @@ def evaluate_utterances(
             )
             for speech, utterance in zip(speeches, utterances, strict=True)
         ]
-        llr = detection_llr(np.vstack([own.log_likelihood[:, : len(number)] for own in answers]))
-        is_null = np.array([own.named == [None] for own in answers])
+        llr = detection_llr(
+            np.vstack([answer.log_likelihood[:, : len(number)] for answer in answers])
+        )
+        is_null = np.array([answer.named == [None] for answer in answers])
         spread = intervals(llr[known], truth[known], speaker)
         systems.append(
             System(pipeline, expansion, llr, is_null, metrics(llr[known], truth[known]), *spread)

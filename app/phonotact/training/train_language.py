@@ -16,7 +16,7 @@ from phonotact.language.identify import MIN_SPEECH_S
 from phonotact.language.model import LanguageIdModel
 from phonotact.language.recognizers import RecognizerSet
 from phonotact.language.training.examples import Example, speaker_folds
-from phonotact.language.training.fit import Options, fit_language_model
+from phonotact.language.training.fit import Options, fit_language_id_model
 from phonotact.lattice.phones import PhoneSet
 from phonotact.models import folder as model_folder
 from phonotact.progress import Progress
@@ -38,7 +38,7 @@ def train_language(
     reader: DatasetReader,
     options: Options,
 ) -> list[str]:
-    """Gives lines that describe the result."""
+    """Train a model and save it in `out`. Gives the lines of a report for the user."""
     model_folder.check_writable(out)
     train = reader.language_folder(train_dir, recognizers, augment=True)
     names = list(
@@ -84,7 +84,7 @@ def fit_utterances(
         labels = np.array([(example.language, example.speaker) for _, example in fitting]).T
         aside = _set_aside(labels[0], labels[1])
         fitting, held = (
-            [p for p, own in zip(fitting, aside, strict=True) if own == side]
+            [p for p, is_aside in zip(fitting, aside, strict=True) if is_aside == side]
             for side in (False, True)
         )
     complete = [
@@ -97,7 +97,7 @@ def fit_utterances(
             "the development data needs speech in at least 2 of the languages "
             f"({', '.join(languages)}), by all the recognizers ({', '.join(recognizers.names)})"
         )
-    model = fit_language_model(
+    model = fit_language_id_model(
         [e for _, e in fitting], [e for _, e in complete], languages, recognizers, options, progress
     )
     minutes = (
@@ -121,7 +121,9 @@ def fit_utterances(
 
 def _recognizers(train: Sequence[Utterance]) -> RecognizerSet:
     widths = {
-        name: own.vectors.shape[1] for u in train for name, own in u.decoded.embeddings.items()
+        name: windows.vectors.shape[1]
+        for u in train
+        for name, windows in u.decoded.embeddings.items()
     }
     names = sorted({name for utterance in train for name in utterance.decoded.phones})
     if len(names) + len(widths) > MAX_RECOGNIZERS:
@@ -158,10 +160,10 @@ def _set_aside(language: np.ndarray, speaker: np.ndarray) -> np.ndarray:
     """In each language, the fold of speakers whose share is nearest a fifth."""
     fold = speaker_folds(language, speaker, np.arange(len(language)), 5)
     aside = np.zeros(len(language), np.bool_)
-    for own in (language == label for label in np.unique(language)):
-        folds, sizes = np.unique(fold[own], return_counts=True)
+    for in_language in (language == label for label in np.unique(language)):
+        folds, sizes = np.unique(fold[in_language], return_counts=True)
         if len(folds) > 1:
-            aside |= own & (fold == folds[np.abs(sizes / own.sum() - 0.2).argmin()])
+            aside |= in_language & (fold == folds[np.abs(sizes / in_language.sum() - 0.2).argmin()])
     return aside
 
 
@@ -174,16 +176,17 @@ def _references(
         if n_chunks[example.language] < REFERENCE_CHUNKS:
             n_chunks[example.language] += example.speech.cut().n_chunks
             phones = {
-                name: replace(own, acoustic=None) for name, own in utterance.decoded.phones.items()
+                name: replace(lattice, acoustic=None)
+                for name, lattice in utterance.decoded.phones.items()
             }
             language = languages[example.language]
             references.append(
                 Reference(
-                    utterance.id,
-                    language,
-                    utterance.speaker,
-                    pack(phones, utterance.decoded.embeddings),
-                    True,
+                    id=utterance.id,
+                    language=language,
+                    speaker=utterance.speaker,
+                    packed=pack(phones, utterance.decoded.embeddings),
+                    is_bundled=True,
                 )
             )
     return references

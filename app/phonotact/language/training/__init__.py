@@ -1,1 +1,1 @@
-"""Fitting a language model. Only training imports this package, and with it scikit-learn."""
+"""Fitting a language-ID model. Only training imports this package, and so scikit-learn."""

@@ -22,7 +22,7 @@ FEEDBACK_WEIGHTS = (0.1, 0.25, 0.5)
 def kinds_of_input(
     recognizers: list[str], with_lattices: Collection[str], forms: Collection[Form]
 ) -> Iterator[tuple[tuple[str, ...], Form]]:
-    """The fullest first."""
+    """Each subset of the recognizers, in each form that it can have. The fullest comes first."""
     for n_given in range(len(recognizers), 0, -1):
         for given in combinations(recognizers, n_given):
             has_lattice = any(name in with_lattices for name in given)
@@ -32,13 +32,14 @@ def kinds_of_input(
 def fusion(scores: dict[str, FloatArray], trials: TrialSet) -> tuple[dict[str, float], float]:
     """The weights and the loss. Each stream's scores are (n_folds, n_trials, n_languages)."""
     fit = fit_fusion(
-        np.array([trials.held_out(own) for own in scores.values()]), trials.for_streams(scores)
+        np.array([trials.held_out(by_fold) for by_fold in scores.values()]),
+        trials.for_streams(scores),
     )
     return dict(zip(scores, fit.weights.tolist(), strict=True)), fit.loss
 
 
 class Calibrator:
-    """The first profile, the fullest, also fixes the references and the weight of feedback."""
+    """Fits one backend at a time. The first also sets the references and the feedback weight."""
 
     def __init__(self, published: Published | None) -> None:
         self._published = published
@@ -90,4 +91,4 @@ class Calibrator:
 def _outputs(published: Published, table: Table) -> FloatArray:
     counts = {stream: table.counts(stream, [True] * len(table.cuts)) for stream in published.svms}
     each = (dict(zip(counts, rows, strict=True)) for rows in zip(*counts.values(), strict=True))
-    return np.concatenate([published.outputs(own) for own in each])
+    return np.concatenate([published.outputs(example_counts) for example_counts in each])

@@ -12,9 +12,10 @@ KNOWN_REJECTED = 0.03
 """The share of long development trials in known languages that may be called unknown."""
 
 _CLEAR = 0.75
-"""An unknown language also falls short of a typical known one by this part of its score."""
+"""The threshold for `unknown` is at least this fraction below a known language's median score."""
 
-# Priors, in trials' worth. Without them a few hundred trials overfit, and separable ones diverge.
+# Strengths of L2 penalties, against a loss that is summed over trials. Without them a few hundred
+# trials overfit, and separable ones diverge.
 _OFFSET_PRIOR = 15.0
 _EQUAL_WEIGHTS_PRIOR = 60.0
 _SMALL_WEIGHTS_PRIOR = 0.3
@@ -24,8 +25,11 @@ _TYPICAL_SATURATION = 0.4
 
 @dataclass(frozen=True)
 class Trials:
+    """Development trials. Each array has shape (n_trials,)."""
+
     language: IntArray
     size: FloatArray
+    """The trial's speech, in chunks."""
     weight: FloatArray
     """Sums to the number of independent trials."""
 
@@ -60,7 +64,7 @@ def fit_fusion(scores: FloatArray, trials: Trials) -> Fit:
         error[truth] -= 1
         error *= weight[:, None]
         slope = saturation * size * (1 - size) / (1 + saturation * size) ** 2
-        pull = np.concatenate(
+        penalty_gradient = np.concatenate(
             [
                 _EQUAL_WEIGHTS_PRIOR * (weights - weights.mean()) + _SMALL_WEIGHTS_PRIOR * weights,
                 _OFFSET_PRIOR * offsets,
@@ -69,18 +73,25 @@ def fit_fusion(scores: FloatArray, trials: Trials) -> Fit:
         )
         scaled = error * worth[:, None]
         gradient = [flat @ scaled.ravel(), scaled.sum(0), [slope @ (error * fused).sum(1)]]
-        return pull @ parameters / 2 - weight @ log_p[truth], np.concatenate(gradient) + pull
+        return penalty_gradient @ parameters / 2 - weight @ log_p[truth], np.concatenate(
+            gradient
+        ) + penalty_gradient
 
     start = np.r_[np.full(n_streams, 1 / n_streams), np.zeros(n_languages + 1)]
     bounds = [(0, None)] * n_streams + [(None, None)] * n_languages + [(-2, 3)]
     best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
     weights, offsets, log_ratio = np.split(best.x, [n_streams, -1])
     saturation = _TYPICAL_SATURATION * float(np.exp(log_ratio[0]))
-    return Fit(weights / spread, offsets, saturation, float(best.fun / weight.sum()))
+    return Fit(
+        weights=weights / spread,
+        offsets=offsets,
+        saturation=saturation,
+        loss=float(best.fun / weight.sum()),
+    )
 
 
 def fit_calibration(scores: FloatArray, trials: Trials) -> tuple[Calibration, float]:
-    """The calibration of one system's scores, and its cross-entropy."""
+    """Calibrate scores of shape (n_trials, n_languages). Also gives the cross-entropy in nats."""
     fit = fit_fusion(scores[None], trials)
     gain = float(fit.weights[0])
     best = (gain * scores + fit.offsets).max(axis=1)
@@ -88,4 +99,6 @@ def fit_calibration(scores: FloatArray, trials: Trials) -> tuple[Calibration, fl
     longest = trials.size >= np.quantile(trials.size, 0.75)
     low, typical = np.quantile(best[longest], [KNOWN_REJECTED, 0.5])
     below = min(low, typical - _CLEAR * abs(typical))
-    return Calibration(gain, fit.offsets, fit.saturation, float(below)), fit.loss
+    return Calibration(
+        gain=gain, offsets=fit.offsets, saturation=fit.saturation, unknown_below=float(below)
+    ), fit.loss

@@ -40,13 +40,15 @@ def fit_standardiser(vectors: Iterable[Rows], width: int) -> Vocabulary:
 
 @dataclass(frozen=True)
 class Spread:
-    """How chunks vary within a language: the main directions, and what the rest add up to."""
+    """The within-language covariance: its principal directions, and its trace."""
 
     directions: FloatArray
+    """Orthonormal, shape (n_features, rank)."""
     variances: FloatArray
+    """Along each direction, shape (rank,)."""
     total: float
     between_speakers: FloatArray
-    """What a speaker's chunks share of each direction's variance, and last of the total."""
+    """The variance due to speakers along each direction, and then in all: shape (rank + 1,)."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,10 @@ class Stream:
     def _shares(
         self, along: FloatArray, average: sparse.csr_array, weight: FloatArray
     ) -> tuple[float, FloatArray]:
-        """The total variance, and the covariance of consecutive chunks of one speaker."""
+        """The total variance, and the covariance of consecutive chunks of one speaker.
+
+        `along`, shape (n_chunks, rank), is each centred chunk's projection on the directions.
+        """
         x, table = self.features, self.table
         means = (average @ x).toarray()
         to_mean = (x @ means.T)[np.arange(x.shape[0]), table.language]
@@ -112,16 +117,16 @@ class Stream:
         return total, weight[a] @ products / max(weight[a].sum(), 1e-12)
 
     def means(self, used: BoolArray) -> tuple[FloatArray, Means]:
-        """The centre, and each language's mean."""
+        """The centre (n_features,), which is the mean of the languages' means; and those means."""
         table, n = self.table, self.n_languages
         weight = self._weights(used)
         vectors = self.features.T @ self._by_language(weight).T.toarray()
-        heard = np.bincount(table.language, weight, n) > 0
-        centre = vectors.sum(axis=1) / np.float32(max(heard.sum(), 1))
+        has_data = np.bincount(table.language, weight, n) > 0
+        centre = vectors.sum(axis=1) / np.float32(max(has_data.sum(), 1))
         voices, voice = np.unique(table.speaker * n + table.language, return_inverse=True)
         per_speaker = sum_by(voices % n, sum_by(voice, weight, len(voices)) ** 2, n)
         per_chunk = sum_by(table.language, weight**2 / table.size, n)
-        return centre, Means((vectors - centre[:, None]) * heard, per_chunk, per_speaker)
+        return centre, Means((vectors - centre[:, None]) * has_data, per_chunk, per_speaker)
 
     def discriminant(
         self, spread: Spread, means: tuple[FloatArray, Means], isotropic: float
@@ -133,14 +138,14 @@ class Stream:
         shared = min(max(shared, 0.01 * whitened), whitened / 2)
         centre, by_language = means
         return Discriminant(
-            self.vocabulary,
-            self.path_drift,
-            centre,
-            by_language,
-            spread.directions,
-            damping,
-            whitened - shared,
-            shared,
+            vocabulary=self.vocabulary,
+            path_drift=self.path_drift,
+            centre=centre,
+            means=by_language,
+            nuisance=spread.directions,
+            damping=damping,
+            chunk_variance=whitened - shared,
+            speaker_variance=shared,
         )
 
 

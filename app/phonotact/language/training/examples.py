@@ -41,6 +41,7 @@ class Table:
     def matrix(
         self, counts: Sequence[Rows], vocabulary: Vocabulary, *, sized: bool = True
     ) -> sparse.csr_array:
+        """The features, shape (n_chunks, n_features). `sized` passes on each chunk's size."""
         blocks = [
             vocabulary.rows(rows, cut.size if sized else None)
             for rows, cut in zip(counts, self.cuts, strict=True)
@@ -53,10 +54,9 @@ class Table:
         return sparse.csr_array((value, column, offsets.astype(index)), shape=shape)
 
     def weights(self, used: BoolArray) -> FloatArray:
-        """Weights that sum to 1 in each language, and are 0 for chunks that are not `used`.
+        """Weights, shape (n_chunks,), that sum to 1 in each language. Chunks not `used` get 0.
 
-        A speaker counts for the square root of their speech, so a studio voice does not become
-        the language.
+        A speaker counts for the square root of their speech, so that no one voice dominates.
         """
         size = self.size * used
         weight = size / np.sqrt(np.maximum(np.bincount(self.speaker, size), 1))[self.speaker]
@@ -72,7 +72,7 @@ def _no_counts(n_chunks: int) -> Rows:
 def speaker_folds(language: IntArray, speaker: IntArray, unit: IntArray, n_folds: int) -> IntArray:
     """A fold for each row, such that each language's speakers are spread evenly over the folds.
 
-    A language with one speaker is split by `unit`, the utterance, since the speaker cannot be.
+    All arrays have shape (n_rows,). A language with one speaker is split by `unit`, the utterance.
     """
     fold = np.zeros(len(language), np.int64)
     fold_of: dict[int, int] = {}

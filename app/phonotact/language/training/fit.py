@@ -58,7 +58,7 @@ class _Scored:
         return self.stream.discriminant(self.spread, means, self.isotropic[choice])
 
 
-def fit_language_model(
+def fit_language_id_model(
     train: Sequence[Example],
     dev: Sequence[Example],
     languages: tuple[str, ...],
@@ -66,7 +66,7 @@ def fit_language_model(
     options: Options,
     progress: Progress = silent,
 ) -> LanguageIdModel:
-    """Every example in `dev` must have every recognizer."""
+    """Fit on `train` and calibrate on `dev`, whose every example must have every recognizer."""
     labels = np.array([(example.language, example.speaker) for example in dev]).T
     fold = speaker_folds(labels[0], labels[1], np.arange(len(dev)), N_FOLDS)
     forms = _trial_sets(dev, fold)
@@ -85,9 +85,9 @@ def fit_language_model(
         published = _fit_published(train, len(languages), recognizers, options)
 
     calibrator, backends = Calibrator(published), {}
-    opinions = {form: trials.opinions(languages) for form, trials in forms.items()}
+    acoustic_logits = {form: trials.acoustic_logits(languages) for form, trials in forms.items()}
     with_lattices = {
-        name for e in dev for name, own in e.speech.tracks.items() if own.lattice.has_choices
+        name for e in dev for name, track in e.speech.tracks.items() if track.lattice.has_choices
     }
     for given, form in progress(
         list(kinds_of_input(recognizers.names, with_lattices, forms)), "Calibrating"
@@ -96,26 +96,25 @@ def fit_language_model(
             name: scored[name].scores[form][choices[name]]
             for name in recognizers.streams(given, form)
         }
-        for name, own in opinions[form].items():
+        for name, logits in acoustic_logits[form].items():
             if recognizer_of(name) in given:
-                scores[name] = np.broadcast_to(own, (N_FOLDS, *own.shape))
+                scores[name] = np.broadcast_to(logits, (N_FOLDS, *logits.shape))
         backends[backend_key(given, form)] = calibrator.backend(scores, forms[form])
 
     losses = calibrator.losses
     pipeline = options.pipeline if options.pipeline in losses else None
     pipeline = pipeline or min(losses, key=lambda name: min(losses[name].values()))
+    best_expansion = min(losses[pipeline], key=losses[pipeline].__getitem__)
     return LanguageIdModel(
-        languages,
-        recognizers,
-        tuple(sorted(with_lattices)),
-        {name: own.final(choices[name]) for name, own in scored.items()},
-        published,
-        backends,
-        calibrator.feedback,
-        pipeline,
-        "labelled"
-        if pipeline == "discriminant"
-        else min(losses[pipeline], key=losses[pipeline].__getitem__),
+        languages=languages,
+        recognizers=recognizers,
+        lattice_recognizers=tuple(sorted(with_lattices)),
+        streams={name: stream.final(choices[name]) for name, stream in scored.items()},
+        published=published,
+        backends=backends,
+        feedback=calibrator.feedback,
+        pipeline=pipeline,
+        expansion="labelled" if pipeline == "discriminant" else best_expansion,
     )
 
 
@@ -147,9 +146,9 @@ def _score_stream(
     else:
         vocabulary, isotropic = fit_vocabulary(counts), list(ISOTROPIC)
     features = {trials: trials.features(name, vocabulary) for trials in set(forms.values())}
-    rich, path = (
-        features[t][: t.n_chunks].mean(0) for t in (next(iter(forms.values())), forms["string"])
-    )
+    richest, poorest = next(iter(forms.values())), forms["string"]
+    rich = features[richest][: richest.n_chunks].mean(0)
+    path = features[poorest][: poorest.n_chunks].mean(0)
     drift = np.asarray(path - rich, np.float32) * name.endswith((NGRAMS, DURATIONS))
     stream = Stream(table, vocabulary, table.matrix(counts, vocabulary), n_languages, drift)
     del counts
@@ -177,14 +176,16 @@ def _score_stream(
 
 
 def _regularisation(scored: dict[str, _Scored], form: Form, trials: TrialSet) -> dict[str, int]:
-    """One choice for all the streams of counts, by their fusion, and one for those of vectors."""
+    """For each stream, the index of the isotropic variance that gives the lowest fused loss.
+
+    The streams of counts share one choice, and the streams of vectors another.
+    """
     choices: dict[str, int] = {}
     for of_vectors in (False, True):
-        if group := {
-            name: own for name, own in scored.items() if name.endswith(VECTORS) == of_vectors
-        }:
+        group = [name for name in scored if name.endswith(VECTORS) == of_vectors]
+        if group:
             losses = [
-                fusion({name: own.scores[form][k] for name, own in group.items()}, trials)[1]
+                fusion({name: scored[name].scores[form][k] for name in group}, trials)[1]
                 for k in range(len(ISOTROPIC))
             ]
             choices |= dict.fromkeys(group, int(np.argmin(losses)))

@@ -44,12 +44,14 @@ def fit_published(
     svms = _pairwise(features, table, everything, n_languages, seed)
     parts = np.split(svms.weights, np.cumsum([block.shape[1] for block in blocks])[:-1])
     weight, rng = table.weights(everything), np.random.default_rng(seed)
-    own = [table.language == language for language in range(n_languages)]
+    in_language = [table.language == language for language in range(n_languages)]
     return Published(
         bigrams,
         {s: Linear(part, svms.bias / len(parts)) for s, part in zip(bigrams, parts, strict=True)},
-        _stack([_mixture(held_out, weight * rows, TARGET_COMPONENTS, rng) for rows in own]),
-        _stack([_mixture(held_out, weight * ~rows, COMPETITOR_COMPONENTS, rng) for rows in own]),
+        _stack([_mixture(held_out, weight * rows, TARGET_COMPONENTS, rng) for rows in in_language]),
+        _stack(
+            [_mixture(held_out, weight * ~rows, COMPETITOR_COMPONENTS, rng) for rows in in_language]
+        ),
     )
 
 
@@ -62,6 +64,7 @@ def _bigrams(counts: Sequence[Rows]) -> Vocabulary:
 def _pairwise(
     features: sparse.csr_array, table: Table, used: BoolArray, n_languages: int, seed: int
 ) -> Linear:
+    """A linear SVM for each pair of languages: weights of shape (n_features, n_pairs)."""
     weight = table.weights(used)
     pairs = list(combinations(range(n_languages), 2))
     weights, bias = np.zeros((features.shape[1], len(pairs)), np.float32), np.zeros(len(pairs))
@@ -76,10 +79,11 @@ def _pairwise(
 
 
 def _mixture(
-    outputs: FloatArray, weight: FloatArray, most: int, rng: np.random.Generator
+    outputs: FloatArray, weight: FloatArray, max_components: int, rng: np.random.Generator
 ) -> GaussianMixture:
+    """A diagonal GMM of `outputs` (n_chunks, n_pairs), sampled by `weight` (n_chunks,)."""
     n_chunks = int(np.count_nonzero(weight))
-    n_components = min(max(min(n_chunks, _MAX_CHUNKS) // _CHUNKS_A_COMPONENT, 1), most)
+    n_components = min(max(min(n_chunks, _MAX_CHUNKS) // _CHUNKS_A_COMPONENT, 1), max_components)
     sample = rng.choice(len(outputs), min(4 * n_chunks, _MAX_CHUNKS), p=weight / weight.sum())
     mixture = GaussianMixture(
         n_components,
@@ -98,9 +102,8 @@ def _stack(mixtures: Sequence[GaussianMixture]) -> Mixtures:
     weights = np.zeros((2 * n_dimensions, len(mixtures), width), np.float32)
     bias = np.full((len(mixtures), width), -1e30)
     for k, m in enumerate(mixtures):
-        weights[:, k, : m.n_components] = np.hstack(
-            [m.means_ * m.precisions_, -m.precisions_ / 2]
-        ).T
+        linear, quadratic = m.means_ * m.precisions_, -m.precisions_ / 2
+        weights[:, k, : m.n_components] = np.hstack([linear, quadratic]).T
         constant = np.log(m.precisions_ / (2 * np.pi)) - m.means_**2 * m.precisions_
         bias[k, : m.n_components] = np.log(m.weights_) + constant.sum(axis=1) / 2
     return Mixtures(weights, bias)

@@ -10,7 +10,7 @@ from phonotact.arrays import FloatArray, IntArray
 from phonotact.language.counts import VECTORS
 from phonotact.language.features import Vocabulary
 from phonotact.language.feedback import Expansion, FeedbackSettings, VectorIndex, cluster, expand
-from phonotact.language.model import own_opinions
+from phonotact.language.model import acoustic_logits
 from phonotact.language.training.calibration import Trials
 from phonotact.language.training.examples import Example, Table
 
@@ -49,23 +49,28 @@ class TrialSet:
         return cls([replace(e, speech=e.speech.best_paths()) for e in examples], fold)
 
     def features(self, stream: str, vocabulary: Vocabulary) -> sparse.csr_array:
-        """One row a trial."""
+        """Shape (n_trials, n_features)."""
         blocks = [t.matrix(t.counts(stream, [True] * len(t.cuts)), vocabulary) for t in self.tables]
         return self.average.astype(np.float32) @ sparse.vstack(blocks, format="csr")
 
-    def opinions(self, languages: tuple[str, ...]) -> dict[str, FloatArray]:
-        """The acoustic models' own logits, one row a trial."""
+    def acoustic_logits(self, languages: tuple[str, ...]) -> dict[str, FloatArray]:
+        """Each acoustic model's language logits, shape (n_trials, n_languages)."""
         each = [
-            own_opinions(e.speech, cut, languages)
+            acoustic_logits(e.speech, cut, languages)
             for t in self.tables
             for e, cut in zip(t.examples, t.cuts, strict=True)
         ]
         return {
-            name: self.average @ np.concatenate([own[name] for own in each]) for name in each[0]
+            name: self.average @ np.concatenate([logits[name] for logits in each])
+            for name in each[0]
         }
 
     def for_streams(self, streams: Iterable[str]) -> Trials:
-        """A vector cannot be cut, so with one, a short trial would know more than it should."""
+        """The trials on which to fit these streams.
+
+        If one is a stream of vectors, short cuts get no weight: their vectors cover more speech
+        than they do.
+        """
         if not any(name.endswith(VECTORS) for name in streams):
             return self.trials
         return replace(self.trials, weight=self.trials.weight * ~self.is_short)
@@ -79,19 +84,22 @@ class Neighbours:
     """For each fold, the references and clusters that remain without its speakers."""
 
     def __init__(self, trials: TrialSet, outputs: Callable[[int], FloatArray]) -> None:
-        self.banks: dict[int, tuple[VectorIndex, VectorIndex]] = {}
+        self.indexes: dict[int, tuple[VectorIndex, VectorIndex]] = {}
         language, fold = trials.trials.language[: trials.n_chunks], trials.fold[: trials.n_chunks]
         for k in np.unique(fold).tolist():
-            vectors, own = outputs(k)[: trials.n_chunks][fold != k], language[fold != k]
-            if len(own):
-                centroids = [cluster(vectors[own == label]).centroids for label in np.unique(own)]
-                self.banks[k] = VectorIndex(vectors), VectorIndex(np.concatenate(centroids))
+            vectors, labels = outputs(k)[: trials.n_chunks][fold != k], language[fold != k]
+            if len(labels):
+                centroids = [
+                    cluster(vectors[labels == label]).centroids for label in np.unique(labels)
+                ]
+                self.indexes[k] = VectorIndex(vectors), VectorIndex(np.concatenate(centroids))
 
     def expand(
         self, queries: FloatArray, fold: IntArray, expansion: Expansion, settings: FeedbackSettings
     ) -> FloatArray:
+        """Expand `queries` (n_trials, n_outputs), each from the references outside its fold."""
         expanded = queries.copy()
-        for k, (chunks, clusters) in self.banks.items() if expansion != "none" else ():
-            bank = clusters if expansion == "clusters" else chunks
-            expanded[fold == k] = expand(queries[fold == k], bank, expansion, settings).outputs
+        for k, (chunks, clusters) in self.indexes.items() if expansion != "none" else ():
+            index = clusters if expansion == "clusters" else chunks
+            expanded[fold == k] = expand(queries[fold == k], index, expansion, settings).outputs
         return expanded

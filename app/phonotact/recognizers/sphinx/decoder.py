@@ -51,7 +51,7 @@ _EDGE_FRAMES = 20
 
 
 def utterances(samples: Samples) -> list[tuple[float, Samples]]:
-    """Stretches to decode one at a time, with their start times. Long pauses are left out."""
+    """Segments to decode one at a time, with their start times. Long pauses are left out."""
     level = voice.loudness(samples)
     speech = voice.is_speech(level)
     for first, stop in zip(*runs(~speech), strict=True):
@@ -71,7 +71,7 @@ def utterances(samples: Samples) -> list[tuple[float, Samples]]:
 
 
 def recognize(units: Units, samples: Samples) -> str:
-    """The lattice as SLF, or "" if nothing was heard. This holds the interpreter's lock."""
+    """The lattice as SLF, or "" if nothing was recognized. This holds the GIL."""
     # Digital silence would decode as a confident word.
     dither = np.random.default_rng(0).integers(-1, 2, len(samples), np.int16)
     audio = np.where(samples == 0, dither, samples).tobytes()

@@ -83,15 +83,18 @@ class Whisper:
                 [log_mel(samples[p[0] * HOP : (p[-1] + 1) * HOP], N_MELS) for p in parts]
             )
             vectors[k], logits[k] = self.run(mel, *_padding(len(mel) // 2))
-        start_s, end_s, speech_s = np.array(
-            [(r[0], r[-1] + 1, _SPOKEN * len(r)) for r in runs]
-        ).reshape(-1, 3).T * (HOP / RATE)
+        in_frames = np.array([(run[0], run[-1] + 1, _SPOKEN * len(run)) for run in runs])
+        start_s, end_s, speech_s = in_frames.reshape(-1, 3).T * (HOP / RATE)
         return Embeddings(vectors, start_s, end_s, speech_s, logits, self.languages)
 
     def run(
         self, mel: FloatArray, padding: IntArray, counts: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
-        """The vector is the mean of the last two encoder layers, and the decoder's first state."""
+        """The embedding (3 * WIDTH,) and language logits of `mel` (n_fine_frames, N_MELS).
+
+        `padding` lists the positions of silence to append, and `counts` how many each stands for.
+        The embedding joins the means of the last two encoder layers and the decoder's first state.
+        """
         n = len(mel) // 2
         frames = np.full((2 * (n + len(padding)), N_MELS), max(mel.max() - 8, -10), np.float32)
         np.maximum(mel[: 2 * n], frames[0, 0], out=frames[: 2 * n])
@@ -103,9 +106,8 @@ class Whisper:
         logits, state, before_last, last = self._session.run(None, inputs)
         # A sink among the speech would swamp a plain mean.
         norm = np.linalg.norm(before_last[0, :n], axis=1, keepdims=True)
-        return np.concatenate(
-            [(before_last[0, :n] / norm).mean(0) * 16, last[0, :n].mean(0), state[0]]
-        ), logits[0]
+        parts = [(before_last[0, :n] / norm).mean(0) * 16, last[0, :n].mean(0), state[0]]
+        return np.concatenate(parts), logits[0]
 
 
 def _padding(n: int) -> tuple[IntArray, FloatArray]:

@@ -97,16 +97,8 @@ def build(
 def _encoder(graph: _Builder, counts: str) -> list[str]:
     weights, x = graph.weights, "mel"
     for name, stride in [("encoder.conv1", 1), ("encoder.conv2", 2)]:
-        x = graph.gelu(
-            graph.op(
-                "Conv",
-                x,
-                weights[f"{name}.weight"],
-                weights[f"{name}.bias"],
-                pads=[1, 1],
-                strides=[stride],
-            )
-        )
+        filters, offsets = weights[f"{name}.weight"], weights[f"{name}.bias"]
+        x = graph.gelu(graph.op("Conv", x, filters, offsets, pads=[1, 1], strides=[stride]))
     x = graph.op("Add", graph.op("Transpose", x, perm=[0, 2, 1]), "positions")
     bias = ""
     if counts:
@@ -117,12 +109,8 @@ def _encoder(graph: _Builder, counts: str) -> list[str]:
         query, value = (weights[f"{layer}.self_attn.{part}_proj.bias"] for part in "qv")
         joint = np.concatenate([weights[f"{layer}.self_attn.{part}_proj.weight"] for part in "qkv"])
         normal = graph.norm(x, f"{layer}.self_attn_layer_norm")
-        parts = graph.op(
-            "Split",
-            graph.affine(normal, joint, np.concatenate([query, 0 * query, value])),
-            axis=2,
-            n_outputs=3,
-        )
+        projected = graph.affine(normal, joint, np.concatenate([query, 0 * query, value]))
+        parts = graph.op("Split", projected, axis=2, n_outputs=3)
         attended = graph.op(
             "MultiHeadAttention",
             *parts,
@@ -171,11 +159,8 @@ def _decoder(graph: _Builder, encoded: str, start_token: int, counts: str) -> An
         scores = graph.op(
             "Gemm", graph.op("Reshape", probes, [-1, width]), frames, counts, transB=1
         )
-        pooled = graph.op(
-            "Reshape",
-            graph.op("MatMul", graph.op("Softmax", scores, axis=-1), frames),
-            [-1, 1, width],
-        )
+        attention = graph.op("Softmax", scores, axis=-1)
+        pooled = graph.op("Reshape", graph.op("MatMul", attention, frames), [-1, 1, width])
         heads = graph.op(
             "Reshape", graph.op("MatMul", pooled, values.transpose(0, 2, 1)), [1, width]
         )

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ class Network:
     biases: list[FloatArray]
 
     def logits(self, features: FloatArray) -> FloatArray:
+        """From shape (n, n_features) to (n, n_classes); or to (n, 1) for two classes."""
         values: FloatArray = features.astype(np.float32, copy=False)
         for layer, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             values = (np.maximum(values, 0, out=values) if layer else values) @ weights
@@ -24,7 +26,7 @@ class Network:
         return values
 
     def log_odds(self, features: FloatArray) -> FloatArray:
-        """For a classifier of two classes."""
+        """For a classifier of two classes: those of the second, shape (n,)."""
         return self.logits(features)[:, 0].astype(np.float64)
 
     def probability(self, features: FloatArray) -> FloatArray:
@@ -75,16 +77,29 @@ def fit_network(
     seed: int,
     weight: FloatArray | None = None,
 ) -> Network:
-    """One hidden layer, by Adam with a falling rate. `features` may be sparse."""
-    from sklearn.neural_network import MLPClassifier  # noqa: PLC0415 - slow to import
+    """One hidden layer, by Adam with a falling rate.
 
-    fit = MLPClassifier(
-        (hidden,), alpha=penalty, batch_size=min(512, len(label)), random_state=seed
+    `features` has shape (n_examples, n_features) and may be sparse. `label` and `weight` have
+    shape (n_examples,).
+    """
+    from sklearn.exceptions import ConvergenceWarning  # noqa: PLC0415 - slow to import
+    from sklearn.neural_network import MLPClassifier  # noqa: PLC0415
+
+    if len(absent := np.setdiff1d(np.arange(n_classes), label)):
+        # `fit` gives outputs only to the classes that it sees, so each gets a token example.
+        features = features[np.pad(np.arange(len(label)), (0, len(absent)))]
+        weight = np.ones(len(label), np.float32) if weight is None else weight
+        weight = np.pad(weight, (0, len(absent)), constant_values=1e-6)
+        label = np.append(label, absent)
+    classifier = MLPClassifier(
+        (hidden,), alpha=penalty, batch_size=min(512, len(label)), max_iter=1, warm_start=True
     )
+    seeds = count(seed)
     for share, rate in [(0.7, 4e-3), (0.3, 5e-4)]:
-        vars(fit).pop("_optimizer", None)  # the only way to change the rate between epochs
-        fit.learning_rate_init = rate
-        for _ in range(max(round(share * epochs), 1)):
-            fit.partial_fit(features, label, classes=np.arange(n_classes), sample_weight=weight)
-            fit.random_state += 1
-    return Network(list(fit.coefs_), list(fit.intercepts_))
+        for epoch in range(max(round(share * epochs), 1)):
+            classifier.set_params(learning_rate_init=rate, random_state=next(seeds))
+            # `fit` starts Adam afresh, at the new rate. `partial_fit` carries on with it.
+            one_epoch = classifier.partial_fit if epoch else classifier.fit
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                one_epoch(features, label, sample_weight=weight)
+    return Network(list(classifier.coefs_), list(classifier.intercepts_))

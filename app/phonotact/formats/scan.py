@@ -61,7 +61,11 @@ def scan_number(data: ByteArray, at: int) -> tuple[float, int]:
 
 @checked_kernel
 def distinct_spans(data: ByteArray, start: IntArray, end: IntArray) -> tuple[IntArray, IntArray]:
-    """Number the distinct byte strings. Gives each span's number, and each number's first span."""
+    """Number the distinct byte strings. Gives each span's number, and each number's first span.
+
+    Span i is `data[start[i]:end[i]]`. On a lattice's 10,000 words this is 6 times as fast as a
+    dict, which would add over a quarter to the time that the file takes to read.
+    """
     size = 2
     while size < 2 * len(start):
         size *= 2

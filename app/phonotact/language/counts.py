@@ -6,7 +6,7 @@ Counts come in streams, which are modelled apart and fused. Each stream has seve
 | --- | --- |
 | `NAME/ngrams` | Bigrams, trigrams, and pairs with one phone between |
 | `NAME/durations` | Phones by length, and bigrams by the length of their second phone |
-| `aligned` | For each two recognizers, the phones that they hear at once, and 80 ms apart |
+| `aligned` | For each two recognizers, the phones that they give at once, and 80 ms apart |
 | `NAME/vectors` | Not counts, but the mean of an acoustic model's vectors |
 """
 
@@ -65,7 +65,7 @@ def count(speech: LidInput, chunks: Chunks, stream: str) -> Rows:
 
 
 _Occurrences = tuple[IntArray, FloatArray, FloatArray]
-"""The code, the count and the time of each."""
+"""The code, the count and the time in seconds of each occurrence: all (n_occurrences,)."""
 
 
 def _aligned(tracks: list[PhoneLattice]) -> _Occurrences:
@@ -138,7 +138,10 @@ def _overlaps(
 def _by_chunk(
     codes: IntArray, counts: FloatArray, times_s: FloatArray, inner_s: FloatArray
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    """A counting sort. Each occurrence's chunk is sought from that of the one before."""
+    """A counting sort. Each occurrence's chunk is sought from that of the one before.
+
+    `inner_s` has the edges between chunks, shape (n_chunks - 1,). Gives the arrays of `Rows`.
+    """
     offsets = np.zeros(len(inner_s) + 2, np.int64)
     if not len(inner_s):
         offsets[1] = len(codes)

@@ -36,6 +36,7 @@ class VectorIndex:
     """Output vectors to search: the chunks of the references, or the centroids of clusters."""
 
     vectors: FloatArray
+    """Shape (n_rows, width)."""
 
     @lazy
     def _inverse_length(self) -> FloatArray:
@@ -44,7 +45,11 @@ class VectorIndex:
     def nearest(
         self, queries: FloatArray, n: int, allowed: BoolArray | None = None
     ) -> tuple[IntArray, FloatArray]:
-        """For each query, the `n` allowed rows of greatest cosine, best first; and the cosines."""
+        """For each query, the `n` allowed rows of greatest cosine, best first; and the cosines.
+
+        `queries` has shape (n_queries, width) and `allowed` (n_rows,). Both results have shape
+        (n_queries, n), or fewer columns if fewer rows are allowed.
+        """
         scale = self._inverse_length
         if allowed is not None:
             scale, n = np.where(allowed, scale, np.float32("nan")), min(n, int(allowed.sum()))
@@ -62,11 +67,17 @@ class VectorIndex:
 def _keep_best(
     products: FloatArray, scale: FloatArray, first: int, rows: IntArray, cosines: FloatArray
 ) -> None:
+    """Merge a block of rows, from row `first`, into the best so far, in place.
+
+    `products` has shape (n_queries, n_block), `scale` (n_block,), and `rows` and `cosines`
+    (n_queries, n). With `argpartition`, `nearest` takes 1.4 to 2.5 times as long on one query, and
+    1.8 to 6 times on a batch of 200, for 3,000 to 100,000 rows.
+    """
     for query in range(len(products)):
-        own, best, where = products[query], cosines[query], rows[query]
+        product, best, where = products[query], cosines[query], rows[query]
         least = best[-1]
-        for k in range(len(own)):
-            cosine = own[k] * scale[k]
+        for k in range(len(product)):
+            cosine = product[k] * scale[k]
             if cosine > least:
                 at = len(best) - 1
                 while at > 0 and best[at - 1] < cosine:
@@ -113,7 +124,7 @@ class Clusters(NamedTuple):
 
 
 def cluster(outputs: FloatArray) -> Clusters:
-    """k-means on one language's output vectors. The same vectors give the same clusters."""
+    """k-means on one language's outputs, shape (n_chunks, width). Their order does not matter."""
     from sklearn.cluster import KMeans  # noqa: PLC0415 - takes a second to import
 
     # Sorting makes the result independent of the order in which references arrived.

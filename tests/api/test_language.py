@@ -106,7 +106,7 @@ def test_confidence_falls_with_the_amount_of_speech(toy):
 
 @pytest.mark.parametrize(
     ("phones", "reason"),
-    [("", "no_speech"), ("SIL [noise]", "no_speech"), ("a t", "too_little_speech")],
+    [(";; nothing", "no_speech"), ("SIL [noise]", "no_speech"), ("a t", "too_little_speech")],
 )
 def test_no_language_is_named_without_speech(toy, phones, reason):
     answer = ask(toy, phones={"one": phones})

@@ -115,7 +115,7 @@ def test_train_terms_fits_another_language_and_leaves_the_language_part(mixed, t
     )
     assert manifest(model)["language"] == manifest(toy_model)["language"]
     command = ["find", mixed / "words/r0.slf", "password", "pasword", "--model", model, "--json"]
-    result = json.loads(phonotact(*command, "--recognizer", "mine").out)
+    result = json.loads(phonotact(*command, "--recognizer", "mine", "--min-score", 0).out)
     word, misspelt = (
         next(hit for hit in result["hits"] if hit["term"] == term)
         for term in ("password", "pasword")

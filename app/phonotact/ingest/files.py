@@ -102,8 +102,8 @@ class FileSet:
         return found
 
     def sole_recording(self, source: int) -> str | None:
-        """The id of a spooled source's recording, if it has only one."""
-        return self._sole.get(source)
+        """The id of a later source's only recording, which goes with a lone file of any id."""
+        return self._sole.get(source) if self._is_one_file else None
 
     @property
     def _spooled(self) -> range:

@@ -112,7 +112,7 @@ def test_posteriors_equal_kaldis(load, shared):
     rows = np.loadtxt(shared / "formats/kaldi/arc_post_0920.txt", usecols=(1, 2, 3, 4))
     rows = rows[rows[:, 3] > 0]
     lattice = load("kaldi/compact_0920.txt")
-    ours = np.column_stack([*lattice.frames, lattice.posterior])[lattice.label > 0]
+    ours = np.column_stack([*lattice.fine_frames, lattice.posterior])[lattice.label > 0]
     theirs = np.column_stack([rows[:, 0], rows[:, 0] + rows[:, 1], rows[:, 2]])
     np.testing.assert_allclose(sorted(ours.tolist()), sorted(theirs.tolist()), atol=1e-5)
 

@@ -200,7 +200,7 @@ def _phonotactics(
         stream = Stream(table, vocabulary, table.matrix(counts, vocabulary), 2, no_drift)
         for fold, scorer in enumerate(scorers):
             used = chunk_fold != fold
-            spread = stream.spread(used, seed, most_rank=60)
+            spread = stream.spread(used, seed, max_rank=60)
             both = stream.discriminant(spread, stream.means(used), _ISOTROPIC).scorer.lattice
             scorer.vocabularies[name] = vocabulary
             scorer.scorers[name] = Linear(np.diff(both.weights), np.diff(both.bias))

@@ -69,15 +69,15 @@ class Stream:
         shape = self.n_languages, len(weight)
         return sparse.csr_array((weight.astype(np.float32), (self.table.language, rows)), shape)
 
-    def spread(self, used: BoolArray, seed: int, most_rank: int = 0) -> Spread:
+    def spread(self, used: BoolArray, seed: int, max_rank: int = 0) -> Spread:
         """Subspace iteration on the within-language covariance, in O(nonzeros * rank)."""
         x, language = self.features, self.table.language
         x = x if self.vocabulary.mean is None else x.toarray()
         weight = self._weights(used)
         average = self._by_language(weight)
         weight = (weight / max(weight.sum(), 1e-12)).astype(np.float32)[:, None]
-        most_rank = most_rank or (MAX_RANK if self.vocabulary.mean is None else MAX_RANK_OF_VECTORS)
-        rank = max(1, min(most_rank, int(np.count_nonzero(weight)) // 20, x.shape[1]))
+        max_rank = max_rank or (MAX_RANK if self.vocabulary.mean is None else MAX_RANK_OF_VECTORS)
+        rank = max(1, min(max_rank, int(np.count_nonzero(weight)) // 20, x.shape[1]))
 
         def centred(values: FloatArray) -> FloatArray:
             return np.asarray(values - (average @ values)[language])

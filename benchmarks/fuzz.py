@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 FORMATS = ["slf", "kaldi", "sausage", "mesh", "ctm", "htk", "textgrid", "allosaurus", "json"]
-PARSERS = [*FORMATS, "binary", "detected", "plain", "nist", "tables"]
+PARSERS = [*FORMATS, "binary", "detected", "nist", "tables"]
 
 OTHER_SEEDS = [
     "0.210 0.045 a (0.6) <blk> (0.3)\n0.300 0.045 t (0.9)\n",
@@ -38,7 +38,6 @@ def target(parser):
     from phonotact.errors import PhonotactError
     from phonotact.formats import kaldi_binary, nist, tables, vectors
     from phonotact.formats.options import ReadOptions
-    from phonotact.formats.plain_ctm import read_plain
     from phonotact.formats.read import Output, read, segment_table
     from phonotact.formats.symbols import spell
     from tests.formats.samples import WITH_CHOICES
@@ -56,7 +55,6 @@ def target(parser):
 
     steps = {
         "binary": [lambda data: lattices(kaldi_binary.read(data, options))],
-        "plain": [lambda data: read_plain(data.decode(errors="replace").split("|"))],
         "nist": [
             nist.read_ecf,
             nist.read_kwlist,

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from phonotact.language.inputs import end_to_end
 from tests.builders import ctm, embed, example, speak
 from tests.conftest import serving
 
@@ -29,6 +30,28 @@ def both(language, n_phones=60, seed=77):
         name: ctm(speak(language, n_phones, seed + k), step=0.08)
         for k, name in enumerate(["one", "two"])
     }
+
+
+@pytest.fixture
+def run_sizes(monkeypatch):
+    """How many utterances each pass through the model took."""
+    sizes = []
+
+    def counted(utterances):
+        sizes.append(len(utterances))
+        return end_to_end(utterances)
+
+    monkeypatch.setattr("phonotact.services.language_scoring.end_to_end", counted)
+    return sizes
+
+
+def assert_same_together_as_alone(client, items):
+    together = client.post("/v1/language/batch", json={"items": items}).json()["results"]
+    for item, answer in zip(items, together, strict=True):
+        alone = ask(client, **item)
+        for listed in ("scores", "feedback"):
+            assert answer.pop(listed) == [pytest.approx(row, abs=1e-4) for row in alone.pop(listed)]
+        assert answer == alone
 
 
 def llr(answer, language):
@@ -161,27 +184,48 @@ def test_a_batch_answers_the_good_items_and_blames_the_bad(toy):
     results = toy.post("/v1/language/batch", json={"items": items}).json()["results"]
     assert results[0] == ask(toy, **items[0])
     assert results[4]["language"] == "xc"
-    assert [own["error"]["field"] for own in results[1:3]] == [
+    assert [result["error"]["field"] for result in results[1:3]] == [
         "items.1.phones.three",
         "items.2.expansion",
     ]
 
 
 @pytest.mark.parametrize("options", [{}, {"expansion": "reweight", "pipeline": "published"}])
-def test_items_scored_together_get_the_answers_that_they_would_alone(toy, options):
+def test_items_scored_together_get_the_answers_that_they_would_alone(toy, options, run_sizes):
     said = [both("xb", n, seed=n) for n in (1, 4, 30, 31, 47, 62, 63, 94, 300)]
     said[3]["two"] = said[3]["two"].replace("0.08", "0.00", 1)
     said[4]["one"] += ctm("stranger", start=9)
     said[5] = {name: ctm("SIL SIL") for name in said[5]}
-    items = [{"phones": phones, **options} for phones in said]
-    together = toy.post("/v1/language/batch", json={"items": items}).json()["results"]
-    for phones, answer in zip(said, together, strict=True):
-        # An option sends a file to the full reader.
-        files = {name: {"data": text, "format": "ctm"} for name, text in phones.items()}
-        alone = ask(toy, phones=files, **options)
-        for listed in ("scores", "feedback"):
-            assert answer.pop(listed) == [pytest.approx(own, abs=1e-4) for own in alone.pop(listed)]
-        assert answer == alone
+    said[7]["one"] += ctm("a", start=9, confidence=7)
+    assert_same_together_as_alone(toy, [{"phones": phones, **options} for phones in said])
+    assert run_sizes == [9] + [1] * 9
+
+
+def test_only_items_that_are_alike_are_scored_together(toy, run_sizes):
+    strings = [{"phones": {"one": speak("xa", n, n)}} for n in (3, 40, 90)]
+    timed = [{"phones": {"one": ctm(speak("xc", n, n))}} for n in (40, 90)]
+    narrowed = [item | {"candidates": ["xa", "xb"]} for item in timed]
+    two_clocks = [{"phones": {"one": speak("xa", 40, 1), "two": speak("xa", 70, 2)}}] * 2
+    embedded = [{"phones": both("xc"), "vectors": {"xvector": embed("xc", 5)}}] * 2
+    timelines = [item | {"timeline": True} for item in timed]
+    items = strings + timed + narrowed + two_clocks + embedded + timelines
+    assert_same_together_as_alone(toy, items)
+    assert run_sizes == [3, 2, 2] + [1] * (6 + len(items))
+
+
+def test_each_item_of_a_run_keeps_its_own_parts_and_errors(toy):
+    good, foreign = both("xa")["one"], ctm("DH AH K")
+    sides = "".join(ctm(speak(name, 90, 3), "r", name, step=0.08) for name in ("xb", "xc"))
+    items = [{"phones": {"one": text}} for text in (good, foreign, sides, good)]
+    items += [items[0] | {"candidates": ["zz"]}] * 2
+    results = toy.post("/v1/language/batch", json={"items": items}).json()["results"]
+    assert [results[k]["language"] for k in (0, 3)] == ["xa", "xa"]
+    assert [part["language"] for part in results[2]["parts"]] == ["xb", "xc"]
+    assert [results[k]["error"]["field"] for k in (1, 4, 5)] == [
+        "items.1.phones.one",
+        "items.4.candidates",
+        "items.5.candidates",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -19,10 +19,8 @@ _AUDIO_HEADER = re.compile(
 _MPEG_FRAME = re.compile(rb"\0*+\xff[\xe2\xe3\xf0-\xf5\xf8-\xfd]")
 _TEXT = re.compile(rb"(?=.{0,63}[ \t])[\t\n\r -~]{64}|[\t\n\r -~]*\n\Z", re.DOTALL)
 _LAST_EXTENSION = re.compile(r"\.(\w+)(\.gz)?$", re.IGNORECASE)
-PLAIN_CTM = re.compile(
-    r"([\w.-]{1,100}+) (\w{1,100}+) \d++\.\d++ \d++\.\d++ [^\s;]++ ?+[\d.]*+\r?\n"
-)
-"""The commonest input, told from its first line. The groups are its recording and channel."""
+_CTM_LINE = re.compile(r"[\w.-]{1,100}+ \w{1,100}+ \d++\.\d++ \d++\.\d++ [^\s;]++ ?+[\d.]*+\r?\n")
+"""The commonest input, told from its first line."""
 _SLF_FIELD = re.compile(r"[A-Za-z]+=\S")
 
 
@@ -63,7 +61,7 @@ def audio_id(data: bytes, file_name: str) -> str:
 
 
 def detect(text: str) -> Format:
-    if PLAIN_CTM.match(text):
+    if _CTM_LINE.match(text):
         return "ctm"
     if text[:_OPENING].lstrip()[: len(MLF)].upper() == MLF:
         return "htk"

@@ -70,6 +70,8 @@ def utterances(output: Output) -> list[Lattice]:
     data, options, file_name = output
     found = list(work.paced(_parse(data, options))) or [from_spellings([], Origin())]
     stem = file_name and recording_id(file_name)
+    if len(found) == 1:
+        return [_place(found[0], found[0].origin.recording or stem, options)]
     unnamed = [lattice.origin.channel for lattice in found if not lattice.origin.recording]
     is_numbered = len(set(unnamed)) < len(unnamed)
     placed, seen = [], set()
@@ -85,26 +87,27 @@ def utterances(output: Output) -> list[Lattice]:
 
 
 def _place(lattice: Lattice, name: str | None, options: ReadOptions) -> Lattice:
-    own, segment = lattice.origin, _segment(name, options)
-    recording, channel = (
-        (segment.recording, segment.channel or own.channel) if segment else (name, own.channel)
-    )
+    stated, segment = lattice.origin, _segment(name, options)
+    recording, channel = name, stated.channel
+    if segment:
+        recording, channel = segment.recording, segment.channel or channel
     if max(len(recording or ""), len(channel or "")) > limits.NAME_CHARACTERS:
         raise LimitError(
             f"a recording's or a channel's name is over {limits.NAME_CHARACTERS} characters"
         )
-    origin = Origin(
-        recording,
-        channel,
-        options.recognizer or own.recognizer,
-        own.timed,
-        own.notes,
-        options.language or own.language,
-    )
     lattice = shift(lattice, options.offset + (segment.start_s if segment else 0.0))
     if lattice.duration_s > limits.RECORDING_S:
         raise LimitError(f"the recording is over {limits.RECORDING_S / 3600:g} hours long")
-    return lattice if origin == own else replace(lattice, origin=origin)
+    if recording == stated.recording and not (segment or options.recognizer or options.language):
+        return lattice
+    origin = replace(
+        stated,
+        recording=recording,
+        channel=channel,
+        recognizer=options.recognizer or stated.recognizer,
+        language=options.language or stated.language,
+    )
+    return replace(lattice, origin=origin)
 
 
 def recordings(lattices: Iterable[Lattice], options: ReadOptions) -> list[Lattice]:

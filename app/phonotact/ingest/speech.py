@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import NamedTuple
 
 from phonotact import limits, work
@@ -18,6 +19,8 @@ from phonotact.lattice import Lattice, Origin
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.protocol import OutputKind, Task
 from phonotact.recognizers.registry import Registry
+
+_DURATION_S = attrgetter("duration_s")
 
 
 class SpeechInput(NamedTuple):
@@ -55,20 +58,23 @@ class Ingest:
 
     def read(self, speech: SpeechInput) -> Pending:
         """The quick half. A batch does this for every item before it recognizes any."""
-        groups = []
+        groups, seconds = [], []
         if speech.words:
             with blame("words"):
-                groups.append(self.as_words(_read(speech.words)))
+                lattices = _read(speech.words)
+            groups.append(self.as_words(lattices))
+            seconds.append(sum(map(_DURATION_S, lattices)))
         for given, field, output in _named(speech.phones):
             with blame(field):
-                lattices = _read(output._replace(options=output.options.of_phones))
+                lattices = _read(Output(output.data, output.options.of_phones, output.file_name))
             groups.append(self.as_phones(given, lattices))
+            seconds.append(sum(map(_DURATION_S, lattices)))
         for given, vectors in (speech.vectors or {}).items():
             groups.append([as_embeddings(self.needs.recognizer_name(given, "vectors"), vectors)])
+            seconds.append(groups[-1][0].duration_s)
         pending = Pending(speech, groups, SpeechMeter())
         work.spend(work.CHANNELS, pending.n_channels)
-        for group in groups:
-            pending.meter.reach(sum(channel.duration_s for channel in group))
+        pending.meter.reach(max(seconds, default=0.0))
         if speech.audio:
             with blame("audio"):
                 self._check_audio_is_of_use()
@@ -101,7 +107,8 @@ class Ingest:
 
     def as_phones(self, given: str, lattices: Iterable[Lattice]) -> list[DecodedChannel]:
         """`given` is what the caller called their recognizer."""
-        name, remarks = self.needs.recognizer_name(given, "phones"), tuple[str, ...]()
+        name = self.needs.recognizer_name(given, "phones")
+        remarks: tuple[str, ...] = ()
         if given == UNNAMED != name:
             remarks = (f"The phones were taken to be from the recognizer `{name}`.",)
         return [DecodedChannel(each.origin, None, {name: each}, {}, remarks) for each in lattices]

@@ -1,6 +1,6 @@
 """What parallel recognizers made of some speech, and its cutting into query-sized chunks."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from phonotact.arrays import FloatArray, IntArray, kernel
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.phones import PhoneLattice
-from phonotact.lattice import EMPTY, Lattice
+from phonotact.lattice import EMPTY, Lattice, Origin
 from phonotact.lazy import lazy
 
 CHUNK_S = 2.5
@@ -20,6 +20,9 @@ LONGEST_PHONE_S = 0.3
 
 _TICK_S = 0.05
 
+_PAUSE_S = 2.0
+"""Between utterances that are laid end to end. Nothing that is counted reaches across half."""
+
 NUDGE_S = 1e-7
 """Times often fall exactly on an edge. This settles the side, wherever an utterance is laid."""
 
@@ -28,11 +31,14 @@ Form = Literal["string", "path", "lattice"]
 
 
 class Chunks(NamedTuple):
-    """Chunk i lasts from `edges_s[i]` to `edges_s[i + 1]`. An utterance's hold equal speech."""
+    """Chunk i lasts from `edges_s[i]` to `edges_s[i + 1]`.
+
+    The chunks of one utterance all hold the same amount of speech.
+    """
 
     edges_s: FloatArray
     size: FloatArray
-    """The speech in each, in units of `CHUNK_S`."""
+    """The speech in each chunk, in units of `CHUNK_S`, shape (n_chunks,)."""
     first: IntArray
     """Utterance k has the chunks `first[k]:first[k + 1]`."""
 
@@ -41,7 +47,7 @@ class Chunks(NamedTuple):
         return len(self.size)
 
     def means(self, rows: FloatArray) -> FloatArray:
-        """From a row for each chunk, one for each utterance."""
+        """Each utterance's mean row: from shape (n_chunks, width) to (n_utterances, width)."""
         if len(rows) < len(self.first):
             return rows
         return np.asarray(np.add.reduceat(rows, self.first[:-1]) / np.diff(self.first)[:, None])
@@ -54,7 +60,7 @@ class LidInput:
     tracks: dict[str, PhoneLattice]
     windows: dict[str, Embeddings] = field(default_factory=dict)
     breaks_s: FloatArray = field(default_factory=lambda: np.empty(0))
-    """A whole second in each pause between two utterances."""
+    """A time in each pause between utterances, in whole seconds, shape (n_utterances - 1,)."""
 
     @property
     def recognizers(self) -> list[str]:
@@ -62,7 +68,7 @@ class LidInput:
 
     def best_paths(self, but: Container[str] = ()) -> "LidInput":
         """Each track's best path in place of its lattice, `but` for these recognizers."""
-        tracks = {name: own if name in but else own.best for name, own in self.tracks.items()}
+        tracks = {name: track if name in but else track.best for name, track in self.tracks.items()}
         return LidInput(tracks, self.windows, self.breaks_s)
 
     @lazy
@@ -83,6 +89,13 @@ class LidInput:
             lengths_s + [w.duration_s for w in self.windows.values() if w.timed or not lengths_s]
         )
 
+    @property
+    def can_be_joined(self) -> bool:
+        """Whether `end_to_end` takes it: single paths on one clock, and no embeddings."""
+        if self.windows or any(track.lattice.has_choices for track in self.tracks.values()):
+            return False
+        return self.form == "path" or len(self.tracks) == 1
+
     def stretch(self, output: Lattice | Embeddings) -> float:
         """The factor that spreads output without times over the whole utterance."""
         timed = output.origin.timed if isinstance(output, Lattice) else output.timed
@@ -98,10 +111,12 @@ class LidInput:
                 speech, track.best.phone, path.start_s, path.end_s, self.stretch(track.lattice)
             )
         totals = [np.cumsum(speech) / len(self.tracks)] * len(self.tracks) if self.tracks else []
-        for own in self.windows.values():
-            if own.timed or not self.tracks:
-                edges_s = np.column_stack([own.start_s, own.end_s]).ravel() * self.stretch(own)
-                until_s = np.repeat(np.r_[0, np.cumsum(own.speech_s)], 2)[:-1]
+        for windows in self.windows.values():
+            if windows.timed or not self.tracks:
+                edges_s = np.column_stack([windows.start_s, windows.end_s]).ravel() * self.stretch(
+                    windows
+                )
+                until_s = np.repeat(np.r_[0, np.cumsum(windows.speech_s)], 2)[:-1]
                 totals.append(
                     np.interp(np.arange(len(speech)) * _TICK_S, np.r_[0, edges_s], until_s)
                 )
@@ -113,7 +128,7 @@ class LidInput:
 
     @property
     def each_s(self) -> FloatArray:
-        """The speech in each utterance."""
+        """The seconds of speech in each utterance, shape (n_utterances,)."""
         return self._amounts[1]
 
     @lazy
@@ -125,9 +140,45 @@ class LidInput:
         return Chunks(*_cut(self._speech_until, *self._amounts, chunk_s, self.duration_s))
 
 
+def end_to_end(utterances: Sequence[LidInput]) -> LidInput:
+    """One input in which each of the utterances gets the chunks and counts that it would alone.
+
+    If there are several, they have the same recognizers and form, and each `can_be_joined`.
+    """
+    if len(utterances) == 1:
+        return utterances[0]
+    slot_s = np.ceil([utterance.duration_s for utterance in utterances]) + _PAUSE_S
+    offset_s = np.cumsum(slot_s) - slot_s
+    tracks = {
+        name: _concatenated([utterance.tracks[name] for utterance in utterances], offset_s)
+        for name in utterances[0].tracks
+    }
+    return LidInput(tracks, breaks_s=offset_s[1:] - _PAUSE_S / 2)
+
+
+def _concatenated(tracks: Sequence[PhoneLattice], offset_s: FloatArray) -> PhoneLattice:
+    """The tracks as one, each from its offset, shape (n_tracks,). No arc joins one to the next."""
+    parts, phone_set = [track.lattice for track in tracks], tracks[0].phone_set
+    n_arcs, n_nodes = np.array([(len(part.source), len(part.node_posterior)) for part in parts]).T
+    first_node = np.repeat(np.cumsum(n_nodes) - n_nodes, n_arcs).astype(np.int32)
+    shift_s, phone = np.repeat(offset_s, n_arcs), np.concatenate([track.phone for track in tracks])
+    lattice = Lattice(
+        source=np.concatenate([part.source for part in parts]) + first_node,
+        target=np.concatenate([part.target for part in parts]) + first_node,
+        label=phone,
+        start_s=np.concatenate([part.start_s for part in parts]) + shift_s,
+        end_s=np.concatenate([part.end_s for part in parts]) + shift_s,
+        posterior=np.concatenate([part.posterior for part in parts]),
+        node_posterior=np.concatenate([part.node_posterior for part in parts]),
+        symbols=("", *phone_set.phones),
+        origin=Origin(timed=parts[0].origin.timed),
+    )
+    return PhoneLattice(lattice, phone_set, phone)
+
+
 @kernel
 def _measure(speech_until: FloatArray, breaks_s: FloatArray) -> tuple[IntArray, FloatArray]:
-    """The tick at which each utterance begins, and its speech."""
+    """The tick at which each utterance begins, and its seconds of speech: each (n_utterances,)."""
     ticks, each_s = np.zeros(len(breaks_s) + 1, np.int64), np.empty(len(breaks_s) + 1)
     stop = len(speech_until) - 1
     for k in range(len(breaks_s), -1, -1):

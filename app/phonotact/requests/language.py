@@ -11,7 +11,8 @@ from phonotact.language.feedback import Expansion
 from phonotact.language.identify import LidOptions
 from phonotact.language.model import Pipeline
 from phonotact.requests.fields import LanguageSpeech, Name, Strict, checked, comma_listed, listed
-from phonotact.services.language import ItemError, LanguageQuery
+from phonotact.services.language import LanguageQuery
+from phonotact.services.language_scoring import ItemError
 from phonotact.services.references import NewReference
 
 _Count = Annotated[int, Field(ge=1, le=1000)]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, ParamSpec, TypeVar
 
 from phonotact import work
+from phonotact.arrays import batched
 from phonotact.decoded.channel import UNNAMED
 from phonotact.errors import InputError, LimitError, PhonotactError, blame
 from phonotact.formats.options import ReadOptions
@@ -17,16 +18,16 @@ from phonotact.language.model import LanguageIdModel
 from phonotact.models.folder import ModelPart
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.registry import Registry
-from phonotact.services.language_results import LanguageResult, combined, identify_channel
+from phonotact.services.language_results import LanguageResult, combined
+from phonotact.services.language_scoring import ItemError, Trial, score_each, score_together
 from phonotact.services.reference_cache import ReferenceCache
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-ItemError = InputError | LimitError
-"""What is wrong with one query of a batch."""
-
 _RESULT_BYTES = 30_000
+_QUERIES_AT_ONCE = 128
+"""Bounds what is held between recognition and scoring."""
 
 
 class LanguageQuery(NamedTuple):
@@ -60,12 +61,21 @@ class LanguageIdentifier:
         ]
         corpus = self.references.current()
 
-        def answer(read: Pending, options: LidOptions) -> LanguageResult:
+        def trials_of(read: Pending, options: LidOptions) -> list[Trial]:
             channels = work.paced(ingests[options.timeline].finish(read))
-            return combined([identify_channel(self.part, corpus, c, options) for c in channels])
+            return [Trial.of(self.part.model, channel, options) for channel in channels]
 
-        for read in pending:
-            yield read if isinstance(read, PhonotactError) else _or_error(answer, *read)
+        for some in batched(pending, _QUERIES_AT_ONCE):
+            prepared = [
+                read if isinstance(read, PhonotactError) else _or_error(trials_of, *read)
+                for read in some
+            ]
+            every = (trial for trials in prepared if isinstance(trials, list) for trial in trials)
+            scored = score_each(self.part, corpus, every)
+            for trials in prepared:
+                yield (
+                    _answer([next(scored) for _ in trials]) if isinstance(trials, list) else trials
+                )
 
     def identify_files(
         self,
@@ -93,7 +103,8 @@ class LanguageIdentifier:
         for channel in files.channels(failures.append):
             try:
                 with blame(channel.origin.recording or ""):
-                    results.append(identify_channel(self.part, corpus, channel, options))
+                    trial = Trial.of(self.part.model, channel, options)
+                    results += score_together(self.part, corpus, [trial])
             except PhonotactError as error:
                 if (error.field or "").endswith(("candidates", "priors", "expansion")):
                     raise
@@ -121,6 +132,16 @@ class LanguageIdentifier:
         settings = replace(model.feedback[model.pipeline], **options.settings)
         counts = {"utterances": settings.n_utterances, "clusters": settings.n_clusters}
         return counts.get(expansion, settings.n_relevant)
+
+
+def _answer(channels: list[LanguageResult | ItemError]) -> LanguageResult | ItemError:
+    """A query's answer from those of its channels: the first error, if there is one."""
+    results = []
+    for result in channels:
+        if isinstance(result, PhonotactError):
+            return result
+        results.append(result)
+    return combined(results)
 
 
 def _or_error(function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T | ItemError:

@@ -7,11 +7,10 @@ from typing import Literal
 import numpy as np
 
 from phonotact.arrays import batched
-from phonotact.decoded.channel import DecodedChannel
 from phonotact.decoded.spans import LanguageSpan, shares_of
 from phonotact.language.corpus import Corpus
 from phonotact.language.feedback import Expansion
-from phonotact.language.identify import MIN_SPEECH_S, Answers, LidOptions, Reason, identify
+from phonotact.language.identify import MIN_SPEECH_S, Answers, Reason
 from phonotact.language.model import LanguageIdModel, Pipeline
 from phonotact.models.folder import ModelPart
 
@@ -99,20 +98,6 @@ def combined(results: list[LanguageResult]) -> LanguageResult:
         shares=None,
         parts=results,
     )
-
-
-def identify_channel(
-    part: ModelPart[LanguageIdModel], corpus: Corpus, channel: DecodedChannel, options: LidOptions
-) -> LanguageResult:
-    speech = part.model.prepare(channel.phones, channel.embeddings)
-    notes = channel.notes + [
-        f"The model was not trained on lattices of `{name}`, so it took the best path."
-        for name, lattice in channel.phones.items()
-        if lattice.has_choices and name not in part.model.lattice_recognizers
-    ]
-    names = channel.origin.recording, channel.origin.channel
-    answers = identify(part.model, corpus, speech, options)
-    return next(results_of(answers, part, corpus, [names], notes))
 
 
 def results_of(

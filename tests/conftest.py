@@ -39,6 +39,7 @@ def own_environment(tmp_path_factory):
             if not name.startswith(("PHONOTACT_TEST_", "PHONOTACT_WHISPER")):
                 patch.delenv(name)
         patch.setenv("PHONOTACT_DATABASE_URL", f"sqlite:///{tmp_path_factory.mktemp('db')}/a.db")
+        patch.setenv("PHONOTACT_WARM_UP", "false")
         yield
 
 
@@ -69,7 +70,7 @@ def database_url(request, monkeypatch):
 
 @contextmanager
 def serving(**values):
-    with TestClient(create_app(Settings(**values), warms_up=False)) as client:
+    with TestClient(create_app(Settings(**values))) as client:
         yield client
 
 

@@ -64,3 +64,8 @@ class Settings(BaseSettings):
     most_requests: int = Field(
         default=128, ge=1, description="Open requests in one worker. Past this, it answers 503."
     )
+    warm_up: bool = Field(
+        default=True,
+        description="Run each kind of request once before being ready. With `false` a worker is "
+        "ready sooner, and its first callers wait instead.",
+    )

@@ -4,6 +4,8 @@ import gzip
 import io
 import json
 import socket
+import subprocess
+import sys
 import threading
 import wave
 from concurrent.futures import ThreadPoolExecutor
@@ -27,9 +29,9 @@ RECORDING = "/v1/collections/calls/recordings/a"
 
 
 @contextmanager
-def real_server(**options):
+def real_server(**settings):
     """In this process, so that a test can hold up its work, but on a socket that can be closed."""
-    config = uvicorn.Config(create_app(**options), port=free_port(), log_config=None)
+    config = uvicorn.Config(create_app(Settings(**settings)), port=free_port(), log_config=None)
     server = uvicorn.Server(config)
     (thread := threading.Thread(target=server.run)).start()
     try:
@@ -66,7 +68,7 @@ def test_a_put_whose_client_has_left_stores_nothing(database_url, monkeypatch):
         return entry
 
     monkeypatch.setattr(collections, "make_entry", slow)
-    with real_server(warms_up=False) as client:
+    with real_server() as client:
         with send(client, "PUT", RECORDING, {"words": ctm("secret")}):
             wait_for(lambda: tickets)
         wait_for(lambda: 'status="499"' in client.get("/metrics").text)
@@ -88,7 +90,7 @@ def test_long_searches_take_turns_let_short_ones_pass_and_stop_with_their_client
             running.remove(me)
 
     monkeypatch.setattr("phonotact.archive.phonetic.PhoneticSearch.matches", endless)
-    with real_server(warms_up=False) as client:
+    with real_server() as client:
         client.put(RECORDING, json={"words": ctm("refund")})
         path = "/v1/collections/calls/search"
         lines = [send(client, "POST", path, {"terms": ["passwerd"]}) for _ in range(44)]
@@ -144,10 +146,40 @@ def test_json_is_measured_outside_its_strings():
 def test_it_is_ready_only_once_it_is_warm(sqlite_url, monkeypatch):
     monkeypatch.setattr("phonotact.api.app.warm_up", lambda _: release.wait(60))
     release = threading.Event()
-    with real_server(settings=Settings(database_url=sqlite_url)) as client:
+    with real_server(database_url=sqlite_url, warm_up=True) as client:
         assert [client.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
         release.set()
         wait_for(lambda: client.get("/readyz").is_success)
+
+
+def test_warming_up_leaves_no_kernel_for_a_request_to_compile(whisper, sqlite_url):
+    script = """
+import gc, sys
+from numba.core.dispatcher import Dispatcher
+from phonotact.bundled import EXAMPLES as E
+from phonotact.services.warm_up import warm_up
+import phonotact
+
+def compiled():
+    kernels = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
+    return {(kernel.__name__, types) for kernel in kernels for types in kernel.signatures}
+
+service = phonotact.open(sys.argv[1])
+warm_up(service._services)
+before = compiled()
+words, phones = E / "call.words.slf.gz", E / "call.phones.slf.gz"
+service.identify(phones=E / "spanish.phones.ctm")
+service.identify(phones=phones, timeline=True)
+service.identify(audio=E / "spanish.mp3")
+service.find(["pound key", "anakonda"], words=words, phones=phones)
+service.out_of_language(words=words, frames=True)
+service.put_recording("calls", "a", words=words, phones=phones)
+service.search("calls", ["the", "pound key", "anakonda"])
+print(compiled() - before)
+"""
+    assert (
+        subprocess.check_output([sys.executable, "-c", script, sqlite_url], text=True) == "set()\n"
+    )
 
 
 def test_it_does_not_start_without_the_weights_that_it_was_told_of(whisper, tmp_path, monkeypatch):

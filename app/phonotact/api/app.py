@@ -21,9 +21,7 @@ from phonotact.settings import Settings
 from phonotact.workers import cores
 
 
-def create_app(
-    settings: Settings | None = None, services: Services | None = None, *, warms_up: bool = True
-) -> FastAPI:
+def create_app(settings: Settings | None = None, services: Services | None = None) -> FastAPI:
     """It answers at once, and is ready when it has warmed up."""
     services = services or Services(settings or Settings(), cores())
 
@@ -42,8 +40,8 @@ def create_app(
         services.load()
         # Probes have threads of their own, so that a busy worker still answers them.
         app.state.probes = CapacityLimiter(2)
-        app.state.is_warm = not warms_up
-        if warms_up:
+        app.state.is_warm = not services.settings.warm_up
+        if services.settings.warm_up:
             threading.Thread(target=get_warm, daemon=True).start()
         yield
         services.close()

@@ -1,24 +1,136 @@
-"""Where the speech is, and where to cut it."""
+"""Voice activity: where the speech is, and where to cut it into windows.
+
+    activity = voice.detect(samples)       # 16 kHz int16, one channel
+    activity.is_speech                     # one decision for each 10 ms frame
+    activity.segments(min_pause_s=0.5)     # (n, 2): the first frame of each, and the one after it
+    activity.windows(6.0)                  # each window's frames, pauses left out
+
+The detector is Silero VAD 6 (MIT). `silero_vad.onnx`, beside this file, is the unchanged
+`silero_vad_16k_sequence.onnx` of its makers' package `silero-vad` 6.3, which would bring PyTorch
+with it. A second of audio costs about 2 ms, and threads may call `detect` at once.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, minimum_filter1d, percentile_filter, uniform_filter1d
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import label, maximum_filter1d, uniform_filter1d
 
+from phonotact import work
 from phonotact.arrays import BoolArray, FloatArray, IntArray
+from phonotact.audio import runtime
 from phonotact.audio.mel import HOP
-from phonotact.audio.samples import Samples
+from phonotact.audio.samples import RATE, Samples
 
-_RANGE_DB = 35.0
-_OVER_NOISE_DB = 5.0
-_QUIETEST_DB = 6.0
-"""Against one step of a 16-bit sample."""
-_STEADY_DB = 1.0
-_HANG_FRAMES = 12
-_NEIGHBOURHOOD = 150
-"""The noise and the peaks are judged over this many tenths of a second."""
+WEIGHTS = Path(__file__).with_name("silero_vad.onnx")
+WEIGHTS_SHA256 = "b8918bcf4e9e13870dd43a6eda22ab4faaa0afcb22b9c7cd6bc85900d30cffca"
+
+_FRAMES_PER_S = RATE // HOP
+
+# The network reads chunks of 32 ms, each with the last 4 ms of the one before.
+_CHUNK, _CONTEXT = 512, 64
+_STATE_SHAPE = (1, 1, 128)
+_BATCH_CHUNKS = 256
+
+# It misses a third of speech that is 46 dB down, so quiet audio is raised to a usual level first.
+_TARGET_RMS = 0.1
+_MAX_GAIN = 100.0
+_GAIN_CHUNKS = 125
+
+# Hold music passes the makers' threshold of 0.5 in half of all 10 s clips, but seldom `_SURE`,
+# which nearly every utterance does. So likely speech counts only near speech that is sure.
+_POSSIBLE, _LIKELY, _SURE = 0.2, 0.5, 0.9
+_SURE_CHUNKS = 3
+_NEAR_CHUNKS = 47
+
+_MARGIN_FRAMES = 10
+"""Kept on both sides of speech, since the network is late for soft onsets."""
 
 
-def loudness(samples: Samples) -> FloatArray:
-    """The level of each 10 ms frame after pre-emphasis, in dB: shape (n_fine_frames,)."""
+@dataclass(frozen=True, eq=False)
+class VoiceActivity:
+    """One channel's speech. Both arrays have shape (n_frames,), for frames of 10 ms."""
+
+    is_speech: BoolArray
+    level_db: FloatArray
+
+    def segments(self, min_pause_s: float = 0.0) -> IntArray:
+        """Each run of speech as (first frame, frame after the last), shape (n_segments, 2).
+
+        Runs with less than `min_pause_s` between them are joined.
+        """
+        edges = np.flatnonzero(np.diff(self.is_speech, prepend=False, append=False))
+        is_kept = np.ones(len(edges), np.bool_)
+        is_kept[1:-1] = np.repeat(edges[2::2] - edges[1:-1:2] >= min_pause_s * _FRAMES_PER_S, 2)
+        return edges[is_kept].reshape(-1, 2)
+
+    def windows(self, window_s: float) -> list[IntArray]:
+        """The numbers of the speech frames, in windows of about `window_s`. See `cut`."""
+        return cut(self.level_db, self.is_speech, round(window_s * _FRAMES_PER_S))
+
+
+def detect(samples: Samples) -> VoiceActivity:
+    """Find the speech in one channel. Music, tones and noise are not speech."""
+    level_db = _level_db(samples)
+    if not len(level_db):
+        return VoiceActivity(np.zeros(0, np.bool_), level_db)
+    chunk_of_frame = (np.arange(len(level_db)) * HOP + HOP // 2) // _CHUNK
+    is_speech = decide(speech_probability(samples))[chunk_of_frame]
+    return VoiceActivity(maximum_filter1d(is_speech, 2 * _MARGIN_FRAMES + 1), level_db)
+
+
+def speech_probability(samples: Samples) -> FloatArray:
+    """The network's output for each 32 ms of some samples, shape (ceil(n_samples / 512),)."""
+    padded = np.pad(samples, (_CONTEXT, -len(samples) % _CHUNK))
+    chunks = sliding_window_view(padded, _CONTEXT + _CHUNK)[::_CHUNK]
+    batches = [slice(k, k + _BATCH_CHUNKS) for k in range(0, len(chunks), _BATCH_CHUNKS)]
+    rms = np.concatenate([chunks[batch].std(axis=1, dtype=np.float32) for batch in batches])
+    loudest = np.maximum(maximum_filter1d(rms, _GAIN_CHUNKS), 1) / 32768
+    gain = (_TARGET_RMS / loudest).clip(1, _MAX_GAIN)[:, None] / 32768
+
+    probability = np.empty(len(chunks), np.float32)
+    hidden = cell = np.zeros(_STATE_SHAPE, np.float32)
+    for batch in work.paced(batches):
+        inputs = {"input": chunks[batch] * gain[batch], "h": hidden, "c": cell}
+        probability[batch], hidden, cell = _session().run(None, inputs)
+    return probability
+
+
+def decide(probability: FloatArray) -> BoolArray:
+    """Which chunks are speech, from their probabilities. Both have shape (n_chunks,).
+
+    A run of possible speech counts if some of it is likely, within 1.5 s of 0.1 s that is sure.
+    """
+    is_sure = uniform_filter1d(probability, _SURE_CHUNKS, mode="constant") >= _SURE
+    is_anchor = (probability >= _LIKELY) & maximum_filter1d(is_sure, 2 * _NEAR_CHUNKS + 1)
+    run, _ = label(probability >= _POSSIBLE)
+    return np.isin(run, run[is_anchor])
+
+
+def cut(level_db: FloatArray, is_speech: BoolArray, usual_frames: int) -> list[IntArray]:
+    """The numbers of the speech frames, in windows of 0.5 to 1.5 times `usual_frames`.
+
+    A window ends at the longest pause in reach, or else where it is quietest. Less speech than
+    that makes one short window. Both arrays have shape (n_frames,).
+    """
+    frames = np.flatnonzero(is_speech)
+    pause_frames = np.diff(frames, prepend=frames[:1] - 1) - 1
+    merit = 100.0 * pause_frames - uniform_filter1d(level_db, 9)[frames]
+    windows, first = list[IntArray](), 0
+    while (n_left := len(frames) - first) > 1.5 * usual_frames:
+        earliest = first + usual_frames // 2
+        latest = first + min(int(1.4 * usual_frames), n_left - usual_frames // 2)
+        stop = earliest + int(merit[earliest:latest].argmax())
+        windows.append(frames[first:stop])
+        first = stop
+    return [*windows, frames[first:]] if n_left else windows
+
+
+def _level_db(samples: Samples) -> FloatArray:
+    """Each frame's pre-emphasised power, against one step of a 16-bit sample."""
     frames = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
     power = np.empty(len(frames))
     for first in range(0, len(frames), 10_000):
@@ -27,38 +139,6 @@ def loudness(samples: Samples) -> FloatArray:
     return np.asarray(10 * np.log10(uniform_filter1d(power, 5).clip(1e-3)))
 
 
-def is_speech(level: FloatArray) -> BoolArray:
-    """Which 10 ms frames are speech, given their `loudness`.
-
-    Speech is near the loudest level around it and over the noise floor. Steady hum is not.
-    """
-    if not len(level):
-        return np.zeros(0, np.bool_)
-    size = min(_NEIGHBOURHOOD, len(level[::10]))
-    noise, peak = (
-        percentile_filter(level[::10], share, size).repeat(10)[: len(level)] for share in (5, 97)
-    )
-    is_loud = level > np.maximum(np.maximum(peak - _RANGE_DB, noise + _OVER_NOISE_DB), _QUIETEST_DB)
-    # Speech never holds one level for a third of a second. Ring tones and beeps do.
-    is_steady = maximum_filter1d(level, 33) - minimum_filter1d(level, 33) < _STEADY_DB
-    is_loud &= ~maximum_filter1d(is_steady, 41)
-    # A click, or the edge of a tone, is too short to be a syllable.
-    is_loud &= uniform_filter1d(is_loud.astype(np.float64), 41, mode="constant") > 0.2
-    return np.asarray(maximum_filter1d(is_loud, 2 * _HANG_FRAMES + 1), np.bool_)
-
-
-def cut(level: FloatArray, speech: BoolArray, usual: int) -> list[IntArray]:
-    """The indices of the 10 ms frames of speech, in runs that end at pauses.
-
-    A run has 0.5 to 1.5 times the `usual` number of frames, unless there is less speech in all.
-    """
-    frames = np.flatnonzero(speech)
-    # A cut is best at the longest pause, and then where it is quietest.
-    pause_before = np.diff(frames, prepend=frames[:1] - 1) - 1
-    merit = 100.0 * pause_before - uniform_filter1d(level, 9)[frames]
-    runs, first = list[IntArray](), 0
-    while (left := len(frames) - first) > 1.5 * usual:
-        low, high = first + usual // 2, first + min(int(1.4 * usual), left - usual // 2)
-        runs.append(frames[first : (first := low + int(merit[low:high].argmax()))])
-    runs += [frames[first:]] * bool(left)
-    return runs
+@cache
+def _session() -> Any:
+    return runtime.session(WEIGHTS.read_bytes())

@@ -52,8 +52,8 @@ _EDGE_FRAMES = 20
 
 def utterances(samples: Samples) -> list[tuple[float, Samples]]:
     """Segments to decode one at a time, with their start times. Long pauses are left out."""
-    level = voice.loudness(samples)
-    speech = voice.is_speech(level)
+    activity = voice.detect(samples)
+    level, speech = activity.level_db, activity.is_speech.copy()
     for first, stop in zip(*runs(~speech), strict=True):
         if stop - first < _LONG_PAUSE_FRAMES:
             speech[first:stop] = speech.any()

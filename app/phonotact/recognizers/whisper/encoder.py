@@ -19,7 +19,6 @@ from phonotact.audio.mel import HOP, log_mel
 from phonotact.audio.samples import RATE, Samples
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.errors import ModelError
-from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.whisper import graph as whisper_graph
 
@@ -72,9 +71,7 @@ class Whisper:
 
     def windows(self, samples: Samples, window_s: float, progress: Progress = silent) -> Embeddings:
         """A vector and logits for each window of about `window_s` of speech, pauses left out."""
-        level = voice.loudness(samples)
-        runs = voice.cut(level, voice.is_speech(level), round(window_s * FINE_FRAMES_PER_S))
-        runs = [run for run in runs if len(run) > 1]
+        runs = [run for run in voice.detect(samples).windows(window_s) if len(run) > 1]
         vectors = np.empty((len(runs), 3 * WIDTH), np.float32)
         logits = np.empty((len(runs), len(self.languages)), np.float32)
         for k, run in enumerate(work.paced(progress(runs, "Embedding"))):

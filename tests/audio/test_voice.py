@@ -1,0 +1,92 @@
+"""The voice detector, on the example recordings and on sounds that are not speech."""
+
+import hashlib
+
+import numpy as np
+import pytest
+
+pytest.importorskip("onnxruntime")
+
+from phonotact.audio import voice
+from phonotact.audio.decode import decode
+from phonotact.audio.degrade import telephone
+from phonotact.audio.samples import RATE
+from phonotact.bundled import EXAMPLES
+
+TIME_S = np.arange(10 * RATE) / RATE
+
+
+def pcm(values):
+    return np.rint(values).clip(-32768, 32767).astype(np.int16)
+
+
+def tone(hertz, on_s, period_s):
+    return 5000 * sum(np.sin(2 * np.pi * f * TIME_S) for f in hertz) * (TIME_S % period_s < on_s)
+
+
+def melody():
+    """Plucked notes, each with six harmonics."""
+    pitch = 220 * 2 ** (np.random.default_rng(0).integers(0, 13, 25) / 12)
+    phase = 2 * np.pi * pitch[(TIME_S / 0.4).astype(int)] * TIME_S
+    return 6000 * np.exp(-6 * (TIME_S % 0.4)) * sum(np.sin(k * phase) / k for k in range(1, 7))
+
+
+def waves():
+    noise = np.random.default_rng(0).standard_normal(len(TIME_S))
+    return 3000 * noise * (1 + np.sin(2 * np.pi * 2 * TIME_S))
+
+
+@pytest.fixture(scope="module")
+def speech():
+    return decode((EXAMPLES / "spanish.mp3").read_bytes()).channels[0][: len(TIME_S)]
+
+
+def test_the_weights_are_those_that_their_makers_published():
+    assert hashlib.sha256(voice.WEIGHTS.read_bytes()).hexdigest() == voice.WEIGHTS_SHA256
+
+
+@pytest.mark.parametrize(
+    "sound",
+    [tone([770, 1336], 0.12, 0.22), tone([480, 620], 0.25, 0.5), melody(), waves(), 0 * TIME_S],
+    ids=["keypad", "busy", "melody", "waves", "silence"],
+)
+def test_sounds_are_not_speech(sound):
+    assert not voice.detect(pcm(sound)).is_speech.any()
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda x: x / 300, telephone, lambda x: x + melody() * x.std() / melody().std() / 2],
+    ids=["50 dB down", "telephone", "over music"],
+)
+def test_speech_is_heard(speech, spoil):
+    clean, spoilt = (voice.detect(pcm(x)).is_speech for x in (speech, spoil(speech)))
+    assert clean.mean() > 0.85
+    assert spoilt[clean].mean() > 0.95
+
+
+def test_speech_after_music_starts_on_time(speech):
+    segments = voice.detect(np.r_[pcm(melody()), speech]).segments(min_pause_s=1)
+    assert segments.shape == (1, 2)
+    assert 980 <= segments[0, 0] <= 1030
+
+
+def test_likely_speech_counts_only_near_sure_speech():
+    sure, likely, gap = [0.3, 1, 1, 1, 0.3], [0.3, 0.6, 0.3], [0.0]
+    probability = np.array(sure + gap + likely + gap + [0.3] + gap * 60 + likely)
+    assert np.flatnonzero(voice.decide(probability)).tolist() == [0, 1, 2, 3, 4, 6, 7, 8]
+
+
+@pytest.mark.parametrize("n_samples", [0, 1, 160, 513])
+def test_tiny_input_has_no_windows(n_samples):
+    activity = voice.detect(np.ones(n_samples, np.int16))
+    assert activity.windows(3.0) == []
+    assert activity.segments().shape == (0, 2)
+
+
+def test_windows_hold_all_the_speech_and_end_at_pauses():
+    #  speech 0-250, 300-640, 700-1000
+    is_speech = np.ones(1000, np.bool_)
+    is_speech[250:300] = is_speech[640:700] = False
+    windows = voice.cut(np.zeros(1000), is_speech, 300)
+    assert [(w[0], w[-1] + 1) for w in windows] == [(0, 250), (300, 640), (700, 1000)]

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from phonotact.audio.mel import log_mel
+from phonotact.recognizers.whisper import pooling
 
 N_MELS, POSITIONS = 80, 1500
 
@@ -21,7 +22,8 @@ def encode(encoder, samples):
     """The embedding and the language logits, with every position of the 30 s of padding."""
     mel = log_mel(samples, N_MELS)
     padding = np.arange(len(mel) // 2, POSITIONS)
-    return encoder.run(mel, padding, np.ones(len(padding)))
+    activations, logits = encoder.run(mel, padding, np.ones(len(padding)))
+    return pooling.vector(activations), logits
 
 
 @pytest.fixture(scope="module")

@@ -22,6 +22,8 @@ class Embeddings:
     languages: tuple[str, ...] = ()
     """The columns of `logits`, if the acoustic model scores languages itself."""
     timed: bool = True
+    middle: FloatArray | None = None
+    """A second vector for each window, from the model's middle layers: (n_windows, its width)."""
 
     @classmethod
     def untimed(cls, vectors: FloatArray, each_s: float) -> "Embeddings":

@@ -209,7 +209,11 @@ def pack(lattices: Mapping[str, Lattice], vectors: Mapping[str, Embeddings]) -> 
             windows.languages,
             windows.timed,
         ]
-        parts.append((name, about, times.tobytes() + values.tobytes()))
+        data = times.tobytes() + values.tobytes()
+        if windows.middle is not None:
+            about.append(windows.middle.shape[1])
+            data += windows.middle.astype("<f2").tobytes()
+        parts.append((name, about, data))
     head = [[name, about, len(data)] for name, about, data in parts]
     text = compress(
         json.dumps([head[: len(lattices)], head[len(lattices) :]], separators=(",", ":")).encode()
@@ -224,12 +228,13 @@ def unpack(data: bytes) -> tuple[dict[str, Lattice], dict[str, Embeddings]]:
     for name, (symbols, origin), length in of_lattices:
         block = data[at : (at := at + length)]
         lattices[name] = unpack_blocks([block], tuple(symbols), _read_origin(origin))
-    for name, (n, width, peak, languages, timed), length in of_vectors:
+    for name, (n, width, peak, languages, timed, *middle_width), length in of_vectors:
         block = data[at : (at := at + length)]
         times_s = np.frombuffer(block[: 12 * n], "<f4").reshape(3, n)
         start_s, end_s, speech_s = times_s.astype(np.float64)
-        halves = np.frombuffer(block[12 * n :], "<f2").reshape(n, width + len(languages))
-        values = halves.astype(np.float32)
+        halves = np.frombuffer(block[12 * n :], "<f2").astype(np.float32)
+        values, middle = np.split(halves, [n * (width + len(languages))])
+        values = values.reshape(n, width + len(languages))
         vectors[name] = Embeddings(
             vectors=values[:, :width] * peak,
             start_s=start_s,
@@ -238,6 +243,7 @@ def unpack(data: bytes) -> tuple[dict[str, Lattice], dict[str, Embeddings]]:
             logits=values[:, width:],
             languages=tuple(languages),
             timed=timed,
+            middle=middle.reshape(n, *middle_width) if middle_width else None,
         )
     return lattices, vectors
 

@@ -21,6 +21,7 @@ from phonotact.decoded.embeddings import Embeddings
 from phonotact.errors import ModelError
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.whisper import graph as whisper_graph
+from phonotact.recognizers.whisper import pooling
 
 REPOSITORY = "openai/whisper-base"
 _REVISION = "e37978b90ca9030d5170a5c07aadb050351a65bb"
@@ -72,25 +73,26 @@ class Whisper:
     def windows(self, samples: Samples, window_s: float, progress: Progress = silent) -> Embeddings:
         """A vector and logits for each window of about `window_s` of speech, pauses left out."""
         runs = [run for run in voice.detect(samples).windows(window_s) if len(run) > 1]
-        vectors = np.empty((len(runs), 3 * WIDTH), np.float32)
+        vectors = np.empty((len(runs), pooling.VECTOR_WIDTH), np.float32)
+        middle = np.empty((len(runs), pooling.MIDDLE_WIDTH), np.float32)
         logits = np.empty((len(runs), len(self.languages)), np.float32)
         for k, run in enumerate(work.paced(progress(runs, "Embedding"))):
             parts = np.split(run, np.flatnonzero(np.diff(run) > 1) + 1)
             mel = np.concatenate(
                 [log_mel(samples[p[0] * HOP : (p[-1] + 1) * HOP], N_MELS) for p in parts]
             )
-            vectors[k], logits[k] = self.run(mel, *_padding(len(mel) // 2))
+            found, logits[k] = self.run(mel, *_padding(len(mel) // 2))
+            vectors[k], middle[k] = pooling.vector(found), pooling.middle(found)
         in_frames = np.array([(run[0], run[-1] + 1, _SPOKEN * len(run)) for run in runs])
         start_s, end_s, speech_s = in_frames.reshape(-1, 3).T * (HOP / RATE)
-        return Embeddings(vectors, start_s, end_s, speech_s, logits, self.languages)
+        return Embeddings(vectors, start_s, end_s, speech_s, logits, self.languages, middle=middle)
 
     def run(
         self, mel: FloatArray, padding: IntArray, counts: FloatArray
-    ) -> tuple[FloatArray, FloatArray]:
-        """The embedding (3 * WIDTH,) and language logits of `mel` (n_fine_frames, N_MELS).
+    ) -> tuple[pooling.Activations, FloatArray]:
+        """The activations and the language logits of `mel` (n_fine_frames, N_MELS).
 
         `padding` lists the positions of silence to append, and `counts` how many each stands for.
-        The embedding joins the means of the last two encoder layers and the decoder's first state.
         """
         n = len(mel) // 2
         frames = np.full((2 * (n + len(padding)), N_MELS), max(mel.max() - 8, -10), np.float32)
@@ -100,11 +102,8 @@ class Whisper:
             "positions": self._positions[np.r_[:n, padding]][None],
             "log_counts": np.log(np.r_[np.ones(n), counts], dtype=np.float32),
         }
-        logits, state, before_last, last = self._session.run(None, inputs)
-        # A sink among the speech would swamp a plain mean.
-        norm = np.linalg.norm(before_last[0, :n], axis=1, keepdims=True)
-        parts = [(before_last[0, :n] / norm).mean(0) * 16, last[0, :n].mean(0), state[0]]
-        return np.concatenate(parts), logits[0]
+        logits, *layers, state = self._session.run(None, inputs)
+        return pooling.Activations._make([*(layer[0, :n] for layer in layers), state[0]]), logits[0]
 
 
 def _padding(n: int) -> tuple[IntArray, FloatArray]:

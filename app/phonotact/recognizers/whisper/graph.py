@@ -20,6 +20,8 @@ class _Builder:
         self.weights = weights
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self.hidden: dict[str, str] = {}
+        """The feed-forward units of each layer."""
 
     def op(
         self, kind: str, *inputs: Any, domain: str = "", n_outputs: int = 1, **attributes: Any
@@ -61,6 +63,7 @@ class _Builder:
 
     def feed_forward(self, x: str, layer: str) -> Any:
         hidden = self.gelu(self.linear(self.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1"))
+        self.hidden[layer] = hidden
         return self.op("Add", x, self.linear(hidden, f"{layer}.fc2"))
 
     def layers(self, stack: str) -> list[str]:
@@ -78,16 +81,17 @@ def build(
     """The graph takes `mel` (1, n_mels, 2 * n) and `positions` (1, n, width).
 
     If `counted`, it also takes `log_counts` (n,): the log of how many positions each stands for.
-    It gives the languages' logits, the decoder's state, and the last two encoder layers.
+    It gives the languages' logits, and then the fields of `pooling.Activations`.
     """
     graph = _Builder(weights)
     counts = "log_counts" if counted else ""  # ONNX writes an absent input as ""
     layers = _encoder(graph, counts)
     state = _decoder(graph, layers[-1], start_token, counts)
     logits = graph.op("MatMul", state, weights["decoder.embed_tokens.weight"][language_tokens].T)
+    pooled = [layers[1], graph.hidden["encoder.layers.2"], *layers[-2:], state]
     inputs, outputs = (
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
-        for names in (filter(None, ["mel", "positions", counts]), [logits, state, *layers[-2:]])
+        for names in (filter(None, ["mel", "positions", counts]), [logits, *pooled])
     )
     whole = helper.make_graph(graph.nodes, "whisper", inputs, outputs, graph.constants)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]

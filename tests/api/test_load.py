@@ -10,6 +10,7 @@ import threading
 import wave
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import httpx2
 import pytest
@@ -18,10 +19,11 @@ import uvicorn
 from phonotact import work
 from phonotact.api import admission
 from phonotact.api.app import create_app
+from phonotact.archive import phrases
 from phonotact.formats.json_size import measure_json
 from phonotact.services import collections
 from phonotact.settings import Settings
-from tests.builders import ctm
+from tests.builders import ctm, slf
 from tests.commands import free_port, phonotact, wait_for
 from tests.conftest import serving
 
@@ -137,6 +139,17 @@ def test_swollen_json_is_refused_before_it_is_parsed(starter, monkeypatch):
     assert starter.post("/v1/terms", content=swollen).status_code == 413
     as_file = starter.post("/v1/terms", files={"words": swollen}, data={"terms": "a"})
     assert (as_file.status_code, as_file.json()["field"]) == (413, "words")
+
+
+def test_a_stored_lattice_is_searched_once_however_many_chains_it_has(sqlite_url, monkeypatch):
+    arcs = [(n, n + 1, word, 1) for n in range(400) for word in ("the", "")]
+    searched = Mock(wraps=phrases.hypotheses)
+    monkeypatch.setattr(phrases, "hypotheses", searched)
+    with serving(database_url=sqlite_url) as client:
+        client.put(RECORDING, json={"words": slf([n / 100 for n in range(401)], arcs)})
+        body = {"terms": ["the " * 32], "match": "words"}
+        assert client.post("/v1/collections/calls/search", json=body).json()["hits"]
+    assert searched.call_count == 1
 
 
 def test_json_is_measured_outside_its_strings():

@@ -15,7 +15,7 @@ from phonotact import limits, work
 from phonotact.archive import layout
 from phonotact.archive.index import BlockId, Index
 from phonotact.archive.page import Page
-from phonotact.arrays import FloatArray, IntArray
+from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.formats.packed import unpack_blocks
 from phonotact.gate.inputs import Detail
 from phonotact.lattice import Origin
@@ -47,6 +47,22 @@ class _Candidates(NamedTuple):
     """NaN where there is no scorer, so that the posterior will be the score."""
     bound: FloatArray
     """An upper bound on the score of the chain's hits."""
+    excerpts: "_Excerpts"
+
+
+class _Excerpts(NamedTuple):
+    """Runs of chains that lie close together. The lattice of each is searched once for them all."""
+
+    of_chain: IntArray
+    start_s: FloatArray
+    end_s: FloatArray
+
+    @classmethod
+    def of(cls, chains: Chains) -> "_Excerpts":
+        earliest_s = np.minimum.accumulate(chains.start_s[::-1])[::-1]
+        is_first = earliest_s > np.append(-np.inf, chains.end_s)[:-1] + _MARGIN_S
+        end_s = chains.end_s[np.roll(is_first, -1)]
+        return cls(np.cumsum(is_first) - 1, earliest_s[is_first], end_s)
 
 
 class _Block(NamedTuple):
@@ -68,26 +84,30 @@ class PhraseSearch:
         if (found := self._candidates(words)) is None:
             return
         bound = found.bound
-        waiting = np.flatnonzero((bound >= max(low, page.min_score)) & (bound < high))
+        is_wanted = (bound >= max(low, page.min_score)) & (bound < high)
+        waiting, is_done = np.flatnonzero(is_wanted), np.zeros(len(bound), np.bool_)
         waiting = waiting[np.argsort(-bound[waiting], kind="stable")]
         n = min((page.limit or _MAX_AT_ONCE) + 1, _MAX_AT_ONCE)
         while len(waiting) and page.has_room_for(bound[waiting[0]], found.channel[waiting[0]]):
-            yield self._verify(words, found, waiting[:n])
+            excerpts = np.unique(found.excerpts.of_chain[waiting[:n]])
+            if len(excerpts := excerpts[~is_done[excerpts]]):
+                is_done[excerpts] = True
+                yield self._verify(words, found, excerpts, is_wanted)
             waiting, n = waiting[n:], _MAX_AT_ONCE // 2 if page.limit else n
 
     def near(self, words: tuple[str, ...], others: Hits | None) -> Hits:
         """The phrase's hits that may overlap the `others`, or all of them."""
         if (found := self._candidates(words)) is None:
             return NO_HITS
-        rows = np.arange(len(found.bound))
+        is_wanted = np.ones(len(found.bound), np.bool_)
+        excerpts = np.arange(len(found.excerpts.end_s))
         if others is not None:
-            origin_s, chains = others.channel * _CHANNEL_S, found.chains
-            first = chains.end_s.searchsorted(origin_s + others.start_s - _MARGIN_S)
-            earliest_s = np.minimum.accumulate(chains.start_s[::-1])[::-1]
-            stop = earliest_s.searchsorted(origin_s + others.end_s + _MARGIN_S).clip(first)
-            rows = np.flatnonzero(coverage(first, stop, None, len(rows)))
-        batches = (rows[k : k + _MAX_AT_ONCE] for k in range(0, len(rows), _MAX_AT_ONCE))
-        return Hits.join([self._verify(words, found, batch) for batch in batches])
+            origin_s = others.channel * _CHANNEL_S
+            first = found.excerpts.end_s.searchsorted(origin_s + others.start_s - _MARGIN_S)
+            stop = found.excerpts.start_s.searchsorted(origin_s + others.end_s + _MARGIN_S)
+            excerpts = np.flatnonzero(coverage(first, stop.clip(first), None, len(excerpts)))
+        batches = (excerpts[k : k + _MAX_AT_ONCE] for k in range(0, len(excerpts), _MAX_AT_ONCE))
+        return Hits.join([self._verify(words, found, batch, is_wanted) for batch in batches])
 
     def _candidates(self, words: tuple[str, ...]) -> _Candidates | None:
         if words not in self._known:
@@ -112,7 +132,8 @@ class PhraseSearch:
                 # geometric mean in a lattice. The factor covers the rounding of stored scores.
                 n_roots = len(words) if input_type_of(code).words >= Detail.LATTICE else 1
                 bound[rows] = np.minimum(1.002 * np.exp(chains.total[rows] / n_roots), 1.0)
-        return _Candidates(chains, (chains.end_s // _CHANNEL_S).astype(np.int64), score, bound)
+        channel = (chains.end_s // _CHANNEL_S).astype(np.int64)
+        return _Candidates(chains, channel, score, bound, _Excerpts.of(chains))
 
     def _link(self, words: Sequence[str], part: Any) -> Chains | None:
         """The chains in one part of the index.
@@ -129,19 +150,25 @@ class PhraseSearch:
             among = [row[0] for row in rows]
         return Chains.of([hits[word] for word in words])
 
-    def _verify(self, words: Sequence[str], found: _Candidates, rows: IntArray) -> Hits:
-        """The exact hits that these chains stand for."""
-        origin_s = found.channel[rows] * _CHANNEL_S
-        start_s = np.maximum(found.chains.start_s[rows] - origin_s - _MARGIN_S, 0).tolist()
-        end_s = (found.chains.end_s[rows] - origin_s + _MARGIN_S).tolist()
-        near = self._open(list(map(_places, found.channel[rows].tolist(), start_s, end_s)))
+    def _verify(
+        self, words: Sequence[str], found: _Candidates, excerpts: IntArray, is_wanted: BoolArray
+    ) -> Hits:
+        """The exact hits that the wanted chains of these excerpts stand for."""
+        channel = (found.excerpts.end_s[excerpts] // _CHANNEL_S).astype(np.int64)
+        origin_s = channel * _CHANNEL_S
+        start_s = np.maximum(found.excerpts.start_s[excerpts] - origin_s - _MARGIN_S, 0).tolist()
+        end_s = (found.excerpts.end_s[excerpts] - origin_s + _MARGIN_S).tolist()
+        near = self._open(list(map(_places, channel.tolist(), start_s, end_s)))
         spans = clustered(list(map(partial(_hypotheses, words), work.paced(near), start_s, end_s)))
 
-        # An excerpt may hold other chains' occurrences too, or parts of them.
-        row, origin_s = rows[spans.label], origin_s[spans.label]
+        # Its margins may hold other excerpts' occurrences too, or parts of them.
+        origin_s = origin_s[spans.label]
         placed = spans._replace(start_s=spans.start_s + origin_s, end_s=spans.end_s + origin_s)
-        is_this_chain = _owner(placed, found) == row
-        spans, row = spans.take(is_this_chain), row[is_this_chain]
+        row = _owner(placed, found)
+        is_kept = (
+            (row >= 0) & is_wanted[row] & (found.excerpts.of_chain[row] == excerpts[spans.label])
+        )
+        spans, row = spans.take(is_kept), row[is_kept]
 
         middle = ((spans.start_s + spans.end_s) // (2 * layout.BLOCK_S)).tolist()
         blocks = map(_nearest, map(near.__getitem__, spans.label.tolist()), middle)

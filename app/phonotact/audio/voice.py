@@ -84,19 +84,31 @@ def detect(samples: Samples) -> VoiceActivity:
 
 def speech_probability(samples: Samples) -> FloatArray:
     """The network's output for each 32 ms of some samples, shape (ceil(n_samples / 512),)."""
-    padded = np.pad(samples, (_CONTEXT, -len(samples) % _CHUNK))
-    chunks = sliding_window_view(padded, _CONTEXT + _CHUNK)[::_CHUNK]
-    batches = [slice(k, k + _BATCH_CHUNKS) for k in range(0, len(chunks), _BATCH_CHUNKS)]
-    rms = np.concatenate([chunks[batch].std(axis=1, dtype=np.float32) for batch in batches])
+    n_chunks = -(-len(samples) // _CHUNK)
+    batches = [
+        slice(k, min(k + _BATCH_CHUNKS, n_chunks)) for k in range(0, n_chunks, _BATCH_CHUNKS)
+    ]
+    rms = np.zeros(n_chunks, np.float32)
+    for batch in work.paced(batches):
+        if samples[batch.start * _CHUNK : batch.stop * _CHUNK].any():
+            rms[batch] = _chunks(samples, batch).std(axis=1, dtype=np.float32)
     loudest = np.maximum(maximum_filter1d(rms, _GAIN_CHUNKS), 1) / 32768
     gain = (_TARGET_RMS / loudest).clip(1, _MAX_GAIN)[:, None] / 32768
 
-    probability = np.empty(len(chunks), np.float32)
+    probability = np.zeros(n_chunks, np.float32)
     hidden = cell = np.zeros(_STATE_SHAPE, np.float32)
     for batch in work.paced(batches):
-        inputs = {"input": chunks[batch] * gain[batch], "h": hidden, "c": cell}
-        probability[batch], hidden, cell = _session().run(None, inputs)
+        if rms[batch].any():  # digital silence needs no network
+            inputs = {"input": _chunks(samples, batch) * gain[batch], "h": hidden, "c": cell}
+            probability[batch], hidden, cell = _session().run(None, inputs)
     return probability
+
+
+def _chunks(samples: Samples, batch: slice) -> Samples:
+    """These chunks with their context, shape (n, 576). Beyond the samples are zeros."""
+    first, stop = batch.start * _CHUNK - _CONTEXT, batch.stop * _CHUNK
+    padded = np.pad(samples[max(first, 0) : stop], (max(-first, 0), max(stop - len(samples), 0)))
+    return sliding_window_view(padded, _CONTEXT + _CHUNK)[::_CHUNK]
 
 
 def decide(probability: FloatArray) -> BoolArray:
@@ -133,7 +145,7 @@ def _level_db(samples: Samples) -> FloatArray:
     """Each frame's pre-emphasised power, against one step of a 16-bit sample."""
     frames = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
     power = np.empty(len(frames))
-    for first in range(0, len(frames), 10_000):
+    for first in work.paced(range(0, len(frames), 10_000)):
         part = frames[first : first + 10_000].astype(np.float32)
         power[first : first + 10_000] = (part[:, 1:] - 0.9 * part[:, :-1]).var(axis=1)
     return np.asarray(10 * np.log10(uniform_filter1d(power, 5).clip(1e-3)))

@@ -1,5 +1,6 @@
 """The app factory."""
 
+import gc
 import logging
 import sys
 import threading
@@ -33,6 +34,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
             warm_up(services)
         except Exception:  # the fault will show again in the requests that meet it
             logging.getLogger("phonotact").exception("warming up failed")
+        gc.freeze()  # the models live as long as the process, so no collection need visit them
         app.state.is_warm = True
 
     @asynccontextmanager

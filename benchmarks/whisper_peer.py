@@ -25,13 +25,14 @@ from recipes.examples import PROMPTS, prompt
 PROMPTS_A_LANGUAGE = 40
 
 
-def labelled(folder):
-    """(language, samples) for each clip."""
+def labelled(folder, ids=None):
+    """(language, samples) for each clip, or for those with these ids."""
     language = parse_file(folder / "utt2lang", read_map)
     with tarfile.open(folder / "audio.tar") as tar:
         return [
             (language[Path(m.name).stem], decode(tar.extractfile(m).read()).channels[0])
             for m in tar
+            if ids is None or Path(m.name).stem in ids
         ]
 
 
@@ -39,7 +40,8 @@ def prompts():
     """Real telephone recordings: GSM prompts of 2 to 10 s, in five languages."""
     clips = []
     for language in ("en", "es", "fr", "it", "ru"):
-        paths = sorted((PROMPTS / language).glob("*.gsm"))
+        paths = sorted(PROMPTS.glob(f"{language}_*_*/*.gsm"))
+        assert paths, f"install asterisk-core-sounds-{language}-gsm"
         paths = [path for path in paths if 2 <= path.stat().st_size / 1650 <= 10]
         chosen = np.random.default_rng(0).permutation(len(paths))[:PROMPTS_A_LANGUAGE]
         clips += [(language, prompt(paths[k])) for k in chosen]

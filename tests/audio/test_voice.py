@@ -65,6 +65,14 @@ def test_speech_is_heard(speech, spoil):
     assert spoilt[clean].mean() > 0.95
 
 
+def test_speech_with_no_bass_is_heard_through_a_poor_codec(shared):
+    from benchmarks.whisper_peer import labelled
+
+    clip = labelled(shared / "data/lid/dev", ["u00412"])[0][1]
+    clean = voice.detect(clip).is_speech
+    assert voice.detect(telephone(clip, "g726")[: len(clip)]).is_speech[clean].mean() > 0.7
+
+
 def test_speech_after_music_starts_on_time(speech):
     segments = voice.detect(np.r_[pcm(melody()), speech]).segments(min_pause_s=1)
     assert segments.shape == (1, 2)

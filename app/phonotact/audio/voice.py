@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import label, maximum_filter1d, uniform_filter1d
+from scipy.ndimage import convolve1d, label, maximum_filter1d, uniform_filter1d
 
 from phonotact import work
 from phonotact.arrays import BoolArray, FloatArray, IntArray
@@ -39,6 +39,11 @@ _BATCH_CHUNKS = 256
 _TARGET_RMS = 0.1
 _MAX_GAIN = 100.0
 _GAIN_CHUNKS = 125
+
+# It also loses speech that a telephone line has cut off under 300 Hz: all of one clip in seventy of
+# `lid/dev` through G.726. So audio with next to no bass is tilted toward what it has.
+_BASS_HZ, _MIN_BASS_SHARE = 200, 0.005
+_TILT = 0.3 * 0.9 ** np.arange(25, dtype=np.float32)
 
 # Hold music passes the makers' threshold of 0.5 in half of all 10 s clips, but seldom `_SURE`,
 # which nearly every utterance does. So likely speech counts only near speech that is sure.
@@ -99,7 +104,8 @@ def speech_probability(samples: Samples) -> FloatArray:
     hidden = cell = np.zeros(_STATE_SHAPE, np.float32)
     for batch in work.paced(batches):
         if rms[batch].any():  # digital silence needs no network
-            inputs = {"input": _chunks(samples, batch) * gain[batch], "h": hidden, "c": cell}
+            chunks = _with_bass(_chunks(samples, batch) * gain[batch])
+            inputs = {"input": chunks, "h": hidden, "c": cell}
             probability[batch], hidden, cell = _session().run(None, inputs)
     return probability
 
@@ -139,6 +145,15 @@ def cut(level_db: FloatArray, is_speech: BoolArray, usual_frames: int) -> list[I
         windows.append(frames[first:stop])
         first = stop
     return [*windows, frames[first:]] if n_left else windows
+
+
+def _with_bass(chunks: FloatArray) -> FloatArray:
+    """Chunks of shape (n, n_samples), de-emphasised if they lack low frequencies."""
+    width = chunks.shape[1]
+    power = (np.abs(np.fft.rfft(chunks[::3] * np.hanning(width))) ** 2).sum(axis=0)
+    if power[1 : _BASS_HZ * width // RATE].sum() >= _MIN_BASS_SHARE * power[1:].sum():
+        return chunks
+    return np.asarray(convolve1d(chunks, _TILT, axis=1))
 
 
 def _level_db(samples: Samples) -> FloatArray:

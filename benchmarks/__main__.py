@@ -16,6 +16,7 @@ SUITES = [
     "training",
     "growth",
     "feedback",
+    "references",
     "durability",
     "soak",
     "load",

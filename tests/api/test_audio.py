@@ -104,20 +104,6 @@ def test_the_timeline_and_the_gate_find_the_spanish(starter):
         assert (span["start"], span["end"]) == pytest.approx((7.3, 19.2), abs=1.2)
 
 
-def test_training_never_lifts_a_trained_language_over_an_untrained_one(whisper, starter):
-    from dataclasses import replace
-
-    from phonotact.language.corpus import Corpus
-    from phonotact.language.identify import LidOptions, identify
-
-    model = starter.app.state.services.models.language.model
-    windows = whisper.windows(samples("spanish.mp3"), 7)
-    logits = windows.logits.copy()
-    logits[:, whisper.languages.index("gl")] = logits.max(axis=1) + 0.1
-    speech = model.prepare({}, {"whisper": replace(windows, logits=logits)})
-    assert identify(model, Corpus.empty(model), speech, LidOptions()).named == ["gl"]
-
-
 def test_a_few_padding_positions_stand_for_them_all(whisper):
     from phonotact.arrays import softmax
     from phonotact.audio.mel import log_mel

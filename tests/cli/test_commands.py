@@ -66,7 +66,7 @@ def test_evaluate_language_prints_the_table_and_writes_the_report(toy_model, tmp
     out = phonotact(
         "evaluate", "language", data, "--model", toy_model, "--report", tmp_path / "report"
     ).out
-    assert (out.count("published "), out.count("discriminant "), "outside it" in out) == (
+    assert (out.count("published "), out.count("discriminant "), "\nunknown " in out) == (
         4,
         5,
         True,

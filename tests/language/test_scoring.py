@@ -131,9 +131,9 @@ def test_removing_a_reference_undoes_adding_it(toy_model):
         Analysis(model, model.prepare({"one": read_one(speak("xa", 90, k))}, {})) for k in (1, 2)
     )
     only, both = Adaptation(model), Adaptation(model)
-    only.update(one, "xa", "s", 1)
+    only.update(one, "xa", "s", 1, counts=True)
     for analysis, sign in [(other, 1), (one, 1), (other, -1)]:
-        both.update(analysis, "xa", "s", sign)
+        both.update(analysis, "xa", "s", sign, counts=True)
     outputs = [
         other.outputs("discriminant", own.scorers()) for own in (only, both, Adaptation(model))
     ]

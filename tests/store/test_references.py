@@ -139,11 +139,39 @@ def test_references_of_a_new_channel_help_at_once(toy_model):
 def test_enough_speech_enrols_a_language(toy_model):
     with serving(model=toy_model) as client:
         assert "more speech" in add(client, items("new", 3), enrol=True)["notes"][0]
-        assert len(ask(client, phones={"one": "a"})["scores"]) == 3
+        assert client.get("/v1/model").json()["enrolled"] == []
+        assert ask(client, phones=items("new", 1)[0]["phones"])["language"] == "new"
         add(client, items("new", 20))
         assert client.get("/v1/model").json()["enrolled"] == ["new"]
         for language in ("new", "xa"):
             assert ask(client, phones={"one": speak(language, 120, 999)})["language"] == language
+
+
+def test_a_worker_starts_from_what_was_derived_and_a_deletion_drops_it(toy_model, monkeypatch):
+    def n_rows(services):
+        with services.database.read() as connection:
+            tables = schema.reference_vectors, schema.reference_sums
+            return [connection.scalar(select(func.count()).select_from(table)) for table in tables]
+
+    query = {"one": speak("xb", 60, 900, channel=3)}
+    with serving(model=toy_model) as client:
+        add(client, [*items("xa", 8, channel=3), *items("xb", 1, channel=3)])
+        before = ask(client, phones=query)
+    with monkeypatch.context() as patch:
+        patch.setattr("phonotact.services.reference_cache.unpack", None)  # so it cannot derive
+        with serving(model=toy_model) as restarted:
+            assert ask(restarted, phones=query) == before
+    with serving(model=toy_model) as client:
+        services = client.app.state.services
+        assert n_rows(services) == [42 + 9, 2]
+        client.delete("/v1/references/xb/0")
+        client.delete("/v1/references/xa/0")
+        assert n_rows(services) == [42 + 7, 1]
+        after = llr(ask(client, phones=query), "xa")
+        with services.database.write() as connection:
+            connection.execute(schema.reference_sums.update().values(members=0))
+    with serving(model=toy_model) as from_scratch:
+        assert llr(ask(from_scratch, phones=query), "xa") == pytest.approx(after, abs=1e-3)
 
 
 def test_replicas_that_start_together_migrate_and_seed_once(toy_model):

@@ -1,22 +1,26 @@
-"""Worse copies of speech, so that training meets the telephone and noise."""
+"""Degraded copies of speech, so that training meets telephones, noise and other voices."""
 
 import io
 
 import av
 import numpy as np
-from scipy.signal import butter, lfilter, sosfilt
+from scipy.signal import butter, lfilter, resample_poly, sosfilt
 
 from phonotact.audio.decode import decode
 from phonotact.audio.samples import RATE, Samples
 
+# FFmpeg's own encoders, which every build has, and their bit rates.
+_CODECS = {"pcm_mulaw": 64_000, "g726": 24_000, "g723_1": 6300}
 
-def telephone(samples: Samples) -> Samples:
-    """Through G.711: 300 to 3,400 Hz, 8 kHz, mu-law."""
+
+def telephone(samples: Samples, codec: str = "pcm_mulaw") -> Samples:
+    """300 to 3,400 Hz at 8 kHz, through a telephone codec: G.711 unless another is named."""
     band = _pcm(sosfilt(butter(4, [300, 3400], "bandpass", fs=RATE, output="sos"), samples))
     frame = av.AudioFrame.from_ndarray(band[None], format="s16", layout="mono")
     frame.rate = RATE
     with av.open(coded := io.BytesIO(), "w", "wav") as file:
-        stream = file.add_stream("pcm_mulaw", rate=8000, layout="mono")
+        stream = file.add_stream(codec, rate=8000, layout="mono", bit_rate=_CODECS[codec])
+        assert isinstance(stream, av.AudioStream)
         for packet in [*stream.encode(frame), *stream.encode(None)]:
             file.mux(packet)
     return decode(coded.getvalue()).channels[0]
@@ -26,6 +30,17 @@ def noisy(samples: Samples, rng: np.random.Generator) -> Samples:
     """With noise of a random colour, 10 to 30 dB under the speech."""
     noise = lfilter([1.0], [1.0, -rng.uniform(0, 0.98)], rng.standard_normal(len(samples)))
     return _pcm(samples + noise * samples.std() / noise.std() * 10 ** (-rng.uniform(10, 30) / 20))
+
+
+def training_copies(samples: Samples, rng: np.random.Generator) -> tuple[Samples, Samples]:
+    """A telephone copy, and one that may be noisy. Each is up to a tenth faster or slower."""
+    first, second = (
+        _pcm(resample_poly(samples.astype(np.float32), 20, speed))
+        for speed in rng.permutation([18, 19, 21, 22])[:2]
+    )
+    by_telephone = telephone(first, str(rng.choice(list(_CODECS))))
+    second = noisy(second, rng) if rng.random() < 0.5 else second
+    return by_telephone, telephone(second) if rng.random() < 0.25 else second
 
 
 def _pcm(values: np.ndarray) -> Samples:

@@ -8,7 +8,17 @@ from typing import Annotated
 
 import typer
 
-from phonotact.cli import archive, backup, convert, evaluate, find, identify, serve, train
+from phonotact.cli import (
+    archive,
+    backup,
+    convert,
+    evaluate,
+    find,
+    identify,
+    references,
+    serve,
+    train,
+)
 from phonotact.cli.console import tell
 from phonotact.errors import PhonotactError
 
@@ -48,6 +58,7 @@ for command in (
     cli.command()(command)
 cli.command()(backup.export)
 cli.command("import")(backup.restore)
+cli.add_typer(references.cli, name="references")
 cli.add_typer(train.cli, name="train")
 cli.add_typer(evaluate.cli, name="evaluate")
 

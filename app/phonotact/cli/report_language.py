@@ -10,7 +10,7 @@ from phonotact.arrays import sigmoid
 from phonotact.cli.console import as_text
 from phonotact.cli.report import Tables, det_plot, plot, write_page
 from phonotact.evaluation.detection import det_curve
-from phonotact.training.evaluate_language import LanguageEvaluation
+from phonotact.training.evaluate_language import LanguageEvaluation, Outcome, System
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,19 +35,36 @@ def tables(result: LanguageEvaluation) -> Tables:
         for system in result.systems
     ]
     known, out = result.truth >= 0, Tables()
-    title = f"{known.sum()} utterances in the model's languages, with 95% intervals over speakers"
-    out.add(title, ["pipeline", "expansion", "EER %", "Cavg", "Cllr", "accuracy %"], rows)
-    sides = [("in the model", known), ("outside it", ~known)]
-    nulls = [
-        [name, str(side.sum()), f"{100 * result.default.is_null[side].mean():.1f}"]
-        for name, side in sides
-        if side.any()
-    ]
-    out.add("Answers of null, by default", ["languages", "utterances", "null %"], nulls)
+    if rows:
+        title = (
+            f"{known.sum()} utterances in the model's languages, as a choice among those, "
+            "with 95% intervals over speakers"
+        )
+        out.add(title, ["pipeline", "expansion", "EER %", "Cavg", "Cllr", "accuracy %"], rows)
+    kinds = ("trained", "enrolled", "untrained", "unknown")
+    groups = {kind: [found for found in result.outcomes if found.kind == kind] for kind in kinds}
+    out.add(
+        "What `identify` answers by default, with all languages allowed",
+        ["languages", "utterances", "right %", "wrong %", "wrong over 0.8 %", "null %"],
+        [_outcome_row(kind, group) for kind, group in groups.items() if group],
+    )
     return out
 
 
+def _outcome_row(kind: str, outcomes: list[Outcome]) -> list[str]:
+    wrong = [found for found in outcomes if found.answer and not found.is_right]
+    counts = (
+        sum(found.is_right for found in outcomes),
+        len(wrong),
+        sum(found.probability > 0.8 for found in wrong),
+        sum(found.answer is None for found in outcomes),
+    )
+    return [kind, str(len(outcomes)), *(f"{100 * count / len(outcomes):.1f}" for count in counts)]
+
+
 def write(result: LanguageEvaluation, folder: Path) -> Path:
+    if result.default is None:
+        return write_page(folder, "Language recognition", tables(result), [])
     known = result.truth >= 0
     is_target = (result.truth[known, None] == np.arange(len(result.languages))).ravel()
     curves = {
@@ -55,7 +72,7 @@ def write(result: LanguageEvaluation, folder: Path) -> Path:
     }
     plots = [
         det_plot("DET curves", curves),
-        _confusion(result),
+        _confusion(result, result.default),
         _reliability(result.default.llr[known].ravel(), is_target),
     ]
     page = write_page(folder, "Language recognition", tables(result), plots)
@@ -78,10 +95,10 @@ def write(result: LanguageEvaluation, folder: Path) -> Path:
     return page
 
 
-def _confusion(result: LanguageEvaluation) -> "Axes":
+def _confusion(result: LanguageEvaluation, system: System) -> "Axes":
     known, n = result.truth >= 0, len(result.languages)
     count = np.bincount(
-        n * result.truth[known] + result.default.llr[known].argmax(axis=1), minlength=n * n
+        n * result.truth[known] + system.llr[known].argmax(axis=1), minlength=n * n
     ).reshape(n, n)
     share = count / np.maximum(count.sum(axis=1, keepdims=True), 1)
     axes = plot("Confusion matrix", "Best score", "True language")

@@ -40,7 +40,7 @@ def language(
     ] = None,
     seed: Seed = 0,
 ) -> None:
-    """Train language recognition from utt2lang and phone recognizers' output."""
+    """Train language recognition from labelled audio, or from recognizers' output."""
     from phonotact.language.training.fit import Options
     from phonotact.training.train_language import train_language
 

@@ -1,6 +1,7 @@
 """Files on disk: single ones, folders, archives, and Kaldi-style data folders."""
 
 import os
+import re
 import tarfile
 import zipfile
 import zlib
@@ -36,6 +37,8 @@ _NOT_OUTPUT = (
     "readme",
     "licen",
 )
+_KALDI_EXTRAS = re.compile(r"conf|data|log|q|split\d+\w*|frame_shift|stm|glm|lang2utt|vad\..*")
+"""What Kaldi's scripts leave in a data folder, by whole name."""
 
 
 def read_bytes(path: Path) -> bytes:
@@ -142,7 +145,8 @@ def recognizer_paths(folder: Path) -> dict[str, list[Path]]:
     for path in sorted(folder.iterdir()):
         name = path.name.partition(".")[0]
         is_table = path.suffix.lower() in _TABLE_SUFFIXES or path.name in _TABLE_NAMES
-        if name and not is_table and not _is_other(name.lower()):
+        is_other = _is_other(name.lower()) or _KALDI_EXTRAS.fullmatch(path.name)
+        if name and not is_table and not is_other:
             paths[name].append(path)
     return dict(paths)
 

@@ -1,7 +1,7 @@
-"""The audio of a data folder: a `wav.scp`, or a folder or archive named `audio`."""
+"""The audio of a data folder: in a `wav.scp`, in `audio`, or in a folder for each language."""
 
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from phonotact.formats.folders import files, parse_file, read_bytes
 from phonotact.formats.read import Output, segment_table
 from phonotact.formats.tables import read_wav_scp
 from phonotact.ingest.audio import audio_channels
+from phonotact.ingest.labels import Ids, audio_by_language, is_by_language
 from phonotact.ingest.needs import LONG_WINDOW_S, Needs
 from phonotact.ingest.speech import Ingest
 from phonotact.lattice import Origin
@@ -29,10 +30,11 @@ class _Clip(NamedTuple):
     data: bytes
     spans: dict[str, tuple[float, float | None]]
     """The utterances in it that are wanted."""
+    augmented: Collection[str] = ()
 
 
 def has_audio(folder: Path) -> bool:
-    return (folder / "wav.scp").exists() or any(folder.glob("audio*"))
+    return (folder / "wav.scp").exists() or any(folder.glob("audio*")) or is_by_language(folder)
 
 
 def recognize_folder(
@@ -41,11 +43,12 @@ def recognize_folder(
     ids: Collection[str] | None,
     workers: int,
     *,
-    augment: bool = False,
+    augmented: Container[str] = (),
 ) -> dict[str, list[DecodedChannel]]:
-    """Each utterance by its id; with `augment`, followed by the embeddings of degraded copies."""
+    """Each utterance by its id; those `augmented` with degraded copies' embeddings after it."""
     clips = list(_clips(folder, ids))
-    job = partial(_recognize_clip, ingest.registry, ingest.needs, augment)
+    clips = [clip._replace(augmented=[i for i in clip.spans if i in augmented]) for clip in clips]
+    job = partial(_recognize_clip, ingest.registry, ingest.needs)
     done, decoded = in_workers(job, clips, workers), dict[str, list[DecodedChannel]]()
     for _ in ingest.progress(clips, f"Recognizing {folder.name}"):
         decoded |= next(done)
@@ -58,16 +61,23 @@ def _clips(folder: Path, ids: Collection[str] | None) -> Iterator[_Clip]:
     if ids is not None and (folder / "segments").exists():
         for id_, segment in parse_file(folder / "segments", segment_table).items():
             spans.setdefault(segment.recording, {})[id_] = segment.start_s, segment.end_s
-    for recording, path, data in _files(folder):
+    for recording, path, data in _files(folder, spans or ids or ()):
         wanted = spans.get(recording, {}) if spans else {recording: (0.0, None)}
         if wanted := {id_: span for id_, span in wanted.items() if ids is None or id_ in ids}:
             yield _Clip(path, data, wanted)
 
 
-def _files(folder: Path) -> Iterator[tuple[str, str, bytes]]:
+def _files(folder: Path, recordings: Collection[str]) -> Iterator[tuple[str, str, bytes]]:
+    """Each file's recording, path and content. An id may have as much of the path as it needs."""
+    if recordings and is_by_language(folder):
+        yield from audio_by_language(folder)
+        return
     if not (folder / "wav.scp").exists():
+        known = Ids({id_: id_ for id_ in recordings})
         for source in sorted(folder.glob("audio*")):
-            yield from ((audio_id(data, path), path, data) for path, data in files(source))
+            for file, data in files(source):
+                stem = audio_id(data, file)
+                yield known.of_file(file, stem) or stem, file, data
         return
     for recording, name in parse_file(folder / "wav.scp", read_wav_scp).items():
         # Kaldi's paths start from the working folder. Those beside the file are found too.
@@ -78,7 +88,7 @@ def _files(folder: Path) -> Iterator[tuple[str, str, bytes]]:
 
 
 def _recognize_clip(
-    registry: Registry, needs: Needs, augment: bool, clip: _Clip
+    registry: Registry, needs: Needs, clip: _Clip
 ) -> dict[str, list[DecodedChannel]]:
     with blame(clip.path):
         (whole, *others), _ = audio_channels(Output(clip.data, file_name=clip.path))
@@ -90,7 +100,7 @@ def _recognize_clip(
         stop = round(end_s * RATE) if end_s and end_s > 0 else None
         audio = AudioChannel(Origin(id_), whole.samples[round(start_s * RATE) : stop])
         decoded[id_] = [registry.recognize(audio, Task(needs.from_audio, needs.window_s))]
-        if augment and embeddings and len(audio.samples) > RATE / 2:
+        if id_ in clip.augmented and embeddings and len(audio.samples) > RATE / 2:
             copies = zip(
                 _degraded(audio.samples, id_), [needs.window_s, LONG_WINDOW_S], strict=True
             )
@@ -102,9 +112,6 @@ def _recognize_clip(
 
 
 def _degraded(samples: Samples, id_: str) -> tuple[Samples, Samples]:
-    """A telephone copy, and a noisy one that half of the time is a telephone copy too."""
-    from phonotact.audio.degrade import noisy, telephone  # noqa: PLC0415 - it needs the extra
+    from phonotact.audio.degrade import training_copies  # noqa: PLC0415 - it needs the extra
 
-    rng = np.random.default_rng(zlib.crc32(id_.encode()))
-    rough = noisy(samples, rng)
-    return telephone(samples), telephone(rough) if rng.random() < 0.5 else rough
+    return training_copies(samples, np.random.default_rng(zlib.crc32(id_.encode())))

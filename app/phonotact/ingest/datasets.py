@@ -1,22 +1,24 @@
 """Labelled data folders, for training and for evaluation."""
 
-import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from phonotact.decoded.channel import UNNAMED, DecodedChannel
 from phonotact.errors import InputError
 from phonotact.evaluation.twv import Word
-from phonotact.formats.folders import holds_vectors, parse_file, recognizer_paths
+from phonotact.formats.folders import files, holds_vectors, parse_file, recognizer_paths
 from phonotact.formats.nist import read_rttm
 from phonotact.formats.options import ReadOptions
-from phonotact.formats.tables import LabelledSpan, read_language_spans, read_map
+from phonotact.formats.tables import LabelledSpan, read_language_spans
+from phonotact.formats.text import recording_id
 from phonotact.formats.vectors import read_vectors
 from phonotact.ingest.audio_folders import has_audio, recognize_folder
-from phonotact.ingest.files import FileSet, Source
+from phonotact.ingest.files import FileSet, Item, Source
+from phonotact.ingest.labels import Ids, Label, is_by_language, read_labels
 from phonotact.ingest.needs import SHORT_WINDOW_S, Needs
 from phonotact.ingest.speech import Ingest, as_embeddings
 from phonotact.lattice.labels import label_keys
@@ -24,25 +26,11 @@ from phonotact.progress import Progress
 from phonotact.recognizers.protocol import OutputId
 from phonotact.recognizers.registry import Registry
 
-T = TypeVar("T")
-
 _CHUNK_WINDOW_S = 2.9
 """A window of audio that holds one chunk of speech."""
 
-
-class _Ids(Generic[T]):
-    """Finds an id as it is written, or else in another letter case or Unicode form."""
-
-    def __init__(self, table: Mapping[str, T]) -> None:
-        self._exact = table
-        self._loose = {self._folded(id_): value for id_, value in table.items()}
-
-    @staticmethod
-    def _folded(id_: str) -> str:
-        return unicodedata.normalize("NFC", id_).casefold()
-
-    def get(self, id_: str) -> T | None:
-        return self._exact[id_] if id_ in self._exact else self._loose.get(self._folded(id_))
+_AUGMENTED_A_SPEAKER = 10
+"""Degraded copies of more of one speaker's utterances would cost time and teach little."""
 
 
 @dataclass(frozen=True)
@@ -80,15 +68,13 @@ class DatasetReader:
         augment: bool = False,
         best_paths: bool = False,
     ) -> list[Utterance]:
-        """The utterances of `utt2lang` for which any of these recognizers has output.
+        """The labelled utterances for which any of these recognizers has output.
 
         By default the recognizers are those with output in the folder. If there is only audio, it
         is embedded.
         """
-        paths, charset = recognizer_paths(folder), self.options.charset
-        languages = parse_file(folder / "utt2lang", read_map, charset)
-        has_speakers = (folder / "utt2spk").exists()
-        speakers = _Ids(parse_file(folder / "utt2spk", read_map, charset) if has_speakers else {})
+        paths = {} if is_by_language(folder) else recognizer_paths(folder)
+        labels = read_labels(folder, self.options.charset)
         names = recognizers or paths or [self._offered("embeddings").name]
         written = [name for name in names if name in paths]
         to_recognize = tuple(
@@ -102,25 +88,22 @@ class DatasetReader:
             example = next(iter(recognizers or ["NAME"]))
             raise InputError(f"there is no audio, and no output such as {example}.ctm", str(folder))
         outputs = [
-            _Ids(self._language_output(name, paths[name], best_paths))
+            Ids(self._language_output(name, paths[name], best_paths, labels))
             for name in self.progress(written, f"Reading {folder.name}")
         ]
         from_audio: dict[str, list[DecodedChannel]] = {}
         if to_recognize:
             ingest = Ingest(self.registry, Needs(to_recognize, window_s), self.progress)
-            from_audio = recognize_folder(ingest, folder, languages, self.workers, augment=augment)
+            augmented = _first_of_each_speaker(labels) if augment else ()
+            from_audio = recognize_folder(ingest, folder, labels, self.workers, augmented=augmented)
 
-        spellings, utterances = dict[str, str](), []
-        for id_, label in languages.items():
+        utterances = []
+        for id_, (language, speaker) in labels.items():
             recognized = from_audio.get(id_, [])
             if found := [c for output in outputs if (c := output.get(id_))] + recognized[:1]:
-                labels = (
-                    id_,
-                    spellings.setdefault(label.casefold(), label),
-                    speakers.get(id_) or id_,
-                )
-                utterances.append(Utterance(*labels, reduce(DecodedChannel.joined, found)))
-                utterances += [Utterance(*labels, copy, is_copy=True) for copy in recognized[1:]]
+                about = id_, language, speaker or id_
+                utterances.append(Utterance(*about, reduce(DecodedChannel.joined, found)))
+                utterances += [Utterance(*about, copy, is_copy=True) for copy in recognized[1:]]
         if not utterances:
             cause = "none of its ids is in the recognizers' output"
             raise InputError(cause, str(folder / "utt2lang"))
@@ -137,11 +120,11 @@ class DatasetReader:
         charset = self.options.charset
         spans = parse_file(folder / "languages.tsv", read_language_spans, charset)
         with_words, *outputs = self._terms_outputs(folder, audio)
-        others, recordings = list(map(_Ids, outputs)), {}
+        others, recordings = list(map(Ids, outputs)), {}
         for id_, channel in with_words.items():
             more = [found for output in others if (found := output.get(id_))]
             recordings[id_] = MixedRecording(reduce(DecodedChannel.joined, more, channel), [], [])
-        by_id = _Ids(recordings)
+        by_id = Ids(recordings)
         for span in spans:
             if recording := by_id.get(span.recording):
                 recording.spans.append(span)
@@ -183,14 +166,18 @@ class DatasetReader:
         return next(output for output in self.registry.outputs if output.kind == kind)
 
     def _language_output(
-        self, name: str, paths: Sequence[Path], best_paths: bool
+        self, name: str, paths: Sequence[Path], best_paths: bool, ids: Collection[str]
     ) -> dict[str, DecodedChannel]:
         if not holds_vectors(paths[0]):
-            return self._richest(Source("phones", paths, self.options.of_phones, name), best_paths)
+            return self._richest(
+                Source("phones", paths, self.options.of_phones, name), best_paths, ids
+            )
         vectors = parse_file(paths[0], read_vectors, self.options.charset)
         return {id_: as_embeddings(name, vector[None], id_) for id_, vector in vectors.items()}
 
-    def _richest(self, source: Source, best_paths: bool = False) -> dict[str, DecodedChannel]:
+    def _richest(
+        self, source: Source, best_paths: bool = False, ids: Collection[str] = ()
+    ) -> dict[str, DecodedChannel]:
         """Each recording's richest output among the paths; with `best_paths`, a 1-best if any."""
 
         def rank(channel: DecodedChannel) -> tuple[bool, bool]:
@@ -200,14 +187,35 @@ class DatasetReader:
         ingest, chosen = Ingest(self.registry, Needs((), 0.0)), dict[str, DecodedChannel]()
         for path in source.paths:
             seen = set()
-            for channel in FileSet(ingest, [source._replace(paths=[path])]).channels():
-                name = channel.origin.recording or path.name
+            for name, channel in _named(FileSet(ingest, [source._replace(paths=[path])]), ids):
                 if name in seen:
                     cause = f"{name} occurs twice. In a data folder, give each channel its own id"
                     raise InputError(cause, field=str(path))
                 seen.add(name)
                 chosen[name] = max(chosen.get(name, channel), channel, key=rank)
         return chosen
+
+
+def _named(output: FileSet, ids: Collection[str]) -> Iterator[tuple[str, DecodedChannel]]:
+    """Each channel of one path's output with its id. One with slashes may be a file's path."""
+    ((path,), options) = output.sources[0].paths, output.sources[0].options
+    if options.segments or not any("/" in id_ for id_ in ids):
+        yield from ((c.origin.recording or path.name, c) for c in output.channels())
+        return
+    known = Ids({id_: id_ for id_ in ids})
+    for file, data in files(path):
+        for recording, channels in output.decode(Item(file, data)).items():
+            by_path = known.of_file(file, recording) if recording == recording_id(file) else None
+            yield from ((by_path or recording, channel) for channel in channels)
+
+
+def _first_of_each_speaker(labels: Mapping[str, Label]) -> set[str]:
+    chosen, count = set(), Counter[str]()
+    for id_, label in labels.items():
+        count[speaker := label.speaker or id_] += 1
+        if count[speaker] <= _AUGMENTED_A_SPEAKER:
+            chosen.add(id_)
+    return chosen
 
 
 def _as_keys(word: Word) -> list[Word]:

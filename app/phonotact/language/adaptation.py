@@ -1,29 +1,54 @@
-"""The `labelled` expansion: running sums of the references' features, by language."""
+"""The means of the `labelled` expansion: running sums of the references' features, by language."""
 
-from collections import Counter
+import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from phonotact.arrays import FloatArray
+from phonotact.arrays import FloatArray, softmax
 from phonotact.language.discriminant import Discriminant, Means, Scorer
 from phonotact.language.inputs import CHUNK_S
-from phonotact.language.model import Analysis, LanguageIdModel, StreamScorers
+from phonotact.language.model import LOGITS, Analysis, LanguageIdModel, StreamScorers
 
-ENROL_S = 60.0
-"""The speech that a new language needs before it is scored."""
+MAX_WEIGHT = 6.0
+"""However long it is, a reference weighs at most this many chunks: 15 s of speech."""
 
 
 @dataclass
 class _Sum:
-    """One stream's references in one language. Sizes are in chunks."""
+    """One stream's references in one language, each weighted by its chunks up to `MAX_WEIGHT`."""
 
     features: FloatArray
+    n_references: float = 0
     size: float = 0.0
-    path_size: float = 0.0
+    """Their chunks, however they are weighted."""
+    weight: float = 0.0
+    path_weight: float = 0.0
+    squared_chunks: float = 0.0
     squared_speakers: float = 0.0
-    speakers: Counter[str] = field(default_factory=Counter)
-    n_references: int = 0
+    """The sums of each chunk's and each speaker's squared weight."""
+    speakers: dict[int, float] = field(default_factory=dict)
+    """Each named speaker's weight, by a hash of the name."""
+
+    def count(self, size: float, weight: float, speaker: str | None, is_path: bool) -> None:
+        """A negative `size` and `weight` take a reference out."""
+        self.n_references += (sign := 1 if size > 0 else -1)
+        self.size += size
+        self.weight += weight
+        self.path_weight += weight * is_path
+        self.squared_chunks += weight**2 / size if weight else 0.0
+        if speaker is None:
+            self.squared_speakers += sign * weight**2
+            return
+        before = self.speakers.pop(key := zlib.crc32(speaker.encode()), 0.0)
+        self.squared_speakers += (before + weight) ** 2 - before**2
+        if before + weight > 1e-6:
+            self.speakers[key] = before + weight
+
+
+_STORED = ("n_references", "size", "weight", "path_weight", "squared_chunks", "squared_speakers")
+_NO_SPEECH = 1e-9
 
 
 class Adaptation:
@@ -31,57 +56,89 @@ class Adaptation:
 
     def __init__(self, model: LanguageIdModel) -> None:
         self._model = model
-        self._sums: dict[str, dict[str, _Sum]] = {name: {} for name in model.streams}
+        self._sums: dict[str, dict[str, _Sum]] = {}
+        """By language and stream. A stream of logits sums their posteriors."""
 
-    def update(self, analysis: Analysis, language: str, speaker: str | None, sign: int) -> None:
-        """Add (`sign` 1) or remove (-1) a reference. With no `speaker`, it counts as a new one."""
-        size = analysis.speech.speech_s / CHUNK_S
+    def update(
+        self, analysis: Analysis, language: str, speaker: str | None, sign: int, *, counts: bool
+    ) -> None:
+        """Add (`sign` 1) or remove (-1) a reference. With no `speaker`, it is a new one's.
+
+        One that does not count makes its language known, and no more.
+        """
+        size = analysis.speech.speech_s / CHUNK_S if counts else _NO_SPEECH
+        weight = sign * min(size, MAX_WEIGHT) * counts
+        sums = self._sums.setdefault(language, {})
+
+        def total(stream: str, width: int, is_path: bool) -> FloatArray:
+            found = sums[stream] = sums.get(stream) or _Sum(np.zeros(width))
+            found.count(sign * size, weight, speaker, is_path)
+            if not found.n_references:
+                del sums[stream]
+            return found.features
+
         for name, rows in analysis.features.items():
-            sums = self._sums[name]
-            if language not in sums:
-                sums[language] = _Sum(np.zeros(len(self._model.streams[name].centre)))
-            total = sums[language]
-            np.add.at(total.features, rows.column, rows.value * (sign * analysis.chunks.size[0]))
-            total.size += sign * size
-            total.path_size += sign * size * analysis.is_path(name)
-            if speaker is None:
-                total.squared_speakers += sign * size**2
-            else:
-                before = total.speakers[speaker]
-                total.speakers[speaker] += sign * size  # type: ignore[assignment]
-                total.squared_speakers += total.speakers[speaker] ** 2 - before**2
-            total.n_references += sign
-            if not total.n_references:
-                del sums[language]
+            features = total(name, len(self._model.streams[name].centre), analysis.is_path(name))
+            each = np.float64(weight / analysis.chunks.n_chunks)
+            np.add.at(features, rows.column, rows.value * each)
+        for name, windows in analysis.speech.windows.items():
+            if windows.languages:
+                logits = np.average(windows.logits, axis=0, weights=windows.speech_s)
+                total(f"{name}/{LOGITS}", len(logits), False)[:] += weight * softmax(logits)
+        if not sums:
+            del self._sums[language]
 
-    def speech_s(self) -> dict[str, float]:
-        """The speech in each language's references."""
-        speech: dict[str, float] = {}
-        for sums in self._sums.values():
-            for language, total in sums.items():
-                speech[language] = max(speech.get(language, 0.0), total.size * CHUNK_S)
-        return speech
+    def sums_of(self, language: str) -> dict[str, FloatArray]:
+        """All that is kept of a language's references, as `restore` takes it."""
+        arrays = {}
+        for stream, total in self._sums.get(language, {}).items():
+            arrays[f"features:{stream}"] = total.features
+            arrays[f"totals:{stream}"] = np.array([getattr(total, name) for name in _STORED])
+            arrays[f"speakers:{stream}"] = np.array(list(total.speakers.items()), np.float64)
+        return arrays
+
+    def restore(self, language: str, arrays: Mapping[str, FloatArray]) -> None:
+        streams = [key.partition(":")[2] for key in arrays if key.startswith("features:")]
+        self._sums[language] = {
+            stream: _Sum(
+                arrays[f"features:{stream}"],
+                **dict(zip(_STORED, arrays[f"totals:{stream}"].tolist(), strict=True)),
+                speakers={int(key): value for key, value in arrays[f"speakers:{stream}"].tolist()},
+            )
+            for stream in streams
+        }
 
     def scorers(self) -> StreamScorers:
-        """The scorers adapted to the references: the model's languages, then the enrolled ones."""
-        if not any(self._sums.values()):
+        """The scorers adapted to the references: the model's languages, then the references'."""
+        if not self._sums:
             return self._model.scorers
-        enough = {language for language, speech_s in self.speech_s().items() if speech_s >= ENROL_S}
-        languages = (*self._model.languages, *sorted(enough - set(self._model.languages)))
-        streams = {
-            name: _adapt(stream, [self._sums[name].get(language) for language in languages])
-            for name, stream in self._model.streams.items()
-        }
-        return StreamScorers(languages, streams)
+        trained = self._model.languages
+        languages = (*trained, *sorted(self._sums.keys() - set(trained)))
+        by_language = [self._sums.get(language, {}) for language in languages]
+        streams, speech_s = {}, {}
+        for name, stream in self._model.streams.items():
+            sums = [found.get(name) for found in by_language]
+            streams[name] = _adapt(stream, [s if s and s.weight > 1e-6 else None for s in sums])
+            speech_s[name] = np.array([s.size * CHUNK_S if s else np.nan for s in sums])
+            speech_s[name][: len(trained)] = np.inf
+        posteriors: dict[str, dict[int, FloatArray]] = {}
+        for k, found in enumerate(by_language):
+            for name, total in found.items():
+                if name.endswith(LOGITS) and total.weight > 1e-6:
+                    posteriors.setdefault(name, {})[k] = total.features.clip(0) / total.weight
+        return StreamScorers(languages, streams, speech_s, posteriors)
 
 
 def _adapt(stream: Discriminant, sums: list[_Sum | None]) -> Scorer:
+    if len(sums) == len(stream.means.per_chunk) and not any(sums):
+        return stream.scorer
     vectors = np.zeros((len(sums), len(stream.centre)), np.float32)
-    per_chunk, per_speaker = np.full(len(sums), np.inf), np.zeros(len(sums))
+    per_chunk, per_speaker, weight, path_share = np.zeros((4, len(sums)))
     for k, total in enumerate(sums):
         if total is not None:
-            mean = (total.features - total.path_size * stream.path_drift) / total.size
+            weight[k], path_share[k] = total.weight, total.path_weight / total.weight
+            mean = total.features / total.weight - path_share[k] * stream.path_drift
             vectors[k] = mean - stream.centre
-            per_chunk[k], per_speaker[k] = 1 / total.size, total.squared_speakers / total.size**2
-    path_share = np.array([total.path_size / total.size if total else 0.0 for total in sums])
-    return stream.adapted(Means(vectors.T, per_chunk, per_speaker), path_share)
+            per_chunk[k] = total.squared_chunks / total.weight**2
+            per_speaker[k] = total.squared_speakers / total.weight**2
+    return stream.adapted(Means(vectors.T, per_chunk, per_speaker), weight, path_share)

@@ -25,12 +25,15 @@ class Reference:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """What a row of an index stands for: a chunk of a reference, or a cluster."""
+    """What a row of an index stands for: a reference, a chunk of one, or a cluster."""
 
     id: str
     language: str
     speaker: str | None = None
     size: int = 1
+    signature: bytes = b""
+    is_flagged: bool = False
+    """A user's reference has both. See `neighbours` and `screening`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +102,7 @@ class Corpus:
     clusters: dict[str, ReferenceIndex]
     """Both by pipeline."""
     labelled: ReferenceIndex
-    """The chunks that users added. The model's own references are already in its means."""
+    """A row for each reference of the users. The model's own are already in its means."""
     scorers: StreamScorers
     """Those of the `labelled` expansion."""
 

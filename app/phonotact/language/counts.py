@@ -8,6 +8,7 @@ Counts come in streams, which are modelled apart and fused. Each stream has seve
 | `NAME/durations` | Phones by length, and bigrams by the length of their second phone |
 | `aligned` | For each two recognizers, the phones that they give at once, and 80 ms apart |
 | `NAME/vectors` | Not counts, but the mean of an acoustic model's vectors |
+| `NAME/middle` | The same for the vectors of its middle layers |
 """
 
 from itertools import accumulate
@@ -19,7 +20,9 @@ from phonotact.arrays import FloatArray, IntArray, kernel
 from phonotact.decoded.phones import PhoneLattice
 from phonotact.language.inputs import LONGEST_PHONE_S, NUDGE_S, Chunks, LidInput
 
-ALIGNED, NGRAMS, DURATIONS, VECTORS = "aligned", "ngrams", "durations", "vectors"
+ALIGNED, NGRAMS, DURATIONS = "aligned", "ngrams", "durations"
+VECTORS, MIDDLE = "vectors", "middle"
+EMBEDDED = (VECTORS, MIDDLE)
 
 BLOCK_SHIFT = 30
 """A code is `block << BLOCK_SHIFT | item`, which leaves room for trigrams of 1,023 phones."""
@@ -47,9 +50,11 @@ def recognizer_of(stream: str) -> str:
 def count(speech: LidInput, chunks: Chunks, stream: str) -> Rows:
     """The stream's counts in each chunk. Columns are codes, and those that repeat add up."""
     inner_s = chunks.edges_s[1:-1]
-    if stream.endswith(VECTORS):
+    if stream.endswith(EMBEDDED):
         windows = speech.windows[recognizer_of(stream)]
-        means = windows.means(windows.vectors, chunks.edges_s / speech.stretch(windows))
+        vectors = windows.middle if stream.endswith(MIDDLE) else windows.vectors
+        assert vectors is not None
+        means = windows.means(vectors, chunks.edges_s / speech.stretch(windows))
         n, width = means.shape
         return Rows(
             np.arange(n + 1) * width, np.tile(np.arange(width), n), means.astype(np.float32).ravel()

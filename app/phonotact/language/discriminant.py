@@ -12,6 +12,7 @@ import numpy as np
 
 from phonotact.arrays import FloatArray
 from phonotact.language.features import Linear, Vocabulary
+from phonotact.language.sketch import Sketch
 from phonotact.lazy import lazy
 
 PRIOR_CHUNKS = 60.0
@@ -22,6 +23,9 @@ Best of 30 to 240 on speaker folds of train and dev, with VoxLingua107 as the ne
 
 PATH_WORTH = 0.35
 """The weight of a best-path reference, where a lattice weighs 1, in a stream of lattices."""
+
+_CHANNEL_SHIFT = 3.0
+"""How far a new channel may move a language's mean, in the variances among its speakers."""
 
 _UNSHIFTED = 0.5
 """Shrinks the estimated channel shift toward 0, as would this many languages with no shift."""
@@ -44,6 +48,8 @@ class Scorer(NamedTuple):
 
     lattice: Linear
     path: Linear
+    unit: FloatArray
+    """Shape (n_languages,). Typical speech of a language scores about half of this for it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,54 +83,83 @@ class Discriminant:
         """The expected squared error of each mean, whitened: shape (n_languages,)."""
         return self.chunk_variance * means.per_chunk + self.speaker_variance * means.per_speaker
 
+    def relative_distance(self, features: FloatArray, size: float) -> float:
+        """How far the mean of `size` chunks, (n_features,), is from the centre. Speech has 1."""
+        offset = features - self.centre
+        usual = self.chunk_variance / min(size, 4) + self.speaker_variance + self._signal
+        return float(offset @ self.whiten(offset[:, None])[:, 0]) / usual
+
+    @lazy
+    def _white_means(self) -> FloatArray:
+        return self.whiten(self.means.vectors)
+
     @lazy
     def _signal(self) -> float:
         """The typical squared distance from the centre to a language's true mean, whitened."""
-        energy = np.einsum("fl,fl->l", self.means.vectors, self.whiten(self.means.vectors))
+        energy = np.einsum("fl,fl->l", self.means.vectors, self._white_means)
         return max(
             float(np.mean(energy - self.noise(self.means))), 0.1 * float(energy.mean()), 1e-9
         )
 
     @lazy
     def scorer(self) -> Scorer:
-        return self._for_both(self._linear(self.means.vectors, self.noise(self.means)))
+        linear, unit = self._linear(self.means.vectors, self._white_means, self.noise(self.means))
+        return self._for_both(linear, unit)
 
-    def adapted(self, references: Means, path_share: FloatArray) -> Scorer:
+    @lazy
+    def sketch(self) -> Sketch:
+        # Embeddings vary mostly in a few directions, in which unrelated clips would look alike.
+        whiten = None if self.vocabulary.mean is None else self.whiten
+        return Sketch(self.centre, self.path_drift, self.means.vectors, whiten)
+
+    def adapted(self, references: Means, weight: FloatArray, path_share: FloatArray) -> Scorer:
         """The scorer once each language's mean has moved toward that of its references.
 
-        Columns past the model's own are new languages. `per_chunk` is infinite for a language
-        with no references. `path_share`, shape (n_languages,), is the share of each language's
-        reference speech that came as best paths.
+        Columns past the model's own are new languages. `weight` has the references' total in
+        chunks, and `path_share` the share of it that came as best paths: both (n_languages,).
         """
-        n_new = references.vectors.shape[1] - self.means.vectors.shape[1]
-        trained = np.pad(self.means.vectors, [(0, 0), (0, n_new)])
-        reference_noise = self.noise(references)
-        has_references = np.isfinite(references.per_chunk)
-        reference_noise[~has_references] = 0.0
+        n_new = len(weight) - len(self.means.per_chunk)
+        is_new, has_references = np.arange(len(weight)) >= len(weight) - n_new, weight > 0
+        trained, white = (
+            np.pad(means, [(0, 0), (0, n_new)]) for means in (self.means.vectors, self._white_means)
+        )
+        trained_noise = np.pad(self.noise(self.means), (0, n_new))
+        moved = np.asarray((references.vectors - trained) * has_references, np.float32)
+        white_moved = self.whiten(moved)
+
+        # References that lie further off than chance and a channel explain are not independent
+        # examples of the language. The excess counts as noise, so fifty copies weigh as one.
+        excess = np.einsum("fl,fl->l", moved, white_moved) - trained_noise
+        excess -= _CHANNEL_SHIFT * self.speaker_variance
+        reference_noise = np.maximum(self.noise(references), excess * ~is_new)
         worth = 1 - (1 - PATH_WORTH) * path_share * self.path_drift.any()
         prior_noise = worth * self.chunk_variance / PRIOR_CHUNKS
-        share = has_references * prior_noise / (prior_noise + reference_noise + 1e-12)
-        is_new = np.arange(len(share)) >= len(share) - n_new
+        share = prior_noise / (prior_noise + reference_noise + 1e-12)
+        share = np.minimum(share, weight / (weight + PRIOR_CHUNKS))
         witness, share = share * ~is_new, np.where(is_new, has_references, share)
-        moved = np.asarray(references.vectors - trained, np.float32)
-        noise = (1 - share) ** 2 * np.pad(self.noise(self.means), (0, n_new))
-        noise += share**2 * reference_noise
-        scorer = self._linear(trained + moved * share.astype(np.float32), noise)
+
+        noise = (1 - share) ** 2 * trained_noise + share**2 * reference_noise
+        step = share.astype(np.float32)
+        linear, unit = self._linear(trained + moved * step, white + white_moved * step, noise)
         # Where the references of the other languages all score high for a language, the channel
         # is the cause. Without this, references in a few languages pull every query toward those.
         witnesses = witness[:, None] * (1 - np.eye(len(share)))
-        shift = (witnesses * (moved.T @ scorer.weights)).sum(0) / (witnesses.sum(0) + _UNSHIFTED)
-        return self._for_both(Linear(scorer.weights, scorer.bias - shift))
+        shift = (witnesses * (moved.T @ linear.weights)).sum(0) / (witnesses.sum(0) + _UNSHIFTED)
+        return self._for_both(Linear(linear.weights, linear.bias - shift), unit)
 
-    def _for_both(self, linear: Linear) -> Scorer:
-        return Scorer(
-            linear, Linear(linear.weights, linear.bias - self.path_drift @ linear.weights)
-        )
+    def _for_both(self, linear: Linear, unit: FloatArray) -> Scorer:
+        for_paths = Linear(linear.weights, linear.bias - self.path_drift @ linear.weights)
+        return Scorer(linear, for_paths, unit)
 
-    def _linear(self, means: FloatArray, noise: FloatArray) -> Linear:
-        """The LDA scorer of `means` (n_features, n_languages), each shrunk by its `noise`."""
-        weights = self.whiten(means)
-        distance = np.maximum(np.einsum("fl,fl->l", means, weights) - noise, 0)
+    def _linear(
+        self, means: FloatArray, white_means: FloatArray, noise: FloatArray
+    ) -> tuple[Linear, FloatArray]:
+        """The LDA scorer of `means` (n_features, n_languages), each shrunk by its `noise`.
+
+        Its unit for a language lies between that language's distance and the typical one.
+        """
+        distance = np.maximum(np.einsum("fl,fl->l", means, white_means) - noise, 0)
         trust = self._signal / (self._signal + noise)
-        bias = -trust * (self.centre @ weights + distance / 2)
-        return Linear(weights * trust.astype(np.float32), bias)
+        bias = -trust * (self.centre @ white_means + distance / 2)
+        unit = np.sqrt(self._signal * np.maximum(trust * distance, 0.3 * self._signal))
+        return Linear(white_means * trust.astype(np.float32), bias), unit

@@ -2,22 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
-from phonotact.arrays import FloatArray, softmax
+from phonotact.arrays import FloatArray
 from phonotact.decoded.spans import LanguageSpan
-from phonotact.errors import InputError, quoted
-from phonotact.language import timeline
-from phonotact.language.calibration import Calibration, detection_llr
+from phonotact.errors import InputError
+from phonotact.language import neighbours, timeline
+from phonotact.language.choice import Choice
 from phonotact.language.corpus import Corpus, Entry, ReferenceIndex
 from phonotact.language.feedback import Expansion, FeedbackSettings, expand
-from phonotact.language.inputs import CHUNK_S, LidInput
-from phonotact.language.model import Analysis, LanguageIdModel, Pipeline, StreamScorers
-from phonotact.language.untrained import Untrained
+from phonotact.language.inputs import LidInput
+from phonotact.language.likelihoods import Languages
+from phonotact.language.model import Analysis, LanguageIdModel, Pipeline
 
 MIN_SPEECH_S = 0.5
+_SURELY_UNKNOWN = 0.75
+"""No language is named at this probability of an unknown one. Under it, the best is often right."""
+
 _SHOWN = 5
 """`labelled` uses all of the users' references, and shows this many of the nearest."""
 
@@ -47,6 +50,7 @@ class Answers:
     log_likelihood: FloatArray
     llr: FloatArray
     probability: FloatArray
+    """Where the speech may be in an unknown language, a row's sum falls short of 1 by that."""
     reasons: list[Reason | None]
     """Why no language is named, if none is."""
     speech_s: FloatArray
@@ -56,6 +60,8 @@ class Answers:
     spans: list[LanguageSpan] | None
     """The timeline, which only a single utterance has."""
     notes: list[str]
+    mixture: list[LanguageSpan] | None = None
+    """The timeline, whether asked for or not, if a second language has a real share of it."""
 
     @property
     def named(self) -> list[str | None]:
@@ -69,32 +75,44 @@ def identify(
     """Name the language of each utterance in `speech`, with feedback from the references."""
     analysis, notes = Analysis(model, speech), list[str]()
     pipeline, asked = _method(model, analysis, options, notes)
-    expansion, outputs, feedback = _expanded(analysis, corpus, pipeline, asked, options, notes)
-    scorers = corpus.scorers if expansion == "labelled" else model.scorers
-    calibrations = analysis.backend.calibrations[pipeline]
-    calibration = calibrations["none" if expansion == "labelled" else expansion]
+    expansion, outputs, nearest, cosines = _expanded(
+        analysis, corpus, pipeline, asked, options, notes
+    )
+    is_labelled = expansion == "labelled"
+    languages = Languages(analysis, corpus.scorers if is_labelled else model.scorers)
+    choice = Choice.of(languages.names, options.candidates, options.priors)
+    calibration = analysis.backend.calibrations[pipeline]["none" if is_labelled else expansion]
     published = model.published if pipeline == "published" else None
     scores = published.scores(outputs) if published else outputs
+    found = languages.likelihoods(analysis, analysis.chunks, scores, calibration)
 
-    choice, chunks = _Choice.of(speech, scorers.languages, options), analysis.chunks
-    every = choice.likelihoods(calibration, scores, speech.each_s, chunks.edges_s[chunks.first])
-    chosen = every[:, choice.columns]
-    # A caller who lists the candidates has ruled out everything else.
-    is_open = options.candidates is None and choice.untrained is None
-    is_unknown = (calibration.per_chunk(scores).max(axis=1) < calibration.unknown_below) & is_open
-    llr = detection_llr(chosen) if chosen.shape[1] > 1 else detection_llr(every)[:, choice.columns]
+    likeness = np.zeros_like(found.known)
+    if is_labelled and nearest.size:
+        likeness = neighbours.likeness(analysis, nearest, languages.names)
+        found = neighbours.lifted(found, likeness)
+        nearest, cosines = nearest[:, :_SHOWN], cosines[:, :_SHOWN]
+
+    spans = _timeline(analysis, languages, choice, likeness, is_asked=options.timeline)
+    # Phones place a change of language too poorly to overrule the whole.
+    mixture = spans if spans and speech.windows and timeline.is_mixed(spans.spans) else None
+    found, probability = mixture.overall() if mixture else (found, choice.probability(found))
+    is_unknown = choice.is_open & (
+        found.fits_none | (1 - probability.sum(axis=1) > _SURELY_UNKNOWN)
+    )
+    pairs = zip(nearest.tolist(), cosines.clip(-1, 1).tolist(), strict=True)
     return Answers(
         languages=choice.languages,
-        log_likelihood=chosen,
-        llr=llr,
-        probability=softmax(chosen + choice.log_prior),
+        log_likelihood=found.known[:, choice.columns],
+        llr=choice.llr(found),
+        probability=probability,
         reasons=list(map(_reason, speech.each_s.tolist(), is_unknown.tolist())),
         speech_s=speech.each_s,
-        feedback=feedback,
+        feedback=[list(zip(*pair, strict=True)) for pair in pairs],
         pipeline=pipeline,
         expansion=expansion,
-        spans=_spans(model, scorers, speech, choice) if options.timeline else None,
+        spans=(spans.spans if spans else []) if options.timeline else None,
         notes=notes,
+        mixture=mixture.spans if mixture else None,
     )
 
 
@@ -105,8 +123,11 @@ def _expanded(
     expansion: Expansion,
     options: LidOptions,
     notes: list[str],
-) -> tuple[Expansion, FloatArray, list[list[tuple[Entry, float]]]]:
-    """The expansion that could be applied, the output vectors after it, and the feedback."""
+) -> tuple[Expansion, FloatArray, np.ndarray, FloatArray]:
+    """The expansion that could be applied, and each utterance's output vector after it.
+
+    Then the `Entry` of the nearest references and their cosines, both (n_utterances, n).
+    """
     outputs = analysis.chunks.means(analysis.outputs(pipeline))
     index = _reference_index(corpus, pipeline, expansion)
     # `labelled` learns from all of the users' references, whoever spoke them.
@@ -118,15 +139,14 @@ def _expanded(
                 f"There are no references for `{expansion}` to use, so it was not applied."
             )
             expansion = "none"
-        return expansion, outputs, [[]] * len(outputs)
+        return expansion, outputs, outputs[:, :0], outputs[:, :0]
     if expansion == "labelled":
-        rows, cosines = index.vector_index.nearest(outputs, _SHOWN)
+        rows, cosines = index.vector_index.nearest(outputs, neighbours.N_CANDIDATES)
         outputs = analysis.chunks.means(analysis.outputs(pipeline, corpus.scorers))
     else:
         settings = _settings(analysis.model.feedback[pipeline], options, notes)
         outputs, rows, cosines = expand(outputs, index.vector_index, expansion, settings, allowed)
-    found = zip(index.entries[rows].tolist(), cosines.clip(-1, 1).tolist(), strict=True)
-    return expansion, outputs, [list(zip(*pairs, strict=True)) for pairs in found]
+    return expansion, outputs, index.entries[rows], cosines
 
 
 def _method(
@@ -171,73 +191,21 @@ def _reason(speech_s: float, is_unknown: bool) -> Reason | None:
     return "unknown_language" if is_unknown else None
 
 
-class _Choice(NamedTuple):
-    """The languages to choose among, where they are in the scores, and their priors."""
-
-    languages: list[str]
-    columns: list[int]
-    log_prior: FloatArray
-    untrained: Untrained | None
-
-    @classmethod
-    def of(cls, speech: LidInput, trained: tuple[str, ...], options: LidOptions) -> "_Choice":
-        untrained = Untrained.of(speech, trained)
-        known = trained + (untrained.languages if untrained else ())
-        for name, given in [("candidates", options.candidates), ("priors", options.priors)]:
-            if unknown := [language for language in given or () if language not in known]:
-                cause = f"{quoted(unknown[0])} is not one of the languages: {', '.join(known)}"
-                raise InputError(cause, field=name)
-        columns = [k for k, name in enumerate(known) if name in (options.candidates or known)]
-        languages = [known[k] for k in columns]
-        return cls(languages, columns, _log_prior(languages, options.priors), untrained)
-
-    def likelihoods(
-        self,
-        calibration: Calibration,
-        scores: FloatArray,
-        speech_s: FloatArray,
-        edges_s: FloatArray,
-    ) -> FloatArray:
-        """Log likelihoods (n, n_known_languages) of the n segments between `edges_s` (n + 1,)."""
-        trained = calibration(scores, speech_s / CHUNK_S)
-        return self.untrained.extend(trained, edges_s) if self.untrained else trained
-
-
-def _log_prior(languages: list[str], given: Mapping[str, float] | None) -> FloatArray:
-    if not given:
-        return np.zeros(len(languages))
-    priors = {name: p for name, p in given.items() if name in languages}
-    n_unlisted, rest = len(languages) - len(priors), 1 - sum(priors.values())
-    if n_unlisted and rest < -1e-6:
-        cause = "they sum to over 1, which leaves nothing for the languages that are not listed"
-        raise InputError(cause, field="priors")
-    prior = np.array([priors.get(name, rest / max(n_unlisted, 1)) for name in languages])
-    if not (prior > 0).any():
-        raise InputError("every candidate has a prior of 0", field="priors")
-    return np.asarray(np.log(np.maximum(prior, 1e-300)))
-
-
-def _spans(
-    model: LanguageIdModel, scorers: StreamScorers, speech: LidInput, choice: _Choice
-) -> list[LanguageSpan]:
-    if not speech.timed:
+def _timeline(
+    analysis: Analysis,
+    languages: Languages,
+    choice: Choice,
+    likeness: FloatArray,
+    *,
+    is_asked: bool,
+) -> timeline.Timeline | None:
+    """Unasked, it is worked out only where it costs little: for audio of several windows."""
+    speech = analysis.speech
+    if is_asked and not speech.timed:
         raise InputError("a timeline needs output with times, such as a CTM", field="timeline")
-    if speech.speech_s < MIN_SPEECH_S:
-        return []
-    steps = Analysis(model, speech, timeline.STEP_S)
-    outputs, (edges_s, size, _) = steps.outputs("discriminant", scorers), steps.chunks
-    calibration = steps.backend.calibrations["discriminant"]["none"]
-
-    # A prior counts once. Only a prior of 0 counts at every step.
-    by_step = choice.likelihoods(calibration, outputs, size * CHUNK_S, edges_s)[:, choice.columns]
-    by_step[0] += choice.log_prior
-    by_step[:, choice.log_prior < -600] = -1e9
-    edges, column = timeline.runs(by_step)
-
-    means = steps.chunks._replace(first=edges).means(outputs)
-    speech_s, edges_s = np.diff(edges) * size[0] * CHUNK_S, edges_s[edges]
-    by_run = choice.likelihoods(calibration, means, speech_s, edges_s)[:, choice.columns]
-    probability = softmax(by_run + choice.log_prior)[np.arange(len(column)), column]
-    times = edges_s[:-1].tolist(), edges_s[1:].tolist(), speech_s.tolist()
-    languages = [choice.languages[k] for k in column]
-    return list(map(LanguageSpan, *times, languages, probability.tolist()))
+    has_windows = speech.timed and any(len(w.start_s) > 1 for w in speech.windows.values())
+    if speech.speech_s < MIN_SPEECH_S or not (is_asked or has_windows):
+        return None
+    return timeline.Timeline.of(
+        Analysis(analysis.model, speech, timeline.STEP_S), languages, choice, likeness
+    )

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from phonotact.arrays import FloatArray
+from phonotact.arrays import BoolArray, FloatArray
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.errors import InputError
 from phonotact.language.calibration import Calibration
-from phonotact.language.counts import Rows, count, recognizer_of
+from phonotact.language.counts import EMBEDDED, MIDDLE, Rows, count, recognizer_of
 from phonotact.language.discriminant import Discriminant, Scorer
 from phonotact.language.feedback import Expansion, FeedbackSettings
 from phonotact.language.inputs import CHUNK_S, Chunks, Form, LidInput
@@ -24,6 +24,13 @@ PIPELINES: tuple[Pipeline, ...] = ("discriminant", "published")
 
 LOGITS = "logits"
 
+ENROL_S, ENROL_EMBEDDED_S = 60.0, 20.0
+"""The speech that a new language needs before its mean is used: as phones, and as embeddings."""
+
+
+def enrolment_s(stream: str) -> float:
+    return ENROL_EMBEDDED_S if stream.endswith(EMBEDDED) else ENROL_S
+
 
 def backend_key(recognizers: Iterable[str], form: Form) -> str:
     return f"{','.join(recognizers)}:{form}"
@@ -34,6 +41,20 @@ class StreamScorers(NamedTuple):
 
     languages: tuple[str, ...]
     streams: dict[str, Scorer]
+    speech_s: dict[str, FloatArray]
+    """By stream, the speech behind each mean: inf if it was trained, NaN if it has no reference."""
+    posteriors: dict[str, dict[int, FloatArray]]
+    """By stream of logits and by column: the mean of its posteriors for the references."""
+
+    def is_ready(self, stream: str) -> BoolArray:
+        """Which languages the stream can score, shape (n_languages,)."""
+        return self.speech_s[stream] >= enrolment_s(stream)
+
+    @property
+    def ready_languages(self) -> list[str]:
+        """Those that any stream can score."""
+        is_ready = np.any(list(map(self.is_ready, self.streams)), axis=0)
+        return [self.languages[k] for k in np.flatnonzero(is_ready)]
 
 
 @dataclass(frozen=True)
@@ -63,9 +84,9 @@ class LanguageIdModel:
 
     @lazy
     def scorers(self) -> StreamScorers:
-        return StreamScorers(
-            self.languages, {name: stream.scorer for name, stream in self.streams.items()}
-        )
+        streams = {name: stream.scorer for name, stream in self.streams.items()}
+        speech_s = dict.fromkeys(streams, np.full(len(self.languages), np.inf))
+        return StreamScorers(self.languages, streams, speech_s, {})
 
     def prepare(self, phones: Mapping[str, Lattice], vectors: Mapping[str, Embeddings]) -> LidInput:
         return self.recognizers.prepare(phones, vectors).best_paths(but=self.lattice_recognizers)
@@ -92,7 +113,10 @@ class Analysis:
         self.speech = speech
         self.chunks = speech.cut(chunk_s)
         self.backend = model.backend(speech)
-        streams = [name for name in self.backend.fusion if name in model.streams]
+        # References of the first release lack the middle layers, and their audio is gone.
+        lacking = {f"{name}/{MIDDLE}" for name, w in speech.windows.items() if w.middle is None}
+        self._fusion = {s: weight for s, weight in self.backend.fusion.items() if s not in lacking}
+        streams = [name for name in self._fusion if name in model.streams]
         self.counts = {name: count(speech, self.chunks, name) for name in streams}
 
     @lazy
@@ -112,14 +136,12 @@ class Analysis:
         """
         if pipeline == "published" and self.model.published:
             return self.model.published.outputs(self.counts)
-        languages, streams = scorers or self.model.scorers
+        languages, streams, *_ = scorers or self.model.scorers
         scores = {
             name: (streams[name].path if self.is_path(name) else streams[name].lattice)(rows)
             for name, rows in self.features.items()
         }
-        return fuse(
-            scores | acoustic_logits(self.speech, self.chunks, languages), self.backend.fusion
-        )
+        return fuse(scores | acoustic_logits(self.speech, self.chunks, languages), self._fusion)
 
 
 def acoustic_logits(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.phones import PhoneLattice
 from phonotact.errors import InputError, blame
-from phonotact.language.counts import ALIGNED, DURATIONS, NGRAMS, VECTORS
+from phonotact.language.counts import ALIGNED, DURATIONS, MIDDLE, NGRAMS, VECTORS
 from phonotact.language.inputs import Form, LidInput
 from phonotact.lattice import Lattice
 from phonotact.lattice.phones import PhoneSet
@@ -17,6 +17,8 @@ class RecognizerSet:
     phones: dict[str, PhoneSet]
     vectors: dict[str, int] = field(default_factory=dict)
     """The length of each acoustic model's vectors."""
+    middle: dict[str, int] = field(default_factory=dict)
+    """The same for the vectors of their middle layers, where the model uses those."""
 
     @property
     def names(self) -> list[str]:
@@ -29,7 +31,8 @@ class RecognizerSet:
         if form != "string":
             names += [f"{name}/{DURATIONS}" for name in phones]
             names += [ALIGNED] * (len(phones) == len(self.phones) > 1)
-        return names + [f"{name}/{VECTORS}" for name in self.vectors if name in given]
+        names += [f"{name}/{VECTORS}" for name in self.vectors if name in given]
+        return names + [f"{name}/{MIDDLE}" for name in self.middle if name in given]
 
     def prepare(self, phones: Mapping[str, Lattice], vectors: Mapping[str, Embeddings]) -> LidInput:
         """In the model's order. Other recognizers' output is left out."""

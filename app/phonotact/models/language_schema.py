@@ -51,7 +51,12 @@ _FEEDBACK = Record(
 LANGUAGE_MODEL = Record(
     LanguageIdModel,
     languages=NAMES,
-    recognizers=Record(RecognizerSet, phones=DictOf(PHONE_SET), vectors=DictOf(VALUE)),
+    recognizers=Record(
+        RecognizerSet,
+        phones=DictOf(PHONE_SET),
+        vectors=DictOf(VALUE),
+        middle=Field("middle", DictOf(VALUE), is_optional=True),
+    ),
     lattice_recognizers=NAMES,
     streams=DictOf(_DISCRIMINANT),
     published=_PUBLISHED,

@@ -1,5 +1,6 @@
 """The answer to "which language was spoken?" as callers get it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -14,7 +15,11 @@ from phonotact.language.identify import MIN_SPEECH_S, Answers, Reason
 from phonotact.language.model import LanguageIdModel, Pipeline
 from phonotact.models.folder import ModelPart
 
-_UNTRAINED = "The model was not trained or measured on `{}`: this is Whisper's own answer."
+_UNTRAINED = "The model has not learned `{}` from examples, so this answer is less sure."
+_MIXED = (
+    "More than one language is spoken. `shares` has each one's part of the speech, and `language` "
+    "is the likeliest at any one moment."
+)
 _EXPLANATIONS: dict[Reason, str] = {
     "no_speech": "There is no speech in this output.",
     "too_little_speech": f"There is too little speech: it takes at least {MIN_SPEECH_S} s.",
@@ -56,7 +61,7 @@ class LanguageResult:
     reason: Reason | Literal["several_parts"] | None
     """Why `language` is null."""
     scores: list[Score]
-    """Every candidate, best first."""
+    """Every candidate, best first. What their sum lacks of 1 goes to an unknown language."""
     speech: float
     """Seconds of speech, without pauses and noise."""
     pipeline: Pipeline
@@ -68,17 +73,20 @@ class LanguageResult:
     channel: str | None = None
     timeline: list[TimelineSpan] | None = None
     shares: dict[str, float] | None = None
-    """With `timeline`: each language's share of the speech."""
+    """Each language's share of the speech: with `timeline`, or when the audio mixes languages."""
     parts: "list[LanguageResult] | None" = None
     """A result for each recording and channel, when there are several."""
 
 
 def combined(results: list[LanguageResult]) -> LanguageResult:
-    """One answer for the channels of one query."""
+    """One answer for the channels of one query.
+
+    It has a language if they are of one recording, and all of them that hold speech agree.
+    """
     if len(results) == 1:
         return results[0]
     first = results[0]
-    return replace(
+    whole = replace(
         first,
         language=None,
         reason="several_parts",
@@ -98,6 +106,39 @@ def combined(results: list[LanguageResult]) -> LanguageResult:
         shares=None,
         parts=results,
     )
+    if any(result.recording != first.recording for result in results):
+        return whole
+    spoken = [r for r in results if r.reason not in ("no_speech", "too_little_speech")]
+    if not spoken:
+        return replace(whole, reason=max(results, key=lambda result: result.speech).reason)
+    answers = {result.language for result in spoken}
+    if len(answers - {None}) > 1 or any(result.shares for result in spoken):
+        whole.shares = _joint_shares(spoken)
+    if len(answers) == 1:
+        whole.language, whole.reason = spoken[0].language, spoken[0].reason
+        whole.recording, whole.scores = first.recording, _mean_scores(spoken)
+    return whole
+
+
+def _joint_shares(results: Sequence[LanguageResult]) -> dict[str, float]:
+    speech_s: dict[str, float] = defaultdict(float)
+    for result in results:
+        own = result.shares or ({result.language: 1.0} if result.language else {})
+        for language, share in own.items():
+            speech_s[language] += share * result.speech
+    ranked = sorted(speech_s, key=speech_s.__getitem__, reverse=True)
+    return {language: speech_s[language] / sum(speech_s.values()) for language in ranked}
+
+
+def _mean_scores(results: Sequence[LanguageResult]) -> list[Score]:
+    """Weighted by speech, best first."""
+    total_s, means = sum(result.speech for result in results), dict[str, Score]()
+    for result in results:
+        for score in result.scores:
+            mean = means.setdefault(score.language, Score(score.language, 0.0, 0.0))
+            mean.llr += score.llr * result.speech / total_s
+            mean.probability += score.probability * result.speech / total_s
+    return sorted(means.values(), key=lambda score: (-score.probability, -score.llr))
 
 
 def results_of(
@@ -116,12 +157,18 @@ def results_of(
     )
     scores = batched(map(Score, *(column.ravel().tolist() for column in ranked)), order.shape[1])
     spans, speech_s = answers.spans, answers.speech_s.round(2).tolist()
+    shared = answers.mixture or spans
+    learned = part.model.languages
+    if answers.expansion == "labelled":
+        learned = tuple(corpus.scorers.ready_languages)
     for k, (language, reason) in enumerate(zip(answers.named, answers.reasons, strict=True)):
         result_notes = [*notes, *answers.notes]
         if reason:
             result_notes.append(_EXPLANATIONS[reason])
-        elif language not in corpus.scorers.languages:
+        elif language not in learned:
             result_notes.append(_UNTRAINED.format(language))
+        if answers.mixture:
+            result_notes.append(_MIXED)
         recording, channel = names[k]
         yield LanguageResult(
             language=language,
@@ -138,7 +185,7 @@ def results_of(
             recording=recording,
             channel=channel,
             timeline=None if spans is None else [_span(span) for span in spans],
-            shares=None if spans is None else shares_of(spans),
+            shares=None if shared is None else shares_of(shared),
         )
 
 

@@ -53,7 +53,7 @@ def describe(models: Models, corpus: Corpus, registry: Registry) -> ModelInfo:
         part.id,
         part.manifest["about"],
         list(model.languages),
-        list(corpus.scorers.languages[len(model.languages) :]),
+        corpus.scorers.ready_languages[len(model.languages) :],
         part.manifest["recognizers"],
         model.pipeline,
         model.expansion,

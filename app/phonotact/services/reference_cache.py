@@ -7,23 +7,34 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
+
+from sqlalchemy import Connection
 
 from phonotact.arrays import FloatArray
 from phonotact.errors import InputError, StoreError
 from phonotact.formats.packed import unpack
 from phonotact.language.adaptation import Adaptation
 from phonotact.language.corpus import Corpus, Entry, Reference, ReferenceIndex
+from phonotact.language.derived import VERSION, Derived
 from phonotact.language.feedback import Clusters, cluster
 from phonotact.language.model import PIPELINES, Analysis, LanguageIdModel
+from phonotact.language.screening import Flag
 from phonotact.models.folder import ModelPart
+from phonotact.store import derived as derived_store
 from phonotact.store import references as store
 from phonotact.store.database import Database
 
 _log = logging.getLogger(__name__)
 _PATIENCE_S = 1.0
+
+_ClusterKey = tuple[str, str, int]
+"""The pipeline, the language, and the digest of its references."""
+
+_NewRows = dict[str, list[tuple[int, Entry, FloatArray]]]
+"""By index, as `ReferenceIndex.changed` takes them."""
 
 
 class CachedReference(NamedTuple):
@@ -33,11 +44,37 @@ class CachedReference(NamedTuple):
     n_chunks: int
     """0 if this model cannot use it."""
     speech_s: float
+    flag: Flag | None
+
+
+@dataclass
+class _Update:
+    """The way to a later revision, with all that the database has already derived for it."""
+
+    revision: int
+    removed: list[CachedReference]
+    added: list[tuple[Reference, int, int]]
+    """Each with its revision and its digest."""
+    user_members: dict[str, int]
+    """The new digest of the users' references, for each language in which they changed."""
+    vectors: dict[tuple[str, int], Derived]
+    sums: dict[str, dict[str, FloatArray]]
+    clusters: dict[_ClusterKey, Clusters]
+
+
+@dataclass
+class _Unsaved:
+    """What was derived here, for the database to keep."""
+
+    vectors: list[tuple[str, int, Derived]] = field(default_factory=list)
+    summed_languages: list[str] = field(default_factory=list)
+    clusters: dict[_ClusterKey, Clusters | None] = field(default_factory=dict)
 
 
 class ReferenceCache:
     def __init__(self, part: ModelPart[LanguageIdModel], database: Database) -> None:
         self._part, self._model, self._database = part, part.model, database
+        self._fingerprint = f"{part.id}.{VERSION}"
         self._lock = threading.Lock()
         self._serials = count()
         self._revision = -1
@@ -45,6 +82,7 @@ class ReferenceCache:
         self._sorted_ids: dict[str | None, list[str]] = defaultdict(list)
         self._adaptation = Adaptation(self._model)
         self._members: Counter[str] = Counter()
+        self._user_members: Counter[str] = Counter()
         self._clusters: dict[str, dict[str, Clusters]] = {pipeline: {} for pipeline in PIPELINES}
         self._corpus = Corpus.empty(self._model)
         with database.read() as connection:
@@ -70,10 +108,8 @@ class ReferenceCache:
                 revision = store.revision(connection)
                 if revision <= self._revision:
                     return
-                changes = list(store.changes(connection, self._part.id, self._revision))
-                stored = store.load_clusters(connection, self._part.id)
-            self._apply(changes, stored)
-            self._revision = revision
+                update = self._read(connection, revision)
+            self._apply(update)
         finally:
             self._lock.release()
 
@@ -96,66 +132,128 @@ class ReferenceCache:
         with self._lock:
             return [self._held.get(id_) for id_ in ids]
 
-    def user_speech_s(self) -> dict[str, float]:
-        """The speech in users' references, by language."""
+    def without_speaker(self, speaker: str) -> Corpus:
+        """The corpus as `labelled` would have it if users had added no reference by the speaker."""
         self.refresh()
         with self._lock:
-            return self._adaptation.speech_s()
+            labelled = self._corpus.labelled
+            own = [self._held[entry.id] for entry in labelled.entries[~labelled.not_of(speaker)]]
+            if not own:
+                return self._corpus
+            for held in own:
+                self._sum(held, -1)
+            scorers = self._adaptation.scorers()
+            for held in own:
+                self._sum(held, 1)
+            labelled = labelled.changed([held.serial for held in own], [])
+            return replace(self._corpus, labelled=labelled, scorers=scorers)
 
     def rebuild_clusters(self) -> None:
         self.refresh()
         with self._lock:
-            indexes = self._recluster(self._corpus.chunks, set(self._members), {})
+            unsaved = _Unsaved()
+            indexes = self._recluster(self._corpus.chunks, set(self._members), {}, unsaved)
             self._corpus = replace(self._corpus, clusters=indexes)
+            self._save(unsaved)
 
-    def _apply(
-        self, changes: list[store.Change], stored: dict[tuple[str, str, int], Clusters]
-    ) -> None:
-        self._sorted_ids.clear()
-        removed: list[CachedReference] = []
-        for change in changes:
+    def _read(self, connection: Connection, revision: int) -> _Update:
+        """This changes nothing here, so a database that fails meanwhile does no harm."""
+        removed, added, members = [], [], dict[str, int]()
+
+        def note(reference: Reference, digest: int) -> None:
+            if not reference.is_bundled:
+                before = members.get(reference.language, self._user_members[reference.language])
+                members[reference.language] = before + digest
+
+        for change in store.changes(connection, self._part.id, self._revision):
             held = self._held.get(change.id)
             if held and held.reference.is_bundled == change.is_bundled:
-                removed.append(self._held.pop(change.id))
-                self._members[held.reference.language] -= held.digest
-                if not change.is_bundled and (analysis := self._analyse(held.reference)):
-                    self._adaptation.update(
-                        analysis, held.reference.language, held.reference.speaker, -1
-                    )
-
-        added: dict[str, list[tuple[int, Entry, FloatArray]]] = defaultdict(list)
-        new = [change.reference for change in changes if change.reference]
-        for reference in new:
-            self._add(reference, added)
-
-        old, serials = self._corpus, [held.serial for held in removed]
-        chunks = {name: index.changed(serials, added[name]) for name, index in old.chunks.items()}
-        touched = [*new, *(held.reference for held in removed)]
-        relearn = not all(reference.is_bundled for reference in touched)
-        self._corpus = Corpus(
-            chunks,
-            self._recluster(chunks, {reference.language for reference in touched}, stored),
-            old.labelled.changed(serials, added["labelled"]),
-            self._adaptation.scorers() if relearn else old.scorers,
+                removed.append(held)
+                note(held.reference, -held.digest)
+            if reference := change.reference:
+                labels = f"{reference.id}\0{reference.speaker}".encode()
+                digest = zlib.crc32(reference.packed, zlib.crc32(labels))
+                added.append((reference, change.revision, digest))
+                note(reference, digest)
+        sums = {
+            language: derived_store.load_sums(connection, self._fingerprint, language, digest)
+            for language, digest in members.items()
+        }
+        return _Update(
+            revision=revision,
+            removed=removed,
+            added=added,
+            user_members=members,
+            vectors=derived_store.load_vectors(connection, self._fingerprint, self._revision),
+            sums={language: found for language, found in sums.items() if found},
+            clusters=derived_store.load_clusters(connection, self._part.id),
         )
 
-    def _add(
-        self, reference: Reference, added: dict[str, list[tuple[int, Entry, FloatArray]]]
-    ) -> None:
-        analysis, serial = self._analyse(reference), next(self._serials)
-        size = (analysis.chunks.n_chunks, analysis.speech.speech_s) if analysis else (0, 0.0)
-        digest = zlib.crc32(reference.packed, zlib.crc32(reference.id.encode()))
-        self._held[reference.id] = CachedReference(reference, serial, digest, *size)
+    def _apply(self, update: _Update) -> None:
+        self._sorted_ids.clear()
+        to_sum, touched = update.user_members.keys() - update.sums.keys(), set[str]()
+        unsaved = _Unsaved(summed_languages=sorted(to_sum))
+        for held in update.removed:
+            del self._held[held.reference.id]
+            touched.add(language := held.reference.language)
+            self._members[language] -= held.digest
+            if language in to_sum:
+                self._sum(held, -1)
+
+        rows: _NewRows = defaultdict(list)
+        for reference, revision, digest in update.added:
+            touched.add(language := reference.language)
+            analysis, derived = None, update.vectors.get((reference.id, revision))
+            if derived is None:
+                analysis = self._analyse(reference)
+                derived = Derived.of(analysis, language, is_bundled=reference.is_bundled)
+                unsaved.vectors.append((reference.id, revision, derived))
+            held = self._hold(reference, digest, derived, rows)
+            if language in to_sum:
+                self._sum(held, 1, analysis)
+        for language, sums in update.sums.items():
+            self._adaptation.restore(language, sums)
+        for language, digest in update.user_members.items():
+            self._user_members[language] = digest
+
+        old, serials = self._corpus, [held.serial for held in update.removed]
+        chunks = {name: index.changed(serials, rows[name]) for name, index in old.chunks.items()}
+        self._corpus = Corpus(
+            chunks,
+            self._recluster(chunks, touched, update.clusters, unsaved),
+            old.labelled.changed(serials, rows["labelled"]),
+            self._adaptation.scorers() if update.user_members else old.scorers,
+        )
+        self._revision = update.revision
+        self._save(unsaved)
+
+    def _hold(
+        self, reference: Reference, digest: int, derived: Derived, rows: _NewRows
+    ) -> CachedReference:
+        """Keep a reference, and add its rows for the indexes."""
+        serial, outputs, flag = next(self._serials), derived.outputs, derived.flag
+        held = CachedReference(reference, serial, digest, len(outputs), derived.speech_s, flag)
+        self._held[reference.id] = held
         self._members[reference.language] += digest
-        if analysis is None:
-            return
-        entry = Entry(reference.id, reference.language, reference.speaker)
-        for pipeline in PIPELINES:
-            if pipeline in analysis.backend.calibrations:
-                added[pipeline].append((serial, entry, analysis.outputs(pipeline)))
-        if not reference.is_bundled:
-            added["labelled"].append(added["discriminant"][-1])
-            self._adaptation.update(analysis, reference.language, reference.speaker, 1)
+        if len(outputs):
+            labels = reference.id, reference.language, reference.speaker
+            entry = Entry(*labels, signature=derived.signature, is_flagged=flag is not None)
+            width = len(self._model.languages)
+            rows["discriminant"].append((serial, entry, scores := outputs[:, :width]))
+            if outputs.shape[1] > width:
+                rows["published"].append((serial, entry, outputs[:, width:]))
+            if not reference.is_bundled:  # only the direction counts, so a sum will do for a mean
+                whole = scores if len(scores) == 1 else scores.sum(axis=0, keepdims=True)
+                rows["labelled"].append((serial, entry, whole))
+        return held
+
+    def _sum(self, held: CachedReference, sign: int, analysis: Analysis | None = None) -> None:
+        """Add a user's reference to its language's sums, or with `sign` -1 take it out."""
+        reference = held.reference
+        if not reference.is_bundled and (analysis := analysis or self._analyse(reference)):
+            self._adaptation.update(
+                analysis, reference.language, reference.speaker, sign, counts=held.flag is None
+            )
 
     def _analyse(self, reference: Reference) -> Analysis | None:
         """None for a reference that was added for another model's recognizers."""
@@ -169,24 +267,35 @@ class ReferenceCache:
         self,
         chunks: dict[str, ReferenceIndex],
         languages: set[str],
-        stored: dict[tuple[str, str, int], Clusters],
+        stored: dict[_ClusterKey, Clusters],
+        unsaved: _Unsaved,
     ) -> dict[str, ReferenceIndex]:
         """Each language's clusters: the database's if they are current, or else new ones."""
-        fitted = []
         for pipeline, index in chunks.items():
-            for language in languages:
+            for language in sorted(languages):
                 key = pipeline, language, self._members[language]
                 if (found := stored.get(key)) is None:
                     outputs = index.of_language(language)
-                    fitted.append((key, found := cluster(outputs) if len(outputs) else None))
+                    found = unsaved.clusters[key] = cluster(outputs) if len(outputs) else None
                 self._clusters[pipeline].pop(language, None)
                 if found is not None:
                     self._clusters[pipeline][language] = found
-        try:
-            if fitted:
-                with self._database.write() as connection:
-                    for key, found in sorted(fitted, key=lambda item: item[0]):
-                        store.save_clusters(connection, self._part.id, *key, found)
-        except StoreError as error:  # they are derived, so the next start fits them again
-            _log.warning("Clusters were not stored: %s", error)
         return {name: ReferenceIndex.of_clusters(found) for name, found in self._clusters.items()}
+
+    def _save(self, unsaved: _Unsaved) -> None:
+        if unsaved == _Unsaved():
+            return
+        try:
+            with self._database.write() as connection:
+                # Nothing may be kept of a reference that has been deleted in the meantime.
+                changed = store.lock_and_list_changes(connection, self._revision)
+                vectors = (row for row in unsaved.vectors if row[0] not in changed)
+                derived_store.save_vectors(connection, self._fingerprint, vectors)
+                for language in unsaved.summed_languages if not changed else ():
+                    if sums := self._adaptation.sums_of(language):
+                        key = self._fingerprint, language, self._user_members[language]
+                        derived_store.save_sums(connection, *key, sums)
+                for cluster_key, found in unsaved.clusters.items():
+                    derived_store.save_clusters(connection, self._part.id, *cluster_key, found)
+        except StoreError as error:  # the next start derives them again
+            _log.warning("The references' vectors were not stored: %s", error)

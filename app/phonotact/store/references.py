@@ -1,16 +1,15 @@
-"""References and their clusters."""
+"""The references."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
 from sqlalchemy import Connection, select
 
 from phonotact.arrays import batched
 from phonotact.language.corpus import Reference
-from phonotact.language.feedback import Clusters
+from phonotact.store import derived
 from phonotact.store.database import advance, upsert
-from phonotact.store.schema import clusters, counters, references
+from phonotact.store.schema import counters, references
 
 _USER = ""
 _GONE = {"language": None, "speaker": None, "packed": None}
@@ -28,6 +27,7 @@ def put(connection: Connection, added: Sequence[Reference]) -> None:
     """Store users' references, in place of any with the same ids."""
     revision = advance(connection, "references")
     for ids in batched((reference.id for reference in added), 5000):
+        derived.forget(connection, ids)
         bundled = references.c.id.in_(ids) & (references.c.model != _USER)
         connection.execute(references.update().where(bundled).values(revision=revision, **_GONE))
     upsert(connection, references, [_row(reference, _USER, revision) for reference in added])
@@ -35,6 +35,7 @@ def put(connection: Connection, added: Sequence[Reference]) -> None:
 
 def delete(connection: Connection, id_: str) -> bool:
     revision = advance(connection, "references")
+    derived.forget(connection, [id_])
     live = (references.c.id == id_) & references.c.language.is_not(None)
     return (
         connection.execute(
@@ -75,6 +76,12 @@ def changes(connection: Connection, model: str, after: int) -> Iterator[Change]:
         yield Change(id_, is_bundled, revision, reference)
 
 
+def lock_and_list_changes(connection: Connection, after: int) -> set[str]:
+    """The ids that changed since a revision. No more can change until the transaction ends."""
+    advance(connection, "references", by=0)
+    return set(connection.scalars(select(references.c.id).where(references.c.revision > after)))
+
+
 def revision(connection: Connection) -> int:
     return int(
         connection.execute(
@@ -92,30 +99,3 @@ def _row(reference: Reference, model: str, revision: int) -> dict[str, object]:
         "packed": reference.packed,
         **labels,
     }
-
-
-def load_clusters(connection: Connection, model: str) -> dict[tuple[str, str, int], Clusters]:
-    """By pipeline, language and the digest of their members."""
-    return {
-        (row.pipeline, row.language, row.members): Clusters(
-            np.frombuffer(row.centroids, "<f4").reshape(len(row.sizes), -1), np.array(row.sizes)
-        )
-        for row in connection.execute(select(clusters).where(clusters.c.model == model))
-    }
-
-
-def save_clusters(
-    connection: Connection,
-    model: str,
-    pipeline: str,
-    language: str,
-    members: int,
-    found: Clusters | None,
-) -> None:
-    """None removes the language's clusters."""
-    key = {"model": model, "pipeline": pipeline, "language": language}
-    if found is None:
-        connection.execute(clusters.delete().filter_by(**key))
-        return
-    content = {"centroids": found.centroids.astype("<f4").tobytes(), "sizes": found.sizes.tolist()}
-    upsert(connection, clusters, [key | {"members": members} | content])

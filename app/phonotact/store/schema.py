@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 
@@ -43,6 +43,30 @@ references = Table(
     Column("language", _Name),
     Column("speaker", _Name),
     Column("packed", LargeBinary),
+)
+
+# In these two, `model` also has the version of the code that derived the row.
+reference_vectors = Table(
+    "reference_vectors",
+    metadata,
+    Column("id", _Name, primary_key=True),
+    Column("model", String(16), primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("speech", Double, nullable=False),
+    Column("chunks", Integer, nullable=False),
+    Column("flag", String(32)),
+    Column("signature", LargeBinary, nullable=False),
+    Column("outputs", LargeBinary, nullable=False),
+)
+
+reference_sums = Table(
+    "reference_sums",
+    metadata,
+    Column("language", _Name, primary_key=True),
+    Column("model", String(16), primary_key=True),
+    # A digest of the users' references that were summed.
+    Column("members", BigInteger, nullable=False),
+    Column("arrays", LargeBinary, nullable=False),
 )
 
 clusters = Table(

@@ -1,39 +1,42 @@
 """How well does a model name the languages of a labelled folder?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from phonotact.arrays import BoolArray, FloatArray, IntArray
+from phonotact.arrays import FloatArray, IntArray
 from phonotact.errors import InputError, blame
 from phonotact.evaluation.language import Metrics, intervals, metrics
-from phonotact.formats.folders import recognizer_paths
 from phonotact.formats.packed import pack
-from phonotact.ingest.audio_folders import has_audio
 from phonotact.ingest.datasets import DatasetReader, Utterance
-from phonotact.ingest.needs import LONG_WINDOW_S, Needs
+from phonotact.ingest.needs import LONG_WINDOW_S
 from phonotact.language.calibration import detection_llr
+from phonotact.language.codes import resolve
 from phonotact.language.corpus import Corpus, Reference
 from phonotact.language.feedback import PUBLISHED_EXPANSIONS, Expansion
-from phonotact.language.identify import LidOptions, identify
+from phonotact.language.identify import Answers, LidOptions, identify
 from phonotact.language.model import LanguageIdModel, Pipeline
 from phonotact.models.folder import ModelPart
 from phonotact.progress import Progress
 from phonotact.services.reference_cache import ReferenceCache
 from phonotact.store import references as store
 from phonotact.store.database import Database
+from phonotact.training.reference_folders import has_speech, recognizers_for
 
 
 @dataclass(frozen=True)
 class System:
+    """One method, as a choice among the model's own languages."""
+
     pipeline: Pipeline
     expansion: Expansion
     llr: FloatArray
     """Shape (n_utterances, n_languages), with the utterances of other languages too."""
-    is_null: BoolArray
     value: Metrics
     low: Metrics
     high: Metrics
@@ -43,14 +46,26 @@ class System:
         return f"{self.pipeline}, {self.expansion}"
 
 
+class Outcome(NamedTuple):
+    """What `identify` answers by default, with every language that it knows allowed."""
+
+    kind: Literal["trained", "enrolled", "untrained", "unknown"]
+    """How the model knows the utterance's language."""
+    answer: str | None
+    probability: float
+    is_right: bool
+
+
 @dataclass(frozen=True)
 class LanguageEvaluation:
     languages: Sequence[str]
     utterances: Sequence[Utterance]
     truth: IntArray
-    """-1 for a language that the model lacks."""
+    """-1 for a language that the model was not trained on."""
     systems: list[System]
-    default: System
+    default: System | None
+    """There are none if no utterance is in a language that it was trained on."""
+    outcomes: list[Outcome]
 
 
 def evaluate_language(
@@ -66,14 +81,7 @@ def evaluate_language(
 
     By default, audio is recognized only if the folder has no output of the model's recognizers.
     """
-    known = part.model.recognizers
-    if strangers := [name for name in recognizers or () if name not in known.names]:
-        raise InputError(f"the model has no recognizer {strangers[0]}", field="--recognizers")
-    written = [name for name in recognizer_paths(folder) if name in known.names]
-    from_audio = [
-        output.name for output in Needs.for_language(known, reader.registry.outputs).from_audio
-    ]
-    names = recognizers or written or (from_audio if has_audio(folder) else []) or known.names
+    names = recognizers_for(part.model, folder, recognizers, reader)
     utterances, *added = (
         reader.language_folder(path, names, window_s=LONG_WINDOW_S, best_paths=best_paths)
         for path in (folder, *reference_dirs)
@@ -89,28 +97,8 @@ def evaluate_utterances(
     references: Sequence[Utterance],
     progress: Progress,
 ) -> LanguageEvaluation:
-    model = part.model
-    number = {language.casefold(): k for k, language in enumerate(model.languages)}
-    truth = np.array([number.get(utterance.language.casefold(), -1) for utterance in utterances])
-    known = truth >= 0
-    if not known.any():
-        raise InputError(
-            f"no utterance is in a language of the model: {', '.join(model.languages)}"
-        )
-    corpus = _corpus(
-        part,
-        [
-            Reference(
-                id=f"added-{k}",
-                language=model.languages[number[u.language.casefold()]],
-                speaker=u.speaker,
-                packed=pack(u.decoded.phones, u.decoded.embeddings),
-            )
-            for k, u in enumerate(references)
-            if u.language.casefold() in number
-        ],
-    )
-    speeches = []
+    """No utterance is scored with references by its own speaker."""
+    model, speeches = part.model, []
     for utterance in utterances:
         with blame(utterance.id):
             speeches.append(model.prepare(utterance.decoded.phones, utterance.decoded.embeddings))
@@ -118,38 +106,75 @@ def evaluate_utterances(
     if any("published" not in model.backend(speech).calibrations for speech in speeches):
         methods = []
     methods += [("discriminant", expansion) for expansion in (*PUBLISHED_EXPANSIONS, "labelled")]
-    speaker = np.unique(np.array([u.speaker for u in utterances])[known], return_inverse=True)[1]
+    default = model.pipeline, model.expansion
+    default = default if default in methods else methods[-1]
 
-    systems = []
-    for pipeline, expansion in progress(methods, "Scoring"):
-        answers = [
-            identify(
-                model, corpus, speech, LidOptions(pipeline, expansion, speaker=utterance.speaker)
-            )
-            for speech, utterance in zip(speeches, utterances, strict=True)
-        ]
-        llr = detection_llr(
-            np.vstack([answer.log_likelihood[:, : len(number)] for answer in answers])
-        )
-        is_null = np.array([answer.named == [None] for answer in answers])
-        spread = intervals(llr[known], truth[known], speaker)
-        systems.append(
-            System(pipeline, expansion, llr, is_null, metrics(llr[known], truth[known]), *spread)
-        )
-    default = next(
-        (s for s in systems if (s.pipeline, s.expansion) == (model.pipeline, model.expansion)),
-        systems[-1],
+    speakers = np.array([utterance.speaker for utterance in utterances])
+    log_likelihood = np.empty((len(methods), len(utterances), len(model.languages)))
+    outcomes: dict[int, Outcome] = {}
+    with _cache(part, references) as cache:
+        for speaker in progress(np.unique(speakers).tolist(), "Scoring"):
+            corpus = cache.without_speaker(speaker)
+            for k in np.flatnonzero(speakers == speaker).tolist():
+                for m, method in enumerate(methods):
+                    found = identify(
+                        model, corpus, speeches[k], LidOptions(*method, speaker=speaker)
+                    )
+                    log_likelihood[m, k] = found.log_likelihood[0, : len(model.languages)]
+                    if method == default:
+                        outcomes[k] = _outcome(model, corpus, found, utterances[k].language)
+
+    trained = [resolve(utterance.language, model.languages) for utterance in utterances]
+    truth = np.array([model.languages.index(name) if name else -1 for name in trained])
+    if all(
+        outcome.kind == "unknown" and not speeches[k].windows for k, outcome in outcomes.items()
+    ):
+        cause = f"no utterance is in a language of the model: {', '.join(model.languages)}"
+        raise InputError(cause)
+    systems, known = {}, truth >= 0
+    speaker_numbers = np.unique(speakers[known], return_inverse=True)[1]
+    for method, llr in zip(methods, detection_llr(log_likelihood), strict=True):
+        if known.any():
+            spread = intervals(llr[known], truth[known], speaker_numbers)
+            systems[method] = System(*method, llr, metrics(llr[known], truth[known]), *spread)
+    return LanguageEvaluation(
+        languages=model.languages,
+        utterances=utterances,
+        truth=truth,
+        systems=list(systems.values()),
+        default=systems.get(default),
+        outcomes=[outcomes[k] for k in range(len(utterances))],
     )
-    return LanguageEvaluation(model.languages, utterances, truth, systems, default)
 
 
-def _corpus(part: ModelPart[LanguageIdModel], added: Sequence[Reference]) -> Corpus:
-    with TemporaryDirectory() as scratch:
-        database = Database(Path(scratch, "references.db"))
-        try:
-            database.migrate()
-            with database.write() as connection:
-                store.put(connection, added)
-            return ReferenceCache(part, database).current()
-        finally:
-            database.close()
+def _outcome(model: LanguageIdModel, corpus: Corpus, found: Answers, label: str) -> Outcome:
+    language, (answer,) = resolve(label, found.languages), found.named
+    answered = answer, float(found.probability.max()), answer is not None and answer == language
+    if language in model.languages:
+        return Outcome("trained", *answered)
+    if language in corpus.scorers.ready_languages:
+        return Outcome("enrolled", *answered)
+    return Outcome("untrained" if language else "unknown", *answered)
+
+
+@contextmanager
+def _cache(
+    part: ModelPart[LanguageIdModel], added: Sequence[Utterance]
+) -> Iterator[ReferenceCache]:
+    """The model's references and these, in a database of their own."""
+    model = part.model
+    references = [
+        Reference(
+            id=f"added-{k}",
+            language=resolve(u.language, model.languages) or u.language,
+            speaker=u.speaker,
+            packed=pack(u.decoded.phones, u.decoded.embeddings),
+        )
+        for k, u in enumerate(added)
+        if has_speech(model, u)
+    ]
+    with TemporaryDirectory() as scratch, closing(Database(Path(scratch, "r.db"))) as database:
+        database.migrate()
+        with database.write() as connection:
+            store.put(connection, references)
+        yield ReferenceCache(part, database)

@@ -10,6 +10,7 @@ import numpy as np
 from phonotact.errors import InputError, LimitError, blame
 from phonotact.formats.packed import pack
 from phonotact.ingest.datasets import DatasetReader, Utterance
+from phonotact.language.codes import resolve
 from phonotact.language.corpus import Reference
 from phonotact.language.counts import MAX_PHONES
 from phonotact.language.identify import MIN_SPEECH_S
@@ -61,7 +62,6 @@ def fit_utterances(
     """Without `dev`, a fifth of the training speakers are set aside for it."""
     recognizers = _recognizers(train)
     languages = tuple(sorted({utterance.language for utterance in train}))
-    number = {language.casefold(): k for k, language in enumerate(languages)}
     speakers: dict[str, int] = {}
 
     def usable(utterances: Sequence[Utterance]) -> list[tuple[Utterance, Example]]:
@@ -69,11 +69,11 @@ def fit_utterances(
         for utterance in utterances:
             with blame(utterance.id):
                 speech = recognizers.prepare(utterance.decoded.phones, utterance.decoded.embeddings)
-            if utterance.language.casefold() in number and speech.speech_s >= MIN_SPEECH_S:
+            language = resolve(utterance.language, languages)
+            if language and speech.speech_s >= MIN_SPEECH_S:
                 speaker = speakers.setdefault(utterance.speaker, len(speakers))
-                pairs.append(
-                    (utterance, Example(speech, number[utterance.language.casefold()], speaker))
-                )
+                example = Example(speech, languages.index(language), speaker, utterance.is_copy)
+                pairs.append((utterance, example))
         return pairs
 
     fitting, held = usable(train), usable(dev or ())
@@ -120,11 +120,9 @@ def fit_utterances(
 
 
 def _recognizers(train: Sequence[Utterance]) -> RecognizerSet:
-    widths = {
-        name: windows.vectors.shape[1]
-        for u in train
-        for name, windows in u.decoded.embeddings.items()
-    }
+    embedded = {name: found for u in train for name, found in u.decoded.embeddings.items()}
+    widths = {name: found.vectors.shape[1] for name, found in sorted(embedded.items())}
+    middle = {name: e.middle.shape[1] for name, e in embedded.items() if e.middle is not None}
     names = sorted({name for utterance in train for name in utterance.decoded.phones})
     if len(names) + len(widths) > MAX_RECOGNIZERS:
         raise LimitError(
@@ -140,13 +138,13 @@ def _recognizers(train: Sequence[Utterance]) -> RecognizerSet:
                 "Leave it out with --recognizers",
                 field=name,
             )
-    return RecognizerSet(phone_sets, dict(sorted(widths.items())))
+    return RecognizerSet(phone_sets, widths, middle)
 
 
 def _check_amounts(labels: Sequence[str], languages: Sequence[str]) -> None:
     if len(languages) < 2:
         raise InputError(
-            f"training needs at least 2 languages, and utt2lang has only {languages[0]}"
+            f"training needs at least 2 languages, and the folder has only {languages[0]}"
         )
     count = Counter(labels)
     if scarce := [language for language in languages if count[language] < _MIN_UTTERANCES]:

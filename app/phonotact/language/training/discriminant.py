@@ -14,7 +14,7 @@ from phonotact.language.training.examples import Table
 
 # Each of these was chosen on speaker folds of the benchmark's train and dev sets.
 MAX_RANK = 100
-MAX_RANK_OF_VECTORS = 400
+MAX_RANK_OF_VECTORS = 250
 MIN_TOTAL = 2.0
 RARITY = 0.25
 """A count is weighted by its training total to the power of minus this."""
@@ -98,7 +98,7 @@ class Stream:
     def _shares(
         self, along: FloatArray, average: sparse.csr_array, weight: FloatArray
     ) -> tuple[float, FloatArray]:
-        """The total variance, and the covariance of consecutive chunks of one speaker.
+        """The total variance, and the covariance of nearby chunks of one speaker.
 
         `along`, shape (n_chunks, rank), is each centred chunk's projection on the directions.
         """
@@ -107,9 +107,11 @@ class Stream:
         to_mean = (x @ means.T)[np.arange(x.shape[0]), table.language]
         length = (means**2).sum(axis=1)[table.language]
         total = float(weight @ (x.multiply(x).sum(axis=1) - 2 * to_mean + length))
-        order = np.flatnonzero(weight)
+        order = np.flatnonzero(weight * ~table.is_copy)  # a copy shares its words too
         order = order[np.lexsort((table.language[order], table.speaker[order]))]
-        a, b = order[:-1], order[1:]
+        # Chunks that touch may share a window's embedding.
+        lag = 1 if self.vocabulary.mean is None else 2
+        a, b = order[:-lag], order[lag:]
         same = (table.speaker[a] == table.speaker[b]) & (table.language[a] == table.language[b])
         a, b = a[same], b[same]
         whole = x[a].multiply(x[b]).sum(axis=1) - to_mean[a] - to_mean[b] + length[a]

@@ -18,6 +18,8 @@ class Example:
     speech: LidInput
     language: int
     speaker: int
+    is_copy: bool = False
+    """A degraded copy of another example."""
 
 
 class Table:
@@ -29,6 +31,7 @@ class Table:
         self.example = np.repeat(np.arange(len(examples)), [cut.n_chunks for cut in self.cuts])
         self.language = np.array([example.language for example in examples])[self.example]
         self.speaker = np.array([example.speaker for example in examples])[self.example]
+        self.is_copy = np.array([example.is_copy for example in examples])[self.example]
         self.size = np.concatenate([cut.size for cut in self.cuts])
 
     def counts(self, stream: str, has: Sequence[bool]) -> list[Rows]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phonotact.arrays import FloatArray, IntArray
-from phonotact.language.counts import DURATIONS, NGRAMS, VECTORS, recognizer_of
+from phonotact.language.counts import DURATIONS, EMBEDDED, MIDDLE, NGRAMS, recognizer_of
 from phonotact.language.discriminant import Discriminant
 from phonotact.language.inputs import CHUNK_S, Form
 from phonotact.language.model import LanguageIdModel, Pipeline, backend_key
@@ -139,8 +139,9 @@ def _score_stream(
 ) -> _Scored:
     has = [name in recognizers.streams(e.speech.recognizers, e.speech.form) for e in table.examples]
     counts = table.counts(name, has)
-    if name.endswith(VECTORS):
-        width = recognizers.vectors[recognizer_of(name)]
+    if name.endswith(EMBEDDED):
+        widths = recognizers.middle if name.endswith(MIDDLE) else recognizers.vectors
+        width = widths[recognizer_of(name)]
         vocabulary = fit_standardiser(counts, width)
         isotropic = [v / width for v in ISOTROPIC_OF_VECTORS]
     else:
@@ -182,7 +183,7 @@ def _regularisation(scored: dict[str, _Scored], form: Form, trials: TrialSet) ->
     """
     choices: dict[str, int] = {}
     for of_vectors in (False, True):
-        group = [name for name in scored if name.endswith(VECTORS) == of_vectors]
+        group = [name for name in scored if name.endswith(EMBEDDED) == of_vectors]
         if group:
             losses = [
                 fusion({name: scored[name].scores[form][k] for name in group}, trials)[1]

@@ -1,0 +1,36 @@
+"""What a model makes of one reference, in the form in which it is kept."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import FloatArray
+from phonotact.language import neighbours
+from phonotact.language.model import PIPELINES, Analysis
+from phonotact.language.screening import Flag, screen
+
+VERSION = 1
+"""Raise it when `Derived.of` or the sums of `Adaptation` change, so that kept ones are not used."""
+
+
+class Derived(NamedTuple):
+    speech_s: float
+    outputs: FloatArray
+    """A row for each chunk: the discriminant's output vector, then any of the published pipeline.
+
+    It has no rows if the model cannot use the reference.
+    """
+    flag: Flag | None = None
+    signature: bytes = b""
+    """Only a user's reference has these two."""
+
+    @classmethod
+    def of(cls, analysis: Analysis | None, language: str, *, is_bundled: bool) -> "Derived":
+        if analysis is None:
+            return cls(0.0, np.empty((0, 0), np.float32))
+        pipelines = [name for name in PIPELINES if name in analysis.backend.calibrations]
+        outputs = np.hstack(list(map(analysis.outputs, pipelines)), dtype=np.float32)
+        if is_bundled:
+            return cls(analysis.speech.speech_s, outputs)
+        signature = neighbours.signature(analysis).tobytes()
+        return cls(analysis.speech.speech_s, outputs, screen(analysis, language), signature)

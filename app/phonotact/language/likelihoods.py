@@ -1,0 +1,67 @@
+"""From one input's scores to the log likelihood of every language that it can be in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import BoolArray, FloatArray
+from phonotact.language.calibration import Calibration
+from phonotact.language.inputs import Chunks
+from phonotact.language.model import Analysis, StreamScorers
+from phonotact.language.open_set import Evidence, OpenSet
+
+_UNSCORED_NATS = 20.0
+"""How far behind the best a language starts that has too few references to be scored."""
+
+
+class Likelihoods(NamedTuple):
+    """In nats, with a row for each segment of speech."""
+
+    known: FloatArray
+    """Shape (n, n_languages)."""
+    unknown: FloatArray
+    """Of a language that is none of those, shape (n,). It is -inf if the input cannot tell."""
+    fits_none: BoolArray
+    """What such input can tell instead: that every score is lower than known speech gets."""
+
+
+class Languages:
+    """The languages that an input can be in: the model's, the enrolled, an acoustic model's own.
+
+    A language whose references are all of another kind of input is not among them.
+    """
+
+    def __init__(self, analysis: Analysis, scorers: StreamScorers) -> None:
+        self.scorers = scorers
+        self._open_set = OpenSet.of(analysis, scorers)
+        speech_s = [scorers.speech_s[stream] for stream in analysis.counts]
+        self._is_ready = np.any([scorers.is_ready(stream) for stream in analysis.counts], axis=0)
+        absent = {scorers.languages[k] for k in np.flatnonzero(np.isnan(speech_s).all(axis=0))}
+        every = scorers.languages
+        if self._open_set:
+            every, absent = self._open_set.languages, absent - self._open_set.logit_column.keys()
+        self._columns = [k for k, language in enumerate(every) if language not in absent]
+        self.names = [every[k] for k in self._columns]
+
+    def likelihoods(
+        self, analysis: Analysis, segments: Chunks, scores: FloatArray, calibration: Calibration
+    ) -> Likelihoods:
+        """Of the groups of the analysis's chunks that `segments.first` marks.
+
+        `scores` (n_segments, len(scorers.languages)) are the pipeline's, before `calibration`.
+        """
+        size = np.add.reduceat(segments.size, segments.first[:-1])
+        calibrated = calibration(scores, size)
+        if self._open_set:
+            found = Evidence._make(map(segments.means, self._open_set.evidence(analysis)))
+            trained = calibrated[:, : self._open_set.n_trained]
+            known, unknown = self._open_set.log_likelihood(found, size, trained)
+            fits_none = np.zeros(len(size), np.bool_)
+        else:
+            known = np.where(self._is_ready, calibrated, -np.inf)
+            unknown = np.full(len(size), -np.inf)
+            best = calibration.per_chunk(scores)[:, self._is_ready].max(axis=1)
+            fits_none = best < calibration.unknown_below
+        known = known[:, self._columns]
+        floor = known.max(axis=1, keepdims=True) - _UNSCORED_NATS
+        return Likelihoods(np.where(np.isneginf(known), floor, known), unknown, fits_none)

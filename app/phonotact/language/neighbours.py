@@ -1,0 +1,69 @@
+"""The nearest-neighbour term of `labelled`: a query that is like a reference takes its label.
+
+One reference moves its language's mean very little, so without this a correction would not hold.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phonotact.arrays import ByteArray, FloatArray
+from phonotact.language.corpus import Entry
+from phonotact.language.counts import MIDDLE
+from phonotact.language.likelihoods import Likelihoods
+from phonotact.language.model import Analysis
+from phonotact.language.sketch import BITS, cosines, signatures
+
+N_CANDIDATES = 32
+"""The references, nearest by their output vectors, whose signatures are compared."""
+
+# Cosines of signatures on `lid/dev`. Under one in a thousand pairs of clips in different languages
+# reach `_ALIKE`, and nine in ten clips stay near `_SAME` or over it through a telephone codec.
+_ALIKE, _SAME = 0.22, 0.55
+_ALIKE_IF_FLAGGED = 0.35
+_LEAD_NATS = 5.0
+
+SAME_CLIP = 0.6
+"""The `likeness` from which a reference is taken for the query's own speech."""
+
+
+def signature(analysis: Analysis) -> ByteArray:
+    """What sets each utterance apart from others in its language: (n_utterances, BITS / 8).
+
+    The middle layers are left out, so that references that lack them still match.
+    """
+    total = np.zeros((len(analysis.chunks.first) - 1, BITS))
+    for name, rows in analysis.features.items():
+        if not name.endswith(MIDDLE):
+            sketch = analysis.model.streams[name].sketch
+            total += sketch(rows, analysis.chunks.first, analysis.is_path(name))
+    return signatures(total)
+
+
+def likeness(analysis: Analysis, nearest: np.ndarray, languages: Sequence[str]) -> FloatArray:
+    """How like each utterance is to a reference in each language: 0 for not, 1 for the same clip.
+
+    `nearest` (n_utterances, n) holds the `Entry` of the references to compare with. The result
+    has shape (n_utterances, n_languages).
+    """
+    entries: list[Entry] = nearest.ravel().tolist()
+    theirs = np.frombuffer(b"".join(entry.signature for entry in entries), np.uint8)
+    cosine = cosines(signature(analysis)[:, None], theirs.reshape(*nearest.shape, -1))
+    found = np.zeros((len(nearest), len(languages)))
+    for row, rank in np.argwhere(cosine > _ALIKE).tolist():
+        entry = nearest[row, rank]
+        if entry.language in languages:
+            least = _ALIKE_IF_FLAGGED if entry.is_flagged else _ALIKE
+            # It rises a little past the same clip, so that the closer of two such references wins.
+            ramp = (cosine[row, rank] - least) / (_SAME - least)
+            at = row, languages.index(entry.language)
+            found[at] = max(found[at], min(ramp, 1 + max(cosine[row, rank] - _SAME, 0)))
+    return found
+
+
+def lifted(found: Likelihoods, likeness: FloatArray) -> Likelihoods:
+    """Each language goes that part of the way to a clear lead. `likeness` is (n or 1, n_known)."""
+    lead = np.maximum(found.known.max(axis=1), found.unknown)[:, None] + _LEAD_NATS
+    gain = np.minimum(likeness, 1) * (lead - found.known)
+    known = found.known + gain + np.maximum(likeness - 1, 0) * 2 * _LEAD_NATS
+    return Likelihoods(known, found.unknown, found.fits_none & (likeness.max(axis=1) < SAME_CLIP))

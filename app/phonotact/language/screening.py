@@ -1,0 +1,58 @@
+"""Which references are unfit to learn from. The model alone judges each, whatever the others are.
+
+A flagged reference leaves its language's mean alone. It still corrects its own clip.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from phonotact.arrays import softmax
+from phonotact.language.counts import NGRAMS, VECTORS
+from phonotact.language.likelihoods import Languages
+from phonotact.language.model import Analysis
+
+Flag = Literal["outlier", "likely_wrong_label"]
+
+_MIN_VARIETY = 0.4
+"""Distinct n-grams in a chunk, over all its n-grams. Speech has over 0.6, a loop of phones less."""
+
+_MAX_DISTANCE = 5.0
+"""From the centre, squared, against that of ordinary speech. No clip of `lid/dev` reaches 3.5."""
+
+_MIN_ODDS = 0.003
+"""The label's against the best language's. Under this it is more likely wrong than right, if one
+label in twenty is wrong and there are fifteen languages to mistake it for."""
+
+
+def screen(analysis: Analysis, language: str) -> Flag | None:
+    """What is wrong with one utterance as an example of the language, if anything."""
+    if any(_is_outlier(analysis, stream) for stream in analysis.features):
+        return "outlier"
+    return "likely_wrong_label" if _contradicts(analysis, language) else None
+
+
+def _is_outlier(analysis: Analysis, name: str) -> bool:
+    rows, stream = analysis.features[name], analysis.model.streams[name]
+    if name.endswith(NGRAMS):
+        return bool(len(rows.column) < _MIN_VARIETY * analysis.counts[name].value.sum())
+    if name.endswith(VECTORS):
+        mean = rows.value.reshape(analysis.chunks.n_chunks, -1).mean(axis=0)
+        return stream.relative_distance(mean, float(analysis.chunks.size.sum())) > _MAX_DISTANCE
+    return False
+
+
+def _contradicts(analysis: Analysis, language: str) -> bool:
+    model, chunks = analysis.model, analysis.chunks
+    languages = Languages(analysis, model.scorers)
+    if language not in languages.names:  # a new language may well sound like a known one
+        return False
+    scores = chunks.means(analysis.outputs("discriminant"))
+    calibration = analysis.backend.calibrations["discriminant"]["none"]
+    found = languages.likelihoods(analysis, chunks, scores, calibration)
+    probability = softmax(np.append(found.known, found.unknown))
+    best_trained = probability[: len(model.languages)].max()
+    # An acoustic model is poor at some of its languages, so only a trained one can overrule those.
+    is_confident = language in model.languages or best_trained > 0.5
+    odds = probability[languages.names.index(language)] / probability[:-1].max()
+    return bool(is_confident and odds < _MIN_ODDS)

@@ -1,0 +1,73 @@
+"""Short signatures of feature vectors, from which the cosine of any two can be estimated.
+
+A count sketch takes the vector to `BITS` numbers, a cosine transform spreads each of those over
+all, and the signs are kept. The share of signs that differ is the angle over pi (Charikar 2002).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.fft import dct
+
+from phonotact.arrays import ByteArray, FloatArray, IntArray, sum_by
+from phonotact.language.counts import Rows
+
+BITS = 1024
+"""The estimate of a cosine near 0 then has a standard error of 0.05."""
+
+
+class Sketch:
+    """The count sketch of one stream's features, less what the languages' means explain.
+
+    `centre` and `path_drift` have shape (n_features,), and `means` (n_features, n_languages).
+    `whiten`, if given, is first applied to vectors that are columns.
+    """
+
+    def __init__(
+        self,
+        centre: FloatArray,
+        path_drift: FloatArray,
+        means: FloatArray,
+        whiten: Callable[[FloatArray], FloatArray] | None,
+    ) -> None:
+        self._whiten = whiten
+        # Signatures are stored, so this is plain arithmetic rather than a seeded generator.
+        mixed = np.arange(len(centre), dtype=np.uint64) + np.uint64(len(centre) << 32)
+        for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+            mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(factor)
+        self._bucket = ((mixed >> np.uint64(32)) % np.uint64(BITS)).astype(np.int64)
+        self._sign = np.where(mixed >> np.uint64(63), -1, 1).astype(np.float32)
+        self._centre, self._drift = self._of_dense(np.array([centre, path_drift]))
+        _, lengths, directions = np.linalg.svd(self._of_dense(means.T), full_matrices=False)
+        # Where the means span much of the space, as of short vectors, nothing would be left.
+        self._explained = directions[lengths > 1e-3 * lengths[0]][: len(centre) // 16]
+
+    def __call__(self, rows: Rows, first: IntArray, is_path: bool) -> FloatArray:
+        """Of the mean of each group of rows, `first[k]:first[k + 1]`: shape (n_groups, BITS)."""
+        n_groups, width = len(first) - 1, len(self._sign)
+        group = np.repeat(np.arange(n_groups), np.diff(rows.offsets[first]))
+        if self._whiten:
+            totals = sum_by(group * width + rows.column, rows.value, n_groups * width)
+            sums = self._of_dense(totals.reshape(n_groups, width))
+        else:
+            slot = group * BITS + self._bucket[rows.column]
+            values = rows.value * self._sign[rows.column]
+            sums = sum_by(slot, values, n_groups * BITS).reshape(n_groups, BITS)
+        centred = sums / np.diff(first)[:, None] - (self._centre + is_path * self._drift)
+        return np.asarray(centred - (centred @ self._explained.T) @ self._explained)
+
+    def _of_dense(self, vectors: FloatArray) -> FloatArray:
+        """From (n, n_features) to (n, BITS)."""
+        vectors = self._whiten(vectors.T).T if self._whiten else vectors
+        return np.array([sum_by(self._bucket, row * self._sign, BITS) for row in vectors])
+
+
+def signatures(sketches: FloatArray) -> ByteArray:
+    """From (n, BITS) to (n, BITS / 8)."""
+    return np.packbits(dct(sketches) > 0, axis=-1)
+
+
+def cosines(ours: ByteArray, theirs: ByteArray) -> FloatArray:
+    """The cosine of the vectors behind two arrays of signatures, which broadcast."""
+    n_different = np.bitwise_count(ours.view(np.uint64) ^ theirs.view(np.uint64)).sum(axis=-1)
+    return np.asarray(np.cos(np.pi / BITS * n_different))

@@ -104,7 +104,7 @@ def accuracy(test, scratch, lattices):
     parts = Ingest.as_words(
         (read(Output(text, file_name=name))[0] for name, text in lattices.items())
     )
-    asked = list(map(TermQuery, keywords.terms.values()))
+    asked = [TermQuery(text, is_strict=True) for text in keywords.terms.values()]
     with patch("phonotact.terms.features._MATTERS", 0.0), patch("phonotact.gate.inputs.FLOOR", 0.0):
         hits = find_terms(
             Services(Settings()).models, parts, asked, SearchOptions(min_score=0)

@@ -6,7 +6,7 @@ from benchmarks.harness import Cost, run
 from phonotact.formats import write
 from phonotact.formats.read import Output, read
 from phonotact.lattice.edit import as_words, prune
-from phonotact.lattice.labels import word_keys
+from phonotact.text.words import word_keys
 
 
 def total(*costs):

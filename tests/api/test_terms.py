@@ -162,7 +162,7 @@ def test_an_empty_result_says_why(starter):
         any(f"'{term}'" in note and why in note for note in notes)
         for term, why in [
             ("zzyzxq", "vocabulary"),
-            ("4711", "pronunciations"),
+            ("4711", "not in the recognizer's output"),
             ("the", "min_score"),
             ("giraffe", "not in"),
         ]

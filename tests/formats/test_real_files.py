@@ -34,6 +34,17 @@ FIRST_WORDS = {
     "vosk/api_example.json": ("what", 0.87),
     "whisper/timestamped_fr.json": ("Bonjour !", 0.42),
     "whisper/whisperx_aligned.json": ("This", 2.878),
+    "whisper/whisperx_unaligned.json": ("This", 2.858),
+    "services/assemblyai.json": ("Yeah.", 0.17),
+    "services/aws_transcribe.json": ("There", 13.03),
+    "services/azure_batch.json": ("run", 0.04),
+    "services/deepgram.json": ("Yeah.", 0.08),
+    "services/elevenlabs.json": ("Hello", 0.199),
+    "services/google_stt.json": ("There", 12.9),
+    "services/openai_verbose.json": ("Galileo", 0.0),
+    "services/revai.json": ("Hello", 0.075),
+    "services/sherpa_onnx.json": ("AFTER", 0.0),
+    "services/speechmatics_v1.json": ("There", 13.05),
 }
 REFUSED = {
     "ctm/sctk_mand_hyp.ctm": "charset",
@@ -44,7 +55,6 @@ REFUSED = {
     "sphinx/pocketsphinx_0920.lat": "write_htk",
     "sphinx/unreachable.lat": "write_htk",
     "textgrid/all_tiers_have_the_same_name.TextGrid": "`tier`",
-    "whisper/whisperx_unaligned.json": "no times",
     "nist_kws/test5.kwlist.xml": "XML",
 }
 ONE_LATTICE = [

@@ -14,7 +14,7 @@ from phonotact.formats.tables import (
 )
 from phonotact.formats.text import decode
 from phonotact.lattice.posteriors import best_arcs
-from phonotact.terms.phrases import phrase_spans
+from phonotact.terms.phrases import Phrase, WordLattice, phrase_spans
 from tests.builders import ctm, graphs, read_one, slf, spoken
 from tests.formats.test_reading import SAVINGS
 
@@ -59,7 +59,7 @@ def test_a_transcript_keeps_its_gaps_and_its_phrase_posteriors(trip):
     lattice = TRIPS[trip](
         read_one(ctm("a", start=5, confidence=0.5) + ctm("b", start=5.6, confidence=0.8))
     )
-    spans = phrase_spans(lattice, [lattice.symbols.index(word) for word in "ab"])
+    spans = phrase_spans(WordLattice(lattice), Phrase.exactly("ab"))
     assert_allclose(np.ravel(spans[1:]), [5, 5.9, 0.4], atol=1e-3)
 
 

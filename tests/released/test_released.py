@@ -51,18 +51,39 @@ def assert_holds(now, then, ignored, where):
         assert now == (pytest.approx(then, abs=2e-3) if isinstance(then, float) else then), where
 
 
+def by_place(found):
+    """Hits with the same score may come in another order."""
+    return sorted(found["hits"], key=lambda hit: (hit["term"], hit["recording"], hit["start"]))
+
+
 def assert_answers(model):
     ignored = PROSE if model else PROSE | OF_THE_STARTER
     with serving(model=RELEASE / model if model else None) as client:
         for answer in [answer for answer in ANSWERS if answer["model"] == model]:
             method, path, body = answer["request"]
             now = client.request(method, path, json=with_examples(body)).json()
-            assert_holds(now, answer["response"], ignored, path)
+            then = answer["response"]
+            if path.endswith("/transcripts/search"):
+                now, then = by_place(now), by_place(then)
+            assert_holds(now, then, ignored, path)
 
 
 @pytest.mark.parametrize("model", ["", "own"])
 def test_the_database_and_the_models_give_the_answers_that_they_gave(released_url, model):
     assert_answers(model)
+
+
+def test_a_migrated_collection_answers_as_a_new_one_does(released_url):
+    asked = {"terms": ["re-fund", "sun*", "cafe", "no refund on a monday", "refund on", "refunt"]}
+    with serving() as client:
+        for name, text in TRANSCRIPTS.items():
+            client.put(f"/v1/collections/new/recordings/{Path(name).stem}", json={"words": text})
+        old, new = (
+            client.post(f"/v1/collections/{name}/search", json=asked).json()
+            for name in ("transcripts", "new")
+        )
+    assert {hit["term"] for hit in new["hits"]} == set(asked["terms"])
+    assert_holds(by_place(old), by_place(new), {"text", *PROSE}, "hits")
 
 
 def test_a_released_postgresql_database_is_migrated_in_place(postgres_url, tmp_path, monkeypatch):
@@ -103,9 +124,10 @@ def test_the_collections_can_be_resumed_rescored_and_emptied(released_url, tmp_p
     (folder := tmp_path / "calls").mkdir()
     for name, text in TRANSCRIPTS.items():
         (folder / name).write_text(text, "utf-8")
-    assert (
-        "2 were there" in phonotact("index", "transcripts", folder, "--metadata", "day=monday").out
-    )
+    # JSON is read once more, since its language and its pieces of words were not kept.
+    for n_unchanged in (1, 2):
+        ran = phonotact("index", "transcripts", folder, "--metadata", "day=monday")
+        assert f"{n_unchanged} were there" in ran.out
     before = places("own", "password")
     assert "Rescored 1 " in phonotact("rescore", "own", "--workers", 1).out
     assert places("own", "password") == before != set()

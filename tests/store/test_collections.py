@@ -87,8 +87,7 @@ def test_a_search_gives_the_hits_of_the_posted_recording(client, recognizer):
 
 
 def test_pages_are_best_first_and_stable_across_shards_and_ties(client, monkeypatch):
-    for module in ("phonotact.archive.recordings", "phonotact.archive.index"):
-        monkeypatch.setattr(f"{module}.SHARD_CHANNELS", 2)
+    monkeypatch.setattr("phonotact.archive.recordings.SHARD_CHANNELS", 2)
     monkeypatch.setattr("phonotact.archive.index._SHARDS_AT_ONCE", 3)
     for k in range(14):
         words = ctm("pay the bill pay the fee", confidence=[1, 0.9, 0.4][k % 3])

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from phonotact.formats.options import ReadOptions
+from phonotact.ingest.pairing import File, paired
 from tests.builders import ctm
 from tests.commands import phonotact
 from tests.conftest import serving
@@ -78,3 +80,23 @@ def test_a_recording_stored_over_http_is_not_replaced(days):
         client.put("/v1/collections/c/recordings/call", json={"words": ctm("posted")})
     assert "another recording" in index("mon", status=1).err
     assert found("posted", "mon") == {"posted": "call"}
+
+
+def test_a_transcript_is_paired_with_its_audio_and_its_copies_are_passed_over():
+    subtitles, audio = b"1\n00:00:00,000 --> 00:00:01,000\nhello\n", b"RIFF\0\0\0\0WAVE"
+    folder = {
+        "a.json": b'{"segments": []}',
+        "a.part.srt": subtitles,
+        "a.srt": subtitles,
+        "a.txt": b"hello",
+        "a.wav": audio,
+        "b.json": b'{"caller": "the recorder wrote this"}',
+        "b.wav": audio,
+    }
+    pairs = paired(map(File._make, folder.items()), ReadOptions())
+    assert {file.name: heard and heard.name for file, heard in pairs} == {
+        "a.json": "a.wav",
+        "a.part.srt": None,
+        "b.json": None,
+        "b.wav": None,
+    }

@@ -23,8 +23,7 @@ def run(url, statements):
 
 
 def test_partitioned_tables_give_the_same_hits(postgres_url, monkeypatch):
-    for module in ("phonotact.archive.recordings", "phonotact.archive.index"):
-        monkeypatch.setattr(f"{module}.SHARD_CHANNELS", 1)
+    monkeypatch.setattr("phonotact.archive.recordings.SHARD_CHANNELS", 1)
     with serving(database_url=postgres_url) as client:
         client.put("/v1/collections/calls/recordings/a", files=CALL)
         put(client, "b", words=ctm("your password"))

@@ -15,16 +15,14 @@ from phonotact.models import folder
 from phonotact.terms import phonetic
 from phonotact.terms.chains import Chains
 from phonotact.terms.hits import Hits
-from phonotact.terms.phrases import phrase_spans
+from phonotact.terms.phrases import Phrase, WordLattice, phrase_spans
 from tests.builders import brute_force, graphs, make_lattice, read_one, slf
 
 
 def phrase(lattice, text):
     if not set(text.split()) <= set(lattice.symbols):
         return np.empty((0, 3))
-    return np.array(
-        phrase_spans(lattice, [lattice.symbols.index(word) for word in text.split()])[1:]
-    ).T
+    return np.array(phrase_spans(WordLattice(lattice), Phrase.exactly(text.split()))[1:]).T
 
 
 def test_a_phrases_posterior_is_its_paths_not_the_product_of_its_words():
@@ -74,7 +72,10 @@ def test_a_hit_links_to_the_next_word_only_within_its_slack():
         return Hits.of(spans, np.full(2, score), slack_s=np.array(slack_s))
 
     a, b = hits([0, 5.0], [0.3, 5.3], 1.0, [0.15, 0.6]), hits([0.8, 5.8], [1, 6.0], 0.5, [0.0, 0])
-    assert_allclose(np.ravel(Chains.of([a, b])[:4]), [5, 6, np.log(0.5), np.log(0.5)])
+    assert_allclose(
+        np.ravel(Chains.of(Phrase.exactly("ab"), {"a": a, "b": b}.get)[:4]),
+        [5, 6, np.log(0.5), np.log(0.5)],
+    )
 
 
 def test_the_six_measures():

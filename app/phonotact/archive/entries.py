@@ -8,12 +8,13 @@ from phonotact import work
 from phonotact.archive import layout
 from phonotact.archive.recordings import ChannelEntry, RecordingEntry, StoredChannel, Value
 from phonotact.decoded.channel import UNNAMED, DecodedChannel
-from phonotact.decoded.spans import shares_of
+from phonotact.decoded.spans import LanguageSpan, shares_of
 from phonotact.errors import InputError, quoted
 from phonotact.formats.packed import pack, unpack
 from phonotact.language.corpus import Corpus
 from phonotact.language.identify import LidOptions, identify
 from phonotact.language.model import LanguageIdModel
+from phonotact.lattice import Origin
 from phonotact.models.folder import Models
 from phonotact.terms.channel import ScoredChannel
 
@@ -80,7 +81,7 @@ def _channel_entry(
 ) -> ChannelEntry:
     phones = {name: replace(lattice, acoustic=None) for name, lattice in decoded.phones.items()}
     shares, scores = _identified(language_model, decoded)
-    shares = _gated_shares(scored, shares)
+    shares = _gated_shares(scored, shares) or _stated_shares(scored.written.origin)
     postings, posting_keys = layout.postings_of(scored)
     return ChannelEntry(
         name=decoded.origin.channel,
@@ -94,6 +95,7 @@ def _channel_entry(
         phones=pack(phones, decoded.embeddings) if phones or decoded.embeddings else None,
         blocks=layout.blocks_of(scored),
         postings=postings,
+        language=scored.language,
     )
 
 
@@ -112,6 +114,15 @@ def _identified(
             scores = dict(zip(answer.languages, answer.llr[0].round(3).tolist(), strict=True))
             return shares_of(answer.spans or []), scores
     return {}, {}
+
+
+def _stated_shares(origin: Origin) -> dict[str, float]:
+    """Each language's share of the speech, by what the transcript or the user says."""
+    spans = [
+        LanguageSpan(start_s, end_s, max(end_s - start_s, 0.01), language, 1.0)
+        for start_s, end_s, language in origin.languages
+    ]
+    return shares_of(spans) or ({origin.language: 1.0} if origin.language else {})
 
 
 def _gated_shares(scored: ScoredChannel, shares: dict[str, float]) -> dict[str, float]:

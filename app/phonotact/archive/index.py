@@ -19,7 +19,8 @@ from sqlalchemy import (
     tuple_,
 )
 
-from phonotact.archive.recordings import SHARD_CHANNELS, Filter, passes
+from phonotact.archive.recordings import Filter, passes, shards_of
+from phonotact.archive.vocabulary import StoredVocabulary
 from phonotact.lazy import lazy
 from phonotact.store.database import listed_numbers, listing
 from phonotact.store.schema import blocks, channels, postings
@@ -50,18 +51,15 @@ class Index:
     ) -> None:
         self._connection = connection.execution_options(binary=True)
         self._collection, self._wanted, self._scored_by = collection, wanted, scored_by
-        ends = (
-            select(end(channels.c.id)).where(channels.c.collection == collection)
-            for end in (func.min, func.max)
-        )
-        first, last = connection.execute(select(*(end.scalar_subquery() for end in ends))).one()
-        self._shards = range((first or 0) // SHARD_CHANNELS, (last or 0) // SHARD_CHANNELS + 1)
+        self._shards = shards_of(connection, collection)
+        self.vocabulary = StoredVocabulary(connection, collection)
         p = postings.c
         self._of_key = select(p.channel, p.hits).where(
             p.collection == collection,
             p.key == bindparam("key"),
             self._admits(p.channel),
         )
+        self._among: dict[Select[Any], Select[Any]] = {}
         self._listed = listed_numbers(connection.dialect.name)
 
     def _admits(self, channel: ColumnElement[int]) -> ColumnElement[bool]:
@@ -121,7 +119,10 @@ class Index:
         if among is not None:
             # Adding 0 keeps the list out of the index lookup, where PostgreSQL would walk the key's
             # rows once for each channel, or prefer to scan the table.
-            part = part.where((postings.c.channel + 0).in_(select(self._listed.c.value)))
+            if part not in self._among:
+                is_listed = (postings.c.channel + 0).in_(select(self._listed.c.value))
+                self._among[part] = part.where(is_listed)
+            part = self._among[part]
         rows = self._connection.execute(part, {"key": key, "listed": listing(among or ())})
         return sorted(rows.cursor.fetchall(), key=itemgetter(0))
 
@@ -131,6 +132,11 @@ class Index:
             b.collection == self._collection, self._admits(b.channel)
         )
         return [(channel, block) for channel, block in self._connection.execute(query.limit(limit))]
+
+    def input_code(self) -> int:
+        """That of some channel of the collection, or 0 if it is empty."""
+        query = select(blocks.c.kind).where(blocks.c.collection == self._collection)
+        return self._connection.scalar(query.limit(1)) or 0
 
     def blocks(self, places: Collection[BlockId], *columns: str) -> Sequence[Any]:
         """Rows of (channel, block, *columns) for those of the places that exist.

@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from phonotact import limits
 from phonotact.arrays import ByteArray, FloatArray, IntArray, kernel
 from phonotact.formats.packed import compress, decompress, node_times_ms, pack_blocks, unpack_blocks
-from phonotact.lattice import Lattice, Origin
+from phonotact.lattice import Lattice, Origin, Turn
 from phonotact.lattice.spans import Spans
 from phonotact.lattice.tracks import FRAME_S, coverage, mean_over, to_frames
 from phonotact.terms.channel import ScoredChannel
@@ -77,6 +77,10 @@ def trigram_key(trigram: int) -> bytes:
     return trigram.to_bytes(4)
 
 
+def words_among(keys: Iterable[bytes]) -> set[str]:
+    return {key.decode() for key in keys if key[0]}
+
+
 def rank_of(score: float) -> int:
     """The worst rank of a posting that can hold a hit with this score."""
     return int(-_STEPS_A_NAT * np.log(max(score, 1e-9))) + 1
@@ -88,27 +92,45 @@ def best_score(rank: int) -> float:
 
 def postings_of(channel: ScoredChannel) -> tuple[Postings, bytes]:
     """The postings, and what it takes to find them again in order to delete them."""
-    hits, symbols = channel.word_hits, channel.lattice.symbols
+    hits = channel.word_hits
+    hits = hits.take(hits.score >= MIN_WORD_SCORE)
+    hits = hits._replace(
+        in_language=channel.gate.track.over(hits.start_s, hits.end_s),
+        input_code=np.full(hits.n, channel.input_code, np.uint8),
+    )
+    words, labels = word_postings(hits, channel.lattice.symbols)
+    trigram, frame, cost = likely_trigrams(channel.costs.phones)
+    trigrams, trigram_ranks, first_trigram = _runs(trigram, cost)
+    trigram_edges = len(words.hits) + np.append(first_trigram, len(frame)) * _TRIGRAM.itemsize
+    postings = Postings(
+        keys=words.keys + list(map(trigram_key, trigrams.tolist())),
+        rank=np.concatenate([words.rank, trigram_ranks]),
+        edges=np.concatenate([words.edges[:-1], trigram_edges]),
+        hits=words.hits + frame.astype(_TRIGRAM).tobytes(),
+    )
+    return postings, pack_posting_keys(labels, trigrams, postings.rank)
+
+
+def word_postings(hits: Hits, symbols: Sequence[str]) -> tuple[Postings, IntArray]:
+    """From hits that are sorted by label and then by time. Also gives each posting's label."""
     is_short = np.fromiter(map(len, symbols), np.int64) <= limits.TERM_CHARACTERS
-    hits = hits.take((hits.score >= MIN_WORD_SCORE) & is_short[hits.label])
+    hits = hits.take(is_short[hits.label])
     table = np.empty(hits.n, _HIT)
     start_ms = np.rint(1000 * hits.start_s)
     table["start"] = start_ms * 2**_SLACK_BITS + np.rint(hits.slack_s / FRAME_S)
     table["length_ms"] = np.minimum(np.rint(1000 * hits.end_s) - start_ms, _CERTAIN)
     table["posterior"], table["score"] = _coded(hits.posterior), _coded(hits.score)
-    table["in_language"] = np.rint(_CERTAIN * channel.gate.track.over(hits.start_s, hits.end_s))
-    table["input_code"] = channel.input_code
+    table["in_language"] = np.rint(_CERTAIN * hits.in_language)
+    table["input_code"] = hits.input_code
     labels, ranks, first_hit = _runs(hits.label, table["score"])
-    trigram, frame, cost = likely_trigrams(channel.costs.phones)
-    trigrams, trigram_ranks, first_trigram = _runs(trigram, cost)
-    rank = np.concatenate([ranks, trigram_ranks])
-    data = table.tobytes() + frame.astype(_TRIGRAM).tobytes()
-    edges = [first_hit * _HIT.itemsize, table.nbytes + first_trigram * _TRIGRAM.itemsize]
-    gaps = [np.diff(ids, prepend=0) for ids in (labels, trigrams)]
-    numbers = np.concatenate([[len(labels)], *gaps, rank]).astype("<u4")
-    keys = _keys(symbols, labels.tolist(), trigrams.tolist())
-    postings = Postings(keys, rank, np.append(np.concatenate(edges), len(data)), data)
-    return postings, _pack_planes(numbers)
+    edges = np.append(first_hit, hits.n) * _HIT.itemsize
+    return Postings(_keys(symbols, labels.tolist(), []), ranks, edges, table.tobytes()), labels
+
+
+def pack_posting_keys(labels: IntArray, trigrams: IntArray, ranks: IntArray) -> bytes:
+    """Labels and trigrams ascend. `ranks` has the words' and then the trigrams'."""
+    gaps = [np.diff(numbers, prepend=0) for numbers in (labels, trigrams)]
+    return _pack_planes(np.concatenate([[len(labels)], *gaps, ranks]).astype("<u4"))
 
 
 def posting_rows(channels: Sequence[Postings]) -> tuple[IntArray, list[Any], list[int], list[Any]]:
@@ -197,12 +219,6 @@ def unpack_head(head: bytes) -> tuple[tuple[str, ...], Origin]:
     return ("", *symbols), Origin(recognizer=recognizer, language=language)
 
 
-def labels_of(head: bytes, words: Sequence[str]) -> list[int]:
-    """The labels of some of a channel's words, without unpacking the others."""
-    text = decompress(head) + b"\n"
-    return [text.count(b"\n", 0, text.index(f"\n{word}\n".encode()) + 1) for word in words]
-
-
 def read_lattice(head: bytes, blocks: Sequence[bytes]) -> Lattice:
     return unpack_blocks(blocks, *unpack_head(head))
 
@@ -224,13 +240,10 @@ def blocks_of(channel: ScoredChannel) -> list[Block]:
     blocks = []
     for number, lattice in zip(numbers, lattices, strict=True):
         near = _frames(number, GATE_MARGIN, GATE_MARGIN)
-        said = slice(*transcript.middle_s.searchsorted([near.start * FRAME_S, near.stop * FRAME_S]))
-        middle_ms = np.rint(2000 * transcript.middle_s[said]).astype("<u4")
-        text = "\n".join(transcript.words[said]).encode()
         packed_costs = (
             None if levels is None else _pack_costs(levels[_frames(number, *COST_MARGINS)])
         )
-        spoken = struct.pack("<I", len(middle_ms)) + middle_ms.tobytes() + text
+        spoken = _pack_transcript(transcript, near.start * FRAME_S, near.stop * FRAME_S)
         changes = _pack_planes(np.diff(gate[near], prepend=np.uint16(0)))
         blocks.append(Block(number, spoken, changes, packed_costs, lattice))
     return blocks
@@ -297,8 +310,17 @@ def in_language(
     return mean_over(levels, first + begins[which], stop + begins[which]) / _CERTAIN
 
 
+def _pack_transcript(transcript: Transcript, start_s: float, end_s: float) -> bytes:
+    """The number of words in a span, their middles, a line for each, and one for any speakers."""
+    said = slice(*transcript.middle_s.searchsorted([start_s, end_s]))
+    half_ms, lines = np.rint(2000 * transcript.middle_s[said]).astype("<u4"), transcript.words[said]
+    if turns := [t for t in transcript.speakers if t.start_s <= end_s and t.end_s >= start_s]:
+        lines = [*lines, json.dumps(turns)]
+    return struct.pack("<I", len(half_ms)) + half_ms.tobytes() + "\n".join(lines).encode()
+
+
 def read_transcript(data: bytes) -> Transcript:
     (n,) = struct.unpack_from("<I", data)
-    return Transcript(
-        data[4 + 4 * n :].decode().split("\n")[:n], np.frombuffer(data, "<u4", n, 4) / 2000
-    )
+    lines = data[4 + 4 * n :].decode().split("\n")
+    speakers = tuple(map(Turn._make, json.loads("".join(lines[n:]) or "[]")))
+    return Transcript(lines[:n], np.frombuffer(data, "<u4", n, 4) / 2000, speakers)

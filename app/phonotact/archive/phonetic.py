@@ -13,6 +13,7 @@ import numpy as np
 from phonotact import work
 from phonotact.archive import layout
 from phonotact.archive.index import BlockId, Index
+from phonotact.archive.sound_alikes import sound_alikes_in
 from phonotact.arrays import batched
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.models.folder import ModelPart
@@ -25,8 +26,10 @@ from phonotact.terms.options import Match
 from phonotact.terms.phonetic import WALL
 from phonotact.terms.phonetic_search import (
     is_only_phonetic,
+    needs_frame_costs,
     phonetic_matches,
     sought_pronunciations,
+    sound_alike_pronunciations,
 )
 
 BLOCKS_IF_UNKNOWN = 2000
@@ -72,7 +75,9 @@ class PhoneticSearch:
     def _promising(self, term: Term, match: Match, budget: int) -> list[BlockId]:
         """The blocks in which most of the term's trigrams agree on where it ends."""
         ends, weights, max_rows = [np.empty(0)], [np.empty(0)], _POSTINGS_A_BLOCK * budget
-        sought = trigrams.trigrams_of(sought_pronunciations(term, match))
+        sought = trigrams.trigrams_of(
+            sought_pronunciations(term, match) or sound_alike_pronunciations(term)
+        )
         for trigram, frames_to_end in work.paced(sought.items()):
             rows = self._index.ranked(layout.trigram_key(trigram), 2**30, (-1, 0), max_rows)
             frame, channel = layout.read_trigrams(rows)
@@ -86,16 +91,22 @@ class PhoneticSearch:
         return list(dict.fromkeys(blocks))[:budget]
 
     def _search(self, terms: Sequence[Term], match: Match, blocks: Sequence[BlockId]) -> Hits:
-        found = []
+        found, is_sought = [], any(sought_pronunciations(term, match) for term in terms)
         for some in batched(blocks, _READ_AT_ONCE):
-            by_input = defaultdict(list)
+            by_input, untrained = defaultdict(list), []
             for row in self._index.blocks(some, "kind", "terms_model", "sounds", "gate"):
-                if row.sounds is not None and row.terms_model == self._part.id:
+                is_trained_for = self._part.model.treatment(row.kind).is_trained_for
+                untrained += [] if is_trained_for else [(row.channel, row.block)]
+                has_costs = row.sounds is not None and row.terms_model == self._part.id
+                if is_sought and has_costs and needs_frame_costs(row.kind, is_trained_for, match):
                     by_input[row.kind].append(row)
             for code, alike in by_input.items():
                 for rows in work.paced(batched(alike, _SEARCHED_AT_ONCE)):
                     found.append(self._in_blocks(terms, match, code, rows))
-        return Hits.join(found)
+            if untrained:
+                hits = sound_alikes_in(self._index, self._part.model.dictionary, terms, untrained)
+                found.append(hits.take(hits.score >= self._min_score))
+        return Hits.join(found).without_overlaps()
 
     def _in_blocks(
         self, terms: Sequence[Term], match: Match, code: int, rows: Sequence[Any]

@@ -5,6 +5,7 @@ lattice then says whether the phrase was a path, and exactly when. It is opened 
 first, and only around them.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,14 +18,11 @@ from phonotact.archive.index import BlockId, Index
 from phonotact.archive.page import Page
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.formats.packed import unpack_blocks
-from phonotact.gate.inputs import Detail
-from phonotact.lattice import Origin
-from phonotact.lattice.spans import Spans
 from phonotact.lattice.tracks import coverage
 from phonotact.terms.chains import Chains, phrase_scores
 from phonotact.terms.hits import NO_HITS, Hits
-from phonotact.terms.model import TermsModel, input_type_of
-from phonotact.terms.phrases import clustered, hypotheses
+from phonotact.terms.model import TermsModel, is_transcript
+from phonotact.terms.phrases import Phrase, WordLattice, clustered, hypotheses
 
 _CHANNEL_S = 2 * limits.RECORDING_S
 """Channels are laid end to end this far apart, so that one pass links the words of them all."""
@@ -32,37 +30,32 @@ _CHANNEL_S = 2 * limits.RECORDING_S
 _MARGIN_S = 1.5
 """How far a phrase's hypotheses may reach beyond the best hits of its words."""
 
+_WIDE_MARGIN_S = 4.0
+"""The same where a neighbour may be a misheard word of it, or more of its number."""
+
+_APART_S = 0.003
 _MAX_AT_ONCE = 128
 _CACHED_BLOCKS = 1000
 _CACHED_CHAINS = 500_000
-_NO_ORIGIN = Origin()
 
 
 class _Candidates(NamedTuple):
-    """A phrase's chains in all channels, in order of channel and time."""
+    """A phrase's chains in all channels, and the regions in which they lie.
+
+    A region is a run of chains that overlap. Both are in order of channel and time.
+    """
 
     chains: Chains
+    probability: FloatArray
+    is_calibrated: BoolArray
+    region: IntArray
+    """These three are for each chain, and the rest for each region."""
     channel: IntArray
-    score: FloatArray
-    """NaN where there is no scorer, so that the posterior will be the score."""
-    bound: FloatArray
-    """An upper bound on the score of the chain's hits."""
-    excerpts: "_Excerpts"
-
-
-class _Excerpts(NamedTuple):
-    """Runs of chains that lie close together. The lattice of each is searched once for them all."""
-
-    of_chain: IntArray
+    input_code: IntArray
     start_s: FloatArray
     end_s: FloatArray
-
-    @classmethod
-    def of(cls, chains: Chains) -> "_Excerpts":
-        earliest_s = np.minimum.accumulate(chains.start_s[::-1])[::-1]
-        is_first = earliest_s > np.append(-np.inf, chains.end_s)[:-1] + _MARGIN_S
-        end_s = chains.end_s[np.roll(is_first, -1)]
-        return cls(np.cumsum(is_first) - 1, earliest_s[is_first], end_s)
+    bound: FloatArray
+    """The most that a hit in it can score."""
 
 
 class _Block(NamedTuple):
@@ -76,110 +69,147 @@ class PhraseSearch:
     def __init__(self, index: Index, model: TermsModel) -> None:
         self._index, self._model = index, model
         self._blocks: dict[BlockId, _Block | None] = {}
-        self._known: dict[tuple[str, ...], _Candidates | None] = {}
+        self._known: dict[Phrase, _Candidates | None] = {}
         self._n_chains = 0
 
-    def best(self, words: tuple[str, ...], page: Page, low: float, high: float) -> Iterator[Hits]:
+    def best(self, phrase: Phrase, page: Page, low: float, high: float) -> Iterator[Hits]:
         """The hits whose chains score from `low` to under `high`, while the page has room."""
-        if (found := self._candidates(words)) is None:
+        if not page.has_room_for(min(phrase.best_weight, high)):
+            return
+        if (found := self._candidates(phrase)) is None:
             return
         bound = found.bound
-        is_wanted = (bound >= max(low, page.min_score)) & (bound < high)
-        waiting, is_done = np.flatnonzero(is_wanted), np.zeros(len(bound), np.bool_)
+        waiting = np.flatnonzero((bound >= max(low, page.min_score)) & (bound < high))
         waiting = waiting[np.argsort(-bound[waiting], kind="stable")]
         n = min((page.limit or _MAX_AT_ONCE) + 1, _MAX_AT_ONCE)
         while len(waiting) and page.has_room_for(bound[waiting[0]], found.channel[waiting[0]]):
-            excerpts = np.unique(found.excerpts.of_chain[waiting[:n]])
-            if len(excerpts := excerpts[~is_done[excerpts]]):
-                is_done[excerpts] = True
-                yield self._verify(words, found, excerpts, is_wanted)
+            yield self._verify(phrase, found, waiting[:n])
             waiting, n = waiting[n:], _MAX_AT_ONCE // 2 if page.limit else n
 
-    def near(self, words: tuple[str, ...], others: Hits | None) -> Hits:
+    def near(self, phrase: Phrase, others: Hits | None) -> Hits:
         """The phrase's hits that may overlap the `others`, or all of them."""
-        if (found := self._candidates(words)) is None:
+        if (found := self._candidates(phrase)) is None:
             return NO_HITS
-        is_wanted = np.ones(len(found.bound), np.bool_)
-        excerpts = np.arange(len(found.excerpts.end_s))
+        rows = np.arange(len(found.bound))
         if others is not None:
             origin_s = others.channel * _CHANNEL_S
-            first = found.excerpts.end_s.searchsorted(origin_s + others.start_s - _MARGIN_S)
-            stop = found.excerpts.start_s.searchsorted(origin_s + others.end_s + _MARGIN_S)
-            excerpts = np.flatnonzero(coverage(first, stop.clip(first), None, len(excerpts)))
-        batches = (excerpts[k : k + _MAX_AT_ONCE] for k in range(0, len(excerpts), _MAX_AT_ONCE))
-        return Hits.join([self._verify(words, found, batch, is_wanted) for batch in batches])
+            first = found.end_s.searchsorted(origin_s + others.start_s - _MARGIN_S)
+            stop = found.start_s.searchsorted(origin_s + others.end_s + _MARGIN_S).clip(first)
+            rows = np.flatnonzero(coverage(first, stop, None, len(rows)))
+        batches = (rows[k : k + _MAX_AT_ONCE] for k in range(0, len(rows), _MAX_AT_ONCE))
+        return Hits.join([self._verify(phrase, found, batch) for batch in batches])
 
-    def _candidates(self, words: tuple[str, ...]) -> _Candidates | None:
-        if words not in self._known:
+    def _candidates(self, phrase: Phrase) -> _Candidates | None:
+        if phrase not in self._known:
             if self._n_chains > _CACHED_CHAINS:
                 self._known, self._n_chains = {}, 0
-            found = self._known[words] = self._find_candidates(words)
-            self._n_chains += len(found.bound) if found else 0
-        return self._known[words]
+            found = self._known[phrase] = self._find_candidates(phrase)
+            self._n_chains += found.chains.n if found else 0
+        return self._known[phrase]
 
-    def _find_candidates(self, words: tuple[str, ...]) -> _Candidates | None:
-        linked = (self._link(words, part) for part in work.paced(self._index.parts))
-        if not (parts := [chains for chains in linked if chains]):
+    def _find_candidates(self, phrase: Phrase) -> _Candidates | None:
+        chains = Chains.join([self._link(phrase, part) for part in work.paced(self._index.parts)])
+        if not chains.n:
             return None
-        chains = Chains(*map(np.concatenate, zip(*parts, strict=True)))
-        score, bound = np.full(len(chains.total), np.nan), np.zeros(len(chains.total))
+        probability, is_calibrated = np.zeros(chains.n), np.zeros(chains.n, np.bool_)
         for code in set(chains.input_code.tobytes()):
-            rows = chains.input_code == code
-            if scorers := self._model.treatment(code).word_scorers:
-                score[rows] = bound[rows] = chains.scores(scorers.phrases, len(words))[rows]
-            else:
-                # A path's posterior is its words' product in a transcript, and at most their
-                # geometric mean in a lattice. The factor covers the rounding of stored scores.
-                n_roots = len(words) if input_type_of(code).words >= Detail.LATTICE else 1
-                bound[rows] = np.minimum(1.002 * np.exp(chains.total[rows] / n_roots), 1.0)
-        channel = (chains.end_s // _CHANNEL_S).astype(np.int64)
-        return _Candidates(chains, channel, score, bound, _Excerpts.of(chains))
+            rows, scorers = chains.input_code == code, self._model.treatment(code).word_scorers
+            scorer = scorers.phrases if scorers else None
+            probability[rows] = chains.take(rows).probability(phrase, scorer)
+            is_calibrated[rows] = scorers is not None
+        earliest_s = np.minimum.accumulate(chains.start_s[::-1])[::-1]
+        is_first = np.append(True, earliest_s[1:] > chains.end_s[:-1] + _APART_S)
+        first = np.flatnonzero(is_first)
+        end_s = np.maximum.reduceat(chains.end_s, first)
+        return _Candidates(
+            chains=chains,
+            probability=probability,
+            is_calibrated=is_calibrated,
+            region=np.cumsum(is_first) - 1,
+            channel=(end_s // _CHANNEL_S).astype(np.int64),
+            input_code=chains.input_code[first],
+            start_s=earliest_s[first],
+            end_s=end_s,
+            bound=np.maximum.reduceat(probability * chains.weight, first),
+        )
 
-    def _link(self, words: Sequence[str], part: Any) -> Chains | None:
+    def _link(self, phrase: Phrase, part: Any) -> Chains:
         """The chains in one part of the index.
 
-        Rarer words are read first, and narrow the channels in which the others are.
+        The rarer units' words are read first, and narrow the channels in which the others are.
         """
-        frequency = dict(zip(words, self._model.dictionary.log_frequencies(words), strict=True))
-        hits: dict[str, Hits] = {}
-        among = None
-        for word in sorted(frequency, key=lambda word: (frequency[word], -len(word))):
-            if not (rows := self._index.whole(layout.word_key(word), part, among)):
-                return None
-            hits[word] = _end_to_end(layout.read_hits(rows))
-            among = [row[0] for row in rows]
-        return Chains.of([hits[word] for word in words])
+        graph, n_spare = phrase.graph, int(phrase.tolerance.misheard > 0)
+        rows_of: dict[str, Sequence[Any]] = {}
+        among: set[int] | None = None
 
-    def _verify(
-        self, words: Sequence[str], found: _Candidates, excerpts: IntArray, is_wanted: BoolArray
-    ) -> Hits:
-        """The exact hits that the wanted chains of these excerpts stand for."""
-        channel = (found.excerpts.end_s[excerpts] // _CHANNEL_S).astype(np.int64)
-        origin_s = channel * _CHANNEL_S
-        start_s = np.maximum(found.excerpts.start_s[excerpts] - origin_s - _MARGIN_S, 0).tolist()
-        end_s = (found.excerpts.end_s[excerpts] - origin_s + _MARGIN_S).tolist()
-        near = self._open(list(map(_places, channel.tolist(), start_s, end_s)))
-        spans = clustered(list(map(partial(_hypotheses, words), work.paced(near), start_s, end_s)))
+        def read(word: str) -> Sequence[Any]:
+            if word not in rows_of:
+                rows_of[word] = self._index.whole(layout.word_key(word), part, among)
+            return rows_of[word]
 
-        # Its margins may hold other excerpts' occurrences too, or parts of them.
-        origin_s = origin_s[spans.label]
-        placed = spans._replace(start_s=spans.start_s + origin_s, end_s=spans.end_s + origin_s)
-        row = _owner(placed, found)
-        is_kept = (
-            (row >= 0) & is_wanted[row] & (found.excerpts.of_chain[row] == excerpts[spans.label])
+        n_units_found = Counter[int]()
+        units = sorted(
+            map(graph.words_ending, range(len(graph.boundaries) - 1)), key=self._commonness
         )
-        spans, row = spans.take(is_kept), row[is_kept]
+        for n_read, words in enumerate(work.paced(units), 1):
+            n_units_found.update({row[0] for word in words for row in read(word)})
+            if n_read > n_spare:
+                among = {channel for channel, n in n_units_found.items() if n >= n_read - n_spare}
+                if not among:
+                    return Chains.join([])
+        kept = among or set()
+        return Chains.of(
+            phrase, lambda word: _end_to_end([row for row in read(word) if row[0] in kept])
+        )
+
+    def _commonness(self, words: set[str]) -> tuple[float, int]:
+        frequency = self._model.dictionary.log_frequencies(list(words))
+        return float(frequency.max(initial=-np.inf)), -min(map(len, words), default=0)
+
+    def _verify(self, phrase: Phrase, found: _Candidates, regions: IntArray) -> Hits:
+        """The exact hits in these regions."""
+        is_wide = phrase.is_conditional or phrase.tolerance.misheard
+        margin_s = _WIDE_MARGIN_S if is_wide else _MARGIN_S
+        channel, codes = found.channel[regions], found.input_code[regions]
+        origin_s = channel * _CHANNEL_S
+        start_s = np.maximum(found.start_s[regions] - origin_s - margin_s, 0).tolist()
+        end_s = (found.end_s[regions] - origin_s + margin_s).tolist()
+        near = self._open(list(map(_places, channel.tolist(), start_s, end_s)))
+        excerpts = map(self._excerpt, work.paced(near), codes.tolist(), start_s, end_s)
+        matches = clustered([hypotheses(excerpt, phrase) for excerpt in excerpts])
+
+        # An excerpt may hold other regions' occurrences too, or parts of them.
+        spans, origin_s = matches.spans, origin_s[matches.spans.label]
+        placed = spans._replace(start_s=spans.start_s + origin_s, end_s=spans.end_s + origin_s)
+        chain = found.chains.covering(placed, found.probability * found.chains.weight)
+        score = phrase_scores(
+            matches,
+            found.probability[chain],
+            found.chains.weight[chain],
+            found.is_calibrated[chain],
+        )
+        is_own = (chain >= 0) & (found.region[chain] == regions[spans.label])
+        spans, score = spans.take(is_own), score[is_own]
 
         middle = ((spans.start_s + spans.end_s) // (2 * layout.BLOCK_S)).tolist()
         blocks = map(_nearest, map(near.__getitem__, spans.label.tolist()), middle)
         gates = [(block.number, block.gate) for block in blocks]
         return Hits.of(
-            spans._replace(label=np.zeros(len(row), np.int64)),
-            phrase_scores(spans.posterior, np.arange(len(row)), found.score[row]),
-            channel=found.channel[row],
-            in_language=layout.in_language(gates, np.arange(len(row)), spans.start_s, spans.end_s),
-            input_code=found.chains.input_code[row],
-        )
+            spans._replace(label=np.zeros(len(score), np.int64)),
+            score,
+            channel=channel[spans.label],
+            in_language=layout.in_language(
+                gates, np.arange(len(score)), spans.start_s, spans.end_s
+            ),
+            input_code=codes[spans.label],
+        ).without_overlaps()
+
+    def _excerpt(
+        self, blocks: Sequence[_Block], code: int, start_s: float, end_s: float
+    ) -> WordLattice:
+        packed, head = [block.lattice for block in blocks], layout.unpack_head(blocks[0].head)
+        lattice = unpack_blocks(packed, *head, (start_s, end_s))
+        return WordLattice(lattice, is_transcript(code), partial(self._model.language_of, lattice))
 
     def _open(self, runs: Sequence[Sequence[BlockId]]) -> list[list[_Block]]:
         """Of each run of places, the blocks that exist."""
@@ -198,30 +228,11 @@ def _places(channel: int, start_s: float, end_s: float) -> list[BlockId]:
     return [(channel, number) for number in range(first, last + 1)]
 
 
-def _hypotheses(
-    words: Sequence[str], blocks: Sequence[_Block], start_s: float, end_s: float
-) -> FloatArray:
-    lattice = unpack_blocks([block.lattice for block in blocks], (), _NO_ORIGIN, (start_s, end_s))
-    return hypotheses(lattice, layout.labels_of(blocks[0].head, words))
-
-
 def _nearest(blocks: Sequence[_Block], number: float) -> _Block:
     return min(blocks, key=lambda block: abs(block.number - number))
 
 
-def _end_to_end(hits: Hits) -> Hits:
+def _end_to_end(rows: Sequence[Any]) -> Hits:
+    hits = layout.read_hits(rows)
     origin_s = hits.channel * _CHANNEL_S
     return hits._replace(start_s=origin_s + hits.start_s, end_s=origin_s + hits.end_s)
-
-
-def _owner(spans: Spans, found: _Candidates) -> IntArray:
-    """The one chain that reports each span, or -1.
-
-    A calibrated span that no chain covers scores too little to keep. Any other still has its
-    posterior, and goes to the chain that ends nearest.
-    """
-    covering, end_s = found.chains.covering(spans), found.chains.end_s
-    after = np.searchsorted(end_s, spans.end_s).clip(max=len(end_s) - 1)
-    before = (after - 1).clip(0)
-    nearest = np.where(spans.end_s - end_s[before] < end_s[after] - spans.end_s, before, after)
-    return np.where((covering >= 0) | ~np.isnan(found.score[nearest]), covering, nearest)

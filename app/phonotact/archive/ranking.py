@@ -3,7 +3,8 @@
 The pages come out as they would from `terms.search.find`, which reads everything.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,9 +14,12 @@ from phonotact.archive.source import CollectionSource
 from phonotact.terms.dictionary import Term
 from phonotact.terms.gating import HitGate
 from phonotact.terms.hits import NO_HITS, Hits
-from phonotact.terms.phonetic_search import MAX_IF_KNOWN, best_phonetic_score, sought_pronunciations
+from phonotact.terms.phonetic_search import MAX_IF_KNOWN, best_phonetic_score, is_sought_by_sound
 from phonotact.terms.results import check_hits
-from phonotact.terms.search import find, prefer_words, word_matches
+from phonotact.terms.search import Variants, find, prefer_words, word_matches
+
+_MAX_RANKED_WORDS = 24
+"""A term that stands for more words than this has all their postings read."""
 
 
 def fill_pages(
@@ -28,8 +32,10 @@ def fill_pages(
             page.add(gate.apply(hits))
 
     match, undecided, n_hits = gate.options.match, list[tuple[Term, Page]](), 0
+    if match != "sounds":
+        source.look_up(terms)
     for term, page in work.paced(zip(terms, pages, strict=True)):
-        is_sought = bool(sought_pronunciations(term, match))
+        is_sought = is_sought_by_sound(term, match)
         if is_sought and gate.options.search_foreign:
             # Any match as words may have to yield its place, so none is sure before the others.
             page.add(find(source, [term], gate))
@@ -50,19 +56,52 @@ def fill_pages(
             as_words = word_matches(source, term, near=phonetic).labelled(0)
             phonetic = phonetic.take(prefer_words(as_words, phonetic)[1])
         add(page, [phonetic])
-        if match != "sounds" and (words := _sole_phrase(term)):
-            add(page, source.phrases.best(words, page, 0.0, MAX_IF_KNOWN))
+        if match != "sounds":
+            add(page, _best_of_phrase(source, term, page, 0.0, MAX_IF_KNOWN))
 
 
-def _best_as_words(source: CollectionSource, term: Term, page: Page, low: float) -> Iterable[Hits]:
-    """The term's word matches, best first. A phrase's that score under `low` are left out."""
-    if words := _sole_phrase(term):
-        return source.phrases.best(words, page, low, np.inf)
-    if len(term.spellings) == 1:
-        return source.best_of_word(term.spellings[0][0], page)
-    return [word_matches(source, term)]
+def _best_as_words(source: CollectionSource, term: Term, page: Page, low: float) -> Iterator[Hits]:
+    """Those of a phrase that score under `low` are left out."""
+    words, phrase = source.variants(term)
+    if len(words) > _MAX_RANKED_WORDS:
+        yield word_matches(source, term)
+        return
+    for word, weight in words.items():
+        rivals = Variants({other: w for other, w in words.items() if other != word}, phrase)
+        earlier = set(takewhile(word.__ne__, words))
+        for hits in source.best_of_word(word, weight, page):
+            yield from _unbeaten(source, hits, rivals, earlier, page)
+    yield from _best_of_phrase(source, term, page, low, np.inf)
 
 
-def _sole_phrase(term: Term) -> tuple[str, ...] | None:
-    words, *others = term.spellings
-    return words if len(words) > 1 and not others else None
+def _best_of_phrase(
+    source: CollectionSource, term: Term, page: Page, low: float, high: float
+) -> Iterator[Hits]:
+    words, phrase = source.variants(term)
+    if phrase and len(words) <= _MAX_RANKED_WORDS:
+        for hits in source.phrases.best(phrase, page, low, high):
+            yield from _unbeaten(source, hits, Variants(words, None), words.keys(), page)
+
+
+def _unbeaten(
+    source: CollectionSource, hits: Hits, rivals: Variants, earlier: Container[str], page: Page
+) -> Iterator[Hits]:
+    """Those of one variant's hits that no better hit of its `rivals` overlaps.
+
+    The `earlier` words win a tie. A hit that no rival could beat needs no look at them.
+    """
+    words, phrase = rivals
+    bound = max([*words.values(), phrase.best_weight if phrase else 0.0])
+    if not bound:
+        yield hits
+        return
+    yield hits.take(hits.score > bound)
+    hits = hits.take(hits.score <= bound)
+    if not hits.n or not page.has_room_for(hits.score.max()):
+        return
+    found = {word: source.word(word, hits).weighed(weight) for word, weight in words.items()}
+    before = Hits.join([table for word, table in found.items() if word in earlier])
+    after = [table for word, table in found.items() if word not in earlier]
+    every = Hits.join([before, hits, *after, source.phrase(phrase, hits) if phrase else NO_HITS])
+    rows = every.labelled(0).winners(every.score) - before.n
+    yield hits.take(rows[(rows >= 0) & (rows < hits.n)])

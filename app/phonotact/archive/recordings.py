@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select, true
 
-from phonotact.archive import layout
+from phonotact.archive import layout, vocabulary
+from phonotact.store import schema
 from phonotact.store.database import bulk_insert, upsert
 from phonotact.store.schema import blocks, channels, collections, postings, recordings, tags
 
@@ -36,6 +37,8 @@ class ChannelEntry(NamedTuple):
     phones: bytes | None
     blocks: list[layout.Block]
     postings: layout.Postings
+    language: str | None
+    """That of the words, where it is known."""
 
 
 class RecordingEntry(NamedTuple):
@@ -83,7 +86,7 @@ def put(
     """
     entries = sorted(entries, key=lambda entry: entry.name)  # one order of locks for all writers
     upsert(connection, recordings, [_recording_row(collection, entry) for entry in entries])
-    old_ids = _clear(connection, collection, [entry.name for entry in entries])
+    old_ids, old_words = _clear(connection, collection, [entry.name for entry in entries])
     placed = [
         (entry, channel, old_ids.get((entry.name, channel.name)) or next(spare_ids))
         for entry in entries
@@ -98,6 +101,9 @@ def put(
     ids = np.array([id_ for _, _, id_ in placed])[owner]
     columns = (ids // SHARD_CHANNELS).tolist(), keys, ranks, ids.tolist(), hits
     bulk_insert(connection, postings, zip(repeat(collection), *columns))
+    words = layout.words_among({key for _, channel, _ in placed for key in channel.postings.keys})
+    vocabulary.add(connection, collection, words, (channel.language for _, channel, _ in placed))
+    _prune(connection, collection, old_words - words)
     return bool(old_ids)
 
 
@@ -171,21 +177,22 @@ def delete(connection: Connection, collection: int, name: str) -> bool:
     found = connection.execute(
         recordings.delete().filter_by(collection=collection, name=name)
     ).rowcount
-    _clear(connection, collection, [name])
+    _, words = _clear(connection, collection, [name])
+    _prune(connection, collection, words)
     return found > 0
 
 
 def delete_collection(connection: Connection, collection: int) -> None:
-    for table in (postings, tags, blocks, channels, recordings):
+    for table in (schema.vocabulary, postings, tags, blocks, channels, recordings):
         connection.execute(table.delete().where(table.c.collection == collection))
     connection.execute(collections.delete().where(collections.c.id == collection))
 
 
 def _clear(
     connection: Connection, collection: int, names: Sequence[str]
-) -> dict[tuple[str, str | None], int]:
-    """Remove the recordings' channels, and give the ids that they had."""
-    c = channels.c
+) -> tuple[dict[tuple[str, str | None], int], set[str]]:
+    """Remove the recordings' channels. Gives the ids that they had, and their words."""
+    c, words = channels.c, set[str]()
     theirs = (c.collection == collection) & c.recording.in_(names)
     old = connection.execute(
         channels.delete()
@@ -193,14 +200,30 @@ def _clear(
         .returning(c.id, c.recording, c.channel, c.head, c.posting_keys)
     ).all()
     for id_, _, _, head, packed in old:
-        if keys := [{"k": key, "r": rank} for key, rank in layout.posting_keys(head, packed)]:
+        posted = layout.posting_keys(head, packed)
+        words |= layout.words_among(key for key, _ in posted)
+        if keys := [{"k": key, "r": rank} for key, rank in posted]:
             place = {"collection": collection, "shard": id_ // SHARD_CHANNELS, "channel": id_}
             connection.execute(
                 postings.delete().filter_by(**place, key=bindparam("k"), rank=bindparam("r")), keys
             )
         for table in (blocks, tags):
             connection.execute(table.delete().filter_by(collection=collection, channel=id_))
-    return {(recording, channel): id_ for id_, recording, channel, *_ in old}
+    return {(recording, channel): id_ for id_, recording, channel, *_ in old}, words
+
+
+def _prune(connection: Connection, collection: int, words: set[str]) -> None:
+    if words:
+        vocabulary.prune(connection, collection, words, shards_of(connection, collection))
+
+
+def shards_of(connection: Connection, collection: int) -> range:
+    ends = (
+        select(end(channels.c.id)).where(channels.c.collection == collection)
+        for end in (func.min, func.max)
+    )
+    first, last = connection.execute(select(*(end.scalar_subquery() for end in ends))).one()
+    return range((first or 0) // SHARD_CHANNELS, (last or 0) // SHARD_CHANNELS + 1)
 
 
 def passes(collection: int, channel: ColumnElement[int], wanted: Filter) -> ColumnElement[bool]:

@@ -1,6 +1,7 @@
 """A collection, through its index, as a `HitSource`."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from phonotact import work
 from phonotact.archive import layout
@@ -13,6 +14,9 @@ from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import Hits
 from phonotact.terms.model import TermsModel
 from phonotact.terms.options import Match
+from phonotact.terms.phrases import Phrase
+from phonotact.terms.search import Variants, variants_of
+from phonotact.text.pattern import Pattern
 
 _MAX_ROWS = 20_000
 
@@ -22,27 +26,43 @@ class CollectionSource:
         self, index: Index, part: ModelPart[TermsModel], min_score: float, *, is_exhaustive: bool
     ) -> None:
         self._index = index
+        self._variants: dict[Pattern, Variants] = {}
         self.phrases = PhraseSearch(index, part.model)
         self.phonetics = PhoneticSearch(index, part, min_score, is_exhaustive=is_exhaustive)
+
+    def look_up(self, terms: Sequence[Term]) -> None:
+        """Ask the vocabulary about many terms at once, which is quicker than one at a time."""
+        vocabulary = self._index.vocabulary
+        keys = (term.pattern.keys(vocabulary.languages) for term in work.paced(terms))
+        vocabulary.words_under(set(chain.from_iterable(keys)))
+
+    def variants(self, term: Term) -> Variants:
+        if term.pattern not in self._variants:
+            vocabulary = self._index.vocabulary
+            self._variants[term.pattern] = variants_of(term, vocabulary, vocabulary.languages)
+        return self._variants[term.pattern]
 
     def word(self, word: str, near: Hits | None = None) -> Hits:
         key, among = layout.word_key(word), None if near is None else set(near.channel.tolist())
         rows = (self._index.whole(key, part, among) for part in work.paced(self._index.parts))
         return Hits.join(list(map(layout.read_hits, rows)))
 
-    def phrase(self, words: tuple[str, ...], near: Hits | None = None) -> Hits:
-        return self.phrases.near(words, near)
+    def phrase(self, phrase: Phrase, near: Hits | None = None) -> Hits:
+        return self.phrases.near(phrase, near)
 
     def phonetic(self, terms: Sequence[Term], match: Match) -> Hits:
         return self.phonetics.matches(terms, match)
 
-    def best_of_word(self, word: str, page: Page) -> Iterator[Hits]:
+    def best_of_word(self, word: str, weight: float, page: Page) -> Iterator[Hits]:
         """The word's hits, best postings first, for as long as they could improve the page."""
-        key, worst, after = layout.word_key(word), layout.rank_of(page.min_score), (-1, 0)
+        key, worst, after = layout.word_key(word), layout.rank_of(page.min_score / weight), (-1, 0)
+        if not page.has_room_for(weight):
+            return
         n_rows = _MAX_ROWS if page.limit is None else page.limit + page.limit // 4 + 2
         while rows := self._index.ranked(key, worst, after, n_rows):
-            yield layout.read_hits(rows)
+            yield layout.read_hits(rows).weighed(weight)
             channel, _, rank = rows[-1]
-            if len(rows) < n_rows or not page.has_room_for(layout.best_score(rank), channel + 1):
+            bound = weight * layout.best_score(rank)
+            if len(rows) < n_rows or not page.has_room_for(bound, channel + 1):
                 break
             after, n_rows = (rank, channel), min(2 * n_rows, _MAX_ROWS)

@@ -8,7 +8,15 @@ from typer import Argument, BadParameter, Exit, Option
 
 from phonotact import limits
 from phonotact.cli.console import tell, track
-from phonotact.cli.find import Phones, PhoneSymbols, Pronunciations, Terms, gather_terms, print_hits
+from phonotact.cli.find import (
+    Forms,
+    Phones,
+    PhoneSymbols,
+    Pronunciations,
+    Terms,
+    gather_terms,
+    print_hits,
+)
 from phonotact.cli.options import (
     Csv,
     Gate,
@@ -113,6 +121,7 @@ def search(
     *,
     terms_file: TermsFile = None,
     pronunciations: Pronunciations = None,
+    forms: Forms = False,
     kwlist: Annotated[Path | None, Option(help="NIST's list of terms.")] = None,
     kwslist: Annotated[
         Path | None, Option(help="Write every hit here, as NIST's result list.")
@@ -147,7 +156,7 @@ def search(
             else nist.KeywordList({}, "", ignores_case=True)
         )
     queries = gather_terms(
-        [*(terms or ()), *keywords.terms.values()], terms_file, pronunciations, None
+        [*(terms or ()), *keywords.terms.values()], terms_file, pronunciations, None, forms=forms
     )
     floor = min_score if min_score is not None else 0.003 if kwslist else 0.01
     options, wanted = (

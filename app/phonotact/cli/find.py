@@ -39,6 +39,7 @@ PhoneSymbols = Annotated[Path | None, Option(help="Kaldi's phones.txt, for --pho
 Pronunciations = Annotated[
     list[str] | None, Option("--pronunciation", help="Such as 'phonotact=F OW N AH T AE K T'.")
 ]
+Forms = Annotated[bool, Option("--forms", help="Also find the terms' inflected forms.")]
 
 _COLUMNS = (
     "term",
@@ -53,6 +54,7 @@ _COLUMNS = (
     "match",
     "context",
     "text",
+    "speaker",
 )
 
 
@@ -67,6 +69,7 @@ def find(
     reading: ReadOptions,
     terms_file: TermsFile = None,
     pronunciations: Pronunciations = None,
+    forms: Forms = False,
     phones: Phones = None,
     phone_symbols: PhoneSymbols = None,
     model: Model = None,
@@ -84,7 +87,7 @@ def find(
     from phonotact.services.terms import find_terms
     from phonotact.terms.options import SearchOptions
 
-    queries = gather_terms(terms, terms_file, pronunciations, reading.charset)
+    queries = gather_terms(terms, terms_file, pronunciations, reading.charset, forms=forms)
     services, reading = open_services(model), replace(reading, language=language)
     sources = words_and_phones(file, reading, phones, for_phones(reading, phone_symbols))
     channels = FileSet(services.terms_ingest(progress), sources).channels()
@@ -99,6 +102,8 @@ def gather_terms(
     file: Path | None,
     pronunciations: list[str] | None,
     charset: str | None,
+    *,
+    forms: bool,
 ) -> list["TermQuery"]:
     from phonotact.formats.folders import parse_file
     from phonotact.formats.tables import read_terms
@@ -108,7 +113,7 @@ def gather_terms(
     texts = [*(terms or ()), *(parse_file(file, read_terms, charset) if file else ()), *said]
     if not texts or max(map(len, texts)) > limits.TERM_CHARACTERS:
         raise BadParameter(f"give at least one term, of up to {limits.TERM_CHARACTERS} characters")
-    return [TermQuery(text, said.get(text, ())) for text in texts]
+    return [TermQuery(text, said.get(text, ()), forms) for text in texts]
 
 
 def print_hits(result: "TermsResult | SearchResult", *, as_json: bool, as_csv: bool) -> None:

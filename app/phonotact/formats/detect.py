@@ -8,7 +8,8 @@ from phonotact.errors import FormatError, InputError
 from phonotact.formats.htk_labels import MLF
 from phonotact.formats.options import Format
 from phonotact.formats.strings import has_keys
-from phonotact.formats.text import NUMBER, recording_id, rows
+from phonotact.formats.text import NUMBER, lines, recording_id, rows
+from phonotact.formats.transcripts.subtitles import TABLE_HEADER, TIMING
 
 _OPENING = 2**16
 _AUDIO_HEADER = re.compile(
@@ -22,6 +23,20 @@ _LAST_EXTENSION = re.compile(r"\.(\w+)(\.gz)?$", re.IGNORECASE)
 _CTM_LINE = re.compile(r"[\w.-]{1,100}+ \w{1,100}+ \d++\.\d++ \d++\.\d++ [^\s;]++ ?+[\d.]*+\r?\n")
 """The commonest input, told from its first line."""
 _SLF_FIELD = re.compile(r"[A-Za-z]+=\S")
+_OTHER_FILES = {
+    kind: re.compile(magic, re.DOTALL)
+    for kind, magic in {
+        "a PDF": rb"%PDF-",
+        "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0\0\0",
+        "an office document": rb"\xd0\xcf\x11\xe0|\{\\rtf"
+        rb"|PK\x03\x04.{26}(\[Content_Types|mimetype|_rels/|docProps/|word/|xl/)",
+        "a ZIP archive": rb"PK(\x03\x04|\x05\x06)",
+        "a tar archive": rb".{257}ustar[ \0][ 0]",
+        "a 7z, RAR, xz, bzip2 or Zstandard archive": rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY"
+        rb"|\x28\xb5\x2f\xfd",
+        "a SQLite database": rb"SQLite format 3\0",
+    }.items()
+}
 
 
 class Encoding(NamedTuple):
@@ -65,6 +80,10 @@ def detect(text: str) -> Format:
         return "ctm"
     if text[:_OPENING].lstrip()[: len(MLF)].upper() == MLF:
         return "htk"
+    if _is_subtitles(text[:_OPENING].lstrip()):
+        return "subtitles"
+    if TABLE_HEADER.match(text[:_OPENING].lstrip()):
+        return "tsv"
     opening = [fields for _, fields in islice(rows(text[:_OPENING], comment=(";;", "#")), 20)]
     if not opening:
         return "ctm"
@@ -92,6 +111,18 @@ def detect(text: str) -> Format:
     if len(first) <= 7 and first[0].isdigit() and second[0].isdigit() and _is_htk(first, second):
         return "htk"
     return "text" if has_keys(opening) else "phones"
+
+
+def _is_subtitles(text: str) -> bool:
+    opening = (line for _, line in islice(lines(text), 5))
+    return text[:6].upper() == "WEBVTT" or any(map(TIMING.match, opening))
+
+
+def refuse_other_files(data: bytes) -> None:
+    """Name the common kinds of file that hold no speech."""
+    for kind, magic in _OTHER_FILES.items():
+        if magic.match(data):
+            raise FormatError(f"this is {kind}, not audio or a recognizer's output")
 
 
 def _refuse_known(line: str) -> None:

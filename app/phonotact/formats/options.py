@@ -16,6 +16,8 @@ Format = Literal[
     "textgrid",
     "allosaurus",
     "json",
+    "subtitles",
+    "tsv",
     "phones",
     "text",
 ]

@@ -19,14 +19,14 @@ from phonotact.formats import (
     slf,
     strings,
     textgrid,
-    transcripts,
 )
 from phonotact.formats.confusion_network import from_spellings
-from phonotact.formats.detect import detect, is_audio
+from phonotact.formats.detect import detect, is_audio, refuse_other_files
 from phonotact.formats.graph import check_size
 from phonotact.formats.json_size import measure_json
 from phonotact.formats.options import NO_OPTIONS, Format, ReadOptions
 from phonotact.formats.text import decode, inflate, number, recording_id, rows
+from phonotact.formats.transcripts import json_files, subtitles
 from phonotact.lattice import Lattice, Origin
 from phonotact.lattice.edit import join, shift
 
@@ -39,7 +39,9 @@ READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Lattice]]] = {
     "htk": htk_labels.read,
     "textgrid": textgrid.read,
     "allosaurus": allosaurus.read,
-    "json": transcripts.read,
+    "json": json_files.read,
+    "subtitles": subtitles.read_subtitles,
+    "tsv": subtitles.read_table,
     "phones": strings.read_plain,
     "text": strings.read_keyed,
 }
@@ -101,11 +103,12 @@ def _place(lattice: Lattice, name: str | None, options: ReadOptions) -> Lattice:
     if recording == stated.recording and not (segment or options.recognizer or options.language):
         return lattice
     origin = replace(
-        stated,
+        lattice.origin,
         recording=recording,
         channel=channel,
         recognizer=options.recognizer or stated.recognizer,
         language=options.language or stated.language,
+        languages=() if options.language else lattice.origin.languages,
     )
     return replace(lattice, origin=origin)
 
@@ -129,6 +132,7 @@ def _parse(data: bytes | str, options: ReadOptions) -> Iterator[Lattice]:
             return kaldi_binary.read(data, options)
         if is_audio(data):
             raise InputError("this is audio, not a recognizer's output. Send it as `audio`")
+        refuse_other_files(data)
         # Older builds of whisper.cpp split a character between two tokens. Its reader joins them.
         split = data.lstrip()[:1] == b"{" and b'"transcription"' in data[:4096]
         data = decode(data, options.charset, "surrogateescape" if split else "strict")

@@ -21,7 +21,7 @@ PARSED_BYTES = 8
 NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|\.\d++)([eE][-+]?\d++)?")
 
 _EXTENSIONS = re.compile(
-    r"(\.(gz|slf|lat|htk|ark|txt|ctm|rec|lab|mlf|phn|sau|mesh|wlat|textgrid|jsonl?|mfcc?|plp"
+    r"(\.(gz|slf|lat|htk|ark|txt|ctm|rec|lab|mlf|phn|sau|mesh|wlat|textgrid|jsonl?|srt|vtt|tsv|csv|mfcc?|plp"
     r"|wav|flac|mp3|ogg|opus|m4a|webm|sph)){1,4}$",
     re.IGNORECASE,
 )

@@ -9,9 +9,9 @@ import numpy as np
 from phonotact.arrays import FloatArray, IntArray, kernel, sum_by
 from phonotact.errors import InputError
 from phonotact.lattice import EMPTY, Lattice
-from phonotact.lattice.labels import UNKNOWN_WORD
 from phonotact.lattice.posteriors import best_arcs
 from phonotact.lattice.spans import cluster, merge, spans_of
+from phonotact.text.words import UNKNOWN_WORD
 
 
 class _Links(NamedTuple):

@@ -18,6 +18,7 @@ from phonotact.formats.folders import files, is_archive
 from phonotact.formats.options import ReadOptions
 from phonotact.formats.read import Output, recordings, utterances
 from phonotact.ingest.alignment import OTHER_RECORDINGS, line_up, with_words
+from phonotact.ingest.pairing import File, paired
 from phonotact.ingest.speech import Ingest
 from phonotact.ingest.spool import Spool
 from phonotact.lattice import Lattice
@@ -46,6 +47,8 @@ class Item(NamedTuple):
     name: str
     """The file's path, or the recording's id."""
     data: bytes | None
+    audio: File | None = None
+    """That of the same name as a file of words."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,12 @@ class FileSet:
     def items(self, on_error: OnError, workers: int = 1, watch: Watch = silent) -> Iterator[Item]:
         """Fills the spool, and then yields all that there is to `decode`."""
         ids = [self._fill(number, on_error, workers, watch) for number in self._spooled]
-        if 0 not in self._spooled:
-            yield from map(Item._make, _files(self.sources[0], on_error))
+        first = self.sources[0]
+        if 0 not in self._spooled and first.kind == "words":
+            pairs = paired(map(File._make, _files(first, on_error)), first.options)
+            yield from (Item(*file, audio) for file, audio in pairs)
+        elif 0 not in self._spooled:
+            yield from (Item(*file) for file in _files(first, on_error))
         elif self.ingest.needs.has_words or len(self._sole) == len(self.sources):
             yield from (Item(id_, None) for id_ in ids[0])
         else:
@@ -96,6 +103,10 @@ class FileSet:
             for number in range(1, len(self.sources)):
                 other_id = self._sole.get(number, id_) if is_alone else id_
                 groups.append(self._spooled_channels(number, other_id))
+            if item.audio:
+                with blame(item.audio.name):
+                    audio = Output(item.audio.data, self.sources[0].options, item.audio.name)
+                    groups.append(self.ingest.recognize(audio, {s.kind for s in self.sources}))
             with blame(item.name):
                 whole = line_up([group for group in groups if group])
                 found[id_] = with_words(whole) if self.ingest.needs.has_words else whole

@@ -59,7 +59,7 @@ class Provenance:
         parts = (
             [self._spooled(0, item.name)]
             if item.data is None
-            else [Path(item.name).name, item.data]
+            else [Path(item.name).name, item.data, *([item.audio.data] if item.audio else [])]
         )
         before = self._before_id(item, has_stem=True)
         return digest(self._options, *parts, *([before] if before else []))[:_HALF]

@@ -9,7 +9,7 @@ import numpy as np
 from phonotact import limits
 from phonotact.errors import LimitError
 from phonotact.lattice.labels import label_keys
-from phonotact.lattice.lattice import EMPTY, Lattice
+from phonotact.lattice.lattice import EMPTY, Lattice, Turn
 
 
 def prune(lattice: Lattice, floor: float) -> Lattice:
@@ -62,7 +62,19 @@ def as_words(lattice: Lattice) -> Lattice:
 def shift(lattice: Lattice, offset_s: float) -> Lattice:
     if not offset_s:
         return lattice
-    return replace(lattice, start_s=lattice.start_s + offset_s, end_s=lattice.end_s + offset_s)
+
+    def shifted(turns: Sequence[Turn]) -> tuple[Turn, ...]:
+        return tuple(Turn(t.start_s + offset_s, t.end_s + offset_s, t.name) for t in turns)
+
+    origin = lattice.origin
+    return replace(
+        lattice,
+        start_s=lattice.start_s + offset_s,
+        end_s=lattice.end_s + offset_s,
+        origin=replace(
+            origin, languages=shifted(origin.languages), speakers=shifted(origin.speakers)
+        ),
+    )
 
 
 def join(utterances: Sequence[Lattice]) -> Lattice:
@@ -95,6 +107,8 @@ def join(utterances: Sequence[Lattice]) -> Lattice:
         np.concatenate(column)[:-1] for column in zip(*columns, strict=True)
     )
     notes = tuple(dict.fromkeys(note for part in parts for note in part.origin.notes))
+    languages = tuple(turn for part in parts for turn in part.origin.languages)
+    speakers = tuple(turn for part in parts for turn in part.origin.speakers)
     return Lattice(
         source=source.astype(np.int32),
         target=target.astype(np.int32),
@@ -104,6 +118,6 @@ def join(utterances: Sequence[Lattice]) -> Lattice:
         posterior=posterior,
         node_posterior=np.concatenate([part.node_posterior for part in parts]),
         symbols=tuple(number),
-        origin=replace(parts[0].origin, notes=notes),
+        origin=replace(parts[0].origin, notes=notes, languages=languages, speakers=speakers),
         acoustic=acoustic if acoustic.any() else None,
     )

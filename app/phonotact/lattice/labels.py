@@ -1,11 +1,10 @@
-"""How the labels of different recognizers, and the terms that users type, are compared."""
+"""How the labels of different recognizers are compared and quoted."""
 
 import re
 import unicodedata
 from collections.abc import Collection, Container, Iterable
-from functools import lru_cache
 
-UNKNOWN_WORD = "<unk>"
+from phonotact.text.words import PRONUNCIATION_NUMBER, UNSPACED, word_keys
 
 _MARKER = re.compile(
     r"!(null|enter|exit|sent_start|sent_end|sil)|<(/?s|eps|sil|blk|noise|spoken_noise|no-speech)>"
@@ -16,30 +15,15 @@ DISAMBIGUATION = re.compile(r"#\d+")
 """Kaldi's `#0`, `#1` and so on. In a transcript these are words: "we're #1"."""
 
 _PAUSES = frozenset({"sil", "sp", "spn", "nsn", "pau", "int", "spk", "h#", "epi", "oth", "<unk>"})
-_VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _POSITION = re.compile(r"(?<=.)_[BIES]$")
 _CONTEXT = re.compile(r"(?:[^-+]+-)?([^-+]+)(?:\+[^-+]+)?")
-_APOSTROPHES = dict.fromkeys(map(ord, "\u2019\u2018\u02bc`\u00b4"), "'")
-
-# Thai, Lao, Myanmar, kana and Han are written without spaces, so each character is a word.
-_UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff])")
-_NEEDLESS_SPACE = re.compile(f"(?<={_UNSPACED.pattern}) (?={_UNSPACED.pattern})")
+_NEEDLESS_SPACE = re.compile(f"(?<={UNSPACED.pattern}) (?={UNSPACED.pattern})")
 _LONGEST_QUOTED = 200
 
 
 def is_marker(symbol: str) -> bool:
     """Whether recognizers write this for something that is not speech, such as `!NULL`."""
     return _MARKER.fullmatch(symbol) is not None
-
-
-def word_keys(text: str) -> tuple[str, ...]:
-    """The words of `text`, in the form in which they are compared.
-
-    Case, Unicode form, a pronunciation number as in `was(2)` and punctuation do not count.
-    Punctuation parts words, except for apostrophes, full stops and a number's commas:
-    `e-mail` is two words and `U.S.` is one. `3.5` keeps its point, and `C++` its signs.
-    """
-    return (text.lower(),) if text.isascii() and text.isalnum() else _normalised(text)
 
 
 def label_keys(symbol: str) -> tuple[str, ...]:
@@ -51,7 +35,7 @@ def as_written(symbol: str) -> list[str]:
     """The words of a recognizer's symbol, for quoting. They keep their case and punctuation."""
     if symbol.isascii() and symbol.isalnum() and len(symbol) <= _LONGEST_QUOTED:
         return [symbol]
-    words = _UNSPACED.sub(r" \1 ", _VARIANT.sub("", symbol)).split()
+    words = UNSPACED.sub(r" \1 ", PRONUNCIATION_NUMBER.sub("", symbol)).split()
     return [word[:_LONGEST_QUOTED] for word in words]
 
 
@@ -59,24 +43,6 @@ def join_words(words: Iterable[str]) -> str:
     """With spaces, except in the scripts that are written without."""
     text = " ".join(words)
     return text if text.isascii() else _NEEDLESS_SPACE.sub("", text)
-
-
-@lru_cache(maxsize=2**15)
-def _normalised(text: str) -> tuple[str, ...]:
-    if text.lower() in (UNKNOWN_WORD, "[unk]"):
-        return (UNKNOWN_WORD,)
-    text = _VARIANT.sub("", text).translate(_APOSTROPHES)
-    text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-    text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))|(?<!\d)\.|\.(?!\d)", "", text).replace("i\u0307", "i")
-    words = _UNSPACED.sub(r" \1 ", "".join(map(_in_word, text))).split()
-    return tuple(filter(None, (word.strip("'") for word in words)))
-
-
-def _in_word(character: str) -> str:
-    category = unicodedata.category(character)
-    if category == "Cf":
-        return ""
-    return character if category[0] in "LMN" or character in "'.+#" else " "
 
 
 def phone_key(symbol: str, *, positioned: bool = True) -> str:

@@ -1,6 +1,7 @@
 """The lattice type."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,14 @@ EMPTY = 0
 """The label of an arc that carries no speech: an epsilon, a pause or a noise."""
 
 FINE_FRAMES_PER_S = 100
+
+
+class Turn(NamedTuple):
+    """A segment of one speaker, or of one language."""
+
+    start_s: float
+    end_s: float
+    name: str
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,9 @@ class Origin:
     notes: tuple[str, ...] = ()
     language: str | None = field(default=None, repr=False)
     """That of the words, where the file or the user states it."""
+    languages: tuple[Turn, ...] = field(default=(), repr=False)
+    """Where the file states more than one. In order of time, as are the `speakers`."""
+    speakers: tuple[Turn, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,6 +69,7 @@ class GateArguments(TypedDict, total=False):
 
 
 class MatchArguments(GateArguments, total=False):
+    forms: bool
     min_score: float
     match: Match
     search_foreign: bool

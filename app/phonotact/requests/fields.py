@@ -230,6 +230,8 @@ class Pronounced(Strict):
         BeforeValidator(listed),
     ] = []
     """Each is a string of the model's phones, such as `F OW N AH T AE K T`."""
+    forms: bool | None = None
+    """Whether its inflected forms count. By default, as the request says."""
 
 
 def _term_list(value: object) -> object:
@@ -259,9 +261,12 @@ Terms = Annotated[
 ]
 
 
-def to_queries(terms: list[str | Pronounced]) -> list[TermQuery]:
+def to_queries(terms: list[str | Pronounced], *, forms: bool = False) -> list[TermQuery]:
     return [
-        TermQuery(t) if isinstance(t, str) else TermQuery(t.text, t.pronunciations) for t in terms
+        TermQuery(t, forms=forms)
+        if isinstance(t, str)
+        else TermQuery(t.text, t.pronunciations, forms if t.forms is None else t.forms)
+        for t in terms
     ]
 
 

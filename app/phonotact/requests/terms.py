@@ -63,6 +63,8 @@ class GateFields(Strict):
 
 class SearchFields(GateFields):
     terms: Terms
+    forms: bool = False
+    """Whether the terms' inflected forms count: `refunds` and `refunded` for `refund`."""
     min_score: Share = 0.01
     match: Match = "both"
     """Look for the terms as words, as sounds, or both."""
@@ -70,7 +72,7 @@ class SearchFields(GateFields):
     """Let matches by sound stand inside foreign stretches."""
 
     def queries(self) -> list[TermQuery]:
-        return to_queries(self.terms)
+        return to_queries(self.terms, forms=self.forms)
 
     def options(self) -> SearchOptions:
         return SearchOptions(

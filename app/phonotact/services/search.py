@@ -84,6 +84,7 @@ class Search:
                 notes += [_CUT_SHORT] * (source.phonetics.was_cut_short and _CUT_SHORT not in notes)
             found = [page.hits for page in pages]
             hits = _listed(index, terms, [table.take(slice(limit)) for table in found])
+            code = 0 if all(table.n for table in found) else index.input_code()
             notes += self._explain_stale(connection, collection, present)
         more = {
             term.text: position_of(table, limit - 1)
@@ -96,7 +97,9 @@ class Search:
             ]
             where = "the filtered recordings" if wanted else "the collection"
             absent = f"it is not in {where}, or scores under `min_score`"
-            notes += explain_missing(self.models.terms.model, missing, options, absent)
+            model = self.models.terms.model
+            is_trained_for = bool(code) and model.treatment(code).is_trained_for
+            notes += explain_missing(model, missing, options, absent, is_trained_for=is_trained_for)
         return SearchResult(hits, encode_cursor(more), notes)
 
     def keyword_results(
@@ -104,6 +107,7 @@ class Search:
     ) -> tuple[dict[str, Searched], list[str]]:
         """Every hit of each term, with NIST's per-term thresholds in the scores; and notes."""
         began = time.perf_counter()
+        queries = [query._replace(is_strict=True) for query in queries]
         result = self.page(name, queries, options, wanted, None)
         seconds = (time.perf_counter() - began) / len(queries)
         with self.database.read() as connection:

@@ -62,6 +62,7 @@ def find_terms(
     terms_of = cache(lambda model: make_terms(model, queries))
     model = models.terms.model
     mode: GateMode = "none"
+    is_trained_for = False
     if len(models.all_terms) == 1:
         terms_of(model)  # a bad term is refused before any speech is recognized
     hits, foreign, unknown, notes = list[Hit](), list[Segment](), list[Segment](), list[str]()
@@ -71,6 +72,7 @@ def find_terms(
         model, origin = scored.model, decoded.origin
         gate, terms = HitGate(model, options), terms_of(model)
         gating = gate.gating(scored.input_code)
+        is_trained_for |= scored.treatment.is_trained_for
         found = find(scored.source(scored.gate.track if gating else None), terms, gate)
         np.maximum.at(best[0], found.label, found.score)
         np.maximum.at(best[1], found.label, found.gated)
@@ -89,7 +91,8 @@ def find_terms(
         for term, scores in zip(terms_of(model), best.T.tolist(), strict=True)
         if scores[1] < options.min_score
     ]
-    notes += explain_missing(model, missing, options, "it is not in the recognizer's output")
+    absent = "it is not in the recognizer's output"
+    notes += explain_missing(model, missing, options, absent, is_trained_for=is_trained_for)
     hits.sort(key=lambda hit: (-hit.score, hit.start))
     return TermsResult(hits, foreign, unknown, mode, list(dict.fromkeys(notes)))
 

@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData()
 
@@ -149,6 +149,16 @@ postings = Table(
 A shard is a run of channel ids. New rows all fall in the last one, whose pages are in memory, so
 indexing does not slow down as the collection grows.
 """
+
+vocabulary = Table(
+    "vocabulary",
+    metadata,
+    Column("collection", Integer, primary_key=True, autoincrement=False),
+    Column("key", LargeBinary, primary_key=True),
+    Column("word", LargeBinary, primary_key=True),
+    sqlite_with_rowid=False,
+)
+"""Each word that has postings, under each of its `lookup_keys`. Both are in UTF-8."""
 
 tags = Table(
     "tags",

@@ -5,105 +5,235 @@ lattice, so an archive can rank a phrase's chains from its postings alone. The l
 whether the words were a path, and exactly when.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from phonotact.arrays import FloatArray, IntArray, kernel
+from phonotact.arrays import BoolArray, FloatArray, IntArray, kernel
 from phonotact.lattice.spans import Spans
 from phonotact.network import Network
 from phonotact.terms.hits import MIN_WORD_SCORE, Hits
+from phonotact.terms.phrases import Matches, Phrase
+from phonotact.terms.tolerance import HESITATION_S, LONGEST_BREAK_S, phrase_probability
+from phonotact.text.graph import Edge
 
 MAX_SLACK_S = 1.02
-"""The longest pause, and as much again since a cluster's best member may not be the nearest."""
+"""The longest pause, and as much again since a cluster's best member may not be the nearest.
+
+A hit with this much may have no word after it for some time, so a hesitation may follow it.
+"""
+
+_ERROR_S = 5.0
+"""The most time that a misheard word takes, with the pauses around it."""
+
+_SCORER_WORDS = 3
+"""Phrase scorers are trained on phrases of up to this many words."""
 
 _HALF_MS = 0.0005
+_INSTANT_S = 0.03
 
 
 class Chains(NamedTuple):
-    """For each hit of a phrase's last word, the best chain that ends there. In order of time."""
+    """For each hit of a phrase's last word, the best chain that ends there. Sorted by end."""
 
     start_s: FloatArray
     end_s: FloatArray
     total: FloatArray
     """The sum of the words' log scores."""
     weakest: FloatArray
-    """The lowest of those log scores."""
+    """The least of them."""
+    n_words: IntArray
+    weight: FloatArray
+    """The most that a match of the chain can have."""
     input_code: IntArray
+    last_start_s: FloatArray
+    slack_s: FloatArray
+    """Both of the last word."""
 
     @classmethod
-    def of(cls, words: Sequence[Hits]) -> "Chains":
-        """From each word's hits, in order of time. O(n_hits)."""
-        rows = [np.flatnonzero(hits.score >= MIN_WORD_SCORE) for hits in words]
-        last, kept = words[0], rows[0]
-        start_s, total = last.start_s[kept], np.log(last.score[kept])
-        weakest = total
-        for word, candidates in zip(words[1:], rows[1:], strict=True):
-            before = _best_before(
-                last.start_s[kept],
-                last.end_s[kept],
-                total,
-                last.slack_s[kept],
-                word.start_s[candidates],
-                word.end_s[candidates],
-            )
-            last, kept, before = word, candidates[before >= 0], before[before >= 0]
-            log_score = np.log(word.score[kept])
-            start_s, total = start_s[before], total[before] + log_score
-            weakest = np.minimum(weakest[before], log_score)
-        return cls(start_s, last.end_s[kept], total, weakest, last.input_code[kept])
+    def of(cls, phrase: Phrase, hits_of: Callable[[str], Hits]) -> "Chains":
+        """From each word's hits, in order of time. O(n_hits) for each edge of the graph."""
+        graph, tolerance = phrase.graph, phrase.tolerance
+        leaving: dict[int, dict[int, list[Edge]]] = defaultdict(lambda: defaultdict(list))
+        for edge in graph.edges:
+            leaving[edge.source][edge.target].append(edge)
+        following = dict(pairwise(graph.boundaries)) if tolerance.misheard else {}
+        # By state, and by whether the one error has been made.
+        reached: dict[tuple[int, bool], list[Chains]] = defaultdict(list)
+        for state in range(graph.end):
+            clean = cls.join(reached.pop((state, False), []))
+            if state in following and clean.n:
+                for onward in (state, following[state]):
+                    reached[onward, True].append(clean._with_error(tolerance.misheard))
+            erred = cls.join(reached.pop((state, True), []))
+            for target, edges in leaving[state].items():
+                if state and not (clean.n or erred.n or state == following.get(0)):
+                    continue
+                words = cls._of_words(edges, hits_of, may_hesitate=tolerance.hesitation > 0)
+                if state == following.get(0):  # the first word was misheard
+                    weight = np.minimum(words.weight, tolerance.misheard)
+                    reached[target, True].append(words._replace(weight=weight))
+                reached[target, False].append(
+                    clean._then(words, tolerance.long_break) if state else words
+                )
+                reached[target, True].append(erred._then(words, tolerance.long_break))
+        return cls.join(reached[graph.end, False] + reached[graph.end, True])
 
-    def features(self, n_words: int) -> FloatArray:
+    @classmethod
+    def join(cls, tables: Sequence["Chains"]) -> "Chains":
+        tables = [table for table in tables if table.n]
+        if not tables:
+            return NO_CHAINS
+        whole = cls(*map(np.concatenate, zip(*tables, strict=True))) if tables[1:] else tables[0]
+        is_sorted = (whole.end_s[1:] >= whole.end_s[:-1]).all()
+        return whole if is_sorted else whole.take(np.argsort(whole.end_s, kind="stable"))
+
+    @property
+    def n(self) -> int:
+        return len(self.total)
+
+    def take(self, rows: IntArray | BoolArray) -> "Chains":
+        return Chains(*(column[rows] for column in self))  # type: ignore[arg-type]
+
+    def features(self) -> FloatArray:
         """What the phrase scorer sees, shape (n_chains, 3)."""
-        length = np.full(len(self.total), min(n_words, 3))
-        return np.column_stack([self.total, self.weakest, length])
+        return np.column_stack([self.total, self.weakest, np.minimum(self.n_words, _SCORER_WORDS)])
 
-    def scores(self, scorer: Network, n_words: int) -> FloatArray:
-        return scorer.probability(self.features(n_words))
+    def probability(self, phrase: Phrase, scorer: Network | None) -> FloatArray:
+        """That each chain's words were said."""
+        typical = np.exp(self.total / self.n_words)
+        found = phrase_probability(typical, np.minimum(self.n_words, phrase.length))
+        is_short = (self.n_words > 1) & (self.n_words <= _SCORER_WORDS)
+        if scorer and is_short.any():
+            found[is_short] = scorer.probability(self.features()[is_short])
+        return found
 
-    def covering(self, spans: Spans) -> IntArray:
-        """For each of the phrase's spans, the best chain that covers its middle, or -1."""
-        middle_s, n = (spans.start_s + spans.end_s) / 2, len(self.total)
-        if not n:
-            return np.full(len(middle_s), -1)
-        # Only the few chains that end next can cover a moment.
-        near = np.searchsorted(self.end_s, middle_s)[:, None] + np.arange(4)
-        exists, near = near < n, np.minimum(near, n - 1)
-        covers = exists & (self.start_s[near] <= middle_s[:, None])
-        best = np.where(covers, self.total[near], -np.inf).argmax(axis=1)
-        return np.where(covers.any(axis=1), near[np.arange(len(near)), best], -1)
+    def covering(self, spans: Spans, merit: FloatArray) -> IntArray:
+        """For each span, the chain of most `merit` that covers its middle, or -1."""
+        return _covering(self.start_s, self.end_s, merit, (spans.start_s + spans.end_s) / 2)
+
+    @classmethod
+    def _of_words(
+        cls, edges: Sequence[Edge], hits_of: Callable[[str], Hits], *, may_hesitate: bool
+    ) -> "Chains":
+        """A chain for each hit of the edges' words."""
+        tables = []
+        for edge in edges:
+            hits = hits_of(edge.word)
+            rows = np.flatnonzero(hits.score >= MIN_WORD_SCORE)
+            start_s, slack_s, total = (
+                hits.start_s[rows],
+                hits.slack_s[rows],
+                np.log(hits.score[rows]),
+            )
+            if may_hesitate:
+                slack_s[slack_s > MAX_SLACK_S - _HALF_MS] = LONGEST_BREAK_S
+            chains = cls(
+                start_s=start_s,
+                end_s=hits.end_s[rows],
+                total=total,
+                weakest=total,
+                n_words=np.ones(len(rows), np.int64),
+                weight=np.full(len(rows), edge.choice.weight),
+                input_code=hits.input_code[rows],
+                last_start_s=start_s,
+                slack_s=slack_s,
+            )
+            tables.append(chains)
+        return cls.join(tables)
+
+    def _with_error(self, weight: float) -> "Chains":
+        return self._replace(
+            weight=np.minimum(self.weight, weight), slack_s=np.maximum(self.slack_s, _ERROR_S)
+        )
+
+    def _then(self, words: "Chains", long_break: float) -> "Chains":
+        """Each of the `words` after the best of these chains that it can follow."""
+        if not self.n or not words.n:
+            return NO_CHAINS
+        before = _best_before(
+            self.last_start_s,
+            self.end_s,
+            self.total + np.log(self.weight),
+            self.slack_s,
+            words.start_s,
+            words.end_s,
+        )
+        words, before = words.take(np.flatnonzero(before >= 0)), before[before >= 0]
+        weight = np.minimum(self.weight[before], words.weight)
+        is_broken = words.start_s - self.end_s[before] > _ERROR_S
+        return words._replace(
+            start_s=np.minimum(self.start_s[before], words.start_s),
+            total=self.total[before] + words.total,
+            weakest=np.minimum(self.weakest[before], words.total),
+            n_words=self.n_words[before] + 1,
+            weight=np.where(is_broken, np.minimum(weight, max(long_break, MIN_WORD_SCORE)), weight),
+        )
 
 
-def phrase_scores(posterior: FloatArray, chain: IntArray, chain_score: FloatArray) -> FloatArray:
-    """The score of each span of a phrase, from its `posterior` and the `chain` that covers it.
+_NONE = np.empty(0)
+NO_CHAINS = Chains(
+    _NONE, _NONE, _NONE, _NONE, np.empty(0, np.int64), _NONE, np.empty(0, np.uint8), _NONE, _NONE
+)
 
-    It is the chain's score, or the posterior where that is NaN for want of a scorer. A span with
-    no chain has a word that scored under `MIN_WORD_SCORE`.
+
+def phrase_scores(
+    matches: Matches, probability: FloatArray, weight: FloatArray, is_calibrated: BoolArray
+) -> FloatArray:
+    """The score of each match, from the `probability` and the `weight` of the chain that covers it.
+
+    It is never more than their product. With no scorer to weigh them, a lattice's alternatives
+    bound it too, and count for less in a long phrase.
     """
-    score = np.where(chain >= 0, np.append(chain_score, 0)[chain], posterior * MIN_WORD_SCORE)
-    return np.where(np.isnan(score), posterior, score)
+    unrivalled = matches.share ** np.minimum(_SCORER_WORDS / matches.n_words, 1.0)
+    probability = np.where(is_calibrated, probability, np.minimum(probability, unrivalled))
+    return np.asarray(probability * np.minimum(weight, matches.weight))
 
 
 @kernel
 def _best_before(
     start_a: FloatArray,
     end_a: FloatArray,
-    total: FloatArray,
+    merit: FloatArray,
     slack_a: FloatArray,
     start_b: FloatArray,
     end_b: FloatArray,
 ) -> IntArray:
-    """For each hit b, the best hit a that it can follow, or -1. A word's hits do not overlap."""
+    """For each hit b, the best hit a that it can follow, or -1. Both are sorted by their ends."""
     best = np.full(len(start_b), -1)
-    low = 0
+    longest_s, high = slack_a.max() + _HALF_MS, 0
     for b in range(len(start_b)):
-        while low < len(end_a) and end_a[low] < start_b[b] - 2 * MAX_SLACK_S:
-            low += 1
-        for a in range(low, len(end_a)):
-            if start_a[a] + end_a[a] >= start_b[b] + end_b[b]:
+        while high < len(end_a) and end_a[high] <= end_b[b] + MAX_SLACK_S:
+            high += 1
+        best_merit = -np.inf
+        for a in range(high - 1, -1, -1):
+            gap_s = start_b[b] - end_a[a]
+            if gap_s > longest_s:
                 break
-            is_near = abs(start_b[b] - end_a[a]) <= slack_a[a] + _HALF_MS
-            if is_near and (best[b] < 0 or total[a] > total[best[b]]):
-                best[b] = a
+            # Recognizers give some words no length, and those may share a moment.
+            is_instant = min(end_a[a] - start_a[a], end_b[b] - start_b[b]) < _INSTANT_S
+            lead_s = (start_b[b] + end_b[b] - start_a[a] - end_a[a]) / 2
+            is_before = lead_s > (-_INSTANT_S if is_instant else 0.0)
+            is_near = -min(slack_a[a], MAX_SLACK_S) - _HALF_MS <= gap_s <= slack_a[a] + _HALF_MS
+            its_merit = merit[a] - (gap_s > HESITATION_S)
+            if is_before and is_near and its_merit > best_merit:
+                best[b], best_merit = a, its_merit
+    return best
+
+
+@kernel
+def _covering(
+    start_s: FloatArray, end_s: FloatArray, merit: FloatArray, moments_s: FloatArray
+) -> IntArray:
+    best = np.full(len(moments_s), -1)
+    for k, moment_s in enumerate(moments_s):
+        # Only the few chains that end next can cover a moment.
+        first = np.searchsorted(end_s, moment_s - 2 * _HALF_MS)
+        for chain in range(first, min(first + 16, len(end_s))):
+            covers = start_s[chain] <= moment_s + 2 * _HALF_MS
+            if covers and (best[k] < 0 or merit[chain] > merit[best[k]]):
+                best[k] = chain
     return best

@@ -22,11 +22,14 @@ from phonotact.terms.channel_source import ChannelSource
 from phonotact.terms.dictionary import Term
 from phonotact.terms.features import FrameCosts, Hypotheses
 from phonotact.terms.hits import Hits
-from phonotact.terms.model import TermsModel, Treatment, input_code
+from phonotact.terms.model import TermsModel, Treatment, input_code, is_transcript
 from phonotact.terms.options import Match
 from phonotact.terms.phonetic import phone_costs
-from phonotact.terms.phonetic_search import phonetic_matches
+from phonotact.terms.phonetic_search import needs_frame_costs, phonetic_matches
+from phonotact.terms.phrases import WordLattice
+from phonotact.terms.sound_alikes import sound_alikes
 from phonotact.terms.transcript import Transcript
+from phonotact.terms.transcript_hits import transcript_hits
 
 _SHORTEST_WORD_S = 0.15
 _DEFAULT_GATE = GateOptions()
@@ -68,9 +71,15 @@ class ScoredChannel:
         """The channel as a `HitSource`. Its hits take their `in_language` from `track`."""
         scorers = self.treatment.word_scorers
         phrase_scorer = scorers.phrases if scorers else None
+        words = WordLattice(self.lattice, is_transcript(self.input_code), lambda: self.language)
         return ChannelSource(
-            self.word_hits, self.lattice, phrase_scorer, self._phonetic, track, self.input_code
+            self.word_hits, words, phrase_scorer, self._phonetic, track, self.input_code
         )
+
+    @lazy
+    def language(self) -> str | None:
+        """That of the words, where it is stated or can be told."""
+        return self.model.language_of(self.inputs.words)
 
     @lazy
     def transcript(self) -> Transcript:
@@ -87,6 +96,8 @@ class ScoredChannel:
     def word_hits(self) -> Hits:
         """One for each cluster of each word, sorted by label and then by time."""
         if (scorers := self.treatment.word_scorers) is None:
+            if is_transcript(self.input_code):
+                return transcript_hits(self.inputs.words)
             spans = self.inputs.clusters.spans
             spans = spans.take(spans.label != EMPTY)
             # The most slack, so that no phrase is lost for want of a chain.
@@ -121,7 +132,13 @@ class ScoredChannel:
         return [segment for segment in found if segment.end_s - segment.start_s >= _SHORTEST_WORD_S]
 
     def _phonetic(self, terms: Sequence[Term], match: Match) -> Hits:
-        return phonetic_matches(self.treatment.backend.scorers, self.costs, terms, match)
+        _, backend, is_trained_for = self.treatment
+        found = []
+        if needs_frame_costs(self.input_code, is_trained_for, match):
+            found.append(phonetic_matches(backend.scorers, self.costs, terms, match))
+        if not is_trained_for:
+            found.append(sound_alikes(self.model.dictionary, self.transcript, terms))
+        return found[0] if len(found) == 1 else Hits.join(found).without_overlaps()
 
     @lazy
     def _hypotheses(self) -> Hypotheses:
@@ -163,9 +180,15 @@ def _phones_for(model: TermsModel, decoded: DecodedChannel) -> PhoneLattice | No
 
 
 def _check_timed(lattice: Lattice, field: str) -> None:
-    if lattice.n_arcs and not lattice.origin.timed:
+    if not lattice.n_arcs or lattice.origin.timed:
+        return
+    if field == "words" and not lattice.has_choices:
         raise InputError(
-            "this output has no times, so nothing can be located in it. Export a lattice with "
-            "times, a CTM, or JSON with word timestamps",
+            "this is not a lattice, CTM, subtitles or the JSON of a transcript. It is text with no "
+            "times, so nothing can be located in it. Export one of those formats",
             field=field,
         )
+    raise InputError(
+        "this output has no times, so nothing can be located in it. Export it with times",
+        field=field,
+    )

@@ -7,58 +7,51 @@ import numpy as np
 
 from phonotact.arrays import IntArray, group_offsets
 from phonotact.gate.track import LanguageTrack
-from phonotact.lattice import Lattice
-from phonotact.lattice.spans import Spans
 from phonotact.lazy import lazy
 from phonotact.network import Network
 from phonotact.terms.chains import Chains, phrase_scores
 from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import NO_HITS, Hits
 from phonotact.terms.options import Match
-from phonotact.terms.phrases import phrase_spans
+from phonotact.terms.phrases import Phrase, WordLattice, clustered, hypotheses
+from phonotact.terms.search import Variants, variants_of
+from phonotact.text.vocabulary import WordSet
 
 
 @dataclass(frozen=True, eq=False)
 class ChannelSource:
     word_hits: Hits
     """Of all the lattice's words, sorted by label and then by time."""
-    lattice: Lattice
+    words: WordLattice
     phrase_scorer: Network | None = None
-    """Without one, a phrase's score is its posterior."""
+    """Without one, a phrase is scored from its words' posteriors."""
     match_phonetically: Callable[[Sequence[Term], Match], Hits] | None = None
     track: LanguageTrack | None = None
     """Without a track, hits have no `in_language`."""
     input_code: int = 0
+
+    def variants(self, term: Term) -> Variants:
+        return variants_of(term, self._vocabulary, self.words.languages)
 
     def word(self, word: str, near: Hits | None = None) -> Hits:
         if (label := self._labels.get(word)) is None:
             return NO_HITS
         return self._placed_words.take(slice(*self._first_hit[label : label + 2]))
 
-    def phrase(self, words: tuple[str, ...], near: Hits | None = None) -> Hits:
-        if (spans := self.phrase_spans(words)) is None:
+    def phrase(self, phrase: Phrase, near: Hits | None = None) -> Hits:
+        if not (chains := Chains.of(phrase, self.word)).n:
             return NO_HITS
-        score = spans.posterior
-        if self.phrase_scorer:
-            chains = self.chains(words)
-            chain_score = chains.scores(self.phrase_scorer, len(words))
-            score = phrase_scores(spans.posterior, chains.covering(spans), chain_score)
-        return self._placed(Hits.of(spans, score))
+        matches = clustered([hypotheses(self.words, phrase)])
+        probability = chains.probability(phrase, self.phrase_scorer)
+        chain = chains.covering(matches.spans, probability * chains.weight)
+        is_calibrated = np.full(len(chain), self.phrase_scorer is not None)
+        score = phrase_scores(matches, probability[chain], chains.weight[chain], is_calibrated)
+        return self._placed(Hits.of(matches.spans, score).take(chain >= 0).without_overlaps())
 
     def phonetic(self, terms: Sequence[Term], match: Match) -> Hits:
         if self.match_phonetically is None:
             return NO_HITS
         return self._placed(self.match_phonetically(terms, match))
-
-    def phrase_spans(self, words: Sequence[str]) -> Spans | None:
-        """Where the words are a path of the lattice. None if they are nowhere."""
-        if not all(word in self._labels for word in words):
-            return None
-        spans = phrase_spans(self.lattice, [self._labels[word] for word in words])
-        return spans if len(spans.label) else None
-
-    def chains(self, words: Sequence[str]) -> Chains:
-        return Chains.of([self.word(word) for word in words])
 
     def _placed(self, hits: Hits) -> Hits:
         hits = hits._replace(input_code=np.full(hits.n, self.input_code, np.uint8))
@@ -71,8 +64,12 @@ class ChannelSource:
         return self._placed(self.word_hits)
 
     @lazy
+    def _vocabulary(self) -> WordSet:
+        return WordSet(self.words.lattice.symbols[1:])
+
+    @lazy
     def _labels(self) -> dict[str, int]:
-        return {word: label for label, word in enumerate(self.lattice.symbols)}
+        return {word: label for label, word in enumerate(self.words.lattice.symbols)}
 
     @lazy
     def _first_hit(self) -> IntArray:

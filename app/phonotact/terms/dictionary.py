@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise, product
+from itertools import groupby, islice, pairwise, product
 
 import numpy as np
 
@@ -10,30 +10,43 @@ from phonotact import limits
 from phonotact.arrays import FloatArray, batched
 from phonotact.errors import InputError, LimitError, quoted
 from phonotact.lattice import EMPTY
-from phonotact.lattice.labels import word_keys
 from phonotact.lattice.lexicon import Flat, Lexicon, Pronunciation, WordTable, flatten
 from phonotact.lattice.phones import UNKNOWN
 from phonotact.terms.g2p import G2P
+from phonotact.terms.tolerance import STRICT, Tolerance
+from phonotact.text.pattern import Pattern
+from phonotact.text.words import SIGNS, word_keys
 
 UNSEEN = -18.0
 """The log frequency of a word that the recognizer cannot write."""
 
 _MAX_GUESSES = 4
+_MAX_JOINS = 64
 _LONGEST_WORD = 40
+_REDUCED = [
+    *({"AH", vowel} for vowel in ("IH", "EH", "AE", "AA", "UH", "UW")),
+    *({"IH", "IY"}, {"IH", "EH"}, {"AA", "AO"}),
+]
+"""ARPAbet vowels that a word may have alone, and when it is part of a compound."""
 
 
 @dataclass(frozen=True)
 class Term:
     text: str
     """As the user typed it."""
-    spellings: tuple[tuple[str, ...], ...]
-    """The word sequences that count as it: `e-mail` is `e mail` or `email`."""
+    pattern: Pattern
+    """The ways to write it."""
+    tolerance: Tolerance
     pronunciations: tuple[Pronunciation, ...]
     """With `EMPTY` between words, where a pause may fall."""
     unknown_words: tuple[str, ...]
     """Its words that are outside the recognizer's vocabulary."""
     log_frequency: float
     """That of its rarest word."""
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return self.pattern.words
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,24 +77,50 @@ class Dictionary:
             said[k] = guesses[0] if guesses else b""
         return flatten(said)
 
-    def term(self, text: str, pronunciations: Sequence[str] = ()) -> Term:
+    def sounds_alike(self, parts: Sequence[str], whole: str) -> bool | None:
+        """Whether words in a row sound like one word. None unless the lexicon has them all."""
+        if not (wholes := self.lexicon[whole]):
+            return None
+        if parts[0] == "a" and len(parts) == 2 and len(parts[1]) > 1:
+            return False  # `a part` and `a way` only sound like the adverbs
+        if not all(variants := [self.lexicon[part] for part in parts]):
+            return None
+        ours = {self._names(b"".join(said)) for said in islice(product(*variants), _MAX_JOINS)}
+        return any(
+            len(a) == len(b)
+            and all(x == y or {x, y} in _REDUCED for x, y in zip(a, b, strict=True))
+            for a, b in product(ours, map(self._names, wholes))
+        )
+
+    def term(
+        self,
+        text: str,
+        pronunciations: Sequence[str] = (),
+        *,
+        forms: bool = False,
+        is_strict: bool = False,
+    ) -> Term:
         """`pronunciations` are strings of phones, and replace the dictionary's own."""
-        words = word_keys(text)
-        if not words:
+        pattern = Pattern(text, self.sounds_alike, has_forms=forms, whole_words=is_strict)
+        if not (words := tuple(word for word in pattern.words if word not in SIGNS)):
             raise InputError(f"the term {quoted(text)} has no letters or digits")
         if len(words) > limits.PHRASE_WORDS:
             raise LimitError(f"the term {quoted(text)} has over {limits.PHRASE_WORDS} words")
         welded = tuple(filter(None, ("".join(word_keys(part)) for part in text.split())))
-        spellings = (words, welded) if word_keys(" ".join(welded)) == welded != words else (words,)
-        best = next((s for s in spellings if all(map(self.knows, s))), words)
+        best = next((s for s in (words, welded) if all(map(self.knows, s))), words)
         said = [self._parse(given) for given in pronunciations] or self._pronounce(best)
         return Term(
             text,
-            spellings,
+            pattern,
+            STRICT if is_strict else Tolerance.of(pattern.length),
             tuple(dict.fromkeys(said)),
             tuple(word for word in best if not self.knows(word)),
             float(np.min(self.log_frequencies(best))),
         )
+
+    def _names(self, said: Pronunciation) -> tuple[str, ...]:
+        """Its phones, with one for two of the same in a row, as in `can not`."""
+        return tuple(self.lexicon.phone_set.phones[phone - 1] for phone, _ in groupby(said))
 
     def _guess(self, words: Sequence[str]) -> list[list[Pronunciation]]:
         if self.g2p is None:

@@ -84,6 +84,12 @@ class Hits(NamedTuple):
     def labelled(self, label: int) -> "Hits":
         return self._replace(label=np.full(self.n, label)) if self.n else self
 
+    def weighed(self, weight: float) -> "Hits":
+        """Before the gate."""
+        if weight == 1:
+            return self
+        return self._replace(score=weight * self.score, gated=weight * self.gated)
+
     def winners(self, rank: FloatArray) -> IntArray:
         """The rows that remain when, of a label's overlapping hits, the highest `rank` is kept."""
         group = self.label.astype(np.int64) << _CHANNEL_BITS | self.channel

@@ -3,16 +3,21 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from phonotact.gate.inputs import InputType
+import numpy as np
+
+from phonotact.gate.inputs import Detail, InputType
 from phonotact.gate.model import Gate
+from phonotact.lattice import Lattice
 from phonotact.lattice.phones import PhoneSet
 from phonotact.lazy import lazy
 from phonotact.network import Network
 from phonotact.terms.dictionary import Dictionary
 from phonotact.terms.phonetic import PhoneticModel
+from phonotact.text.languages import language_code
 
 GateMode = Literal["none", "hard", "soft"]
 
+_OWN_LANGUAGE_SHARE = 0.8
 _TRAINED_FOR = 128
 """Set in an input code if the model was trained for that input. Archives store the codes."""
 
@@ -67,6 +72,11 @@ def input_type_of(code: int) -> InputType:
     return InputType.coded(code % _TRAINED_FOR)
 
 
+def is_transcript(code: int) -> bool:
+    """Whether the words of this type of input are a single path."""
+    return input_type_of(code).words < Detail.LATTICE
+
+
 @dataclass(frozen=True, eq=False)
 class TermsModel:
     language: str
@@ -88,6 +98,14 @@ class TermsModel:
     def is_in(self, language: str | None) -> bool:
         """Words in no stated language are taken to be in the model's."""
         return language is None or language.casefold() == self.language.casefold()
+
+    def language_of(self, words: Lattice) -> str | None:
+        """The stated one; or the model's, if its lexicon has most of the words; or else None."""
+        if words.origin.language:
+            return language_code(words.origin.language) or words.origin.language
+        spoken = [word for word in words.symbols if word[:1].isalpha()]
+        n_known = np.count_nonzero(np.diff(self.dictionary.lexicon.main(spoken).offsets))
+        return self.language if n_known >= _OWN_LANGUAGE_SHARE * len(spoken) else None
 
     def is_for(self, recognizer: str | None, language: str | None = None) -> bool:
         names = [name.casefold() for name in self.recognizers]

@@ -18,6 +18,10 @@ class TermQuery(NamedTuple):
 
     text: str
     pronunciations: Sequence[str] = ()
+    forms: bool = False
+    """Whether its words' inflected forms count."""
+    is_strict: bool = False
+    """By NIST's rules: whole words, with nothing between them but pauses of up to 0.5 s."""
 
 
 @dataclass(frozen=True)

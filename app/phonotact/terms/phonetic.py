@@ -17,7 +17,7 @@ from phonotact.lattice import EMPTY
 from phonotact.lattice.lexicon import Flat, Pronunciation, flatten
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.network import Network
-from phonotact.terms.phrases import LONGEST_PAUSE_S
+from phonotact.terms.tolerance import LONGEST_PAUSE_S
 
 CONTEXT = 2
 """Frames on each side that the network sees."""

@@ -13,7 +13,7 @@ from phonotact.lattice.tracks import FRAME_S
 from phonotact.terms.dictionary import Term
 from phonotact.terms.features import FrameCosts, phonetic_features
 from phonotact.terms.hits import NO_HITS, Hits
-from phonotact.terms.model import HitScorers
+from phonotact.terms.model import HitScorers, input_type_of, is_transcript
 from phonotact.terms.options import Match
 from phonotact.terms.phonetic import PhoneticModel, spot
 
@@ -23,6 +23,9 @@ MIN_PHONES_IF_KNOWN = 6
 
 MAX_IF_KNOWN = 0.49
 """Such a term's top phonetic score: under `DECISION`, as the recognizer chose other words."""
+
+_RARE = -10.0
+"""A log frequency under which lie all but the commonest names."""
 
 
 def is_only_phonetic(term: Term, match: Match) -> bool:
@@ -35,6 +38,25 @@ def sought_pronunciations(term: Term, match: Match) -> list[Pronunciation]:
         return []
     min_phones = MIN_PHONES if is_only_phonetic(term, match) else MIN_PHONES_IF_KNOWN
     return [said for said in term.pronunciations if len(said) - said.count(EMPTY) >= min_phones]
+
+
+def sound_alike_pronunciations(term: Term) -> list[Pronunciation]:
+    """In a transcript, a rare word may have been written as another, however short it is."""
+    is_rare = term.unknown_words or term.log_frequency < _RARE
+    fewest = MIN_PHONES if is_rare else MIN_PHONES_IF_KNOWN
+    return [said for said in term.pronunciations if len(said) - said.count(EMPTY) >= fewest]
+
+
+def is_sought_by_sound(term: Term, match: Match) -> bool:
+    if match == "words":
+        return False
+    return bool(sought_pronunciations(term, match) or sound_alike_pronunciations(term))
+
+
+def needs_frame_costs(code: int, is_trained_for: bool, match: Match) -> bool:
+    """Not another recognizer's bare transcript: there, sound-alike words find more terms."""
+    is_bare = is_transcript(code) and not input_type_of(code).phones
+    return is_trained_for or match == "sounds" or not is_bare
 
 
 def best_phonetic_score(term: Term, match: Match) -> float:
@@ -63,7 +85,9 @@ def phonetic_matches(
     if scorers is None or scorers.phonetic_model is None or scorers.phonetic is None:
         return NO_HITS
     if match == "sounds":  # nothing was ruled out by looking for the words
-        terms = [replace(term, unknown_words=term.spellings[0]) for term in terms]
+        terms = [replace(term, unknown_words=term.words) for term in terms]
+    if not any(sought_pronunciations(term, match) for term in terms):
+        return NO_HITS
     hits, features = phonetic_candidates(scorers.phonetic_model, costs, terms, match)
     bound = np.array([best_phonetic_score(term, match) for term in terms])
     score = np.minimum(scorers.phonetic.probability(features), bound[hits.label])

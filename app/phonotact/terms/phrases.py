@@ -1,124 +1,223 @@
-"""The exact posterior of a phrase in a lattice."""
+"""Where a phrase is a path of a lattice, and with what posterior."""
 
-import heapq
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from phonotact import limits
-from phonotact.arrays import FloatArray, IntArray, kernel
+from phonotact.arrays import FloatArray, IntArray, group_offsets
 from phonotact.errors import LimitError
 from phonotact.lattice import EMPTY, Lattice
 from phonotact.lattice.spans import Spans, cluster, merge
-
-LONGEST_PAUSE_S = 0.5
-_GAP_S = LONGEST_PAUSE_S + 1e-6
-_NEGLIGIBLE = 1e-7
-"""A partial match under this posterior is dropped."""
-
-_BEAM = 16
-"""How many partial matches of one length go on from a node. They share the others' posterior.
-
-Without this, a word that is repeated, with optional pauses, has a match for every start and end.
-"""
-
-
-def phrase_spans(lattice: Lattice, labels: Sequence[int]) -> Spans:
-    """One span for each cluster of the phrase's overlapping hypotheses."""
-    return clustered([hypotheses(lattice, labels)])
+from phonotact.lazy import lazy
+from phonotact.terms import composition
+from phonotact.terms.tolerance import STRICT, Tolerance
+from phonotact.terms.transcript import Transcript
+from phonotact.text.classes import fillers
+from phonotact.text.folding import OTHER_WORD
+from phonotact.text.graph import TermGraph
+from phonotact.text.numbers import COMMON_LANGUAGES
+from phonotact.text.pattern import Pattern
+from phonotact.text.words import SIGNS, word_keys
 
 
-def hypotheses(lattice: Lattice, labels: Sequence[int]) -> FloatArray:
-    """The start, end and posterior of each hypothesis of a phrase, shape (3, n).
+@dataclass(frozen=True, eq=False)
+class Phrase:
+    """The ways to write a term that only a lattice can confirm, such as those of several words."""
 
-    A hypothesis is a run of arcs with these labels and only pauses between, each of at most
-    `LONGEST_PAUSE_S`. Its posterior is the total of the paths that hold it.
+    graph: TermGraph
+    length: float
+    """The term's, in words."""
+    tolerance: Tolerance = STRICT
+    pattern: Pattern | None = None
+
+    @classmethod
+    def exactly(cls, words: Sequence[str]) -> "Phrase":
+        return cls(TermGraph.path(words), len(words))
+
+    @lazy
+    def is_conditional(self) -> bool:
+        """Whether any of it depends on the language of the speech."""
+        return any(edge.choice.languages for edge in self.graph.edges)
+
+    @lazy
+    def best_weight(self) -> float:
+        """No hit of it scores more."""
+        best = {0: 1.0}
+        for source, target, _, choice in self.graph.edges:
+            weight = min(best.get(source, 0.0), choice.weight)
+            best[target] = max(best.get(target, 0.0), weight)
+        return max(best.get(self.graph.end, 0.0), self.tolerance.misheard)
+
+    @lazy
+    def unit_after(self) -> IntArray:
+        """For each state, the unit that begins there, or -1."""
+        found = np.full(self.graph.end + 1, -1)
+        found[list(self.graph.boundaries[:-1])] = range(len(self.graph.boundaries) - 1)
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class WordLattice:
+    """A channel's lattice, or an excerpt of it, with what matching needs to know of its words."""
+
+    lattice: Lattice
+    """With `word_keys` as symbols."""
+    is_transcript: bool = False
+    """Whether the whole channel is a single path."""
+    find_language: Callable[[], str | None] = lambda: None
+    """That of the words. It may take work to tell, and most phrases do not ask."""
+
+    @lazy
+    def language(self) -> str | None:
+        return self.find_language()
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """Those that the words may be in."""
+        return (self.language,) if self.language else COMMON_LANGUAGES
+
+    @lazy
+    def labels(self) -> dict[str, int]:
+        """Of the words on its arcs."""
+        symbols = self.lattice.symbols
+        return {symbols[k]: k for k in np.flatnonzero(np.bincount(self.lattice.label)).tolist()}
+
+    @lazy
+    def roles(self) -> IntArray:
+        """For each label, `composition.WORD`, `PAUSE` or `FILLER`."""
+        roles = np.full(len(self.lattice.symbols), composition.WORD, np.int8)
+        for word in fillers(self.lattice.origin.language) & self.labels.keys():
+            roles[self.labels[word]] = composition.FILLER
+        roles[[self.labels.get(sign, EMPTY) for sign in ("", *SIGNS)]] = composition.PAUSE
+        return roles
+
+    @lazy
+    def arcs(self) -> composition.Arcs:
+        lattice = self.lattice
+        listed = np.bincount(lattice.source, lattice.posterior, lattice.n_nodes).astype(np.float64)
+        return composition.Arcs(
+            first_arc=lattice.first_arc,
+            target=lattice.target,
+            label=lattice.label,
+            role=self.roles,
+            start_s=lattice.start_s,
+            end_s=lattice.end_s,
+            posterior=lattice.posterior,
+            node_posterior=lattice.node_posterior,
+            listed_posterior=listed,
+            is_transcript=self.is_transcript,
+        )
+
+    @lazy
+    def best_path(self) -> Transcript:
+        return Transcript.of(self.lattice)
+
+
+class Matches(NamedTuple):
+    """Hypotheses of a phrase, or clusters of them. Each column has shape (n,)."""
+
+    spans: Spans
+    share: FloatArray
+    """The posterior among the alternatives that the lattice lists. In a transcript it is 1."""
+    weight: FloatArray
+    """Under 1 for another spelling, a hesitation or a misheard word."""
+    n_words: IntArray
+    """The recognizer's words that matched."""
+
+
+def hypotheses(words: WordLattice, phrase: Phrase) -> FloatArray:
+    """The columns of `Matches`, without the label, shape (6, n_hypotheses).
+
+    A hypothesis is a run of arcs that spells a path of the phrase's graph, with only pauses between
+    and whatever else its tolerance allows. Its posterior is the total of the paths that hold it.
     """
-    found, n_steps = _extend(
-        np.array(labels),
-        lattice.first_arc,
-        lattice.target,
-        lattice.label,
-        lattice.start_s,
-        lattice.end_s,
-        lattice.posterior,
-        lattice.node_posterior,
-        limits.PARTIAL_MATCHES,
-    )
+    acceptor = _acceptor(words, phrase)
+    table, errors, n_steps = composition.compose(words.arcs, acceptor, limits.PARTIAL_MATCHES)
     if n_steps > limits.PARTIAL_MATCHES:
         raise LimitError(
             f"a phrase has over {limits.PARTIAL_MATCHES:,} partial matches in this lattice. "
             "Send it in parts, or prune it"
         )
-    return found
+    if (pattern := phrase.pattern) is None or not len(errors):
+        return table
+    weight = table[composition.WEIGHT]
+    for row in np.flatnonzero(errors[:, 0]).tolist():
+        weight[row] = min(weight[row], _error_weight(words, phrase, pattern, *errors[row].tolist()))
+    if phrase.is_conditional:
+        for row, (start_s, end_s) in enumerate(table[:2].T.tolist()):
+            if _is_in_larger_number(words, pattern, start_s, end_s):
+                weight[row] = OTHER_WORD
+    return table
 
 
-def clustered(found: Sequence[FloatArray]) -> Spans:
-    """The clusters of several lattices' `hypotheses`. A span's label is its index in `found`."""
-    label = np.repeat(np.arange(len(found), dtype=np.int32), [table.shape[1] for table in found])
-    spans = Spans(label, *np.concatenate(found, axis=1))
-    return cluster(merge(spans).spans).spans if len(label) else spans
+def clustered(found: Sequence[FloatArray]) -> Matches:
+    """The clusters of several lattices' `hypotheses`. A span's label says whose it is.
+
+    Hypotheses of different weights or lengths are clustered apart, so clusters may overlap.
+    """
+    owner = np.repeat(np.arange(len(found)), [table.shape[1] for table in found])
+    start_s, end_s, posterior, share, weight, n_words = np.concatenate(found, axis=1)
+    if len(owner) < 2:
+        return Matches(Spans(owner, start_s, end_s, posterior), share, weight, n_words.astype(int))
+    sort = (owner << 10 | n_words.astype(np.int64)) << 14 | np.rint(10_000 * weight).astype(int)
+    _, example, label = np.unique(sort, return_index=True, return_inverse=True)
+    merged = merge(Spans(label, start_s, end_s, posterior))
+    clusters = cluster(merged.spans)
+    row = example[clusters.spans.label]
+    return Matches(
+        spans=clusters.spans._replace(label=owner[row]),
+        share=np.minimum(clusters.total(merged.total(share)), 1.0),
+        weight=weight[row],
+        n_words=n_words[row].astype(int),
+    )
 
 
-@kernel
-def _extend(
-    labels: IntArray,
-    first_arc: IntArray,
-    target: IntArray,
-    label: IntArray,
-    start_s: FloatArray,
-    end_s: FloatArray,
-    posterior: FloatArray,
-    node_posterior: FloatArray,
-    max_steps: int,
-) -> tuple[FloatArray, int]:
-    # A partial match is (node, words matched, its start, its last word's end, posterior). The heap
-    # yields them in topological order, with those that differ only in posterior side by side.
-    openers = np.flatnonzero(label == labels[0])
-    heap = [(np.int64(target[a]), 1, start_s[a], end_s[a], posterior[a]) for a in openers]
-    heapq.heapify(heap)
-    found, rivals, n_steps = [(0.0, 0.0, 0.0)], [(0.0, 0.0, 0.0)], 0
-    while heap and n_steps <= max_steps:
-        node, n_matched = heap[0][:2]
-        rivals.clear()
-        while heap and heap[0][:2] == (node, n_matched):
-            _, _, begin, last, mass = heapq.heappop(heap)
-            if rivals and rivals[-1][1:] == (begin, last):
-                mass += rivals.pop()[0]
-            rivals.append((mass, begin, last))
-        if n_matched == len(labels):
-            found.extend([(begin, max(last, begin), mass) for mass, begin, last in rivals])
-            continue
-        gain = _narrow(rivals) / node_posterior[node]
-        for arc in range(first_arc[node], first_arc[node + 1]):
-            if label[arc] != labels[n_matched] and label[arc] != EMPTY:
-                continue
-            is_next = label[arc] != EMPTY
-            for mass, begin, last in rivals:
-                onward = mass * gain * posterior[arc]
-                n_steps += 1
-                if onward > _NEGLIGIBLE and (start_s if is_next else end_s)[arc] - last <= _GAP_S:
-                    reach = end_s[arc] if is_next else last
-                    heapq.heappush(
-                        heap, (np.int64(target[arc]), n_matched + is_next, begin, reach, onward)
-                    )
-    table = np.empty((3, len(found) - 1))
-    for k in range(1, len(found)):
-        table[0, k - 1], table[1, k - 1], table[2, k - 1] = found[k]
-    return table, n_steps
+def phrase_spans(words: WordLattice, phrase: Phrase) -> Spans:
+    """One span for each cluster of the phrase's overlapping hypotheses."""
+    return clustered([hypotheses(words, phrase)]).spans
 
 
-@kernel
-def _narrow(rivals: list[tuple[float, float, float]]) -> float:
-    """Keep the `_BEAM` of greatest posterior. Gives the factor that makes up for the others."""
-    total = kept = 0.0
-    for rival in rivals:
-        total += rival[0]
-    if len(rivals) <= _BEAM or not total:
-        return 1.0
-    heapq.heapify(rivals)
-    while len(rivals) > _BEAM:
-        heapq.heappop(rivals)
-    for rival in rivals:
-        kept += rival[0]
-    return total / kept
+def _acceptor(words: WordLattice, phrase: Phrase) -> composition.Acceptor:
+    """The graph's edges that this lattice can use, sorted by source and then by label."""
+    language = words.language if phrase.is_conditional else None
+    rows = sorted(
+        (source, words.labels[word], target, weight)
+        for source, target, word, (weight, only) in phrase.graph.edges
+        if word in words.labels and (only is None or language is None or language in only)
+    )
+    table = np.array(rows, np.float64).reshape(-1, 4)
+    source, label, target = np.ascontiguousarray(table[:, :3].T, np.int64)
+    return composition.Acceptor(
+        first_edge=group_offsets(source, phrase.graph.end + 1),
+        label=label,
+        target=target,
+        weight=table[:, 3].copy(),
+        unit_after=phrase.unit_after,
+        boundaries=np.array(phrase.graph.boundaries),
+        hesitation=phrase.tolerance.hesitation,
+        long_break=phrase.tolerance.long_break,
+        may_mishear=phrase.tolerance.misheard > 0,
+    )
+
+
+def _error_weight(
+    words: WordLattice, phrase: Phrase, pattern: Pattern, unit: int, *arcs: int
+) -> float:
+    """`unit` counts from 1, and is negative where the arcs were added before it."""
+    lattice, heard = words.lattice, [arc for arc in arcs if arc >= 0]
+    return phrase.tolerance.of_error(
+        pattern.units[unit - 1] if unit > 0 else "",
+        tuple(lattice.symbols[lattice.label[arc]] for arc in heard),
+        min((float(lattice.posterior[arc]) for arc in heard), default=1.0),
+        lattice.origin.language or "en",
+    )
+
+
+def _is_in_larger_number(
+    words: WordLattice, pattern: Pattern, start_s: float, end_s: float
+) -> bool:
+    before, said, after = (word_keys(" ".join(p)) for p in words.best_path.around(start_s, end_s))
+    return pattern.is_in_larger_number(before, said, after, words.languages)

@@ -13,6 +13,7 @@ from phonotact.terms.model import TermsModel
 from phonotact.terms.options import DECISION, SearchOptions, TermQuery
 from phonotact.terms.phonetic_search import sought_pronunciations
 from phonotact.terms.transcript import Transcript
+from phonotact.text.folding import fold
 
 _MAX_EXPLAINED = 20
 
@@ -36,6 +37,8 @@ class Hit:
     """`text` with the words before and after it."""
     recording: str | None
     channel: str | None
+    speaker: str | None
+    """Where the transcript names its speakers."""
 
 
 class Place(NamedTuple):
@@ -56,9 +59,10 @@ class BestScores(NamedTuple):
 def make_terms(model: TermsModel, queries: Iterable[TermQuery]) -> list[Term]:
     """One for each different text."""
     terms: dict[str, Term] = {}
-    for position, (text, pronunciations) in enumerate(work.paced(queries)):
+    for position, (text, pronunciations, forms, is_strict) in enumerate(work.paced(queries)):
         with blame(f"terms.{position}"):
-            terms.setdefault(text, model.dictionary.term(text, pronunciations))
+            term = model.dictionary.term(text, pronunciations, forms=forms, is_strict=is_strict)
+            terms.setdefault(text, term)
     return list(terms.values())
 
 
@@ -88,6 +92,7 @@ def listed(hits: Hits, terms: Sequence[Term], places: Iterable[Place]) -> Iterat
             context=quote.context,
             recording=place.recording,
             channel=place.channel,
+            speaker=place.transcript.speaker_at(start_s, end_s),
         )
 
 
@@ -96,17 +101,22 @@ def explain_missing(
     missing: Sequence[tuple[Term, BestScores]],
     options: SearchOptions,
     absent: str,
+    *,
+    is_trained_for: bool,
 ) -> list[str]:
-    """Why terms have no hit. `absent` is the reason for a known word of which there is no trace."""
+    """Why terms have no hit. `absent` is the reason for a known word of which there is no trace.
+
+    The model knows a recognizer's vocabulary only if it `is_trained_for` that recognizer.
+    """
     notes = []
     for term, best in missing[:_MAX_EXPLAINED]:
         if best.ungated >= options.min_score:
             why = "its hits are in speech of another language. Try `gate`: `none`"
         elif best.gated >= 0:
             why = f"its best hit scores {best.gated:.2g}, which is under `min_score`"
-        elif term.unknown_words:
+        elif is_trained_for and (unknown := list(filter(_has_no_digits, term.unknown_words))):
             why = (
-                f"{quoted(term.unknown_words[0])} is outside the recognizer's vocabulary, "
+                f"{quoted(unknown[0])} is outside the recognizer's vocabulary, "
                 f"and {_why_no_phonetic_match(model, term, options)}"
             )
         else:
@@ -117,12 +127,20 @@ def explain_missing(
     return notes
 
 
+def _has_no_digits(word: str) -> bool:
+    return not any(map(str.isdigit, word))
+
+
 def _why_no_phonetic_match(model: TermsModel, term: Term, options: SearchOptions) -> str:
     scorers = next(iter(model.backends.values())).scorers
     if scorers is None or scorers.phonetic is None or options.match == "words":
         return "it was not looked for by sound"
     if sought_pronunciations(term, options.match):
         return "nothing sounds like it"
-    return (
-        "it is too short to find by sound" if term.pronunciations else "it needs `pronunciations`"
-    )
+    if term.pronunciations:
+        return "it is too short to find by sound"
+    if model.dictionary.g2p is None:
+        return "it needs `pronunciations`"
+    if all(fold(word).isascii() for word in term.words):
+        return "it is too long to find by sound, or holds digits"
+    return "it is written in letters that the recognizer does not use"

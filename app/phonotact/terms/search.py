@@ -1,7 +1,7 @@
 """The one search, for posted speech, stored speech and training alike."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,7 +11,18 @@ from phonotact.terms.dictionary import Term
 from phonotact.terms.gating import HitGate
 from phonotact.terms.hits import MIN_WORD_SCORE, NO_HITS, Hits
 from phonotact.terms.options import Match
-from phonotact.terms.phonetic_search import sought_pronunciations
+from phonotact.terms.phonetic_search import is_sought_by_sound
+from phonotact.terms.phrases import Phrase
+from phonotact.text.vocabulary import Vocabulary
+
+
+class Variants(NamedTuple):
+    """The ways to write a term with the words that some speech holds."""
+
+    words: dict[str, float]
+    """Single words, each with the weight of its hits, greatest first."""
+    phrase: Phrase | None
+    """All the others."""
 
 
 class HitSource(Protocol):
@@ -20,9 +31,11 @@ class HitSource(Protocol):
     Hits come before the gate. A source may leave out hits that overlap no hit of `near`.
     """
 
+    def variants(self, term: Term) -> Variants: ...
+
     def word(self, word: str, near: Hits | None = None) -> Hits: ...
 
-    def phrase(self, words: tuple[str, ...], near: Hits | None = None) -> Hits: ...
+    def phrase(self, phrase: Phrase, near: Hits | None = None) -> Hits: ...
 
     def phonetic(self, terms: Sequence[Term], match: Match) -> Hits:
         """Labelled with the terms' positions."""
@@ -34,7 +47,7 @@ def find(source: HitSource, terms: Sequence[Term], gate: HitGate) -> Hits:
     if match != "sounds":
         found = (word_matches(source, term) for term in work.paced(terms))
         as_words = Hits.join([hits.labelled(number) for number, hits in enumerate(found)])
-    if not any(sought_pronunciations(term, match) for term in terms):
+    if not any(is_sought_by_sound(term, match) for term in terms):
         return gate.apply(as_words)
     phonetic = source.phonetic(terms, match)
     yields = gate.is_foreign(as_words) if gate.options.search_foreign else None
@@ -42,13 +55,28 @@ def find(source: HitSource, terms: Sequence[Term], gate: HitGate) -> Hits:
     return gate.apply(Hits.join([as_words.take(word_rows), phonetic.take(phonetic_rows)]))
 
 
+def variants_of(term: Term, vocabulary: Vocabulary, languages: tuple[str, ...]) -> Variants:
+    graph = term.pattern.graph(vocabulary, languages, n_skips=int(term.tolerance.misheard > 0))
+    words, others = dict[str, float](), []
+    for edge in graph.edges:
+        if (edge.source, edge.target, edge.choice.languages) == (0, graph.end, None):
+            words[edge.word] = max(words.get(edge.word, 0.0), edge.choice.weight)
+        else:
+            others.append(edge)
+    graph = graph._replace(edges=tuple(others))
+    return Variants(
+        dict(sorted(words.items(), key=lambda item: -item[1])),
+        Phrase(graph, term.pattern.length, term.tolerance, term.pattern) if others else None,
+    )
+
+
 def word_matches(source: HitSource, term: Term, near: Hits | None = None) -> Hits:
     """The term's hits among the recognizer's words, in whichever spelling scores best."""
-    found = [
-        source.word(words[0], near) if len(words) == 1 else source.phrase(words, near)
-        for words in term.spellings
-    ]
-    return found[0] if len(found) == 1 else Hits.join(found).labelled(0).without_overlaps()
+    words, phrase = source.variants(term)
+    found = [source.word(word, near).weighed(weight) for word, weight in work.paced(words.items())]
+    found += [source.phrase(phrase, near)] if phrase else []
+    found = [hits.labelled(0) for hits in found if hits.n]
+    return Hits.join(found) if len(found) < 2 else Hits.join(found).without_overlaps()
 
 
 def prefer_words(

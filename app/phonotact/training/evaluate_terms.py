@@ -91,12 +91,14 @@ def evaluate_terms(
     excerpts, keywords, occurrences = read_truth(
         folder / "ecf.xml", folder / "ref.rttm", folder / "kwlist.xml", reader.options.charset
     )
-    terms = {id_: model.dictionary.term(text) for id_, text in keywords.terms.items()}
+    terms = {
+        id_: model.dictionary.term(text, is_strict=True) for id_, text in keywords.terms.items()
+    }
     lexicon = model.dictionary.lexicon
     known = {
         id_
         for id_, t in terms.items()
-        if not len(lexicon.words) or any(all(w in lexicon for w in s) for s in t.spellings)
+        if not len(lexicon.words) or all(w in lexicon for w in t.words) or not t.unknown_words
     }
     groups, by_threshold = {}, list[Scores]()
     for title, ids in [("In the lexicon", known), ("Not in the lexicon", terms.keys() - known)]:

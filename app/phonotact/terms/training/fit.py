@@ -82,7 +82,7 @@ def _best_gating(
 ) -> tuple[GateMode, float]:
     """The gate, and the hard gate's threshold, with the best ATWV on held-out speakers."""
     hits, speech_s = marked.hits, len(in_language) * FRAME_S
-    is_word = np.array([len(term.spellings[0]) == 1 for term in training.queries.terms])
+    is_word = np.array([len(term.words) == 1 for term in training.queries.terms])
     alignment = Alignment(hits.label, marked.is_real, training.queries.n_true * is_word, speech_s)
 
     def value(mode: GateMode, threshold: float) -> float:

@@ -9,10 +9,10 @@ import numpy as np
 from phonotact import limits
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.evaluation.twv import ReferenceTranscript, Word, match
-from phonotact.lattice.labels import word_keys
 from phonotact.lazy import lazy
 from phonotact.terms.dictionary import Dictionary, Term
 from phonotact.terms.hits import Hits
+from phonotact.text.words import word_keys
 
 _MAX_WORDS = 2500
 _MAX_PHRASES = 1200
@@ -66,7 +66,7 @@ class Queries:
         )
         said, n_true = defaultdict(list), np.zeros(len(terms), np.int64)
         for number, term in enumerate(terms):
-            for (recording, _), *span in reference.occurrences(term.spellings[0]):
+            for (recording, _), *span in reference.occurrences(term.words):
                 said[int(recording), number].append(span)
                 n_true[number] += 1
         return cls(terms, {place: np.array(spans) for place, spans in said.items()}, n_true)
@@ -74,7 +74,7 @@ class Queries:
     @lazy
     def word_numbers(self) -> dict[str, int]:
         """The number of each term that is a single word."""
-        spellings = (term.spellings[0] for term in self.terms)
+        spellings = (term.words for term in self.terms)
         return {words[0]: number for number, words in enumerate(spellings) if len(words) == 1}
 
     def mark(self, recording: int, hits: Hits) -> BoolArray:

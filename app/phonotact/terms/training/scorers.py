@@ -13,6 +13,7 @@ from phonotact.gate.inputs import GateInput
 from phonotact.gate.training import N_FOLDS, Truth
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.network import Network, fit_binary
+from phonotact.terms.chains import Chains
 from phonotact.terms.channel import unknown_word_features
 from phonotact.terms.channel_source import ChannelSource
 from phonotact.terms.dictionary import Dictionary
@@ -21,6 +22,7 @@ from phonotact.terms.hits import Hits
 from phonotact.terms.model import HitScorers
 from phonotact.terms.phonetic import PhoneticModel
 from phonotact.terms.phonetic_search import phonetic_candidates
+from phonotact.terms.phrases import Phrase, WordLattice, phrase_spans
 from phonotact.terms.search import prefer_words
 from phonotact.terms.training.phonetic import fit_phonetic_model, true_phones
 from phonotact.terms.training.queries import Queries
@@ -172,16 +174,16 @@ def _phrase_hits(
 ) -> tuple[Hits, FloatArray]:
     """The training phrases' hits that have a chain, given the `score` of each word's hit."""
     word_hits = Hits.of(hypotheses.hits, score, slack_s=hypotheses.slack_s())
-    source, found = ChannelSource(word_hits, hypotheses.lattice()), []
+    source, found = ChannelSource(word_hits, WordLattice(hypotheses.lattice())), []
     features: list[FloatArray] = [np.empty((0, 3))]
     for number, term in enumerate(training.queries.terms):
-        words = term.spellings[0]
-        if len(words) > 1 and (spans := source.phrase_spans(words)) is not None:
-            chains = source.chains(words)
-            chain = chains.covering(spans)
+        if len(term.words) > 1 and all(word in source.words.labels for word in term.words):
+            phrase = Phrase.exactly(term.words)
+            spans, chains = phrase_spans(source.words, phrase), Chains.of(phrase, source.word)
+            chain = chains.covering(spans, chains.total)
             spans, chain = spans.take(chain >= 0), chain[chain >= 0]
             found.append(Hits.of(spans, np.exp(chains.weakest[chain])).labelled(number))
-            features.append(chains.features(len(words))[chain])
+            features.append(chains.features()[chain])
     return Hits.join(found), np.concatenate(features)
 
 

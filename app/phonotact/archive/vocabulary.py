@@ -1,0 +1,113 @@
+"""The words that a collection holds, under the looser keys by which a term finds them.
+
+A search looks a term's spellings up here, and reads postings only for the words that exist. A word
+leaves with its last posting, so nothing of a deleted recording stays behind.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Select, bindparam, exists, select
+
+from phonotact.arrays import batched
+from phonotact.lazy import lazy
+from phonotact.store.database import upsert
+from phonotact.store.schema import postings, vocabulary
+from phonotact.text.folding import fold
+from phonotact.text.numbers import COMMON_LANGUAGES
+from phonotact.text.vocabulary import lookup_keys
+
+_KEYS_AT_ONCE = 900
+_LANGUAGES = b""
+"""Under this key are the languages of the collection's words, with an empty one for unknown."""
+
+_UNDER_KEYS = select(vocabulary.c.key, vocabulary.c.word).where(
+    vocabulary.c.collection == bindparam("own"),
+    vocabulary.c.key.in_(bindparam("keys", expanding=True)),
+)
+
+
+class StoredVocabulary:
+    """A `Vocabulary`, within one transaction."""
+
+    def __init__(self, connection: Connection, collection: int) -> None:
+        self._connection, self._collection = connection, collection
+        self._asked: set[str] = set()
+        self._found: dict[str, list[str]] = {}
+
+    def words_under(self, keys: Collection[str]) -> Mapping[str, Sequence[str]]:
+        if new := [key for key in keys if key not in self._asked]:
+            rows = _rows(self._connection, self._collection, _UNDER_KEYS, map(str.encode, new))
+            self._found |= _by_key(rows)
+            self._asked.update(new)
+        return self._found
+
+    def keys_from(self, prefix: str, limit: int) -> Mapping[str, Sequence[str]]:
+        v, low = vocabulary.c, prefix.encode()
+        begins_so = v.key.between(low, low + b"\xff") & (v.collection == self._collection)
+        # A word is under a few keys at most.
+        query = select(v.key, v.word).where(begins_so).order_by(v.key, v.word).limit(8 * limit)
+        return _by_key(self._connection.execute(query))
+
+    @lazy
+    def languages(self) -> tuple[str, ...]:
+        """Those that the words may be in."""
+        found = set(self.words_under([""]).get("", ()))
+        return tuple(sorted(found - {""} | set(COMMON_LANGUAGES if "" in found else ())))
+
+
+def add(
+    connection: Connection, collection: int, words: Collection[str], languages: Iterable[str | None]
+) -> None:
+    """The words stay locked until the transaction ends, so that no `prune` takes them meanwhile."""
+    named = sorted({language or "" for language in languages})
+    rows = [{"collection": collection, "key": _LANGUAGES, "word": x.encode()} for x in named]
+    upsert(connection, vocabulary, rows, replace=False)
+    held = _UNDER_KEYS.with_for_update(read=True, key_share=True)
+    while words := set(words) - _among(connection, collection, held, words):
+        upsert(connection, vocabulary, _entries(collection, words), replace=False)
+
+
+def prune(connection: Connection, collection: int, words: Collection[str], shards: range) -> None:
+    """Remove those of the words that have no posting left, unless a writer is adding one."""
+    p, v = postings.c, vocabulary.c
+    is_posted = exists().where(p.collection == v.collection, p.shard.in_(shards), p.key == v.word)
+    unposted = _UNDER_KEYS.where(~is_posted)
+    words = _among(connection, collection, unposted, words)
+    # Look again once they are locked, since a writer may have finished in between.
+    words = _among(connection, collection, _UNDER_KEYS.with_for_update(skip_locked=True), words)
+    if rows := _entries(collection, _among(connection, collection, unposted, words)):
+        delete = vocabulary.delete().filter_by(
+            collection=collection, key=bindparam("k"), word=bindparam("w")
+        )
+        connection.execute(delete, [{"k": row["key"], "w": row["word"]} for row in rows])
+
+
+def _entries(collection: int, words: Iterable[str]) -> list[dict[str, Any]]:
+    """Sorted, which gives all writers one order of locks."""
+    pairs = sorted((key.encode(), word.encode()) for word in words for key in lookup_keys(word))
+    return [{"collection": collection, "key": key, "word": word} for key, word in pairs]
+
+
+def _among(
+    connection: Connection, collection: int, query: Select[Any], words: Collection[str]
+) -> set[str]:
+    """Those of the words that a query of `_UNDER_KEYS` finds under their own folded forms."""
+    wanted = {(fold(word).encode(), word.encode()) for word in words}
+    rows = _rows(connection, collection, query, sorted({key for key, _ in wanted}))
+    return {word.decode() for key, word in rows if (key, word) in wanted}
+
+
+def _rows(
+    connection: Connection, collection: int, query: Select[Any], keys: Iterable[bytes]
+) -> Iterator[Any]:
+    for some in batched(keys, _KEYS_AT_ONCE):
+        yield from connection.execute(query, {"own": collection, "keys": some}).all()
+
+
+def _by_key(rows: Iterable[Any]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for key, word in sorted(map(tuple, rows)):
+        found[key.decode()].append(word.decode())
+    return dict(found)

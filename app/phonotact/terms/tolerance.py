@@ -1,0 +1,90 @@
+"""How far a phrase may depart from its words and still have been said, and how likely it then is.
+
+The constants come from Whisper's transcripts of `std/train`, with every run of the reference's
+words as a term. `python -m recipes.transcript_scores` prints the figures.
+"""
+
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import FloatArray, IntArray
+from phonotact.text.classes import is_negation
+from phonotact.text.folding import VARIANT, fold
+from phonotact.text.numbers import Words, numerals
+
+LONGEST_PAUSE_S = 0.5
+"""NIST's rule."""
+
+HESITATION_S, LONGEST_BREAK_S = 2.5, 8.0
+
+_MIN_WORDS_TO_MISHEAR = 5
+"""With one word wrong, a match of 4 words was real 4 times in 10, and one of 5 words 9 times."""
+
+_CHANGED_MEANING = 0.1
+_ALIKE = 0.5
+_SHORT_WORD = 4
+_DOUBTED = 0.5
+_OPPOSITES = "un", "in", "im", "non", "dis"
+_MAX_WITNESSES = 20
+
+
+class Tolerance(NamedTuple):
+    """Each weight multiplies the score of a match that needs it. One of 0 allows no such match."""
+
+    hesitation: float = 0.0
+    """For a filler, or a pause of up to `HESITATION_S`."""
+    long_break: float = 0.0
+    """For a pause of up to `LONGEST_BREAK_S`."""
+    misheard: float = 0.0
+    """For one word that is added, missing or changed, in a way that recognizers often err."""
+    other_word: float = 0.0
+    """For one that is changed into, or is, a word of substance that the recognizer was sure of."""
+
+    @classmethod
+    def of(cls, n_words: float) -> "Tolerance":
+        """The longer the phrase, the less likely it is that a near match is a different one."""
+        pauses = VARIANT, min(0.2 * (n_words - 1), 0.8)
+        if n_words < _MIN_WORDS_TO_MISHEAR:
+            return cls(*pauses)
+        misheard = min(0.4 + 0.05 * n_words, 0.85)
+        return cls(*pauses, misheard, min(n_words / 15, misheard))
+
+    def of_error(self, typed: str, written: Words, confidence: float, language: str) -> float:
+        """The weight of a match that has `written` for `typed`. Either may be empty.
+
+        A negation or a number changes what was said, so such a match is listed and is no yes.
+        """
+        ours, theirs = fold(typed), "".join(map(fold, written))
+        if any(_is_vital(word, language) for word in filter(None, (typed, *written))) or any(
+            ours == prefix + theirs or theirs == prefix + ours for prefix in _OPPOSITES if ours
+        ):
+            return _CHANGED_MEANING
+        is_usual = (
+            not typed
+            or confidence < _DOUBTED
+            or max(len(ours), len(theirs)) <= _SHORT_WORD
+            or SequenceMatcher(None, ours, theirs[: 4 * len(ours)]).ratio() >= _ALIKE
+        )
+        return self.misheard if is_usual else self.other_word
+
+
+STRICT = Tolerance()
+"""NIST's rules: the words themselves, with pauses of up to `LONGEST_PAUSE_S`."""
+
+
+def _is_vital(word: str, language: str) -> bool:
+    return is_negation(word) or any(map(str.isdigit, word)) or bool(numerals((word,), language))
+
+
+def phrase_probability(typical: FloatArray, n_words: IntArray | FloatArray) -> FloatArray:
+    """That a phrase was said, given that its words were written with this typical confidence.
+
+    The product of the words' confidences would be the chance that a recognizer gets them all right.
+    But its errors seldom happen to make the very phrase that someone asks for, so each word is a
+    witness for the others, and the phrase is false only if all are. Their fitted number is 1, 1.5,
+    3 and 5 for one to four words, and about 20 from then on.
+    """
+    n_witnesses = np.clip(n_words * (n_words + 1) / 4, 1, _MAX_WITNESSES)
+    return np.asarray(1 - (1 - np.minimum(typical, 1.0)) ** n_witnesses)

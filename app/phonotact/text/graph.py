@@ -1,0 +1,80 @@
+"""A term as an acyclic acceptor of stored words: each path through it is one way to write it."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from phonotact.text.spellings import Spelling
+
+
+class Choice(NamedTuple):
+    weight: float
+    """How far a stored word stands for a part of the term. A path has its weakest edge's weight."""
+    languages: frozenset[str] | None = None
+    """It does so only in speech of these. None is any."""
+
+
+class Edge(NamedTuple):
+    source: int
+    target: int
+    word: str
+    choice: Choice
+
+
+class TermGraph(NamedTuple):
+    """States are numbered in order: 0 is the start, and the last of `boundaries` is the end."""
+
+    edges: tuple[Edge, ...]
+    """Sorted by source."""
+    boundaries: tuple[int, ...]
+    """The states between the term's units. The others lie inside a spelling of several words."""
+
+    @classmethod
+    def of(
+        cls, spellings: Sequence[tuple[Spelling, Sequence[Mapping[str, Choice]]]], n_units: int
+    ) -> "TermGraph":
+        """From spellings, each with the stored words that may stand for each of its own."""
+        n_states = [1] * n_units
+        for spelling, slots in spellings:
+            n_states[spelling.first] += len(slots) - 1
+        boundaries = tuple(accumulate(n_states, initial=0))
+        edges, last_used = [], list(boundaries)
+        for (first, stop, _, weight, languages, _), slots in spellings:
+            inner = range(last_used[first] + 1, last_used[first] + len(slots))
+            last_used[first] += len(inner)
+            steps = pairwise([boundaries[first], *inner, boundaries[stop]])
+            for (source, target), slot in zip(steps, slots, strict=True):
+                for word, choice in slot.items():
+                    both = Choice(min(weight, choice.weight), languages or choice.languages)
+                    edges.append(Edge(source, target, word, both))
+        return cls(tuple(sorted(edges, key=lambda edge: edge.source)), boundaries)
+
+    @classmethod
+    def path(cls, words: Sequence[str]) -> "TermGraph":
+        """Exactly these words."""
+        edges = (Edge(k, k + 1, word, Choice(1.0)) for k, word in enumerate(words))
+        return cls(tuple(edges), tuple(range(len(words) + 1)))
+
+    @property
+    def end(self) -> int:
+        return self.boundaries[-1]
+
+    def words_ending(self, unit: int) -> set[str]:
+        """Every path that does not skip this unit has one of these words."""
+        after = self.boundaries[unit + 1]
+        return {edge.word for edge in self.edges if edge.source < after <= edge.target}
+
+
+def on_whole_paths(spellings: Sequence[Spelling], n_units: int, n_skips: int) -> list[Spelling]:
+    """Those that can be joined with others into the whole term, but for `n_skips` of its units."""
+    spans = sorted({(spelling.first, spelling.stop, 0) for spelling in spellings})
+    spans = sorted(spans + [(unit, unit + 1, 1) for unit in range(n_units * bool(n_skips))])
+    before, after = ([n_skips + 1] * (n_units + 1) for _ in range(2))
+    before[0] = after[n_units] = 0
+    for first, stop, cost in spans:
+        before[stop] = min(before[stop], before[first] + cost)
+    if before[n_units] > n_skips:
+        return []
+    for first, stop, cost in reversed(spans):
+        after[first] = min(after[first], after[stop] + cost)
+    return [s for s in spellings if before[s.first] + after[s.stop] <= n_skips]

@@ -1,0 +1,39 @@
+"""The many ways in which files name a language, as the codes that Whisper uses."""
+
+from functools import lru_cache
+
+# OpenAI's API, whisper.cpp's server and Hugging Face write Whisper's English names.
+_NAMED = """
+af:afrikaans am:amharic ar:arabic as:assamese az:azerbaijani ba:bashkir be:belarusian bg:bulgarian
+bn:bengali bo:tibetan br:breton bs:bosnian ca:catalan cs:czech cy:welsh da:danish de:german el:greek
+en:english es:spanish et:estonian eu:basque fa:persian fi:finnish fo:faroese fr:french gl:galician
+gu:gujarati ha:hausa haw:hawaiian he:hebrew hi:hindi hr:croatian ht:haitian hu:hungarian hy:armenian
+id:indonesian is:icelandic it:italian ja:japanese jw:javanese ka:georgian kk:kazakh km:khmer
+kn:kannada ko:korean la:latin lb:luxembourgish ln:lingala lo:lao lt:lithuanian lv:latvian
+mg:malagasy mi:maori mk:macedonian ml:malayalam mn:mongolian mr:marathi ms:malay mt:maltese
+my:myanmar ne:nepali nl:dutch nn:nynorsk no:norwegian oc:occitan pa:punjabi pl:polish ps:pashto
+pt:portuguese ro:romanian ru:russian sa:sanskrit sd:sindhi si:sinhala sk:slovak sl:slovenian
+sn:shona so:somali sq:albanian sr:serbian su:sundanese sv:swedish sw:swahili ta:tamil te:telugu
+tg:tajik th:thai tk:turkmen tl:tagalog tr:turkish tt:tatar uk:ukrainian ur:urdu uz:uzbek
+vi:vietnamese yi:yiddish yo:yoruba yue:cantonese zh:chinese zh:mandarin
+"""
+_CODE_OF = {name: code for code, name in (pair.split(":") for pair in _NAMED.split())}
+_WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
+
+
+@lru_cache(maxsize=256)
+def language_code(stated: str | None) -> str | None:
+    """`fr` for `fr-CA`, `fra` or `French`. None for `auto`, and for what names no language."""
+    words = (stated or "")[:40].lower().replace("_", " ").replace("-", " ").split()
+    if not words or words[0] in _CODE_OF.values():
+        return words[0] if words else None
+    if words[0] in _CODE_OF:
+        return _CODE_OF[words[0]]
+    if not (words[0].isascii() and words[0].isalpha() and 2 <= len(words[0]) <= 3):
+        return None
+    import langcodes  # noqa: PLC0415 - its tables are needed only for a rare code
+
+    if not langcodes.tag_is_valid(words[0]):
+        return None
+    code = langcodes.Language.get(words[0]).prefer_macrolanguage().language
+    return None if code in (None, "mul", "zxx") else _WHISPER_CODES.get(code or "", code)

@@ -15,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 FORMATS = ["slf", "kaldi", "sausage", "mesh", "ctm", "htk", "textgrid", "allosaurus", "json"]
+FORMATS += ["subtitles", "tsv"]
 PARSERS = [*FORMATS, "binary", "detected", "nist", "tables"]
 
 OTHER_SEEDS = [
@@ -79,15 +80,17 @@ def fuzz(parser, seconds, corpus):
     with atheris.instrument_imports(include=["app"]):
         run = target(parser)
     from tests.formats.samples import ALL, kaldi_binary
+    from tests.formats.transcript_samples import SEGMENT_TIMED, WORD_TIMED
 
-    seeds = [text.encode() for text in (*(text for text, _ in ALL.values()), *OTHER_SEEDS)]
+    others = [*OTHER_SEEDS, *SEGMENT_TIMED.values(), *(text for text, _ in WORD_TIMED.values())]
+    seeds = [text.encode() for text in (*(text for text, _ in ALL.values()), *others)]
     for number, seed in enumerate([*seeds, kaldi_binary()]):
         Path(corpus, str(number)).write_bytes(seed)
     warnings.simplefilter("ignore", RuntimeWarning)
     flags = [
         f"-max_total_time={seconds}",
         "-timeout=10",
-        "-max_len=1500",
+        "-max_len=2500",
         f"-artifact_prefix={corpus}/",
     ]
     atheris.Setup([parser, *flags, corpus], run)

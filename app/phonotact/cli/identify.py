@@ -76,7 +76,17 @@ def _table(
             *((None, None) if r.reason else (r.scores[0].probability, r.scores[0].llr)),
             r.speech,
             r.reason,
+            ",".join(f"{name}={share:.2f}" for name, share in (r.shares or {}).items()) or None,
         ]
         for r in results
     ]
-    return ["recording", "channel", "language", "probability", "llr", "speech", "reason"], rows
+    return [
+        "recording",
+        "channel",
+        "language",
+        "probability",
+        "llr",
+        "speech",
+        "reason",
+        "shares",
+    ], rows

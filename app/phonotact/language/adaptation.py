@@ -77,7 +77,8 @@ class Adaptation:
                 del sums[stream]
             return found.features
 
-        for name, rows in analysis.features.items():
+        for name in analysis.streams:
+            rows = analysis.features(name)
             features = total(name, len(self._model.streams[name].centre), analysis.is_path(name))
             each = np.float64(weight / analysis.chunks.n_chunks)
             np.add.at(features, rows.column, rows.value * each)

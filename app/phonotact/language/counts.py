@@ -47,14 +47,20 @@ def recognizer_of(stream: str) -> str:
     return stream.rpartition("/")[0]
 
 
+def vectors_of(speech: LidInput, stream: str) -> FloatArray:
+    """A stream of embeddings, shape (n_windows, width)."""
+    windows = speech.windows[recognizer_of(stream)]
+    vectors = windows.middle if stream.endswith(MIDDLE) else windows.vectors
+    assert vectors is not None
+    return vectors
+
+
 def count(speech: LidInput, chunks: Chunks, stream: str) -> Rows:
     """The stream's counts in each chunk. Columns are codes, and those that repeat add up."""
     inner_s = chunks.edges_s[1:-1]
     if stream.endswith(EMBEDDED):
         windows = speech.windows[recognizer_of(stream)]
-        vectors = windows.middle if stream.endswith(MIDDLE) else windows.vectors
-        assert vectors is not None
-        means = windows.means(vectors, chunks.edges_s / speech.stretch(windows))
+        means = windows.means(vectors_of(speech, stream), chunks.edges_s / speech.stretch(windows))
         n, width = means.shape
         return Rows(
             np.arange(n + 1) * width, np.tile(np.arange(width), n), means.astype(np.float32).ravel()

@@ -33,6 +33,12 @@ class Vocabulary:
     def _n_blocks(self) -> int:
         return int(self.codes.max(initial=0) >> BLOCK_SHIFT) + 1
 
+    def standardised(self, vectors: FloatArray) -> FloatArray:
+        """The feature vectors of embeddings. Both have shape (n, width)."""
+        assert self.mean is not None
+        most = _MAX_DEVIATIONS / np.sqrt(len(self.mean), dtype=np.float32)
+        return np.asarray(((vectors - self.mean) * self.weight).clip(-most, most))
+
     def rows(self, counts: Rows, size: FloatArray | None = None) -> Rows:
         """Feature vectors of length 1 / sqrt(size), in which each block has an equal share.
 
@@ -40,9 +46,8 @@ class Vocabulary:
         expected vector the same for all lengths. `size` has shape (n_chunks,), in `CHUNK_S`.
         """
         if self.mean is not None:
-            standard = (counts.value - self.mean[counts.column]) * self.weight[counts.column]
-            most = _MAX_DEVIATIONS / np.sqrt(len(self.mean), dtype=np.float32)
-            return Rows(counts.offsets, counts.column.astype(np.int32), standard.clip(-most, most))
+            standard = self.standardised(counts.value.reshape(-1, len(self.mean)))
+            return Rows(counts.offsets, counts.column.astype(np.int32), standard.ravel())
         offsets, column, value, block = _tally(*counts, self._table)
         if self.compress:
             np.cbrt(value, out=value)

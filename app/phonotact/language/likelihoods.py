@@ -34,8 +34,8 @@ class Languages:
     def __init__(self, analysis: Analysis, scorers: StreamScorers) -> None:
         self.scorers = scorers
         self._open_set = OpenSet.of(analysis, scorers)
-        speech_s = [scorers.speech_s[stream] for stream in analysis.counts]
-        self._is_ready = np.any([scorers.is_ready(stream) for stream in analysis.counts], axis=0)
+        speech_s = [scorers.speech_s[stream] for stream in analysis.streams]
+        self._is_ready = np.any([scorers.is_ready(stream) for stream in analysis.streams], axis=0)
         absent = {scorers.languages[k] for k in np.flatnonzero(np.isnan(speech_s).all(axis=0))}
         every = scorers.languages
         if self._open_set:

@@ -10,7 +10,7 @@ from phonotact.arrays import BoolArray, FloatArray
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.errors import InputError
 from phonotact.language.calibration import Calibration
-from phonotact.language.counts import EMBEDDED, MIDDLE, Rows, count, recognizer_of
+from phonotact.language.counts import EMBEDDED, MIDDLE, Rows, count, recognizer_of, vectors_of
 from phonotact.language.discriminant import Discriminant, Scorer
 from phonotact.language.feedback import Expansion, FeedbackSettings
 from phonotact.language.inputs import CHUNK_S, Chunks, Form, LidInput
@@ -116,13 +116,34 @@ class Analysis:
         # References of the first release lack the middle layers, and their audio is gone.
         lacking = {f"{name}/{MIDDLE}" for name, w in speech.windows.items() if w.middle is None}
         self._fusion = {s: weight for s, weight in self.backend.fusion.items() if s not in lacking}
-        streams = [name for name in self._fusion if name in model.streams]
-        self.counts = {name: count(speech, self.chunks, name) for name in streams}
+        self.streams = [name for name in self._fusion if name in model.streams]
+        self.counts = {
+            name: count(speech, self.chunks, name)
+            for name in self.streams
+            if not name.endswith(EMBEDDED)
+        }
+        self._features: dict[str, Rows] = {}
 
-    @lazy
-    def features(self) -> dict[str, Rows]:
-        streams, size = self.model.streams, self.chunks.size
-        return {s: streams[s].vocabulary.rows(rows, size) for s, rows in self.counts.items()}
+    def features(self, stream: str) -> Rows:
+        """A row for each chunk."""
+        if stream not in self._features:
+            counts = self.counts.get(stream) or count(self.speech, self.chunks, stream)
+            vocabulary = self.model.streams[stream].vocabulary
+            self._features[stream] = vocabulary.rows(counts, self.chunks.size)
+        return self._features[stream]
+
+    def scores(self, stream: str, scorer: Scorer) -> FloatArray:
+        """Shape (n_chunks, n_languages)."""
+        linear = scorer.path if self.is_path(stream) else scorer.lattice
+        if stream in self.counts:
+            return linear(self.features(stream))
+        # Scoring the windows first spares a wide vector for each of a long timeline's steps.
+        windows = self.speech.windows[recognizer_of(stream)]
+        vectors = self.model.streams[stream].vocabulary.standardised(
+            vectors_of(self.speech, stream)
+        )
+        edges_s = self.chunks.edges_s / self.speech.stretch(windows)
+        return windows.means(vectors @ linear.weights + linear.bias, edges_s)
 
     def is_path(self, stream: str) -> bool:
         track = self.speech.tracks.get(recognizer_of(stream))
@@ -137,10 +158,7 @@ class Analysis:
         if pipeline == "published" and self.model.published:
             return self.model.published.outputs(self.counts)
         languages, streams, *_ = scorers or self.model.scorers
-        scores = {
-            name: (streams[name].path if self.is_path(name) else streams[name].lattice)(rows)
-            for name, rows in self.features.items()
-        }
+        scores = {name: self.scores(name, streams[name]) for name in self.streams}
         return fuse(scores | acoustic_logits(self.speech, self.chunks, languages), self._fusion)
 
 

@@ -33,10 +33,10 @@ def signature(analysis: Analysis) -> ByteArray:
     The middle layers are left out, so that references that lack them still match.
     """
     total = np.zeros((len(analysis.chunks.first) - 1, BITS))
-    for name, rows in analysis.features.items():
+    for name in analysis.streams:
         if not name.endswith(MIDDLE):
             sketch = analysis.model.streams[name].sketch
-            total += sketch(rows, analysis.chunks.first, analysis.is_path(name))
+            total += sketch(analysis.features(name), analysis.chunks.first, analysis.is_path(name))
     return signatures(total)
 
 

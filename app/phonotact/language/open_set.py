@@ -90,12 +90,12 @@ class OpenSet:
 
         def scores(stream: str) -> FloatArray:
             scorer = self.scorers.streams[stream]
-            return np.asarray(scorer.path(analysis.features[stream]) / scorer.unit)
+            return np.asarray(analysis.scores(stream, scorer) / scorer.unit)
 
         # Where a model, a query or a language's references lack the middle layers, the last
         # layers stand in for them.
         vectors = middle = scores(f"{self.name}/{VECTORS}")
-        if (stream := f"{self.name}/{MIDDLE}") in analysis.features:
+        if (stream := f"{self.name}/{MIDDLE}") in analysis.streams:
             middle = np.where(self.scorers.is_ready(stream), scores(stream), vectors)
         windows = analysis.speech.windows[self.name]
         return Evidence(vectors, middle, windows.means(windows.logits, analysis.chunks.edges_s))

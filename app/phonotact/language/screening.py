@@ -27,13 +27,13 @@ label in twenty is wrong and there are fifteen languages to mistake it for."""
 
 def screen(analysis: Analysis, language: str) -> Flag | None:
     """What is wrong with one utterance as an example of the language, if anything."""
-    if any(_is_outlier(analysis, stream) for stream in analysis.features):
+    if any(_is_outlier(analysis, stream) for stream in analysis.streams):
         return "outlier"
     return "likely_wrong_label" if _contradicts(analysis, language) else None
 
 
 def _is_outlier(analysis: Analysis, name: str) -> bool:
-    rows, stream = analysis.features[name], analysis.model.streams[name]
+    rows, stream = analysis.features(name), analysis.model.streams[name]
     if name.endswith(NGRAMS):
         return bool(len(rows.column) < _MIN_VARIETY * analysis.counts[name].value.sum())
     if name.endswith(VECTORS):

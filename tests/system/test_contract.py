@@ -90,9 +90,14 @@ def test_a_wheel_serves_outside_the_checkout(tmp_path, monkeypatch):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--quiet", "--wheel-dir", tmp_path, ROOT)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert sum(own.file_size for own in wheel.filelist if "starter" in own.filename) < 15e6
+        names = {name for name in wheel.namelist() if "dist-info" not in name}
+        assert {name.partition("/")[0] for name in names} == {"phonotact"}
+        assert {"phonotact/py.typed", "phonotact/migrations/env.py"} <= names
         wheel.extractall(site := tmp_path / "site")
     monkeypatch.chdir(site)
-    assert run(sys.executable, "-c", "import app; print(app.__file__)").startswith(str(site))
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    where = "from phonotact import bundled; print(bundled.STARTER)"
+    assert run(sys.executable, "-c", where).startswith(str(site))
     with (
         running(database_url=f"sqlite:///{tmp_path}/a.db") as server,
         httpx2.Client(base_url=server.url, timeout=90) as client,

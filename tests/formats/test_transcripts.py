@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 
 import pytest
 
@@ -225,6 +226,34 @@ def test_a_transcript_of_silence_is_valid(value):
     assert read_json(value).n_arcs == 0
 
 
+def test_subtitles_with_no_cues_are_silence():
+    assert read_one("WEBVTT\n\n").n_arcs == 0
+
+
+def _damaged(value):
+    """Copies of a JSON value with one part of it, at any depth, left out or of another type."""
+    yield from (None, True, -1e300, "", "x", [], [[]], {}, [{}])
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield {other: kept for other, kept in value.items() if other != key}
+            yield from (value | {key: changed} for changed in _damaged(inner))
+    elif isinstance(value, list) and value:
+        yield from ([changed, *value[1:]] for changed in _damaged(value[0]))
+
+
+@pytest.mark.parametrize(
+    "text", [text for text, _ in WORD_TIMED.values() if text[0] in "[{"], ids=len
+)
+def test_damaged_json_is_read_or_refused_and_never_crashes(text):
+    n_read = 0
+    for value in _damaged(json.loads(text)):
+        with suppress(PhonotactError):
+            for lattice in read(Output(json.dumps(value), ReadOptions(format="json"))):
+                assert ((lattice.start_s >= 0) & (lattice.start_s <= lattice.end_s)).all()
+                n_read += 1
+    assert n_read
+
+
 _IN_MS = [{"text": word, "start": 1000 * a, "end": 1000 * b} for word, a, b in SAID]
 
 
@@ -249,6 +278,7 @@ _IN_MS = [{"text": word, "start": 1000 * a, "end": 1000 * b} for word, a, b in S
             samples.SUBRIP.replace("02,000 --> 00:00:02,500", "02,000 --> later"),
             "line 11: expected",
         ),
+        ('```json\n{\n "segments": [\n]}\n```', "other text before it"),
         (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3", "a PDF"),
         (b"\x89PNG\r\n\x1a\n\0\0", "an image"),
         (b"\xff\xd8\xff\xe0\0\x10JFIF", "an image"),

@@ -416,6 +416,7 @@ WORD_TIMED = {
 SEGMENT_TIMED = {
     "subrip": SUBRIP,
     "tsv": 'start\tend\ttext\n100\t1000\t"Hello, café.\n2000\t2500\tRefund.\n',
+    "a spreadsheet's csv": "Text;Start;End\nHello, café.;100;1000\nRefund.;2000;2500\n",
     "whisper.cpp csv": 'start,end,text\n100,1000," Hello, café."\n2000,2500," Refund."\n',
     "whisper": json.dumps(
         {

@@ -22,6 +22,7 @@ _TEXT = re.compile(rb"(?=.{0,63}[ \t])[\t\n\r -~]{64}|[\t\n\r -~]*\n\Z", re.DOTA
 _LAST_EXTENSION = re.compile(r"\.(\w+)(\.gz)?$", re.IGNORECASE)
 _CTM_LINE = re.compile(r"[\w.-]{1,100}+ \w{1,100}+ \d++\.\d++ \d++\.\d++ [^\s;]++ ?+[\d.]*+\r?\n")
 """The commonest input, told from its first line."""
+_JSON_FIELD = re.compile(r'[\[{ ]*"\w+" ?:')
 _SLF_FIELD = re.compile(r"[A-Za-z]+=\S")
 _OTHER_FILES = {
     kind: re.compile(magic, re.DOTALL)
@@ -92,6 +93,8 @@ def detect(text: str) -> Format:
     _refuse_known(line)
     if re.match(r'\{\s*("|\}|$)|\[\s*([{\[\]]|$)', line):
         return "json"
+    if any(_JSON_FIELD.match(" ".join(fields[:4])) for fields in opening[1:4]):
+        raise FormatError("this holds JSON, with other text before it. Remove that", line=1)
     if "ootextfile" in line.lower():
         return "textgrid"
     if _SLF_FIELD.match(line):

@@ -16,7 +16,10 @@ from phonotact.formats.transcripts.segments import Segment, Word, untimed_words
 from phonotact.lattice import Lattice
 
 TIMING = re.compile(r"\s*[\d:]{1,12}:\d\d?[.,]\d{1,3}\s*-->\s*[\d:]{1,12}:\d\d?[.,]\d{1,3}(?!\d)")
-TABLE_HEADER = re.compile(r'"?start"? *([\t,;]) *"?end"? *\1.{0,40}text', re.IGNORECASE)
+TABLE_HEADER = re.compile(
+    r'(?=[^\n]{0,80}\bstart\b)(?=[^\n]{0,80}\bend\b)(?=[^\n]{0,80}\btext\b)"?\w{1,20}"? *([\t,;])',
+    re.IGNORECASE,
+)
 
 _LOOKS_TIMED = re.compile(r"[^a-zA-Z]{0,40}-->|\s*\d+:\d\d:\d\d[.,]\d+\D{1,9}\d+:\d\d:\d\d")
 _WORD_TIME = re.compile(r"<(?:(\d{1,4}):)?(\d\d):(\d\d\.\d{3})>")
@@ -40,17 +43,18 @@ class _Cue(NamedTuple):
 
 
 def read_subtitles(text: str, _options: ReadOptions) -> Iterator[Lattice]:
-    text = text.lstrip()
-    is_webvtt = text[:6].upper() == "WEBVTT"
-    cues = _webvtt_cues(text) if is_webvtt else _subrip_cues(text)
+    is_webvtt = text.lstrip()[:6].upper() == "WEBVTT"
+    cues = _webvtt_cues(text.lstrip()) if is_webvtt else _subrip_cues(text)
     _check_all_read(text, len(cues))
+    if not cues and not is_webvtt:
+        raise FormatError("these are not subtitles: no line holds a cue's times", line=1)
     cues.sort(key=lambda cue: cue.start_s)
     segments = _highlighted(cues) or list(_segments(_without_rolled_lines(cues)))
     for segment, following in pairwise(segments):  # a cue may stay on show while the next is said
         assert following.start_s is not None and segment.start_s is not None
         if segment.speaker == following.speaker and segment.start_s < following.start_s:
             segment.end_s = min(segment.end_s or 0.0, following.start_s)
-    if is_webvtt and (stated := _HEADER_LANGUAGE.search(text.partition("\n\n")[0])):
+    if is_webvtt and (stated := _HEADER_LANGUAGE.search(text.lstrip().partition("\n\n")[0])):
         for segment in segments:
             segment.language = stated[1]
     return assemble(segments, None, may_loop=True)
@@ -114,11 +118,11 @@ def _without_rolled_lines(cues: list[_Cue]) -> list[_Cue]:
     # A cue that only repeats the one before is also what a speaker's repeat, or a loop, looks like.
     n_rolling = sum(
         n > 0 and (n < len(cue.lines) or cue.end_s - cue.start_s < 0.05)
-        for n, cue in zip(n_rolled, cues, strict=True)
+        for n, cue in zip(n_rolled, cues, strict=False)
     )
     if 4 * n_rolling < len(cues):
         return cues
-    return [cue._replace(lines=cue.lines[n:]) for n, cue in zip(n_rolled, cues, strict=True)]
+    return [cue._replace(lines=cue.lines[n:]) for n, cue in zip(n_rolled, cues, strict=False)]
 
 
 def _segments(cues: Sequence[_Cue]) -> Iterator[Segment]:
@@ -168,8 +172,8 @@ def read_table(text: str, _options: ReadOptions) -> Iterator[Lattice]:
     except csv.Error as error:
         raise FormatError(f"the table cannot be read: {error}", line=reader.line_num) from None
     names = [name.strip().lower() for name in rows[0][1]]
-    if "text" not in names:
-        raise FormatError("the header has no column named `text`", line=rows[0][0])
+    if not {"start", "end", "text"} <= set(names):
+        raise FormatError("the header lacks `start`, `end` or `text`", line=rows[0][0])
     found = []
     for line, row in rows[1:]:
         if any(map(str.strip, row[len(names) :])) and names[-1] == "text":
@@ -179,7 +183,7 @@ def read_table(text: str, _options: ReadOptions) -> Iterator[Lattice]:
         found.append((start, end, cells.get("text", ""), cells.get("speaker", "").strip() or None))
     unit = 1000 if all(start.is_integer() and end.is_integer() for start, end, *_ in found) else 1
     segments = [
-        Segment(untimed_words(_SOUND.sub(" ", said)), start / unit, end / unit, speaker)
+        Segment(untimed_words(_SOUND.sub(" ", _plain(said))), start / unit, end / unit, speaker)
         for start, end, said, speaker in found
     ]
     return assemble(segments, None, may_loop=True)

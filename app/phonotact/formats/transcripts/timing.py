@@ -1,5 +1,6 @@
 """Check words' times against the rest of their file, and estimate those that are missing."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median
@@ -96,7 +97,7 @@ def _inside(words: list[Word], start_s: float, end_s: float, changes: Counter[st
 
 def _spread(words: Sequence[Word], start_s: float, end_s: float | None) -> list[Token]:
     """Lay the words end to end over a span, each in proportion to its letters and a space."""
-    lengths = [len(word.text) + 1 for word in words]
+    lengths = [len(unicodedata.normalize("NFC", word.text)) + 1 for word in words]
     span_s = _WORD_S * len(words) if end_s is None else max(end_s - start_s, 0.0)
     tokens, total, done = [], sum(lengths), 0
     for word, length in zip(words, lengths, strict=True):

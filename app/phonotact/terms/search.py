@@ -57,6 +57,8 @@ def find(source: HitSource, terms: Sequence[Term], gate: HitGate) -> Hits:
 
 def variants_of(term: Term, vocabulary: Vocabulary, languages: tuple[str, ...]) -> Variants:
     graph = term.pattern.graph(vocabulary, languages, n_skips=int(term.tolerance.misheard > 0))
+    if not graph.edges:
+        return Variants({}, None)
     words, others = dict[str, float](), []
     for edge in graph.edges:
         if (edge.source, edge.target, edge.choice.languages) == (0, graph.end, None):
@@ -73,6 +75,8 @@ def variants_of(term: Term, vocabulary: Vocabulary, languages: tuple[str, ...]) 
 def word_matches(source: HitSource, term: Term, near: Hits | None = None) -> Hits:
     """The term's hits among the recognizer's words, in whichever spelling scores best."""
     words, phrase = source.variants(term)
+    if not words and not phrase:
+        return NO_HITS
     found = [source.word(word, near).weighed(weight) for word, weight in work.paced(words.items())]
     found += [source.phrase(phrase, near)] if phrase else []
     found = [hits.labelled(0) for hits in found if hits.n]

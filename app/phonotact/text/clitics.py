@@ -62,7 +62,7 @@ def _around_apostrophes(word: str) -> dict[str, float]:
         word = word[elision.end() :]
         found[word] = VARIANT
     host, _, suffix = word.rpartition("'")
-    if suffix not in _CONTRACTED and (len(host) > 1 or host.isdigit()):
+    if suffix not in _CONTRACTED and (len(host) > 1 or host.isdigit() or suffix == "s"):
         found[host] = VARIANT
     elif suffix in ("ll", "ve", "re", "d", "m"):
         found[host] = _DOUBTFUL

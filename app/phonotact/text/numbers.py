@@ -26,6 +26,8 @@ NUMERAL = re.compile(r"(\d{1,20})(?:\.(\d{1,6})|(st|nd|rd|th|er|re|e|eme|o|a))?"
 """A whole number, a decimal or an ordinal, folded."""
 
 _MAX_CARDINAL_DIGITS = 12
+_DECIMAL_POINT = frozenset({"en", "zh", "yue", "ja", "ko", "hi", "he", "th", "tl", "ms"})
+_DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _MAX_ORDINAL = 100
 _RULES_OF = {"no": "nb", "tl": "fil"}
 _SCALES = tuple(10**power for power in range(2, 10))
@@ -91,6 +93,22 @@ def readings(numeral: str, language: str) -> list[Words]:
     if len(whole) > 2 or not is_plain:
         found += _digit_by_digit(whole, language)
     return list(dict.fromkeys(found))
+
+
+def in_figures(numeral: str, language: str) -> list[Words]:
+    """The ways to write a `NUMERAL`, itself first: `1.500` for `1500`, `5 million` for 5000000."""
+    found: list[Words] = [(numeral,)]
+    has_decimal_comma = language not in _DECIMAL_POINT
+    if has_decimal_comma and _DOTTED_THOUSANDS.fullmatch(numeral):
+        found.append((numeral.replace(".", ""),))
+    elif has_decimal_comma and "." in numeral:
+        found.append(tuple(numeral.split(".")))
+    if numeral.isdigit() and numeral[0] != "0" and 3 < len(numeral) <= _MAX_CARDINAL_DIGITS:
+        groups = f"{int(numeral):_}".split("_")
+        found += [(".".join(groups),), tuple(groups)] * has_decimal_comma
+        if len(groups) > 2 and not int("".join(groups[1:])):
+            found += [(groups[0], w[-1]) for w in cardinals(int(numeral), language) if len(w) > 1]
+    return found
 
 
 def _in_two(first: str, second: str, language: str) -> list[Words]:

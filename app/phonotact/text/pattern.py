@@ -1,7 +1,7 @@
 """What a user typed, and the stored words that count as it."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from phonotact.text.spellings import Spelling, spellings, units_of
 from phonotact.text.vocabulary import Vocabulary, weight_of
 from phonotact.text.words import SIGNS, is_unspaced, word_keys
 
+_CACHED_GRAPHS = 16
 _STAR = re.compile(r"(?<=[^\s*])\*(?!\S)")
 _CAPITALS = re.compile(r"\b[A-Z](\.?[A-Z]){1,3}\b")
 
@@ -37,6 +38,7 @@ class Pattern:
     whole_words: bool = False
     """Whether a word does not count inside another, as `acme` otherwise does in `acme's`."""
     _spelt: dict[tuple[str, ...], _Spelt] = field(default_factory=dict)
+    _graphs: dict[Hashable, TermGraph] = field(default_factory=dict)
     _sounds_right: dict[Spelling, bool] = field(default_factory=dict)
 
     @lazy
@@ -68,7 +70,23 @@ class Pattern:
         """Its paths in speech of these languages. They may lack `n_skips` of the units."""
         spelt = self._spelt_in(languages)
         listed = vocabulary.words_under(spelt.words_of_key.keys())
-        keys_of: dict[str, list[str]] = {}
+        present = [(key, *listed[key]) for key in filter(listed.__contains__, spelt.words_of_key)]
+        # Most channels hold the same few of a term's words, or none.
+        situation = languages, n_skips, *present
+        if self.prefixes or self.has_forms or len(self._graphs) > _CACHED_GRAPHS:
+            self._graphs.clear()
+        if situation not in self._graphs:
+            self._graphs[situation] = self._graph(listed, vocabulary, languages, n_skips)
+        return self._graphs[situation]
+
+    def _graph(
+        self,
+        listed: Mapping[str, Sequence[str]],
+        vocabulary: Vocabulary,
+        languages: tuple[str, ...],
+        n_skips: int,
+    ) -> TermGraph:
+        spelt, keys_of = self._spelt_in(languages), dict[str, list[str]]()
         for key in filter(listed.__contains__, spelt.words_of_key):
             for word in spelt.words_of_key[key]:
                 keys_of.setdefault(word, []).append(key)

@@ -128,6 +128,8 @@ def _in_words(units: Sequence[str], languages: Sequence[str]) -> Iterator[Spelli
     for at, unit in enumerate(units):
         for language in languages if unit[0].isdigit() else ():
             only = frozenset([language])
+            for figures in numbers.in_figures(fold(unit), language)[1:]:
+                yield Spelling(at, at + 1, figures, VARIANT, only)
             for words in numbers.readings(fold(unit), language):
                 joined = "".join(words)
                 is_fragment = len(joined) == 1 and joined >= "\u3400"
@@ -145,7 +147,8 @@ def _in_digits(units: Sequence[str], languages: Sequence[str]) -> Iterator[Spell
                 if not numbers.may_be_number(units[stop - 1], language):
                     break
                 for numeral in numbers.numerals(tuple(units[first:stop]), language):
-                    yield Spelling(first, stop, (numeral,), VARIANT, only)
+                    for figures in numbers.in_figures(numeral, language):
+                        yield Spelling(first, stop, figures, VARIANT, only)
                     if first:
                         joined = units[first - 1] + numeral
                         yield Spelling(first - 1, stop, (joined,), VARIANT, only)
@@ -161,6 +164,8 @@ def _signs(units: Sequence[str], others: Sequence[Spelling]) -> list[Spelling]:
         for stop in (at + 1, at + 2):
             if sign := _NAMED_SIGNS.get(tuple(units[at:stop])):
                 found += [Spelling(at, stop, (sign,))] * (1 < len(units) >= stop)
+                if at and units[at - 1].endswith("illion"):  # `$5 million`
+                    found.append(Spelling(at - 1, at + 1, (sign, units[at - 1])))
         if unit in SIGNS:
             found += [Spelling(at, at + 1, name) for name, s in _NAMED_SIGNS.items() if s == unit]
             found += [

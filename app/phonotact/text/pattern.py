@@ -1,7 +1,7 @@
 """What a user typed, and the stored words that count as it."""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from phonotact.text.spellings import Spelling, spellings, units_of
 from phonotact.text.vocabulary import Vocabulary, weight_of
 from phonotact.text.words import SIGNS, is_unspaced, word_keys
 
-_CACHED_GRAPHS = 16
+_NO_GRAPH = TermGraph((), (0,))
 _STAR = re.compile(r"(?<=[^\s*])\*(?!\S)")
 _CAPITALS = re.compile(r"\b[A-Z](\.?[A-Z]){1,3}\b")
 
@@ -27,6 +27,8 @@ class _Spelt(NamedTuple):
     spellings: list[Spelling]
     words_of_key: dict[str, list[str]]
     """The spellings' words, by the keys under which a vocabulary may list them."""
+    anchors: set[str]
+    """The keys of each spelling's longest word. Speech that has none of them lacks the term."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,6 @@ class Pattern:
     whole_words: bool = False
     """Whether a word does not count inside another, as `acme` otherwise does in `acme's`."""
     _spelt: dict[tuple[str, ...], _Spelt] = field(default_factory=dict)
-    _graphs: dict[Hashable, TermGraph] = field(default_factory=dict)
     _sounds_right: dict[Spelling, bool] = field(default_factory=dict)
 
     @lazy
@@ -70,23 +71,10 @@ class Pattern:
         """Its paths in speech of these languages. They may lack `n_skips` of the units."""
         spelt = self._spelt_in(languages)
         listed = vocabulary.words_under(spelt.words_of_key.keys())
-        present = [(key, *listed[key]) for key in filter(listed.__contains__, spelt.words_of_key)]
-        # Most channels hold the same few of a term's words, or none.
-        situation = languages, n_skips, *present
-        if self.prefixes or self.has_forms or len(self._graphs) > _CACHED_GRAPHS:
-            self._graphs.clear()
-        if situation not in self._graphs:
-            self._graphs[situation] = self._graph(listed, vocabulary, languages, n_skips)
-        return self._graphs[situation]
-
-    def _graph(
-        self,
-        listed: Mapping[str, Sequence[str]],
-        vocabulary: Vocabulary,
-        languages: tuple[str, ...],
-        n_skips: int,
-    ) -> TermGraph:
-        spelt, keys_of = self._spelt_in(languages), dict[str, list[str]]()
+        is_open = bool(self.prefixes or self.has_forms)
+        if listed.keys().isdisjoint(spelt.anchors) and not is_open:
+            return _NO_GRAPH
+        keys_of: dict[str, list[str]] = {}
         for key in filter(listed.__contains__, spelt.words_of_key):
             for word in spelt.words_of_key[key]:
                 keys_of.setdefault(word, []).append(key)
@@ -96,8 +84,8 @@ class Pattern:
             weights = {s: weight_of(word, s, whole_words=self.whole_words) for s in stored}
             return {other: Choice(weight) for other, weight in weights.items() if weight > least}
 
-        usable, is_open = {}, bool(self.prefixes or self.has_forms)
-        for spelling in spelt.spellings if keys_of or is_open else ():
+        usable = {}
+        for spelling in spelt.spellings:
             words = spelling.words
             is_present = (is_open and len(words) == 1) or all(map(keys_of.__contains__, words))
             if is_present and self._may_count(spelling):
@@ -109,7 +97,7 @@ class Pattern:
                     usable[spelling] = slots
         kept = on_whole_paths(list(usable), len(self.units), n_skips)
         if not kept:
-            return TermGraph((), (0,))
+            return _NO_GRAPH
         return TermGraph.of([(spelling, usable[spelling]) for spelling in kept], len(self.units))
 
     def is_in_larger_number(
@@ -142,11 +130,14 @@ class Pattern:
         if languages not in self._spelt:
             is_capitals = _CAPITALS.search(self.text) is not None
             found = spellings(self.words, languages, is_capitals=is_capitals)
+            # Most speech has some single letters, so those are better ruled out by their sound now.
+            found = [s for s in found if max(map(len, s.words)) > 1 or self._may_count(s)]
             words_of_key: dict[str, list[str]] = {}
             for word in dict.fromkeys(word for spelling in found for word in spelling.words):
                 for key in sorted(folds(word)):
                     words_of_key.setdefault(key, []).append(word)
-            self._spelt[languages] = _Spelt(found, words_of_key)
+            anchors = {key for s in found for key in folds(max(s.words, key=len))}
+            self._spelt[languages] = _Spelt(found, words_of_key, anchors)
         return self._spelt[languages]
 
     def _widened(

@@ -21,6 +21,7 @@ SUITES = [
     "soak",
     "load",
     "transcripts",
+    "audio_terms",
 ]
 
 
@@ -53,6 +54,8 @@ def main():
     parser.add_argument("--only", choices=["sqlite", "postgres"])
     parser.add_argument("--hours", type=int, nargs="+", default=[1, 10, 100], help="for growth")
     parser.add_argument("--minutes", type=float, default=10, help="for soak")
+    parser.add_argument("--recognizer", default="whisper-base", help="for audio_terms")
+    parser.add_argument("--tables", nargs="+", help="for audio_terms: std gate mixed cpu hour")
     options = parser.parse_args(namespace=Options())
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     from benchmarks.harness import hardware

@@ -66,17 +66,21 @@ class Peer:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         tokens = config["decoder_start_token_id"], list(config["lang_to_id"].values())
-        self._session = onnxruntime.InferenceSession(
-            whisper_graph.build(weights, *tokens, counted=False), options
+        self._encoder, self._first_step = (
+            onnxruntime.InferenceSession(graph, options)
+            for graph in (
+                whisper_graph.encoder(weights, quantized=True, counted=False),
+                whisper_graph.first_step(weights, *tokens, quantized=True),
+            )
         )
-        self._positions = weights["encoder.embed_positions.weight"][None]
+        self._positions = weights["encoder.embed_positions.weight"]
 
     def logits(self, samples):
         mel = log_mel(np.pad(samples, (0, 30 * RATE))[: 30 * RATE], 80)
-        mel = np.maximum(mel, mel.max() - 8).T[None] / 4 + 1
-        return self._session.run(
-            None, {"mel": np.ascontiguousarray(mel), "positions": self._positions}
-        )[0][0]
+        inputs = {"mel": np.maximum(mel, mel.max() - 8) / 4 + 1, "positions": self._positions}
+        *_, encoded = self._encoder.run(None, inputs)
+        inputs = {"encoded": encoded, "log_counts": np.zeros(len(encoded), np.float32)}
+        return self._first_step.run(None, inputs)[0][0]
 
     def cached_logits(self, name, clips):
         """A row a clip. A set takes minutes, so it is kept."""

@@ -109,7 +109,7 @@ def whisper():
 
     need(has_audio_extra(), "the audio extra")
     try:
-        return WhisperRecognizer(Settings().whisper).encoder
+        return WhisperRecognizer(Settings().whisper).embedder
     except ModelError:
         return need(None, "openai/whisper-base")
 

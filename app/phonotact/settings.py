@@ -39,8 +39,15 @@ class Settings(BaseSettings):
     )
     whisper: Path | None = Field(
         default=None,
-        description="A folder with `model.safetensors` and `generation_config.json` of "
-        "`openai/whisper-base`. By default they are fetched once from Hugging Face.",
+        description="A folder with `model.safetensors`, `generation_config.json` and `vocab.json` "
+        "of `openai/whisper-base`. By default they are fetched once from Hugging Face.",
+    )
+    recognizer: str | None = Field(
+        default=None,
+        description="What finds terms in audio: `whisper-base`, another size such as "
+        "`whisper-small`, a folder that holds a Whisper, `whisper-ctc` for no decoder, or "
+        "`pocketsphinx`. By default `whisper-base`, unless `PHONOTACT_MODEL` has a terms part that "
+        "was trained for `pocketsphinx`.",
     )
     root_path: str = Field(
         default="", description="The prefix that a gateway strips from paths, such as `/speech`."

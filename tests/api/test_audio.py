@@ -107,15 +107,17 @@ def test_the_timeline_and_the_gate_find_the_spanish(starter):
 def test_a_few_padding_positions_stand_for_them_all(whisper):
     from phonotact.arrays import softmax
     from phonotact.audio.mel import log_mel
-    from phonotact.recognizers.whisper.encoder import _padding
 
     mel = log_mel(samples("spanish.mp3")[16_000:64_000], 80)
     paddings = [
         (np.arange(150, 1500), np.ones(1350)),
-        _padding(150),
+        whisper.encoder.padding.after(150),
         (np.empty(0, int), np.empty(0)),
     ]
-    full, few, none = (np.log(softmax(whisper.run(mel, *padding)[1])) for padding in paddings)
+    full, few, none = (
+        np.log(softmax(whisper.embed(*whisper.encoder.run(mel, *padding)).logits))
+        for padding in paddings
+    )
     assert np.std(few - full) < 0.6 * np.std(none - full)
 
 

@@ -39,15 +39,17 @@ def test_with_the_weights_at_hand_nothing_is_sent_or_written(tmp_path):
 
 
 def test_a_folder_must_hold_the_known_files(tmp_path):
-    from phonotact.recognizers.whisper.encoder import Whisper, _find
+    from phonotact.recognizers.whisper.checkpoint import BASE, Checkpoint
+    from phonotact.recognizers.whisper.embedder import Embedder
 
+    find = Checkpoint(BASE, Settings().whisper).path
     with pytest.raises(ModelError, match=r"PHONOTACT_WHISPER: .* has no model\.safetensors"):
-        Whisper(tmp_path)
+        Embedder(tmp_path)
     weights, config = tmp_path / "model.safetensors", tmp_path / "generation_config.json"
-    config.symlink_to(_find(Settings().whisper, config.name).resolve())
-    content = bytearray(_find(Settings().whisper, weights.name).read_bytes())
+    config.symlink_to(find(config.name).resolve())
+    content = bytearray(find(weights.name).read_bytes())
     content[-4] ^= 1  # still loads
     for damaged in (content, b"junk"):
         weights.write_bytes(damaged)
         with pytest.raises(ModelError, match=r"model\.safetensors is damaged.*SHA-256"):
-            Whisper(tmp_path)
+            Embedder(tmp_path)

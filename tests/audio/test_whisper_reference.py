@@ -7,7 +7,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from phonotact.audio.mel import log_mel
-from phonotact.recognizers.whisper import pooling
 
 N_MELS, POSITIONS = 80, 1500
 
@@ -18,12 +17,12 @@ def reference():
         return dict(arrays)
 
 
-def encode(encoder, samples):
+def encode(embedder, samples):
     """The embedding and the language logits, with every position of the 30 s of padding."""
     mel = log_mel(samples, N_MELS)
     padding = np.arange(len(mel) // 2, POSITIONS)
-    activations, logits = encoder.run(mel, padding, np.ones(len(padding)))
-    return pooling.vector(activations), logits
+    found = embedder.embed(*embedder.encoder.run(mel, padding, np.ones(len(padding))))
+    return found.vector, found.logits
 
 
 @pytest.fixture(scope="module")

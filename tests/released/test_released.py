@@ -83,7 +83,8 @@ def test_a_migrated_collection_answers_as_a_new_one_does(released_url):
             for name in ("transcripts", "new")
         )
     assert {hit["term"] for hit in new["hits"]} == set(asked["terms"])
-    assert_holds(by_place(old), by_place(new), {"text", *PROSE}, "hits")
+    # That release kept neither the spelling of a transcript nor the language that it stated.
+    assert_holds(by_place(old), by_place(new), {"text", "language", *PROSE}, "hits")
 
 
 def test_a_released_postgresql_database_is_migrated_in_place(postgres_url, tmp_path, monkeypatch):

@@ -54,7 +54,7 @@ def test_the_page_and_the_docs(page):
 
     page.get_by_role("button", name="Example: a call, as audio").press("Enter")
     expect(page.get_by_role("img", name="Foreign speech from")).to_have_count(1)
-    expect(page.locator(".timeline .suppressed").first).to_be_visible()
+    expect(page.get_by_role("row", name="representantes").first).to_contain_text("Spanish")
     expect(page.locator("#status")).to_be_empty()
     shoot(page, "page")
     page.locator(".timeline").get_by_role("button", name="password at").press("Space")
@@ -84,6 +84,7 @@ def test_the_page_and_the_docs(page):
     expect(page.locator("#results")).to_contain_text(markup)
     page.get_by_role("button", name="The call's lattices").click()
     expect(page.locator("#which")).to_be_visible()
+    expect(page.locator(".timeline .suppressed").first).to_be_visible()
     expect(page.locator("#status")).to_be_empty()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     shoot(page, "phone")

@@ -1,6 +1,9 @@
 """Routes that store recordings and search them."""
 
-from fastapi import APIRouter
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from starlette.datastructures import Headers
 
 from phonotact.api.body import BodyRoute
 from phonotact.api.context import AppServices, Cursor, Limit
@@ -14,6 +17,9 @@ from phonotact.services.collections import (
     RecordingPage,
 )
 from phonotact.services.search import SearchResult
+from phonotact.services.transcripts import TranscriptResult, as_webvtt, stored_transcript
+
+_WEBVTT = "text/vtt"
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Collections"])
 
@@ -67,6 +73,29 @@ def get_recording(name: Name, id: Name, services: AppServices) -> RecordingInfo:
 @router.delete("/{name}/recordings/{id:path}", status_code=204)
 def delete_recording(name: Name, id: Name, services: AppServices) -> None:
     services.collections.delete(name, id)
+
+
+@router.get(
+    "/{name}/transcript",
+    response_model=TranscriptResult,
+    responses={200: {"content": {_WEBVTT: {"schema": {"type": "string"}}}}},
+)
+def get_transcript(
+    name: Name,
+    recording: Name,
+    services: AppServices,
+    request: Request,
+    format: Literal["json", "vtt"] | None = None,
+) -> TranscriptResult | Response:
+    """A recording's words, with their times and languages.
+
+    They come as WebVTT with `format=vtt`, or with `Accept: text/vtt`.
+    """
+    result = stored_transcript(services.database, name, recording)
+    accepted = Headers(scope=request.scope).get("accept", "")
+    if format == "vtt" or (format is None and _WEBVTT in accepted):
+        return Response(as_webvtt(result.words), media_type=_WEBVTT)
+    return result
 
 
 @router.post("/{name}/search")

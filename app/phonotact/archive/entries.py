@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from phonotact import work
-from phonotact.archive import layout
+from phonotact.archive import ctc_layout, layout
 from phonotact.archive.recordings import ChannelEntry, RecordingEntry, StoredChannel, Value
 from phonotact.decoded.channel import UNNAMED, DecodedChannel
 from phonotact.decoded.spans import LanguageSpan, shares_of
@@ -15,8 +15,9 @@ from phonotact.language.corpus import Corpus
 from phonotact.language.identify import LidOptions, identify
 from phonotact.language.model import LanguageIdModel
 from phonotact.lattice import Origin
-from phonotact.models.folder import Models
+from phonotact.models.folder import ALONE, WITH_DECODER, Models
 from phonotact.terms.channel import ScoredChannel
+from phonotact.terms.ctc.channel import score_channel
 
 TAGGED_SHARE = 0.25
 """A recording counts as being in every language that has this share of its speech."""
@@ -33,7 +34,7 @@ def model_id(models: Models, terms_id: str) -> str:
 
 def current_model_ids(models: Models) -> set[str]:
     """A recording with any other needs rescoring."""
-    terms_ids = [models.terms_id, *(part.id for part in models.all_terms)]
+    terms_ids = [models.terms_id, *(part.id for part in (*models.all_terms, *models.ctc_terms))]
     return {model_id(models, terms_id) for terms_id in terms_ids}
 
 
@@ -48,9 +49,9 @@ def make_entry(
             field="words",
         )
     origin = channels[0].lattices[0].origin
-    part = models.terms_for(origin)
+    part = models.part_for(channels[0])
     entries = [
-        _channel_entry(models.language.model, ScoredChannel.of(part.model, channel), channel)
+        _channel_entry(models.language.model, score_channel(part.model, channel), channel)
         for channel in work.paced(channels)
     ]
     # Output that fell back on the default part needs rescoring when any terms part is added.
@@ -63,6 +64,9 @@ def rescored_entry(models: Models, name: str, stored: Sequence[StoredChannel]) -
     """From the stored lattices. Those hold no spellings, so the stored transcripts stay."""
     entry = make_entry(models, name, list(map(_decoded, stored)), {})
     for channel, old in zip(entry.channels, stored, strict=True):
+        channel.language_scores.update(
+            old.language_scores if old.timeline and not old.phones else {}
+        )
         channel.blocks[:] = [
             block._replace(transcript=old.transcripts.get(block.number, block.transcript))
             for block in channel.blocks
@@ -73,7 +77,19 @@ def rescored_entry(models: Models, name: str, stored: Sequence[StoredChannel]) -
 def _decoded(stored: StoredChannel) -> DecodedChannel:
     words = layout.read_lattice(stored.head, stored.lattice)
     phones, embeddings = unpack(stored.phones) if stored.phones else ({}, {})
-    return DecodedChannel(replace(words.origin, channel=stored.name), words, phones, embeddings)
+    timeline = ctc_layout.read_timeline(stored.timeline) if stored.timeline else None
+    posteriors = None
+    if stored.terms_model.endswith((WITH_DECODER, ALONE)):
+        has_decoder = stored.terms_model.endswith(WITH_DECODER)
+        posteriors = ctc_layout.whole_posteriors(stored.sounds, has_decoder=has_decoder)
+    return DecodedChannel(
+        replace(words.origin, channel=stored.name),
+        words,
+        phones,
+        embeddings,
+        posteriors=posteriors,
+        timeline=None if timeline is None or timeline.is_stated else timeline,
+    )
 
 
 def _channel_entry(
@@ -82,6 +98,9 @@ def _channel_entry(
     phones = {name: replace(lattice, acoustic=None) for name, lattice in decoded.phones.items()}
     shares, scores = _identified(language_model, decoded)
     shares = _gated_shares(scored, shares) or _stated_shares(scored.written.origin)
+    embeddings, timeline = decoded.embeddings, scored.timeline
+    if decoded.timeline:  # it is kept in place of the embeddings, which are far larger
+        shares, embeddings = shares_of(decoded.timeline.spans()), {}
     postings, posting_keys = layout.postings_of(scored)
     return ChannelEntry(
         name=decoded.origin.channel,
@@ -92,7 +111,8 @@ def _channel_entry(
         input_code=scored.input_code,
         head=layout.pack_head(scored.inputs.words),
         posting_keys=posting_keys,
-        phones=pack(phones, decoded.embeddings) if phones or decoded.embeddings else None,
+        phones=pack(phones, embeddings) if phones or embeddings else None,
+        timeline=ctc_layout.pack_timeline(timeline, scored.language) if timeline else None,
         blocks=layout.blocks_of(scored),
         postings=postings,
         language=scored.language,
@@ -128,7 +148,7 @@ def _stated_shares(origin: Origin) -> dict[str, float]:
 def _gated_shares(scored: ScoredChannel, shares: dict[str, float]) -> dict[str, float]:
     """The gate is the better judge of its own language, so the timeline only divides the rest."""
     middle_s, (_, backend, is_trained_for) = scored.transcript.middle_s, scored.treatment
-    if not is_trained_for or not len(middle_s):
+    if not is_trained_for or scored.model.ctc or not len(middle_s):
         return shares
     target = scored.model.language
     in_target = float((scored.gate.track.over(middle_s, middle_s) >= backend.gate_threshold).mean())

@@ -19,8 +19,10 @@ from sqlalchemy import (
     tuple_,
 )
 
+from phonotact.archive.ctc_layout import read_timeline
 from phonotact.archive.recordings import Filter, passes, shards_of
 from phonotact.archive.vocabulary import StoredVocabulary
+from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lazy import lazy
 from phonotact.store.database import listed_numbers, listing
 from phonotact.store.schema import blocks, channels, postings
@@ -60,6 +62,7 @@ class Index:
             self._admits(p.channel),
         )
         self._among: dict[Select[Any], Select[Any]] = {}
+        self._timelines: dict[int, LanguageTimeline | None] = {}
         self._listed = listed_numbers(connection.dialect.name)
 
     def _admits(self, channel: ColumnElement[int]) -> ColumnElement[bool]:
@@ -148,6 +151,17 @@ class Index:
         return self._connection.execute(
             query, {"collection_id": self._collection, "listed": listed}
         ).all()
+
+    def timelines(self, ids: Collection[int]) -> dict[int, LanguageTimeline | None]:
+        """What is known of the languages of at least these channels."""
+        if missing := set(ids) - self._timelines.keys():
+            c, listed = channels.c, select(self._listed.c.value)
+            query = select(c.id, c.timeline).where(
+                c.collection == self._collection, c.id.in_(listed), c.timeline.is_not(None)
+            )
+            rows = self._connection.execute(query, {"listed": listing(missing)})
+            self._timelines |= dict.fromkeys(missing) | {k: read_timeline(data) for k, data in rows}
+        return self._timelines
 
     def names(self, ids: Collection[int]) -> dict[int, tuple[str, str]]:
         """The recording and channel that each channel id stands for."""

@@ -2,23 +2,25 @@
 
 import json
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from phonotact import limits
+from phonotact.archive.ctc_layout import pack_evidence
 from phonotact.arrays import ByteArray, FloatArray, IntArray, kernel
+from phonotact.decoded.ctc import LAG_S
 from phonotact.formats.packed import compress, decompress, node_times_ms, pack_blocks, unpack_blocks
-from phonotact.lattice import Lattice, Origin, Turn
+from phonotact.lattice import FINE_FRAMES_PER_S, Lattice, Origin, Turn
 from phonotact.lattice.spans import Spans
 from phonotact.lattice.tracks import FRAME_S, coverage, mean_over, to_frames
 from phonotact.terms.channel import ScoredChannel
+from phonotact.terms.ctc.channel import CtcChannel
 from phonotact.terms.features import FrameCosts
 from phonotact.terms.hits import MIN_WORD_SCORE, Hits
 from phonotact.terms.transcript import Transcript
-from phonotact.terms.trigrams import likely_trigrams
 
 BLOCK_FRAMES = 1000
 BLOCK_S = BLOCK_FRAMES * FRAME_S
@@ -31,6 +33,7 @@ So it holds the whole of any phonetic match that ends in it, and only it reports
 
 GATE_MARGIN = 300
 
+_FINE_FRAMES = round(FRAME_S * FINE_FRAMES_PER_S)
 _STEPS_A_NAT = 6000
 _CERTAIN = 65535
 
@@ -95,11 +98,11 @@ def postings_of(channel: ScoredChannel) -> tuple[Postings, bytes]:
     hits = channel.word_hits
     hits = hits.take(hits.score >= MIN_WORD_SCORE)
     hits = hits._replace(
-        in_language=channel.gate.track.over(hits.start_s, hits.end_s),
+        in_language=channel.track.over(hits.start_s, hits.end_s),
         input_code=np.full(hits.n, channel.input_code, np.uint8),
     )
     words, labels = word_postings(hits, channel.lattice.symbols)
-    trigram, frame, cost = likely_trigrams(channel.costs.phones)
+    trigram, frame, cost = channel.trigrams
     trigrams, trigram_ranks, first_trigram = _runs(trigram, cost)
     trigram_edges = len(words.hits) + np.append(first_trigram, len(frame)) * _TRIGRAM.itemsize
     postings = Postings(
@@ -231,22 +234,34 @@ def blocks_of(channel: ScoredChannel) -> list[Block]:
     first, stop = to_frames(channel.word_hits.start_s, channel.word_hits.end_s, n_frames)
     is_busy = coverage(first // BLOCK_FRAMES, (stop - 1) // BLOCK_FRAMES + 1, None, n_blocks) > 0
     is_busy[node_block] = True
+    if isinstance(channel, CtcChannel):
+        row_s = channel.evidence.posteriors.frame / FINE_FRAMES_PER_S
+        for time_s in (row_s, row_s + LAG_S):  # a match may end just after its last row
+            is_busy[(time_s // BLOCK_S).astype(np.int64).clip(max=n_blocks - 1)] = True
     numbers = np.flatnonzero(is_busy).tolist() or [0]
     lattices = pack_blocks(words, np.searchsorted(node_block, numbers).tolist())
 
-    costs, transcript = channel.costs, channel.transcript
-    levels = np.hstack(costs) if costs.phones.shape[1] else None
-    gate = np.rint(_CERTAIN * channel.gate.track.probability).astype("<u2")
+    transcript, pack_sounds = channel.transcript, _sounds_packer(channel)
+    gate = np.rint(_CERTAIN * channel.track.probability).astype("<u2")
     blocks = []
     for number, lattice in zip(numbers, lattices, strict=True):
         near = _frames(number, GATE_MARGIN, GATE_MARGIN)
-        packed_costs = (
-            None if levels is None else _pack_costs(levels[_frames(number, *COST_MARGINS)])
-        )
         spoken = _pack_transcript(transcript, near.start * FRAME_S, near.stop * FRAME_S)
         changes = _pack_planes(np.diff(gate[near], prepend=np.uint16(0)))
-        blocks.append(Block(number, spoken, changes, packed_costs, lattice))
+        blocks.append(
+            Block(number, spoken, changes, pack_sounds(_frames(number, *COST_MARGINS)), lattice)
+        )
     return blocks
+
+
+def _sounds_packer(channel: ScoredChannel) -> Callable[[slice], bytes | None]:
+    """From some frames to what a search by sound reads there."""
+    if isinstance(channel, CtcChannel):
+        return lambda frames: pack_evidence(
+            channel.evidence, frames.start * _FINE_FRAMES, frames.stop * _FINE_FRAMES
+        )
+    levels = np.hstack(channel.costs) if channel.costs.phones.shape[1] else None
+    return lambda frames: None if levels is None else _pack_costs(levels[frames])
 
 
 def _frames(block: int, before: int, after: int) -> slice:

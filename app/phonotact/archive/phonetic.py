@@ -12,12 +12,15 @@ import numpy as np
 
 from phonotact import work
 from phonotact.archive import layout
+from phonotact.archive.ctc_layout import end_to_end, read_evidence
 from phonotact.archive.index import BlockId, Index
 from phonotact.archive.sound_alikes import sound_alikes_in
-from phonotact.arrays import batched
+from phonotact.arrays import IntArray, batched
+from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.models.folder import ModelPart
 from phonotact.terms import trigrams
+from phonotact.terms.ctc.search import ctc_matches
 from phonotact.terms.dictionary import Term
 from phonotact.terms.features import FrameCosts
 from phonotact.terms.hits import Hits
@@ -41,6 +44,7 @@ _READ_AT_ONCE = 160
 _SEARCHED_AT_ONCE = 32
 """Few enough to stay in the processor's cache."""
 
+_APART_S = 100
 _WALL_FRAMES = 8
 _CHANNEL_FRAMES = 2**23
 
@@ -75,9 +79,8 @@ class PhoneticSearch:
     def _promising(self, term: Term, match: Match, budget: int) -> list[BlockId]:
         """The blocks in which most of the term's trigrams agree on where it ends."""
         ends, weights, max_rows = [np.empty(0)], [np.empty(0)], _POSTINGS_A_BLOCK * budget
-        sought = trigrams.trigrams_of(
-            sought_pronunciations(term, match) or sound_alike_pronunciations(term)
-        )
+        said = sought_pronunciations(term, match) or sound_alike_pronunciations(term)
+        sought = trigrams.trigrams_of([trigrams.as_indexed(term.letters)] if term.letters else said)
         for trigram, frames_to_end in work.paced(sought.items()):
             rows = self._index.ranked(layout.trigram_key(trigram), 2**30, (-1, 0), max_rows)
             frame, channel = layout.read_trigrams(rows)
@@ -91,7 +94,9 @@ class PhoneticSearch:
         return list(dict.fromkeys(blocks))[:budget]
 
     def _search(self, terms: Sequence[Term], match: Match, blocks: Sequence[BlockId]) -> Hits:
-        found, is_sought = [], any(sought_pronunciations(term, match) for term in terms)
+        found, is_ctc = [], self._part.model.ctc is not None
+        is_sought = is_ctc or any(sought_pronunciations(term, match) for term in terms)
+        in_blocks = self._in_posteriors if is_ctc else self._in_blocks
         for some in batched(blocks, _READ_AT_ONCE):
             by_input, untrained = defaultdict(list), []
             for row in self._index.blocks(some, "kind", "terms_model", "sounds", "gate"):
@@ -102,7 +107,7 @@ class PhoneticSearch:
                     by_input[row.kind].append(row)
             for code, alike in by_input.items():
                 for rows in work.paced(batched(alike, _SEARCHED_AT_ONCE)):
-                    found.append(self._in_blocks(terms, match, code, rows))
+                    found.append(in_blocks(terms, match, code, rows))
             if untrained:
                 hits = sound_alikes_in(self._index, self._part.model.dictionary, terms, untrained)
                 found.append(hits.take(hits.score >= self._min_score))
@@ -122,17 +127,35 @@ class PhoneticSearch:
         first, stop = (np.rint(t / FRAME_S).astype(np.int64) for t in (hits.start_s, hits.end_s))
         row = np.searchsorted(begins, first, "right") - 1
         shift = np.array(first_frames)[row] - begins[row]
-        channel, block = np.array([(each.channel, each.block) for each in rows]).T
-        hits = hits._replace(
-            channel=channel[row],
-            start_s=(first + shift) * FRAME_S,
-            end_s=(stop + shift) * FRAME_S,
-            input_code=np.full(hits.n, code, np.uint8),
-        )
-        ends_in_block = (stop + shift - 1) // layout.BLOCK_FRAMES == block[row]
-        hits, row = hits.take(ends_in_block), row[ends_in_block]
-        gates = [(each.block, each.gate) for each in rows]
-        return hits._replace(in_language=layout.in_language(gates, row, hits.start_s, hits.end_s))
+        start_s, end_s = (first + shift) * FRAME_S, (stop + shift) * FRAME_S
+        return _placed(hits._replace(start_s=start_s, end_s=end_s), code, rows, row)
+
+    def _in_posteriors(
+        self, terms: Sequence[Term], match: Match, code: int, rows: Sequence[Any]
+    ) -> Hits:
+        """Search the blocks as one recording, each in the middle of a span of `_APART_S`."""
+        scorers = self._part.model.treatment(code).backend.scorers
+        assert scorers and scorers.phonetic
+        shift_s = [(k + 0.5) * _APART_S - row.block * layout.BLOCK_S for k, row in enumerate(rows)]
+        shifts = np.rint(FINE_FRAMES_PER_S * np.array(shift_s)).astype(np.int64)
+        evidence = end_to_end([read_evidence(row.sounds) for row in rows], shifts)
+        hits = ctc_matches(scorers.phonetic, evidence, terms, match)
+        hits = hits.take(hits.score >= self._min_score)
+        row = (hits.end_s // _APART_S).astype(np.int64)
+        times_s = np.array([hits.start_s, hits.end_s]) - shifts[row] / FINE_FRAMES_PER_S
+        start_s, end_s = times_s.clip(0).round(3)
+        return _placed(hits._replace(start_s=start_s, end_s=end_s), code, rows, row)
+
+
+def _placed(hits: Hits, code: int, rows: Sequence[Any], row: IntArray) -> Hits:
+    """Those of the hits that end in the block in which they were found, which is `rows[row]`."""
+    channel, block = np.array([(each.channel, each.block) for each in rows]).T
+    hits = hits._replace(channel=channel[row], input_code=np.full(hits.n, code, np.uint8))
+    last_frame = np.rint(hits.end_s / FRAME_S) - 1
+    ends_in_block = last_frame // layout.BLOCK_FRAMES == block[row]
+    hits, row = hits.take(ends_in_block), row[ends_in_block]
+    gates = [(each.block, each.gate) for each in rows]
+    return hits._replace(in_language=layout.in_language(gates, row, hits.start_s, hits.end_s))
 
 
 def _walled(blocks: Sequence[FrameCosts]) -> FrameCosts:

@@ -27,9 +27,9 @@ def fill_pages(
 ) -> None:
     """Best first: sure matches as words, then phonetic ones, then the phrases' doubtful ones."""
 
-    def add(page: Page, tables: Iterable[Hits]) -> None:
+    def add(term: Term, page: Page, tables: Iterable[Hits]) -> None:
         for hits in work.paced(tables):
-            page.add(gate.apply(hits))
+            page.add(gate.for_term(term).apply(hits))
 
     match, undecided, n_hits = gate.options.match, list[tuple[Term, Page]](), 0
     if match != "sounds":
@@ -41,7 +41,7 @@ def fill_pages(
             page.add(find(source, [term], gate))
             is_sought = False
         elif match != "sounds":
-            add(page, _best_as_words(source, term, page, MAX_IF_KNOWN if is_sought else 0.0))
+            add(term, page, _best_as_words(source, term, page, MAX_IF_KNOWN if is_sought else 0.0))
         if page.limit is not None:
             check_hits(n_hits := n_hits + page.hits.n)
         if is_sought and page.has_room_for(best_phonetic_score(term, match)):
@@ -55,9 +55,9 @@ def fill_pages(
         if phonetic.n and match != "sounds":
             as_words = word_matches(source, term, near=phonetic).labelled(0)
             phonetic = phonetic.take(prefer_words(as_words, phonetic)[1])
-        add(page, [phonetic])
+        add(term, page, [phonetic])
         if match != "sounds":
-            add(page, _best_of_phrase(source, term, page, 0.0, MAX_IF_KNOWN))
+            add(term, page, _best_of_phrase(source, term, page, 0.0, MAX_IF_KNOWN))
 
 
 def _best_as_words(source: CollectionSource, term: Term, page: Page, low: float) -> Iterator[Hits]:

@@ -35,6 +35,7 @@ class ChannelEntry(NamedTuple):
     head: bytes
     posting_keys: bytes
     phones: bytes | None
+    timeline: bytes | None
     blocks: list[layout.Block]
     postings: layout.Postings
     language: str | None
@@ -148,6 +149,7 @@ def _channel_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tupl
         channel.head,
         channel.posting_keys,
         channel.phones,
+        channel.timeline,
     )
 
 
@@ -310,20 +312,36 @@ class StoredChannel(NamedTuple):
     transcripts: dict[int, bytes]
     """By block."""
     phones: bytes | None
+    timeline: bytes | None
+    language_scores: dict[str, float]
+    terms_model: str
+    sounds: list[bytes]
 
 
 def load(connection: Connection, collection: int, name: str) -> list[StoredChannel]:
     """The recognizers' output for each of a recording's channels."""
     c = channels.c
-    query = select(c.id, c.channel, c.head, c.phones).where(
+    query = select(c.id, c.channel, c.head, c.phones, c.timeline, c.language_scores).where(
         c.collection == collection, c.recording == name
     )
     b, stored = blocks.c, []
-    of_blocks = select(b.block, b.lattice, b.transcript).where(b.collection == collection)
-    for id_, name_, head, phones in connection.execute(query.order_by(c.id)).all():
-        rows = connection.execute(of_blocks.where(b.channel == id_).order_by(b.block)).all()
-        transcripts = {row.block: row.transcript for row in rows}
-        stored.append(StoredChannel(name_, head, [r.lattice for r in rows], transcripts, phones))
+    of_blocks = select(b.block, b.lattice, b.transcript, b.terms_model, b.sounds)
+    of_blocks = of_blocks.where(b.collection == collection).order_by(b.block)
+    for channel in connection.execute(query.order_by(c.id)).all():
+        rows = connection.execute(of_blocks.where(b.channel == channel.id)).all()
+        stored.append(
+            StoredChannel(
+                name=channel.channel,
+                head=channel.head,
+                lattice=[row.lattice for row in rows],
+                transcripts={row.block: row.transcript for row in rows},
+                phones=channel.phones,
+                timeline=channel.timeline,
+                language_scores=channel.language_scores,
+                terms_model=rows[0].terms_model,
+                sounds=[row.sounds for row in rows if row.sounds],
+            )
+        )
     return stored
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,30 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()  # Windows's own tracing ignores the variable
 
+_GPU = "CUDAExecutionProvider"
+
 
 def session(graph: bytes) -> Any:
     """An `InferenceSession` on one thread of the CPU."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # it would keep a plan for every length of input
     if _overflows():
         options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+def network(build: Callable[..., bytes], *arguments: Any) -> Any:
+    """A session of a large graph: in floats on a GPU if there is one, and else in 8 bits.
+
+    `build` takes the arguments and `quantized`, and gives the graph.
+    """
+    if _GPU in onnxruntime.get_available_providers():
+        graph, providers = build(*arguments, quantized=False), [_GPU, "CPUExecutionProvider"]
+        on_gpu = onnxruntime.InferenceSession(graph, providers=providers)
+        if _GPU in on_gpu.get_providers():  # a build for GPUs lists it whether or not one is fitted
+            return on_gpu
+    return session(build(*arguments, quantized=True))
 
 
 def fetch(repository: str, revision: str, name: str) -> Path:

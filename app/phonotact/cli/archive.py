@@ -18,6 +18,7 @@ from phonotact.cli.find import (
     print_hits,
 )
 from phonotact.cli.options import (
+    Candidates,
     Csv,
     Gate,
     GateThreshold,
@@ -26,12 +27,14 @@ from phonotact.cli.options import (
     Match,
     Model,
     SearchForeign,
+    TermLanguage,
     TermsFile,
     Workers,
     for_phones,
     open_services,
     pairs,
     reads_files,
+    split,
 )
 from phonotact.errors import blame
 from phonotact.formats.options import ReadOptions
@@ -55,7 +58,10 @@ Collection = Annotated[str, Argument(callback=_check_name)]
 def index(
     collection: Collection,
     words: Annotated[
-        Path, Argument(help="A file, folder or archive of word lattices, transcripts or audio.")
+        Path,
+        Argument(
+            help="A file, folder or archive of word lattices, transcripts, audio or posteriors."
+        ),
     ],
     *,
     reading: ReadOptions,
@@ -63,6 +69,7 @@ def index(
     phone_symbols: PhoneSymbols = None,
     metadata: Annotated[list[str] | None, Option(help="KEY=VALUE, for every recording.")] = None,
     language: Language = None,
+    candidates: Candidates = None,
     ids_from_paths: Annotated[
         bool, Option("--ids-from-paths", help="Begin each id with its file's folders: mon/call.")
     ] = False,
@@ -94,7 +101,8 @@ def index(
         model=services.settings.model,
         workers=workers or cores(),
     )
-    report = indexing.index(services.database, services.terms_ingest(), collection, job, track)
+    ingest = services.terms_ingest(candidates=split(candidates))
+    report = indexing.index(services.database, ingest, collection, job, track)
     services.close()
     _finish(
         report,
@@ -122,6 +130,7 @@ def search(
     terms_file: TermsFile = None,
     pronunciations: Pronunciations = None,
     forms: Forms = False,
+    term_language: TermLanguage = None,
     kwlist: Annotated[Path | None, Option(help="NIST's list of terms.")] = None,
     kwslist: Annotated[
         Path | None, Option(help="Write every hit here, as NIST's result list.")
@@ -148,6 +157,7 @@ def search(
     from phonotact.formats import nist
     from phonotact.formats.folders import read_bytes
     from phonotact.terms.options import SearchOptions
+    from phonotact.text.languages import language_code
 
     with blame(str(kwlist)):
         keywords = (
@@ -156,7 +166,12 @@ def search(
             else nist.KeywordList({}, "", ignores_case=True)
         )
     queries = gather_terms(
-        [*(terms or ()), *keywords.terms.values()], terms_file, pronunciations, None, forms=forms
+        [*(terms or ()), *keywords.terms.values()],
+        terms_file,
+        pronunciations,
+        None,
+        forms=forms,
+        language=term_language or language_code(keywords.language),
     )
     floor = min_score if min_score is not None else 0.003 if kwslist else 0.01
     options, wanted = (

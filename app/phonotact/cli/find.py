@@ -10,6 +10,7 @@ from typer import Argument, BadParameter, Option
 from phonotact import limits
 from phonotact.cli.console import print_csv, print_json, print_table, progress, tell
 from phonotact.cli.options import (
+    Candidates,
     Csv,
     Gate,
     GateThreshold,
@@ -18,11 +19,13 @@ from phonotact.cli.options import (
     Match,
     Model,
     SearchForeign,
+    TermLanguage,
     TermsFile,
     for_phones,
     open_services,
     pairs,
     reads_files,
+    split,
 )
 from phonotact.formats.options import ReadOptions
 
@@ -55,6 +58,7 @@ _COLUMNS = (
     "context",
     "text",
     "speaker",
+    "language",
 )
 
 
@@ -62,7 +66,7 @@ _COLUMNS = (
 def find(
     file: Annotated[
         Path,
-        Argument(help="A word lattice, a transcript or audio; or a folder or archive of them."),
+        Argument(help="A word lattice, transcript, audio or posteriors; or a folder or archive."),
     ],
     terms: Terms = None,
     *,
@@ -79,21 +83,31 @@ def find(
     match: Match = "both",
     search_foreign: SearchForeign = False,
     language: Language = None,
+    candidates: Candidates = None,
+    term_language: TermLanguage = None,
+    transcript: Annotated[
+        Path | None, Option(help="Write the recognizer's words here, as WebVTT.")
+    ] = None,
     as_json: Json = False,
     as_csv: Csv = False,
 ) -> None:
     """Find terms in a file, with no server and no database."""
     from phonotact.ingest.files import FileSet, words_and_phones
     from phonotact.services.terms import find_terms
+    from phonotact.services.transcripts import as_webvtt
     from phonotact.terms.options import SearchOptions
 
-    queries = gather_terms(terms, terms_file, pronunciations, reading.charset, forms=forms)
+    queries = gather_terms(
+        terms, terms_file, pronunciations, reading.charset, forms=forms, language=term_language
+    )
     services, reading = open_services(model), replace(reading, language=language)
     sources = words_and_phones(file, reading, phones, for_phones(reading, phone_symbols))
-    channels = FileSet(services.terms_ingest(progress), sources).channels()
+    channels = FileSet(services.terms_ingest(progress, split(candidates)), sources).channels()
     options = SearchOptions(gate, gate_threshold, min_score, match, search_foreign)
-    result = find_terms(services.models, channels, queries, options)
+    result = find_terms(services.models, channels, queries, options, transcript=bool(transcript))
     services.close()
+    if transcript:
+        transcript.write_text(as_webvtt(result.transcript or []), "utf-8")
     print_hits(result, as_json=as_json, as_csv=as_csv)
 
 
@@ -104,6 +118,7 @@ def gather_terms(
     charset: str | None,
     *,
     forms: bool,
+    language: str | None,
 ) -> list["TermQuery"]:
     from phonotact.formats.folders import parse_file
     from phonotact.formats.tables import read_terms
@@ -113,7 +128,7 @@ def gather_terms(
     texts = [*(terms or ()), *(parse_file(file, read_terms, charset) if file else ()), *said]
     if not texts or max(map(len, texts)) > limits.TERM_CHARACTERS:
         raise BadParameter(f"give at least one term, of up to {limits.TERM_CHARACTERS} characters")
-    return [TermQuery(text, said.get(text, ()), forms) for text in texts]
+    return [TermQuery(text, said.get(text, ()), forms, language=language) for text in texts]
 
 
 def print_hits(result: "TermsResult | SearchResult", *, as_json: bool, as_csv: bool) -> None:

@@ -29,6 +29,10 @@ Gate = Annotated[Literal["none", "hard", "soft"] | None, Option(help="By default
 GateThreshold = Annotated[float | None, Option(min=0, max=1)]
 Match = Annotated[Literal["both", "words", "sounds"], Option(help="How to look for the terms.")]
 Language = Annotated[str | None, Option(help="That of the words, if the files do not say.")]
+Candidates = Annotated[
+    str | None, Option(help="The languages that the audio may hold.", metavar="A,B")
+]
+TermLanguage = Annotated[str | None, Option(help="Hits count only in speech of this language.")]
 SearchForeign = Annotated[
     bool, Option("--search-foreign", help="Keep matches by sound in foreign speech.")
 ]
@@ -46,11 +50,13 @@ def _reading(
     ] = None,
     charset: Annotated[str | None, _flag("The text encoding, if not UTF-8.")] = None,
     recognizer: Annotated[str | None, _flag("The recognizer that wrote the files.")] = None,
-    symbols: Annotated[Path | None, _flag("Kaldi's words.txt or phones.txt.")] = None,
+    symbols: Annotated[
+        Path | None, _flag("Kaldi's words.txt or phones.txt, or a CTC model's symbols.")
+    ] = None,
     segments: Annotated[Path | None, _flag("Kaldi's segments file.")] = None,
     times: Annotated[Path | None, _flag("The bin times of Kaldi sausages.")] = None,
     frame_shift: Annotated[
-        float | None, _flag("Seconds in one of Kaldi's frames.", min=0.001, max=1)
+        float | None, _flag("Seconds in a frame of Kaldi or of a CTC model.", min=0.001, max=1)
     ] = None,
     acoustic_scale: Annotated[
         float | None, _flag("The weight of acoustic scores.", min=0, max=1000)

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from phonotact.decoded.ctc import CtcPosteriors
 from phonotact.decoded.embeddings import Embeddings
+from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lattice import Lattice, Origin
 
 UNNAMED = ""
@@ -19,6 +21,9 @@ class DecodedChannel:
     """Both by the name of their recognizer."""
     remarks: tuple[str, ...] = ()
     """What the user should know about the input, beside what its lattices' readers noted."""
+    posteriors: CtcPosteriors | None = None
+    timeline: LanguageTimeline | None = None
+    """From the audio."""
 
     @property
     def lattices(self) -> list[Lattice]:
@@ -29,6 +34,7 @@ class DecodedChannel:
         """From the start of the recording to the end of the last thing that was recognized."""
         ends_s = [lattice.duration_s for lattice in self.lattices]
         ends_s += [embeddings.duration_s for embeddings in self.embeddings.values()]
+        ends_s += [part.duration_s for part in (self.posteriors, self.timeline) if part]
         return max(ends_s, default=0.0)
 
     @property
@@ -49,4 +55,6 @@ class DecodedChannel:
             {**self.phones, **other.phones},
             {**self.embeddings, **other.embeddings},
             self.remarks + other.remarks,
+            self.posteriors or other.posteriors,
+            self.timeline or other.timeline,
         )

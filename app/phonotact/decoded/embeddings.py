@@ -1,6 +1,6 @@
 """An acoustic model's embeddings of windows of speech."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +35,9 @@ class Embeddings:
     @property
     def duration_s(self) -> float:
         return float(self.end_s.max(initial=0.0))
+
+    def shifted(self, offset_s: float) -> "Embeddings":
+        return replace(self, start_s=self.start_s + offset_s, end_s=self.end_s + offset_s)
 
     def means(self, values: FloatArray, edges_s: FloatArray) -> FloatArray:
         """From (n_windows, d) to (n_edges - 1, d): the mean over the speech between two edges."""

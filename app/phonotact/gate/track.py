@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact.arrays import FloatArray
-from phonotact.lattice.tracks import FRAME_S, mean_over, runs, to_frames
+from phonotact.decoded.timeline import LanguageTimeline
+from phonotact.lattice.tracks import FRAME_S, mean_over, n_frames, runs, to_frames
 from phonotact.lazy import lazy
 
 
@@ -35,6 +36,25 @@ class LanguageTrack:
     def foreign(self, threshold: float) -> list[ScoredSegment]:
         """Where the probability is under `threshold`. Confidence is that of another language."""
         return segments_over(1 - self.probability, 1 - threshold, self.duration_s)
+
+
+def audio_track(
+    heard: LanguageTimeline, expected: LanguageTimeline | str, duration_s: float
+) -> LanguageTrack:
+    """The gate for any recognizer: the probability that the audio gives the expected language."""
+    time_s = (np.arange(n_frames(duration_s)) + 0.5) * FRAME_S
+    probability: FloatArray
+    if not heard.likeliest:  # with no speech, none of it is foreign
+        probability = np.ones(len(time_s))
+    elif isinstance(expected, str):
+        probability = heard.probability_at(expected, time_s)
+    else:
+        probability = np.zeros(len(time_s))
+        for name in expected.languages:
+            probability += heard.probability_at(name, time_s) * expected.probability_at(
+                name, time_s
+            )
+    return LanguageTrack(probability, duration_s)
 
 
 def segments_over(

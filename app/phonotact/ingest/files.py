@@ -16,6 +16,7 @@ from phonotact.errors import InputError, PhonotactError, blame
 from phonotact.formats.detect import is_audio
 from phonotact.formats.folders import files, is_archive
 from phonotact.formats.options import ReadOptions
+from phonotact.formats.posteriors import are_posteriors, read_posteriors
 from phonotact.formats.read import Output, recordings, utterances
 from phonotact.ingest.alignment import OTHER_RECORDINGS, line_up, with_words
 from phonotact.ingest.pairing import File, paired
@@ -155,6 +156,8 @@ class FileSet:
         source, (path, data) = self.sources[number], file
         output = Output(data, source.options, path)
         with blame(path):
+            if source.kind == "words" and are_posteriors(data, path):
+                return [read_posteriors(output)]
             if is_audio(data, path):
                 return self.ingest.recognize(output, {s.kind for s in self.sources} - {source.kind})
             return self._as_channels(source, utterances(output))

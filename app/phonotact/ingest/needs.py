@@ -1,13 +1,17 @@
 """What each kind of question needs of its input, under a given model."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from phonotact.decoded.channel import UNNAMED
 from phonotact.errors import InputError, quoted
+from phonotact.gate.model import Detector
+from phonotact.ingest.speech_models import FolderModels
 from phonotact.language.recognizers import RecognizerSet
-from phonotact.recognizers.protocol import OutputId
-from phonotact.terms.model import TermsModel
+from phonotact.lattice import Origin
+from phonotact.models.folder import Models
+from phonotact.recognizers.protocol import OutputId, OutputKind
+from phonotact.recognizers.registry import Registry, TermsOutputs
 
 LONG_WINDOW_S = 7.0
 SHORT_WINDOW_S = 2.2
@@ -17,12 +21,14 @@ SHORT_WINDOW_S = 2.2
 @dataclass(frozen=True)
 class Needs:
     from_audio: tuple[OutputId, ...]
-    """What to recognize in audio, unless output of that kind came with it."""
+    """What to recognize in audio, unless other output came with it."""
     window_s: float
     has_words: bool = False
     """Whether a channel is of use only if it has words."""
     known: Mapping[str, Collection[str]] | None = None
     """The recognizers that `phones` and `vectors` may be from. None takes any."""
+    terms: TermsOutputs | None = None
+    models: FolderModels | None = None
 
     @classmethod
     def for_language(
@@ -38,16 +44,44 @@ class Needs:
         )
 
     @classmethod
-    def for_terms(cls, models: Sequence[TermsModel], offered: Sequence[OutputId]) -> "Needs":
-        words, phones, embeddings = (
-            next(output for output in offered if output.kind == kind)
-            for kind in ("words", "phones", "embeddings")
+    def for_terms(
+        cls,
+        models: Models,
+        registry: Registry,
+        candidates: Sequence[str] | None = None,
+        detector: Detector = "fused",
+    ) -> "Needs":
+        offered = registry.for_terms(models.users_recognizers)
+        (words,) = (output for output in offered.lattices if output.kind == "words")
+        parts = [part.model for part in models.all_terms]
+        is_taken = {
+            "words": True,
+            "phones": any(model.phone_set and model.is_for(words.name) for model in parts),
+            "embeddings": any(model.takes_logits for model in parts),
+        }
+        lattices = tuple(output for output in offered.lattices if is_taken[output.kind])
+        needs_lattices = detector == "published" or offered.alone == offered.lattices
+        return cls(
+            lattices if needs_lattices else offered.alone,
+            SHORT_WINDOW_S,
+            has_words=True,
+            terms=offered._replace(lattices=lattices),
+            models=FolderModels(models, candidates),
         )
-        takes_phones = any(model.phone_set and model.is_for(words.name) for model in models)
-        wanted = (
-            [words] + [phones] * takes_phones + [embeddings] * any(m.takes_logits for m in models)
-        )
-        return cls(tuple(wanted), SHORT_WINDOW_S, has_words=True)
+
+    def without_words(self) -> "Needs":
+        """For the gate alone, which takes its languages from the audio if it needs no lattice."""
+        if self.terms is None or self.from_audio == self.terms.lattices:
+            return self
+        return replace(self, from_audio=self.terms.beside_words, has_words=False)
+
+    def outputs(self, given: Collection[OutputKind], words: Origin | None) -> list[OutputId]:
+        """What to recognize in audio that came with output of these kinds, such as these words."""
+        wanted = self.from_audio
+        if self.terms and self.models and "words" in given:
+            is_trained_for = words is not None and self.models.models.is_trained_for(words)
+            wanted = self.terms.lattices if is_trained_for else self.terms.beside_words
+        return [output for output in wanted if output.kind not in given]
 
     def recognizer_name(self, given: str, field: str) -> str:
         """The model's name for the recognizer whose output came as `field`.`given`."""

@@ -10,6 +10,7 @@ from phonotact.arrays import FloatArray
 from phonotact.decoded.channel import UNNAMED, DecodedChannel
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.errors import InputError, LimitError, blame
+from phonotact.formats.posteriors import read_posteriors
 from phonotact.formats.read import Output, read
 from phonotact.ingest.alignment import line_up, with_words
 from phonotact.ingest.audio import SpeechMeter, audio_channels, stated_seconds
@@ -32,6 +33,7 @@ class SpeechInput(NamedTuple):
     audio: Output | None = None
     vectors: Mapping[str, FloatArray] | None = None
     """By the name of their acoustic model, shape (n_windows, width)."""
+    posteriors: Output | None = None
 
 
 class Pending(NamedTuple):
@@ -64,6 +66,9 @@ class Ingest:
                 lattices = _read(speech.words)
             groups.append(self.as_words(lattices))
             seconds.append(sum(map(_DURATION_S, lattices)))
+        if speech.posteriors:
+            with blame("posteriors"):
+                groups.append([read_posteriors(speech.posteriors)])
         for given, field, output in _named(speech.phones):
             with blame(field):
                 lattices = _read(Output(output.data, output.options.of_phones, output.file_name))
@@ -84,20 +89,25 @@ class Ingest:
     def finish(self, pending: Pending) -> list[DecodedChannel]:
         speech, groups, meter = pending
         if speech.audio:
-            given: list[OutputKind] = ["words"] if speech.words else []
+            given: list[OutputKind] = ["words"] if speech.words or speech.posteriors else []
             given += ["phones"] if speech.phones else []
+            words = groups[0][0].origin if speech.words and groups[0] else None
             with blame("audio"):
-                groups = [*groups, self.recognize(speech.audio, given, meter)]
+                groups = [*groups, self.recognize(speech.audio, given, meter, words)]
         channels = line_up(groups)
         return with_words(channels) if self.needs.has_words else channels
 
     def recognize(
-        self, audio: Output, given: Collection[OutputKind] = (), meter: SpeechMeter | None = None
+        self,
+        audio: Output,
+        given: Collection[OutputKind] = (),
+        meter: SpeechMeter | None = None,
+        words: Origin | None = None,
     ) -> list[DecodedChannel]:
         """Each channel of an audio file, without the kinds of output that were `given` with it."""
         self._check_audio_is_of_use()
-        outputs = [output for output in self.needs.from_audio if output.kind not in given]
-        task = Task(outputs, self.needs.window_s, self.progress)
+        needs = self.needs
+        task = Task(needs.outputs(given, words), needs.window_s, self.progress, needs.models)
         channels, notes = audio_channels(audio, meter)
         return [replace(self.registry.recognize(each, task), remarks=notes) for each in channels]
 

@@ -1,6 +1,7 @@
 """The keyword arguments of the Python API. A test holds them to the HTTP requests' fields."""
 
 import io
+import json
 import wave
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -60,7 +61,9 @@ class TermsSpeech(TypedDict, total=False):
     words: Output
     phones: Output | Mapping[str, Output]
     audio: Audio
+    posteriors: Output
     language: str
+    candidates: Sequence[str]
 
 
 class GateArguments(TypedDict, total=False):
@@ -77,6 +80,7 @@ class MatchArguments(GateArguments, total=False):
 
 class FindArguments(TermsSpeech, MatchArguments, total=False):
     detector: Detector
+    transcript: bool
 
 
 class OutOfLanguageArguments(TermsSpeech, GateArguments, total=False):
@@ -106,11 +110,21 @@ def as_request(value: Any, name: str = "") -> Any:
         raise InputError("a string is a file's text. Give a path as pathlib.Path", name)
     if name == "audio" and isinstance(value, np.ndarray | tuple):
         return Upload(_as_wav(value), None)
+    if name == "posteriors" and isinstance(value, Mapping):
+        value = {key: _as_file(item) for key, item in value.items()}
     if isinstance(value, Mapping):
         return {key: as_request(item, key) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [as_request(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _as_file(value: Any) -> Any:
+    """An array as `.npy`, and a list or map of symbols as JSON."""
+    if isinstance(value, np.ndarray):
+        np.save(file := io.BytesIO(), value, allow_pickle=False)
+        return file.getvalue()
+    return json.dumps(value) if isinstance(value, list | tuple | dict) else value
 
 
 def _as_wav(audio: Any) -> bytes:

@@ -25,6 +25,7 @@ from phonotact.services.out_of_language import OutOfLanguageResult
 from phonotact.services.references import AddedReferences, ReferenceInfo
 from phonotact.services.search import SearchResult
 from phonotact.services.terms import TermsResult
+from phonotact.services.transcripts import TranscriptResult, stored_transcript
 from phonotact.settings import Settings
 
 
@@ -55,7 +56,7 @@ class Service:
         )
 
     def find(self, terms: Terms, **fields: Unpack[arguments.FindArguments]) -> TermsResult:
-        """Find words and phrases in `words` or `audio`."""
+        """Find words and phrases in `words`, `audio` or `posteriors`."""
         return answers.find(self._services, checked(TermsRequest, _with_terms(terms, fields)))
 
     def out_of_language(
@@ -96,6 +97,10 @@ class Service:
 
     def get_recording(self, collection: str, id: str) -> RecordingInfo:
         return self._services.collections.get(collection, id)
+
+    def transcript(self, collection: str, recording: str) -> TranscriptResult:
+        """A stored recording's words, with their times and languages."""
+        return stored_transcript(self._services.database, collection, recording)
 
     def recordings(self, collection: str, language: str | None = None) -> Iterator[RecordingInfo]:
         """In order of id."""

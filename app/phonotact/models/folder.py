@@ -1,6 +1,7 @@
 """Loading and saving a model folder.
 
 It has up to one language part, and any number of terms parts, each for its recognizer and language.
+The starter also has the CTC part, which serves every folder.
 """
 
 import hashlib
@@ -8,13 +9,14 @@ import json
 import zipfile
 import zlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
 from phonotact.bundled import STARTER
+from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import ModelError
 from phonotact.gate.inputs import InputType
 from phonotact.language.corpus import Reference
@@ -22,7 +24,8 @@ from phonotact.language.model import LanguageIdModel
 from phonotact.lattice import Origin
 from phonotact.models import codec
 from phonotact.models.language_schema import LANGUAGE_MODEL, REFERENCES
-from phonotact.models.terms_schema import TERMS_MODEL
+from phonotact.models.terms_schema import CTC_MODEL, TERMS_MODEL
+from phonotact.terms.ctc.model import CtcModel
 from phonotact.terms.model import TermsModel
 
 T = TypeVar("T")
@@ -30,9 +33,17 @@ T = TypeVar("T")
 FORMAT = 2
 """Format 1 has one terms part where this has a list."""
 
+WITH_DECODER, ALONE = "w", "s"
+"""The last letters of the ids of the CTC part's terms parts. No digest has them."""
+
 _MANIFEST = "manifest.json"
-_SCHEMAS = {"language": LANGUAGE_MODEL, "references": REFERENCES, "terms": TERMS_MODEL}
-_FILES = {"language": ("language", "references"), "terms": ("terms",)}
+_SCHEMAS = {
+    "language": LANGUAGE_MODEL,
+    "references": REFERENCES,
+    "terms": TERMS_MODEL,
+    "ctc": CTC_MODEL,
+}
+_FILES = {"language": ("language", "references"), "terms": ("terms",), "ctc": ("ctc",)}
 
 Manifest = dict[str, Any]
 
@@ -59,9 +70,56 @@ class ModelPart(Generic[T]):
 
 
 @dataclass(frozen=True)
+class _CtcTermsPart(ModelPart[TermsModel]):
+    """The CTC part as a terms part, for posteriors with a decoder's words or without."""
+
+    ctc: ModelPart[CtcModel]
+    starter: ModelPart[TermsModel]
+    has_decoder: bool
+
+    @property
+    def id(self) -> str:
+        return self.ctc.id[:-1] + (WITH_DECODER if self.has_decoder else ALONE)
+
+    @cached_property
+    def model(self) -> TermsModel:
+        return self.ctc.model.terms_model(self.starter.model, has_decoder=self.has_decoder)
+
+
+@dataclass(frozen=True)
 class Models:
+    folder: Path | None
     language: ModelPart[LanguageIdModel]
     all_terms: tuple[ModelPart[TermsModel], ...]
+    ctc: ModelPart[CtcModel]
+
+    def __reduce__(self) -> tuple[object, tuple[Path | None]]:
+        """Sent to a worker process, it becomes that process's own."""
+        return load_once, (self.folder,)
+
+    @cached_property
+    def ctc_terms(self) -> tuple[ModelPart[TermsModel], ...]:
+        """The terms parts for posteriors alone, and with a decoder's words."""
+        starter = self.terms if self.terms.folder == STARTER else load_once(None).terms
+        ctc = self.ctc
+        return tuple(
+            _CtcTermsPart(ctc.folder, ctc.name, ctc.manifest, ctc, starter, has_decoder)
+            for has_decoder in (False, True)
+        )
+
+    @property
+    def users_recognizers(self) -> set[str]:
+        """Those that the folder's own terms parts were trained for."""
+        parts = (part for part in self.all_terms if part.folder != STARTER)
+        return {name.casefold() for part in parts for name in part.manifest["recognizers"]}
+
+    def is_trained_for(self, words: Origin) -> bool:
+        return self.terms_for(words).model.is_for(words.recognizer, words.language)
+
+    def part_for(self, decoded: DecodedChannel) -> ModelPart[TermsModel]:
+        if decoded.posteriors:
+            return self.ctc_terms[decoded.posteriors.has_decoder]
+        return self.terms_for(decoded.lattices[0].origin)
 
     @property
     def terms(self) -> ModelPart[TermsModel]:
@@ -95,9 +153,17 @@ def load(folder: Path | None) -> Models:
 
     (language_folder, language), (terms_folder, terms) = find("language"), find("terms")
     return Models(
+        folder,
         ModelPart(language_folder, "language", language),
         tuple(ModelPart(terms_folder, "terms", described) for described in terms),
+        ModelPart(STARTER, "ctc", _manifest(STARTER).get("ctc", {})),
     )
+
+
+@cache
+def load_once(folder: Path | None) -> Models:
+    """Each process reads a folder once."""
+    return load(folder)
 
 
 def check_writable(folder: Path) -> None:
@@ -157,6 +223,13 @@ def save_terms(folder: Path, model: TermsModel, about: str) -> None:
     _commit(folder, manifest, "terms", old)
 
 
+def save_ctc(folder: Path, model: CtcModel, about: str) -> None:
+    manifest = _editable_manifest(folder)
+    old = [manifest["ctc"]] if "ctc" in manifest else []
+    manifest["ctc"] = {"id": _write_files(folder, ctc=model), "about": about}
+    _commit(folder, manifest, "ctc", old)
+
+
 def _is_replaced_by(part: Manifest, model: TermsModel) -> bool:
     return any(model.is_for(name, part["language"]) for name in part["recognizers"] or [None])
 
@@ -189,7 +262,10 @@ def _commit(folder: Path, manifest: Manifest, kind: str, old: list[Manifest]) ->
 
 
 def _parts(manifest: Manifest) -> list[Manifest]:
-    return [*manifest.get("terms", []), *([manifest["language"]] if "language" in manifest else [])]
+    return [
+        *manifest.get("terms", []),
+        *(manifest[k] for k in ("language", "ctc") if k in manifest),
+    ]
 
 
 def _manifest(folder: Path) -> Manifest:

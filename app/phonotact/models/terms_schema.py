@@ -6,6 +6,8 @@ from phonotact.lattice.lexicon import Lexicon, WordTable
 from phonotact.models.codec import ARRAY, VALUE, DictOf, Field, ListOf, Record
 from phonotact.models.language_schema import LINEAR, NAMES, PHONE_SET, VOCABULARY
 from phonotact.network import Network
+from phonotact.terms.ctc.head import Block, CtcHead
+from phonotact.terms.ctc.model import CtcModel
 from phonotact.terms.dictionary import Dictionary
 from phonotact.terms.g2p import G2P
 from phonotact.terms.model import HitScorers, TermsBackend, TermsModel
@@ -49,4 +51,28 @@ TERMS_MODEL = Record(
     recognizers=NAMES,
     dictionary=_DICTIONARY,
     variants=Field("backends", DictOf(_BACKEND)),
+)
+
+_HEAD_BLOCK = Record(
+    Block,
+    taps=ARRAY,
+    hidden_weight=ARRAY,
+    hidden_bias=ARRAY,
+    output_weight=ARRAY,
+    output_bias=ARRAY,
+)
+CTC_MODEL = Record(
+    CtcModel,
+    head=Record(
+        CtcHead,
+        input_weight=ARRAY,
+        input_bias=ARRAY,
+        blocks=ListOf(_HEAD_BLOCK),
+        output_weight=ARRAY,
+        output_bias=ARRAY,
+    ),
+    words=_NETWORK,
+    phrases=_NETWORK,
+    phonetic=_NETWORK,
+    alone=_NETWORK,
 )

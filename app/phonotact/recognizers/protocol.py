@@ -6,10 +6,13 @@ from typing import Literal, NamedTuple, Protocol
 
 from phonotact.audio.samples import Samples
 from phonotact.decoded.channel import DecodedChannel
+from phonotact.decoded.embeddings import Embeddings
+from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lattice import Origin
 from phonotact.progress import Progress, silent
+from phonotact.terms.ctc.head import CtcHead
 
-OutputKind = Literal["words", "phones", "embeddings"]
+OutputKind = Literal["words", "phones", "embeddings", "timeline", "posteriors"]
 
 
 class OutputId(NamedTuple):
@@ -26,6 +29,18 @@ class AudioChannel(NamedTuple):
     """The time of the first sample in its recording."""
 
 
+class SpeechModels(Protocol):
+    """Phonotact's own models, which a recognizer may run on its encoder's output."""
+
+    @property
+    def ctc_head(self) -> CtcHead: ...
+
+    def timeline(
+        self, recognizer: str, chunks: Embeddings, expected: str | None
+    ) -> LanguageTimeline:
+        """The language of each chunk. `expected` is one that the user stated."""
+
+
 @dataclass(frozen=True)
 class Task:
     """What is asked of the recognizers."""
@@ -34,6 +49,7 @@ class Task:
     window_s: float
     """The speech that one embedding should cover."""
     progress: Progress = silent
+    models: SpeechModels | None = None
 
 
 class Recognizer(Protocol):

@@ -1,21 +1,28 @@
 """The recognizers that this installation can run."""
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from phonotact.audio.samples import RATE
 from phonotact.decoded.channel import DecodedChannel
+from phonotact.errors import ModelError, quoted
 from phonotact.progress import silent
 from phonotact.recognizers.protocol import AudioChannel, OutputId, Recognizer, Task
 from phonotact.recognizers.sphinx.recognizer import SphinxRecognizer
-from phonotact.recognizers.whisper.recognizer import WhisperRecognizer
+from phonotact.recognizers.whisper import recognizer as whisper
 from phonotact.settings import Settings
 from phonotact.workers import Pool
 
-_AUDIO_EXTRA = ("av", "huggingface_hub", "onnx", "onnxruntime", "pocketsphinx", "safetensors")
+_AUDIO_EXTRA = ("av", "huggingface_hub", "onnx", "onnxruntime", "safetensors")
 _PROGRESS_FROM_S = 60
+
+_DEFAULT, _NO_DECODER = "whisper-base", "whisper-ctc"
+_WHISPER_SIZE = re.compile(r"whisper-(tiny|small|medium|large(-v\d(-turbo)?)?)")
 
 
 @cache
@@ -26,10 +33,34 @@ def has_audio_extra() -> bool:
 @dataclass(frozen=True)
 class RecognizerSettings:
     whisper: Path | None = None
+    recognizer: str | None = None
 
     @classmethod
     def of(cls, settings: Settings) -> "RecognizerSettings":
-        return cls(settings.whisper)
+        return cls(settings.whisper, settings.recognizer)
+
+    @property
+    def other_whisper(self) -> str | Path | None:
+        """The name or the folder of the Whisper that writes the words, unless it is the base."""
+        name = self.recognizer
+        if name is None or name in (_DEFAULT, _NO_DECODER, SphinxRecognizer.name):
+            return None
+        if _WHISPER_SIZE.fullmatch(name):
+            return name
+        if not Path(name).is_dir():
+            choices = f"whisper-SIZE, {_NO_DECODER}, {SphinxRecognizer.name} or a folder"
+            raise ModelError(f"{quoted(name, 200)} is not {choices}", "PHONOTACT_RECOGNIZER")
+        return Path(name)
+
+
+class TermsOutputs(NamedTuple):
+    """What to recognize in audio in order to search it."""
+
+    alone: tuple[OutputId, ...]
+    beside_words: tuple[OutputId, ...]
+    """For the gate, when the audio comes with any recognizer's words."""
+    lattices: tuple[OutputId, ...]
+    """What the gates of lattices and the published methods are trained on."""
 
 
 class Registry:
@@ -38,11 +69,24 @@ class Registry:
     def __init__(self, settings: RecognizerSettings, pool: Pool) -> None:
         self._settings = settings
         self.recognizers: tuple[Recognizer, ...] = (
-            WhisperRecognizer(settings.whisper),
+            whisper.WhisperRecognizer(settings.whisper, settings.other_whisper),
             SphinxRecognizer(pool),
         )
-        self.outputs = tuple(output for each in self.recognizers for output in each.outputs)
-        """In order of preference."""
+        self.outputs = (whisper.EMBEDDINGS, *SphinxRecognizer.outputs)
+        """Those that a model can be trained on, in order of preference."""
+
+    @property
+    def installed(self) -> list[Recognizer]:
+        has_all = SphinxRecognizer.is_installed()
+        return list(self.recognizers[: None if has_all else 1]) if has_audio_extra() else []
+
+    def for_terms(self, trained_for: Collection[str]) -> TermsOutputs:
+        """The setting chooses the recognizer; or else a user's model that was `trained_for` one."""
+        name = self._settings.recognizer
+        name = name or (SphinxRecognizer.name if SphinxRecognizer.name in trained_for else _DEFAULT)
+        lattices = (*SphinxRecognizer.outputs, whisper.EMBEDDINGS)
+        alone = {SphinxRecognizer.name: lattices, _NO_DECODER: (whisper.POSTERIORS,)}
+        return TermsOutputs(alone.get(name, (whisper.WORDS,)), (whisper.TIMELINE,), lattices)
 
     def __reduce__(self) -> tuple[object, tuple[RecognizerSettings]]:
         """Sent to a worker process, it becomes that process's own."""
@@ -50,8 +94,11 @@ class Registry:
 
     def check_settings(self) -> None:
         """Weights that the operator named must be usable, so that a mistake stops the start."""
-        if self._settings.whisper and has_audio_extra():
-            self.giving(WhisperRecognizer.outputs[0]).load()
+        settings = self._settings
+        if has_audio_extra() and (settings.whisper or settings.other_whisper):
+            self.giving(whisper.EMBEDDINGS).load()
+        if settings.recognizer == SphinxRecognizer.name:
+            self.giving(SphinxRecognizer.outputs[0]).load()
 
     def giving(self, output: OutputId) -> Recognizer:
         return next(each for each in self.recognizers if output in each.outputs)

@@ -1,5 +1,7 @@
 """From a checked request to the service that answers it, for requests that take several steps."""
 
+from dataclasses import replace
+
 from phonotact.gate.analysis import GateOptions
 from phonotact.requests.terms import (
     OutOfLanguageRequest,
@@ -15,18 +17,28 @@ from phonotact.services.terms import TermsResult, find_terms
 
 
 def find(services: Services, request: TermsRequest) -> TermsResult:
-    channels = services.terms_ingest().channels(request.speech())
-    gate = GateOptions(request.detector)
-    return find_terms(services.models, channels, request.queries(), request.options(), gate)
+    ingest = services.terms_ingest(candidates=request.candidates, detector=request.detector)
+    return find_terms(
+        services.models,
+        ingest.channels(request.speech()),
+        request.queries(),
+        request.options(),
+        GateOptions(request.detector),
+        transcript=request.transcript,
+    )
 
 
 def find_foreign(services: Services, request: OutOfLanguageRequest) -> OutOfLanguageResult:
-    channels = services.terms_ingest().channels(request.speech())
+    ingest = services.terms_ingest(candidates=request.candidates, detector=request.detector)
+    speech = request.speech()
+    if not (speech.words or speech.posteriors or speech.phones or request.frames):
+        ingest = replace(ingest, needs=ingest.needs.without_words())
+    channels = ingest.channels(speech)
     return out_of_language(services.models, channels, *request.options(), frames=request.frames)
 
 
 def store(services: Services, name: str, id_: str, request: RecordingRequest) -> RecordingInfo:
-    channels = services.terms_ingest().channels(request.speech())
+    channels = services.terms_ingest(candidates=request.candidates).channels(request.speech())
     return services.collections.put(name, id_, channels, request.metadata)
 
 

@@ -104,7 +104,7 @@ class OutputFile(Strict):
     recognizer: Name | None = None
     """The recognizer that wrote it, such as `pocketsphinx`."""
     symbols: File | None = None
-    """Kaldi's `words.txt` or `phones.txt`."""
+    """Kaldi's `words.txt` or `phones.txt`, or a CTC model's `vocab.json` or `tokens.txt`."""
     segments: File | None = None
     """Kaldi's `segments`, which places utterances in recordings."""
     times: File | None = None
@@ -163,12 +163,16 @@ def to_output(given: str | Upload | OutputFile, field: str) -> Output:
         )
 
 
-def to_audio(given: str | Upload | OutputFile | None) -> Output | None:
+def to_binary(given: str | Upload | OutputFile | None, field: str) -> Output | None:
     if given is None:
         return None
-    if isinstance(given, str):  # JSON cannot hold audio in any other way
+    if isinstance(given, str):  # JSON cannot hold such a file in any other way
         given = OutputFile(data=given, encoding="base64")
-    return to_output(given, "audio")
+    return to_output(given, field)
+
+
+def to_audio(given: str | Upload | OutputFile | None) -> Output | None:
+    return to_binary(given, "audio")
 
 
 def to_phones(given: Any) -> dict[str, Output] | Output | None:
@@ -232,6 +236,8 @@ class Pronounced(Strict):
     """Each is a string of the model's phones, such as `F OW N AH T AE K T`."""
     forms: bool | None = None
     """Whether its inflected forms count. By default, as the request says."""
+    language: Name | None = None
+    """Its hits count only in speech of this language. By default it is sought in every one."""
 
 
 def _term_list(value: object) -> object:
@@ -265,7 +271,9 @@ def to_queries(terms: list[str | Pronounced], *, forms: bool = False) -> list[Te
     return [
         TermQuery(t, forms=forms)
         if isinstance(t, str)
-        else TermQuery(t.text, t.pronunciations, forms if t.forms is None else t.forms)
+        else TermQuery(
+            t.text, t.pronunciations, forms if t.forms is None else t.forms, language=t.language
+        )
         for t in terms
     ]
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from phonotact import limits
 from phonotact.archive.recordings import Filter
@@ -19,7 +19,9 @@ from phonotact.requests.fields import (
     Strict,
     Tags,
     Terms,
+    comma_listed,
     to_audio,
+    to_binary,
     to_output,
     to_phones,
     to_queries,
@@ -37,26 +39,36 @@ class TermsSpeech(Strict):
     It sharpens the gate and the search by sound.
     """
     audio: AnyOutput | None = None
-    """In place of those: WAV, FLAC, MP3, Ogg, M4A, WebM or SPHERE, as a file or in base64."""
+    """In place of those, or to gate them: WAV, FLAC, MP3, Ogg, M4A, WebM or SPHERE."""
+    posteriors: AnyOutput | None = None
+    """A CTC model's log probabilities, in `.npy` or `.npz`, with `symbols` and `frame_shift`."""
     language: Name | None = None
-    """The language of the words, if the file does not say."""
+    """The language of the words, if the file does not say. With `audio`, hits count only in it."""
+    candidates: Annotated[
+        Annotated[list[Name], Field(min_length=1, max_length=1000)] | None,
+        BeforeValidator(comma_listed),
+    ] = None
+    """The languages that the audio may hold."""
 
     def speech(self) -> SpeechInput:
-        if self.words is None and self.audio is None:
-            raise InputError("give `words` or `audio`", "words")
-        words = None if self.words is None else to_output(self.words, "words")
-        words, audio = (
+        if self.words is None and self.audio is None and self.posteriors is None:
+            raise InputError("give `words`, `audio` or `posteriors`", "words")
+        words, audio, posteriors = (
             given._replace(options=replace(given.options, language=self.language))
             if given and self.language
             else given
-            for given in (words, to_audio(self.audio))
+            for given in (
+                None if self.words is None else to_output(self.words, "words"),
+                to_audio(self.audio),
+                to_binary(self.posteriors, "posteriors"),
+            )
         )
-        return SpeechInput(words, to_phones(self.phones), audio)
+        return SpeechInput(words, to_phones(self.phones), audio, posteriors=posteriors)
 
 
 class GateFields(Strict):
     gate: GateMode | None = None
-    """By default the model's, and none for a recognizer that it was not trained on."""
+    """By default the model's; and none for another recognizer's words without their audio."""
     gate_threshold: Share | None = None
     """Speech is foreign where `in_language` is under this."""
 
@@ -83,6 +95,8 @@ class SearchFields(GateFields):
 class TermsRequest(SearchFields, TermsSpeech):
     detector: Detector = "fused"
     """`published` gates by the six measures alone."""
+    transcript: bool = False
+    """Add the recognizer's words, with their times and languages."""
 
 
 class OutOfLanguageRequest(GateFields, TermsSpeech):

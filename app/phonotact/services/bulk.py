@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 
 from phonotact.archive.recordings import RecordingEntry
 from phonotact.models import folder
 
-models_of = cache(folder.load)
-"""Each process loads a model folder once."""
+models_of = folder.load_once
 
 
 @dataclass

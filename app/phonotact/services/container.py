@@ -1,7 +1,9 @@
 """The services of one process, each made when it is first needed."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
+from phonotact.gate.model import Detector
 from phonotact.ingest.needs import Needs
 from phonotact.ingest.speech import Ingest
 from phonotact.models import folder
@@ -59,10 +61,15 @@ class Services:
     def search(self) -> Search:
         return Search(self.models, self.database)
 
-    def terms_ingest(self, progress: Progress = silent) -> Ingest:
+    def terms_ingest(
+        self,
+        progress: Progress = silent,
+        candidates: Sequence[str] | None = None,
+        detector: Detector = "fused",
+    ) -> Ingest:
         """The way in for speech that is to be searched or stored."""
-        parts = [part.model for part in self.models.all_terms]
-        return Ingest(self.registry, Needs.for_terms(parts, self.registry.outputs), progress)
+        needs = Needs.for_terms(self.models, self.registry, candidates, detector)
+        return Ingest(self.registry, needs, progress)
 
     def load(self) -> None:
         """Do now what a server's first requests would fail on."""

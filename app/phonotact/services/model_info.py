@@ -7,7 +7,7 @@ from phonotact.language.corpus import Corpus
 from phonotact.language.feedback import Expansion, FeedbackSettings
 from phonotact.language.model import Pipeline
 from phonotact.models.folder import Models
-from phonotact.recognizers.registry import Registry, has_audio_extra
+from phonotact.recognizers.registry import Registry
 from phonotact.terms.model import GateMode
 
 
@@ -60,5 +60,5 @@ def describe(models: Models, corpus: Corpus, registry: Registry) -> ModelInfo:
         model.feedback[model.pipeline],
         TermsInfo(**models.terms.manifest),
         [TermsInfo(**terms.manifest) for terms in models.all_terms],
-        {each.name: each.fingerprint for each in registry.recognizers if has_audio_extra()},
+        {each.name: each.fingerprint for each in registry.installed},
     )

@@ -1,20 +1,24 @@
 """Where was the speech in another language?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from phonotact import limits, work
 from phonotact.arrays import FloatArray
 from phonotact.decoded.channel import DecodedChannel
-from phonotact.errors import LimitError
-from phonotact.gate.analysis import GateAnalysis, GateOptions
+from phonotact.errors import InputError, LimitError, quoted
+from phonotact.gate.analysis import GateOptions
 from phonotact.gate.measures import measure
 from phonotact.gate.model import refined
-from phonotact.lattice import Origin
+from phonotact.gate.track import audio_track
 from phonotact.models.folder import Models
-from phonotact.services.terms import Segment, describe, score_channel, segments_of
+from phonotact.services.terms import Segment, describe, segments_of
+from phonotact.terms.channel import ScoredChannel
+from phonotact.terms.ctc.channel import score_channel
 from phonotact.terms.gating import HitGate
+from phonotact.terms.model import is_gated_by_audio
 from phonotact.terms.options import SearchOptions
+from phonotact.text.languages import language_code
 
 
 @dataclass(frozen=True)
@@ -55,23 +59,45 @@ def out_of_language(
     segments, tracks, notes = list[Segment](), list[Frames](), list[str]()
     language = models.terms.model.language
     for decoded in work.paced(channels):
-        scored = score_channel(models, decoded, gate_options)
-        language = scored.model.language
-        gating = HitGate(scored.model, options).gating(scored.input_code)
+        stated = decoded.origin.language
+        if decoded.words is None:
+            language = (language_code(stated) or stated) if stated else language
+            segments += _heard_as_foreign(decoded, language, options)
+            notes += decoded.notes
+            continue
+        scored = score_channel(models.part_for(decoded).model, decoded, gate_options)
+        is_by_audio = is_gated_by_audio(scored.input_code)
+        language = (is_by_audio and language_code(stated)) or scored.model.language
+        # Where its own words are not gated, audio is still asked about the model's language.
+        asked = replace(options, gate="soft") if decoded.timeline and scored.model.ctc else options
+        gating = HitGate(scored.model, asked).gating(scored.input_code)
         notes += describe(scored, decoded, is_gated=gating is not None)
         if gating:
             segments += segments_of(scored.foreign_segments(gating.threshold), decoded.origin)
         if frames:
-            tracks.append(_frames(scored.gate, decoded.origin, is_gated=gating is not None))
+            tracks.append(_frames(scored, is_gated=gating is not None))
     single, several = (tracks[0], None) if len(tracks) == 1 else (None, tracks or None)
     return OutOfLanguageResult(language, segments, single, several, list(dict.fromkeys(notes)))
 
 
-def _frames(gate: GateAnalysis, origin: Origin, *, is_gated: bool) -> Frames:
-    measures = measure(gate.inputs)
+def _heard_as_foreign(
+    decoded: DecodedChannel, language: str, options: SearchOptions
+) -> list[Segment]:
+    heard = decoded.timeline
+    assert heard is not None
+    if heard.likeliest and language not in heard.languages:
+        cause = f"{quoted(language)} is not one of the languages: {', '.join(heard.languages)}"
+        raise InputError(cause, "language")
+    threshold = 0.5 if options.gate_threshold is None else options.gate_threshold
+    track = audio_track(heard, language, heard.duration_s)
+    return segments_of(track.foreign(threshold), decoded.origin)
+
+
+def _frames(scored: ScoredChannel, *, is_gated: bool) -> Frames:
+    measures, origin = measure(scored.inputs), scored.decoded.origin
     n_values = len(measures.c_max)
     return Frames(
-        in_language=_rounded(refined(gate.track.probability, n_values)) if is_gated else None,
+        in_language=_rounded(refined(scored.track.probability, n_values)) if is_gated else None,
         c_max=_rounded(measures.c_max),
         c_mean=_rounded(measures.c_mean),
         e_word=_rounded(measures.e_word),

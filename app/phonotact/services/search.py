@@ -80,7 +80,7 @@ class Search:
                 index = Index(connection, collection, wanted, scored_by)
                 source = CollectionSource(index, part, options.min_score, is_exhaustive=not limit)
                 its_terms = terms if part is self.models.terms else make_terms(part.model, queries)
-                fill_pages(source, its_terms, pages, HitGate(part.model, options))
+                fill_pages(source, its_terms, pages, HitGate(part.model, options, index.timelines))
                 notes += [_CUT_SHORT] * (source.phonetics.was_cut_short and _CUT_SHORT not in notes)
             found = [page.hits for page in pages]
             hits = _listed(index, terms, [table.take(slice(limit)) for table in found])
@@ -99,6 +99,7 @@ class Search:
             absent = f"it is not in {where}, or scores under `min_score`"
             model = self.models.terms.model
             is_trained_for = bool(code) and model.treatment(code).is_trained_for
+            is_trained_for &= part.model.ctc is None
             notes += explain_missing(model, missing, options, absent, is_trained_for=is_trained_for)
         return SearchResult(hits, encode_cursor(more), notes)
 
@@ -123,7 +124,7 @@ class Search:
         self, present: Sequence[str]
     ) -> Iterator[tuple[ModelPart[TermsModel], ScoredBy | None]]:
         """The parts to search by, each with its channels. The default takes those of no other."""
-        default, *others = self.models.all_terms
+        default, *others = *self.models.all_terms, *self.models.ctc_terms
         others = [part for part in others if any(id_.startswith(part.id) for id_ in present)]
         yield default, ScoredBy([part.id for part in others], is_negated=True) if others else None
         yield from ((part, ScoredBy([part.id])) for part in others)
@@ -161,9 +162,13 @@ def _listed(index: Index, terms: Sequence[Term], by_term: Sequence[Hits]) -> lis
     block = ((hits.start_s + hits.end_s) // (2 * layout.BLOCK_S)).astype(np.int64)
     blocks = list(zip(hits.channel.tolist(), block.tolist(), strict=True))
     names = index.names(set(hits.channel.tolist()))
+    timelines = index.timelines(names.keys())
     places = {
-        (channel, number): Place(*names[channel], layout.read_transcript(data))
+        (channel, number): Place(*names[channel], layout.read_transcript(data), timelines[channel])
         for channel, number, data in index.blocks(blocks, "transcript")
     }
-    each = (places.get(id_) or Place(*names[id_[0]], Transcript.empty()) for id_ in blocks)
+    each = (
+        places.get(id_) or Place(*names[id_[0]], Transcript.empty(), timelines[id_[0]])
+        for id_ in blocks
+    )
     return list(listed(hits, terms, each))

@@ -9,14 +9,17 @@ import numpy as np
 
 from phonotact import work
 from phonotact.decoded.channel import DecodedChannel
+from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.gate.analysis import GateOptions
 from phonotact.gate.track import ScoredSegment
 from phonotact.lattice import Origin
 from phonotact.models.folder import Models
+from phonotact.services.transcripts import Word, timed_words
 from phonotact.terms.channel import ScoredChannel
-from phonotact.terms.gating import HitGate
-from phonotact.terms.model import GateMode
-from phonotact.terms.options import SearchOptions, TermQuery
+from phonotact.terms.ctc.channel import score_channel
+from phonotact.terms.gating import HitGate, Timelines
+from phonotact.terms.model import GateMode, is_gated_by_audio
+from phonotact.terms.options import DECISION, SearchOptions, TermQuery
 from phonotact.terms.results import (
     BestScores,
     Hit,
@@ -29,6 +32,13 @@ from phonotact.terms.results import (
 from phonotact.terms.search import find
 
 _DEFAULT_GATE = GateOptions()
+_GATED_BY_AUDIO = (
+    "The words were gated by the audio. Their scores are not calibrated: a word's is its posterior."
+)
+_NO_LANGUAGE = (
+    "There is no gate, since the words state no language that the audio could be in. Give "
+    "`language`, and list it among any `candidates`."
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,8 @@ class TermsResult:
     """Where a word that the recognizer does not know was probably said."""
     gate: GateMode
     notes: list[str]
+    transcript: list[Word] | None = None
+    """If it was asked for: the recognizer's best words."""
 
 
 def find_terms(
@@ -57,6 +69,8 @@ def find_terms(
     queries: Sequence[TermQuery],
     options: SearchOptions,
     gate_options: GateOptions = _DEFAULT_GATE,
+    *,
+    transcript: bool = False,
 ) -> TermsResult:
     """The channels are taken one at a time, each by the terms part that suits it."""
     terms_of = cache(lambda model: make_terms(model, queries))
@@ -67,25 +81,32 @@ def find_terms(
         terms_of(model)  # a bad term is refused before any speech is recognized
     hits, foreign, unknown, notes = list[Hit](), list[Segment](), list[Segment](), list[str]()
     best = np.full((2, len({query.text for query in queries})), -1.0)
+    words: list[Word] = []
     for decoded in work.paced(channels):
-        scored = score_channel(models, decoded, gate_options)
+        scored = score_channel(models.part_for(decoded).model, decoded, gate_options)
         model, origin = scored.model, decoded.origin
-        gate, terms = HitGate(model, options), terms_of(model)
+        timeline, terms = scored.timeline, terms_of(model)
+        gate = HitGate(model, options, _everywhere(timeline))
         gating = gate.gating(scored.input_code)
-        is_trained_for |= scored.treatment.is_trained_for
-        found = find(scored.source(scored.gate.track if gating else None), terms, gate)
+        is_trained_for |= scored.treatment.is_trained_for and not model.ctc
+        found = find(scored.source(scored.track if gating else None), terms, gate)
         np.maximum.at(best[0], found.label, found.score)
         np.maximum.at(best[1], found.label, found.gated)
         found = found.take(found.gated >= options.min_score)
         check_hits(len(hits) + found.n)
-        hits += listed(
-            found, terms, repeat(Place(origin.recording, origin.channel, scored.transcript))
-        )
+        place = Place(origin.recording, origin.channel, scored.transcript, timeline)
+        hits += listed(found, terms, repeat(place))
+        if transcript:
+            words += timed_words(scored.transcript, scored.lattice, timeline, place[:2])
         notes += describe(scored, decoded, is_gated=gating is not None)
         unknown += segments_of(scored.unknown_word_segments(), origin)
         if gating:
             mode = gating.mode
             foreign += segments_of(scored.foreign_segments(gating.threshold), origin)
+        elif decoded.timeline and model.ctc:
+            foreign += segments_of(scored.foreign_segments(DECISION), origin)
+        if timeline and any(term.language for term in terms):
+            mode = options.gate or "soft"
     missing = [
         (term, BestScores(*scores))
         for term, scores in zip(terms_of(model), best.T.tolist(), strict=True)
@@ -94,19 +115,27 @@ def find_terms(
     absent = "it is not in the recognizer's output"
     notes += explain_missing(model, missing, options, absent, is_trained_for=is_trained_for)
     hits.sort(key=lambda hit: (-hit.score, hit.start))
-    return TermsResult(hits, foreign, unknown, mode, list(dict.fromkeys(notes)))
+    return TermsResult(
+        hits, foreign, unknown, mode, list(dict.fromkeys(notes)), words if transcript else None
+    )
 
 
-def score_channel(models: Models, decoded: DecodedChannel, options: GateOptions) -> ScoredChannel:
-    return ScoredChannel.of(models.terms_for(decoded.lattices[0].origin).model, decoded, options)
+def _everywhere(timeline: LanguageTimeline | None) -> Timelines:
+    return lambda channels: dict.fromkeys(channels, timeline)
 
 
 def describe(scored: ScoredChannel, decoded: DecodedChannel, *, is_gated: bool) -> list[str]:
     """What the caller should know of how this input was treated."""
     model, notes = scored.model, decoded.notes
-    if not scored.inputs.words.label.any():
+    if decoded.timeline and not decoded.timeline.likeliest:
+        notes.append("There is no speech in the audio.")
+    elif not scored.inputs.words.label.any() and model.ctc != "alone":
         notes.append("The recognizer's output holds no words.")
-    if not scored.treatment.is_trained_for:
+    if is_gated_by_audio(scored.input_code):
+        notes += [_GATED_BY_AUDIO] * (not scored.treatment.is_trained_for)
+    elif decoded.timeline and decoded.timeline.likeliest and not is_gated and not model.ctc:
+        notes.append(_NO_LANGUAGE)
+    elif not scored.treatment.is_trained_for:
         name = f"`{model.recognizers[0]}`" if model.recognizers else "an unnamed recognizer"
         effect = (
             "The gate was applied as asked, but may be wrong" if is_gated else "There is no gate"
@@ -114,7 +143,8 @@ def describe(scored: ScoredChannel, decoded: DecodedChannel, *, is_gated: bool) 
         notes.append(
             f"The model was trained on output of {name} in `{model.language}`, and this does not "
             f"say that it is. {effect}, and scores are not calibrated: a word's is its posterior. "
-            "If it is, say so in `recognizer`. If not, `phonotact train terms` trains for yours."
+            "If it is, say so in `recognizer`. If not, send the `audio` too, which gives any words "
+            "a gate; or `phonotact train terms` trains for yours."
         )
     elif decoded.phones and not scored.treatment.trained_type.phones:
         notes.append(

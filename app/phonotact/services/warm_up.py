@@ -94,4 +94,5 @@ def _recognize(services: Services) -> None:
     speech = SpeechInput(audio=_example("spanish.mp3"))
     with suppress(InputError):  # the model may not be for audio
         services.language.identify(LanguageQuery(speech, LidOptions(timeline=True)))
-    find_terms(services.models, services.terms_ingest().channels(speech), _TERMS, SearchOptions())
+    channels = services.terms_ingest().channels(speech)
+    find_terms(services.models, channels, [*_TERMS, TermQuery("conferensia")], SearchOptions())

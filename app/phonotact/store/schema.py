@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData()
 
@@ -115,6 +115,8 @@ channels = Table(
     Column("head", LargeBinary, nullable=False),
     Column("posting_keys", LargeBinary, nullable=False),
     Column("phones", LargeBinary),
+    # The languages over time, from the audio or as they were stated.
+    Column("timeline", LargeBinary),
     Index("ix_channels_recording", "collection", "recording"),
 )
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from phonotact.arrays import FloatArray
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.decoded.phones import PhoneLattice
+from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.errors import InputError, blame
 from phonotact.gate.analysis import GateAnalysis, GateOptions
 from phonotact.gate.features import FrameFeatures
 from phonotact.gate.inputs import GateInput
 from phonotact.gate.model import SHORT_WINDOW_FRAMES
-from phonotact.gate.track import LanguageTrack, ScoredSegment, segments_over
+from phonotact.gate.track import LanguageTrack, ScoredSegment, audio_track, segments_over
 from phonotact.lattice import EMPTY, Lattice
 from phonotact.lattice.tracks import moving_mean
 from phonotact.lazy import lazy
@@ -22,7 +24,13 @@ from phonotact.terms.channel_source import ChannelSource
 from phonotact.terms.dictionary import Term
 from phonotact.terms.features import FrameCosts, Hypotheses
 from phonotact.terms.hits import Hits
-from phonotact.terms.model import TermsModel, Treatment, input_code, is_transcript
+from phonotact.terms.model import (
+    TermsModel,
+    Treatment,
+    input_code,
+    is_gated_by_audio,
+    is_transcript,
+)
 from phonotact.terms.options import Match
 from phonotact.terms.phonetic import phone_costs
 from phonotact.terms.phonetic_search import needs_frame_costs, phonetic_matches
@@ -30,6 +38,7 @@ from phonotact.terms.phrases import WordLattice
 from phonotact.terms.sound_alikes import sound_alikes
 from phonotact.terms.transcript import Transcript
 from phonotact.terms.transcript_hits import transcript_hits
+from phonotact.terms.trigrams import Trigrams, likely_trigrams
 
 _SHORTEST_WORD_S = 0.15
 _DEFAULT_GATE = GateOptions()
@@ -40,24 +49,58 @@ class ScoredChannel:
     """One channel under one model. Each result is computed when it is first used."""
 
     model: TermsModel
-    written: Lattice
-    """The words as the recognizer spelt them."""
+    decoded: DecodedChannel
     input_code: int
     gate: GateAnalysis
 
     @classmethod
     def of(
         cls, model: TermsModel, decoded: DecodedChannel, options: GateOptions = _DEFAULT_GATE
-    ) -> "ScoredChannel":
-        words, phones = decoded.words, _phones_for(model, decoded)
+    ) -> Self:
+        words, phones, heard = decoded.words, _phones_for(model, decoded), decoded.timeline
         assert words is not None
         _check_timed(words, "words")
-        inputs = GateInput.of(words, phones, decoded.language_logits, model.language)
-        is_trained_for = model.is_for(words.origin.recognizer, words.origin.language)
-        code = input_code(inputs.type, is_trained_for=is_trained_for)
+        logits = None if heard else decoded.language_logits
+        inputs = GateInput.of(words, phones, logits, model.language)
+        if model.ctc:
+            inputs = replace(inputs, duration_s=decoded.duration_s)
+        stated = LanguageTimeline.stated(words.origin, inputs.duration_s)
+        is_known = heard and stated and set(stated.languages) <= set(heard.languages)
+        code = input_code(
+            inputs.type,
+            is_trained_for=bool(model.ctc)
+            or model.is_for(words.origin.recognizer, words.origin.language),
+            is_gated_by_audio=bool(is_known) and options.detector == "fused",
+        )
         trained_type, backend, _ = model.treatment(code)
         gate = GateAnalysis(backend.gate, trained_type, model.dictionary.lexicon, inputs, options)
-        return cls(model, words, code, gate)
+        return cls(model, decoded, code, gate)
+
+    @property
+    def written(self) -> Lattice:
+        """The words as the recognizer spelt them."""
+        assert self.decoded.words is not None
+        return self.decoded.words
+
+    @lazy
+    def timeline(self) -> LanguageTimeline | None:
+        """The languages that the audio shows, or else those that are stated."""
+        return self.decoded.timeline or self._stated
+
+    @lazy
+    def track(self) -> LanguageTrack:
+        """The probability of the words' language, or of the model's if they state none."""
+        heard, duration_s = self.decoded.timeline, self.inputs.duration_s
+        if heard and (is_gated_by_audio(self.input_code) or self.model.ctc):
+            expected = self._stated or self.model.language
+            return audio_track(heard, expected, duration_s)
+        if self.model.ctc:
+            return LanguageTrack(np.ones(self.inputs.n_frames), duration_s)
+        return self.gate.track
+
+    @lazy
+    def _stated(self) -> LanguageTimeline | None:
+        return LanguageTimeline.stated(self.written.origin, self.inputs.duration_s)
 
     @property
     def treatment(self) -> Treatment:
@@ -112,10 +155,16 @@ class ScoredChannel:
     def costs(self) -> FrameCosts:
         return FrameCosts(*map(self.inputs.with_silences, self._dense_costs))
 
+    @lazy
+    def trigrams(self) -> Trigrams:
+        return likely_trigrams(self.costs.phones)
+
     def foreign_segments(self, threshold: float) -> list[ScoredSegment]:
         """The segments under `threshold` in which the recognizer wrote at least one word."""
+        if self.model.ctc:  # it may have no words at all
+            return self.track.foreign(threshold)
         n_before = self.transcript.middle_s.searchsorted
-        found = self.gate.track.foreign(threshold)
+        found = self.track.foreign(threshold)
         return [segment for segment in found if n_before(segment.start_s) < n_before(segment.end_s)]
 
     def unknown_word_segments(self) -> list[ScoredSegment]:

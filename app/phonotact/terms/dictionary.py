@@ -43,6 +43,10 @@ class Term:
     """Its words that are outside the recognizer's vocabulary."""
     log_frequency: float
     """That of its rarest word."""
+    letters: bytes = b""
+    """Its CTC units, where the model takes posteriors."""
+    language: str | None = None
+    """Its hits count only in speech of this language."""
 
     @property
     def words(self) -> tuple[str, ...]:

@@ -1,15 +1,21 @@
 """Lowering the scores of hits that lie in foreign speech."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from phonotact.arrays import BoolArray, FloatArray
+from phonotact.decoded.timeline import LanguageTimeline
+from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import Hits
-from phonotact.terms.model import GateMode, TermsModel
+from phonotact.terms.model import GateMode, TermsModel, is_gated_by_audio
 from phonotact.terms.options import SearchOptions
+from phonotact.text.languages import language_code
+
+Timelines = Callable[[Collection[int]], Mapping[int, LanguageTimeline | None]]
+"""Gives what is known of the languages of some channels."""
 
 
 class Gating(NamedTuple):
@@ -30,12 +36,24 @@ class HitGate:
 
     model: TermsModel
     options: SearchOptions
+    timelines: Timelines = lambda channels: {}
+    language: str | None = None
+    """That of the term whose hits are gated."""
+
+    def for_term(self, term: Term) -> "HitGate":
+        return self if term.language == self.language else replace(self, language=term.language)
 
     def gating(self, input_code: int) -> Gating | None:
-        """None for output that the gate was not trained for, unless the caller asks for it."""
+        """None where the words' language is not in question, unless the caller asks for a gate.
+
+        It is in question for a recognizer that the gate was trained on, and for any words in a
+        stated language that came with their audio.
+        """
         _, backend, is_trained_for = self.model.treatment(input_code)
         mode, threshold = self.options.gate, self.options.gate_threshold
-        if not is_trained_for and mode in (None, "none"):
+        if is_gated_by_audio(input_code):
+            return self._by_audio
+        if (self.model.ctc or not is_trained_for) and mode in (None, "none"):
             return None
         return Gating(
             mode or backend.gate_mode, backend.gate_threshold if threshold is None else threshold
@@ -49,9 +67,26 @@ class HitGate:
                 factor = np.where(rows, gating.factor(hits.in_language), factor)
             else:
                 in_language = np.where(rows, np.nan, in_language)
+        if self.language and hits.n:
+            spoken = self._spoken(hits, self.language)
+            factor = np.where(np.isnan(spoken), factor, self._by_audio.factor(spoken))
+            in_language = np.where(np.isnan(spoken), in_language, spoken)
         if self.options.search_foreign:
             factor[hits.is_phonetic] = 1.0
         return hits._replace(in_language=in_language, gated=hits.score * factor)
+
+    def apply_each(self, hits: Hits, terms: Sequence[Term]) -> Hits:
+        """`apply`, to hits that are labelled with positions in `terms`."""
+        examples = {term.language: term for term in terms}
+        if len(examples) < 2:
+            return (self.for_term(terms[0]) if terms else self).apply(hits)
+        language = np.array([term.language for term in terms], object)[hits.label]
+        return Hits.join(
+            [
+                self.for_term(term).apply(hits.take(language == name))
+                for name, term in examples.items()
+            ]
+        )
 
     def is_foreign(self, hits: Hits) -> BoolArray:
         found = np.zeros(hits.n, np.bool_)
@@ -59,6 +94,27 @@ class HitGate:
             if gating and gating.mode != "none":
                 found |= rows & (hits.in_language < gating.threshold)
         return found
+
+    @property
+    def _by_audio(self) -> Gating:
+        threshold = self.options.gate_threshold
+        return Gating(self.options.gate or "soft", 0.5 if threshold is None else threshold)
+
+    def _spoken(self, hits: Hits, language: str) -> FloatArray:
+        """The probability of the language at each hit. NaN leaves the hit to its channel's gate."""
+        spoken, middle_s = np.full(hits.n, np.nan), (hits.start_s + hits.end_s) / 2
+        if not self.model.ctc and (language_code(self.model.language) or language) != language:
+            for code in set(hits.input_code.tobytes()):
+                if self.model.treatment(code).is_trained_for:
+                    spoken[hits.input_code == code] = 0.0
+        order = np.argsort(hits.channel, kind="stable")
+        channels, first = np.unique(hits.channel[order], return_index=True)
+        timelines = self.timelines(channels.tolist())
+        for channel, rows in zip(channels.tolist(), np.split(order, first[1:]), strict=True):
+            if timeline := timelines.get(channel):
+                found = timeline.probability_at(language, middle_s[rows])
+                spoken[rows] = np.where(timeline.is_stated & (found > 0), np.nan, found)
+        return spoken
 
     def _by_input(self, hits: Hits) -> Iterator[tuple[BoolArray, Gating | None]]:
         for code in set(hits.input_code.tobytes()):

@@ -20,6 +20,8 @@ GateMode = Literal["none", "hard", "soft"]
 _OWN_LANGUAGE_SHARE = 0.8
 _TRAINED_FOR = 128
 """Set in an input code if the model was trained for that input. Archives store the codes."""
+_GATED_BY_AUDIO = 4
+"""Set if the audio gave the probability of the words' stated language."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +65,19 @@ class Treatment(NamedTuple):
         return self.backend.scorers if self.is_trained_for else None
 
 
-def input_code(input_type: InputType, *, is_trained_for: bool) -> int:
+def input_code(
+    input_type: InputType, *, is_trained_for: bool, is_gated_by_audio: bool = False
+) -> int:
     """One byte that decides a channel's `Treatment`."""
-    return input_type.code | _TRAINED_FOR * is_trained_for
+    return input_type.code | _TRAINED_FOR * is_trained_for | _GATED_BY_AUDIO * is_gated_by_audio
+
+
+def is_gated_by_audio(code: int) -> bool:
+    return bool(code & _GATED_BY_AUDIO)
 
 
 def input_type_of(code: int) -> InputType:
-    return InputType.coded(code % _TRAINED_FOR)
+    return InputType.coded(code & ~(_TRAINED_FOR | _GATED_BY_AUDIO))
 
 
 def is_transcript(code: int) -> bool:
@@ -85,6 +93,8 @@ class TermsModel:
     dictionary: Dictionary
     backends: dict[str, TermsBackend]
     """By the name of their type of input, richest first."""
+    ctc: Literal["with_decoder", "alone"] | None = None
+    """If it scores hits by CTC posteriors: whether they come with their decoder's words."""
 
     @property
     def phone_set(self) -> PhoneSet | None:

@@ -22,6 +22,8 @@ class TermQuery(NamedTuple):
     """Whether its words' inflected forms count."""
     is_strict: bool = False
     """By NIST's rules: whole words, with nothing between them but pauses of up to 0.5 s."""
+    language: str | None = None
+    """Its hits count only in speech of this language."""
 
 
 @dataclass(frozen=True)

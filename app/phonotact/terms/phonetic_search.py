@@ -50,6 +50,8 @@ def sound_alike_pronunciations(term: Term) -> list[Pronunciation]:
 def is_sought_by_sound(term: Term, match: Match) -> bool:
     if match == "words":
         return False
+    if len(term.letters) >= (MIN_PHONES if is_only_phonetic(term, match) else MIN_PHONES_IF_KNOWN):
+        return True
     return bool(sought_pronunciations(term, match) or sound_alike_pronunciations(term))
 
 

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from phonotact import limits, work
+from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.errors import LimitError, blame, quoted
+from phonotact.terms.ctc.targets import letters_of
 from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import Hits
 from phonotact.terms.model import TermsModel
@@ -14,6 +16,7 @@ from phonotact.terms.options import DECISION, SearchOptions, TermQuery
 from phonotact.terms.phonetic_search import sought_pronunciations
 from phonotact.terms.transcript import Transcript
 from phonotact.text.folding import fold
+from phonotact.text.languages import language_code
 
 _MAX_EXPLAINED = 20
 
@@ -26,7 +29,7 @@ class Hit:
     posterior: float
     """In the word lattice, summed over the cluster. 0 for a phonetic match."""
     in_language: float | None
-    """The probability that the speech here is in the model's language."""
+    """The probability that the speech here is in the term's language, or else in the words'."""
     score: float
     """The probability that the hit is real, after the gate."""
     decision: bool
@@ -39,6 +42,8 @@ class Hit:
     channel: str | None
     speaker: str | None
     """Where the transcript names its speakers."""
+    language: str | None
+    """That spoken here, where it is known."""
 
 
 class Place(NamedTuple):
@@ -47,6 +52,7 @@ class Place(NamedTuple):
     recording: str | None
     channel: str | None
     transcript: Transcript
+    timeline: LanguageTimeline | None
 
 
 class BestScores(NamedTuple):
@@ -59,11 +65,23 @@ class BestScores(NamedTuple):
 def make_terms(model: TermsModel, queries: Iterable[TermQuery]) -> list[Term]:
     """One for each different text."""
     terms: dict[str, Term] = {}
-    for position, (text, pronunciations, forms, is_strict) in enumerate(work.paced(queries)):
+    for position, query in enumerate(work.paced(queries)):
         with blame(f"terms.{position}"):
-            term = model.dictionary.term(text, pronunciations, forms=forms, is_strict=is_strict)
-            terms.setdefault(text, term)
+            terms.setdefault(query.text, _make_term(model, query))
     return list(terms.values())
+
+
+def _make_term(model: TermsModel, query: TermQuery) -> Term:
+    term = model.dictionary.term(
+        query.text, query.pronunciations, forms=query.forms, is_strict=query.is_strict
+    )
+    if query.language:
+        term = replace(term, language=language_code(query.language) or query.language)
+    if model.ctc is None:
+        return term
+    # With no decoder there is no vocabulary, and a match by sound may be sure of any word.
+    unknown = term.words if model.ctc == "alone" else term.unknown_words
+    return replace(term, letters=letters_of(term.words), unknown_words=unknown)
 
 
 def check_hits(n_hits: int) -> None:
@@ -93,6 +111,7 @@ def listed(hits: Hits, terms: Sequence[Term], places: Iterable[Place]) -> Iterat
             recording=place.recording,
             channel=place.channel,
             speaker=place.transcript.speaker_at(start_s, end_s),
+            language=place.timeline.language_at((start_s + end_s) / 2) if place.timeline else None,
         )
 
 

@@ -48,11 +48,13 @@ def find(source: HitSource, terms: Sequence[Term], gate: HitGate) -> Hits:
         found = (word_matches(source, term) for term in work.paced(terms))
         as_words = Hits.join([hits.labelled(number) for number, hits in enumerate(found)])
     if not any(is_sought_by_sound(term, match) for term in terms):
-        return gate.apply(as_words)
+        return gate.apply_each(as_words, terms)
     phonetic = source.phonetic(terms, match)
     yields = gate.is_foreign(as_words) if gate.options.search_foreign else None
     word_rows, phonetic_rows = prefer_words(as_words, phonetic, yields)
-    return gate.apply(Hits.join([as_words.take(word_rows), phonetic.take(phonetic_rows)]))
+    return gate.apply_each(
+        Hits.join([as_words.take(word_rows), phonetic.take(phonetic_rows)]), terms
+    )
 
 
 def variants_of(term: Term, vocabulary: Vocabulary, languages: tuple[str, ...]) -> Variants:

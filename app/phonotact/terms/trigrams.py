@@ -1,4 +1,4 @@
-"""Phone trigrams, which tell a large archive where a phonetic search is worth making."""
+"""Phone and letter trigrams, which tell a large archive where a phonetic search is worth making."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,12 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact.arrays import ByteArray, FloatArray, IntArray
-from phonotact.lattice import EMPTY
+from phonotact.decoded.ctc import BOUNDARY
+from phonotact.lattice import EMPTY, FINE_FRAMES_PER_S
 from phonotact.lattice.lexicon import Pronunciation
+from phonotact.lattice.tracks import FRAME_S
 
 FRAMES_A_PHONE = 2.8
 _MAX_COST = 2
 """Less certain trigrams are a third of all, and found no more terms in the training recordings."""
+_FIRST_LETTER = 224
+"""Letters are numbered from here, so that their trigrams are not those of phones."""
 _NEAR_FRAMES = 15
 """Two trigrams agree if they put the term's end within this many frames of each other."""
 
@@ -36,6 +40,21 @@ def likely_trigrams(costs: ByteArray) -> Trigrams:
     order = np.argsort(trigram, kind="stable")
     order = order[cost[order] <= _MAX_COST]
     return Trigrams(trigram[order], frame[order], cost[order])
+
+
+def letter_trigrams(costs: ByteArray, fine_frame: IntArray) -> Trigrams:
+    """The trigrams of a CTC model's cheapest letters. `fine_frame` holds the time of each row."""
+    best = costs.argmin(axis=1)
+    rows = np.flatnonzero((np.diff(best, prepend=-1) != 0) & (best > BOUNDARY))
+    trigram = _trigrams(best[rows] + _FIRST_LETTER)
+    order = np.argsort(trigram, kind="stable")
+    frame = (fine_frame[rows[order]] / (FINE_FRAMES_PER_S * FRAME_S)).astype(np.int64)
+    return Trigrams(trigram[order], frame, np.zeros(len(order), np.int64))
+
+
+def as_indexed(letters: bytes) -> Pronunciation:
+    """CTC units as `trigrams_of` takes them."""
+    return bytes(unit + _FIRST_LETTER for unit in letters if unit > BOUNDARY)
 
 
 def trigrams_of(pronunciations: Sequence[Pronunciation]) -> dict[int, float]:

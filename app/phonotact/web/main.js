@@ -6,8 +6,9 @@ import * as views from "./views.js";
 const $ = (id) => document.getElementById(id);
 const AUDIO = /\.(wav|flac|mp3|ogg|opus|m4a|webm|sph)$/i;
 const CALL_TERMS = "conference, password, nobody is available, estimate, anaconda";
+const AUDIO_TERMS = "password, nobody is available, representantes, por favor, anaconda";
 const EXAMPLES = {
-  "call-audio": { files: { audio: "call.mp3" }, sound: "call.mp3", terms: CALL_TERMS },
+  "call-audio": { files: { audio: "call.mp3" }, sound: "call.mp3", terms: AUDIO_TERMS },
   "call-lattices": {
     files: { words: "call.words.slf.gz", phones: "call.phones.slf.gz" },
     sound: "call.mp3",

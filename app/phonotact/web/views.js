@@ -41,7 +41,7 @@ export function worthShowing(result) {
       (span) => place(span) === place(hit) && span.start < hit.end && hit.start < span.end,
     );
   return result.hits
-    .map((hit) => ({ ...hit, suppressed: !hit.decision && isForeign(hit) }))
+    .map((hit) => ({ ...hit, suppressed: !hit.decision && hit.in_language !== null && isForeign(hit) }))
     .filter((hit) => (hit.suppressed ? hit.posterior >= 0.05 : hit.score >= 0.05))
     .sort((a, b) => a.start - b.start);
 }
@@ -79,10 +79,11 @@ export function hitTable(hits, play) {
     play
       ? element("button", { onclick: () => play(hit) }, `▶ ${seconds(hit.start)}`)
       : `${place(hit)} ${seconds(hit.start)}`;
+  const spoken = (hit) => (hit.language ? languageName(hit.language) : "");
   const verdict = (hit) => (hit.suppressed ? "suppressed" : hit.decision ? "yes" : "maybe");
   return table(
-    ["Term", "Where", "Score", "Said?", "Match", "Context"],
-    hits.map((hit) => [hit.term, where(hit), share(hit.score), verdict(hit), hit.match, hit.context]),
+    ["Term", "Where", "Language", "Score", "Said?", "Match", "Context"],
+    hits.map((hit) => [hit.term, where(hit), spoken(hit), share(hit.score), verdict(hit), hit.match, hit.context]),
   );
 }
 

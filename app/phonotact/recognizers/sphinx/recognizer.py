@@ -3,10 +3,12 @@
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Literal
 
 from phonotact.audio.samples import Samples
 from phonotact.decoded.channel import DecodedChannel
+from phonotact.errors import ModelError
 from phonotact.formats.options import ReadOptions
 from phonotact.formats.read import Output, read
 from phonotact.gate.inputs import FLOOR
@@ -37,8 +39,18 @@ class SphinxRecognizer:
 
     def load(self) -> None:
         """Each process of the pool loads the models for itself."""
+        if not self.is_installed():
+            raise ModelError(
+                "PocketSphinx is not installed: pip install 'phonotact[sphinx]'. To find terms "
+                "with Whisper instead, set PHONOTACT_RECOGNIZER=whisper-base"
+            )
+
+    @staticmethod
+    def is_installed() -> bool:
+        return find_spec("pocketsphinx") is not None
 
     def recognize(self, audio: AudioChannel, task: Task) -> DecodedChannel:
+        self.load()
         words = self._decode("words", audio, task.progress) if WORDS in task.outputs else None
         if PHONES not in task.outputs:
             return DecodedChannel(audio.origin, words)

@@ -1,6 +1,8 @@
-"""Whisper's encoder and the first step of its decoder, as an ONNX graph for windows of any length.
+"""Whisper as ONNX graphs for chunks of any length, built from its weights.
 
-Ready exports are fixed at 30 s and hide the inner layers, so the graph is built from the weights.
+Ready exports are fixed at 30 s and hide the inner layers. In these graphs each position of the
+encoder has a count, and attention weighs it as that many, so a few positions can stand for all
+the padding.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,11 +15,14 @@ from phonotact.arrays import FloatArray
 
 HEAD_SIZE = 64
 _RUNTIME = "com.microsoft"
+_SCALE = np.float32(HEAD_SIZE**-0.5)
+
+Weights = Mapping[str, FloatArray]
 
 
 class _Builder:
-    def __init__(self, weights: Mapping[str, FloatArray]) -> None:
-        self.weights = weights
+    def __init__(self, weights: Weights, *, quantized: bool) -> None:
+        self.weights, self.quantized = weights, quantized
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.hidden: dict[str, str] = {}
@@ -36,140 +41,196 @@ class _Builder:
         self.constants.append(numpy_helper.from_array(np.ascontiguousarray(value), name))
         return name
 
-    def affine(self, x: str, weight: FloatArray, bias: FloatArray) -> Any:
-        """In 8 bits. Each row of `x` has its own scale, since a few frames hold huge values."""
+    def parameters(self, name: str) -> tuple[FloatArray, FloatArray]:
+        """A layer's weight and bias, in float32. Key projections have no bias, so get zeros."""
+        weight = self.weights[f"{name}.weight"].astype(np.float32, copy=False)
+        bias = self.weights.get(f"{name}.bias", np.zeros(len(weight)))
+        return weight, bias.astype(np.float32)
+
+    def affine(self, x: str, weight: FloatArray, bias: FloatArray, *, by_row: bool = False) -> Any:
+        """`x @ weight.T + bias`. In 8 bits, `by_row` gives each row of `x` a scale of its own."""
+        if not self.quantized:
+            return self.op("Add", self.op("MatMul", x, weight.T), bias)
         scale = np.abs(weight).max(axis=1) / 127 + np.float32(1e-12)
-        levels = np.rint(weight.T / scale).astype(np.int8)
-        peak = self.op("ReduceMax", self.op("Abs", x), axes=[-1])
+        levels = np.rint(weight / scale[:, None]).astype(np.int8).T
+        if not by_row:
+            return self.op("DynamicQuantizeMatMul", x, levels, scale, "", bias, domain=_RUNTIME)
+        peak = self.op("Max", self.op("ReduceMax", x, axes=[-1]), np.ones(1, np.float32))
         product = self.op(
             "DynamicQuantizeMatMul", self.op("Div", x, peak), levels, scale, domain=_RUNTIME
         )
         return self.op("Add", self.op("Mul", product, peak), bias)
 
-    def linear(self, x: str, name: str) -> Any:
-        return self.affine(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
+    def linear(self, x: str, name: str, *, by_row: bool = False) -> Any:
+        return self.affine(x, *self.parameters(name), by_row=by_row)
 
     def norm(self, x: str, name: str) -> Any:
-        return self.op(
-            "LayerNormalization",
-            x,
-            self.weights[f"{name}.weight"],
-            self.weights[f"{name}.bias"],
-            axis=-1,
-        )
+        return self.op("LayerNormalization", x, *self.parameters(name), axis=-1)
+
+    def project(self, x: str, norm: str, *names: str) -> Any:
+        """Layer normalisation, and then each of these linear layers, in one product."""
+        weight, bias = map(np.concatenate, zip(*map(self.parameters, names), strict=True))
+        joint = self.affine(self.norm(x, norm), weight, bias)
+        return self.op("Split", joint, axis=-1, n_outputs=len(names)) if names[1:] else joint
 
     def gelu(self, x: str) -> Any:
         return self.op("Gelu", x, domain=_RUNTIME)
 
     def feed_forward(self, x: str, layer: str) -> Any:
-        hidden = self.gelu(self.linear(self.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1"))
+        hidden = self.gelu(self.project(x, f"{layer}.final_layer_norm", f"{layer}.fc1"))
         self.hidden[layer] = hidden
-        return self.op("Add", x, self.linear(hidden, f"{layer}.fc2"))
+        # Attention sinks hold huge values here, which would leave other rows no precision.
+        return self.op("Add", x, self.linear(hidden, f"{layer}.fc2", by_row=True))
 
     def layers(self, stack: str) -> list[str]:
         count = sum(name.startswith(stack) and name.endswith("fc1.bias") for name in self.weights)
         return [f"{stack}.layers.{k}" for k in range(count)]
 
+    @property
+    def width(self) -> int:
+        return len(self.weights["encoder.layer_norm.weight"])
 
-def build(
-    weights: Mapping[str, FloatArray],
-    start_token: int,
-    language_tokens: Sequence[int],
-    *,
-    counted: bool = True,
-) -> bytes:
-    """The graph takes `mel` (1, n_mels, 2 * n) and `positions` (1, n, width).
+    def heads(self, x: str, order: Sequence[int] = (1, 0, 2)) -> Any:
+        """From (n, width) to (n, n_heads, HEAD_SIZE), with the axes then put in this order."""
+        split = self.op("Reshape", x, [-1, self.width // HEAD_SIZE, HEAD_SIZE])
+        return self.op("Transpose", split, perm=order)
 
-    If `counted`, it also takes `log_counts` (n,): the log of how many positions each stands for.
-    It gives the languages' logits, and then the fields of `pooling.Activations`.
+    def joined(self, heads: str) -> Any:
+        """From (n_heads, n, HEAD_SIZE) to (n, width)."""
+        return self.op("Reshape", self.op("Transpose", heads, perm=[1, 0, 2]), [-1, self.width])
+
+    def attend(self, queries: str, keys: str, values: str, bias: str) -> Any:
+        """Of queries (n_heads, n, size), keys (n_heads, size, m), values (n_heads, m, size)."""
+        scores = self.op("FusedMatMul", queries, keys, domain=_RUNTIME, alpha=float(_SCALE))
+        return self.op("MatMul", self.op("Softmax", self.op("Add", scores, bias), axis=-1), values)
+
+    def model(self, inputs: Mapping[str, int], outputs: Sequence[str]) -> bytes:
+        graph = helper.make_graph(
+            self.nodes,
+            "whisper",
+            [helper.make_tensor_value_info(name, kind, None) for name, kind in inputs.items()],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+            self.constants,
+        )
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        return bytes(model.SerializeToString())
+
+
+def _floats(*names: str) -> dict[str, int]:
+    return dict.fromkeys(names, TensorProto.FLOAT)
+
+
+def encoder(weights: Weights, *, quantized: bool, counted: bool = True) -> bytes:
+    """From `mel` (2 * n, n_mels), `positions` (n, width) and `log_counts` (n,), a row a position:
+    the second layer's output, the third's feed-forward units, and the last two layers' outputs.
+
+    Unless it is `counted` it takes no `log_counts`, and is faster on whole windows.
     """
-    graph = _Builder(weights)
-    counts = "log_counts" if counted else ""  # ONNX writes an absent input as ""
-    layers = _encoder(graph, counts)
-    state = _decoder(graph, layers[-1], start_token, counts)
-    logits = graph.op("MatMul", state, weights["decoder.embed_tokens.weight"][language_tokens].T)
-    pooled = [layers[1], graph.hidden["encoder.layers.2"], *layers[-2:], state]
-    inputs, outputs = (
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
-        for names in (filter(None, ["mel", "positions", counts]), [logits, *pooled])
-    )
-    whole = helper.make_graph(graph.nodes, "whisper", inputs, outputs, graph.constants)
-    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
-    return bytes(helper.make_model(whole, opset_imports=opsets, ir_version=8).SerializeToString())
-
-
-def _encoder(graph: _Builder, counts: str) -> list[str]:
-    weights, x = graph.weights, "mel"
+    graph, x = _Builder(weights, quantized=quantized), "mel"
     for name, stride in [("encoder.conv1", 1), ("encoder.conv2", 2)]:
-        filters, offsets = weights[f"{name}.weight"], weights[f"{name}.bias"]
-        x = graph.gelu(graph.op("Conv", x, filters, offsets, pads=[1, 1], strides=[stride]))
-    x = graph.op("Add", graph.op("Transpose", x, perm=[0, 2, 1]), "positions")
-    bias = ""
-    if counts:
-        length = graph.op("Shape", counts)
-        bias = graph.op("Expand", counts, graph.op("Concat", [1, 1], length, length, axis=0))
-    outputs = []
+        # A convolution as a product with three shifted copies, which can then be in 8 bits.
+        weight, bias = graph.parameters(name)
+        padded = graph.op("Pad", x, [1, 0, 1, 0])
+        shifted = [
+            graph.op("Slice", padded, [k], [k - 2 or 2**31], [0], [stride]) for k in range(3)
+        ]
+        weight = weight.transpose(0, 2, 1).reshape(len(weight), -1)
+        x = graph.gelu(graph.affine(graph.op("Concat", *shifted, axis=1), weight, bias))
+    x, outputs = graph.op("Add", x, "positions"), []
     for layer in graph.layers("encoder"):
-        query, value = (weights[f"{layer}.self_attn.{part}_proj.bias"] for part in "qv")
-        joint = np.concatenate([weights[f"{layer}.self_attn.{part}_proj.weight"] for part in "qkv"])
-        normal = graph.norm(x, f"{layer}.self_attn_layer_norm")
-        projected = graph.affine(normal, joint, np.concatenate([query, 0 * query, value]))
-        parts = graph.op("Split", projected, axis=2, n_outputs=3)
-        attended = graph.op(
-            "MultiHeadAttention",
-            *parts,
-            "",
-            "",
-            bias,
-            domain=_RUNTIME,
-            num_heads=len(query) // HEAD_SIZE,
+        attention = f"{layer}.self_attn"
+        query, key, value = graph.project(
+            x, f"{attention}_layer_norm", *(f"{attention}.{part}_proj" for part in "qkv")
         )
-        x = graph.feed_forward(
-            graph.op("Add", x, graph.linear(attended, f"{layer}.self_attn.out_proj")), layer
-        )
-        outputs.append(x)
-    return [*outputs[:-1], graph.norm(x, "encoder.layer_norm")]
+        if counted:
+            heads = graph.heads(query), graph.heads(key, (1, 2, 0)), graph.heads(value)
+            attended = graph.joined(graph.attend(*heads, "log_counts"))
+        else:
+            batches = (graph.op("Unsqueeze", part, [0]) for part in (query, key, value))
+            n_heads = graph.width // HEAD_SIZE
+            batch = graph.op("MultiHeadAttention", *batches, domain=_RUNTIME, num_heads=n_heads)
+            attended = graph.op("Squeeze", batch, [0])
+        x = graph.op("Add", x, graph.linear(attended, f"{attention}.out_proj"))
+        outputs.append(x := graph.feed_forward(x, layer))
+    inner = outputs[1], graph.hidden["encoder.layers.2"], outputs[-2]
+    encoded = graph.norm(x, "encoder.layer_norm")
+    return graph.model(_floats("mel", "positions", *["log_counts"] * counted), [*inner, encoded])
 
 
-def _decoder(graph: _Builder, encoded: str, start_token: int, counts: str) -> Any:
-    weights = graph.weights
-    x = (
-        weights["decoder.embed_tokens.weight"][start_token]
-        + weights["decoder.embed_positions.weight"][0]
-    )
-    width, x = len(x), graph.op("Identity", x[None])
-    frames = graph.op("Reshape", encoded, [-1, width])
+def first_step(weights: Weights, start: int, tokens: Sequence[int], *, quantized: bool) -> bytes:
+    """The decoder's first step, at which it names the language.
+
+    From `encoded` (n, width) and `log_counts` (n,), it gives the logits of `tokens` and its state.
+    """
+    graph = _Builder(weights, quantized=quantized)
+    embedded = weights["decoder.embed_tokens.weight"]
+    first = (embedded[start] + weights["decoder.embed_positions.weight"][0]).astype(np.float32)
+    x = graph.op("Identity", first[None])
+    frames_by_column = graph.op("Transpose", "encoded")
     for layer in graph.layers("decoder"):
-        # A lone token attends only to itself, so self-attention is its two last projections.
-        out, value = (f"{layer}.self_attn.{part}_proj" for part in ("out", "v"))
-        through = weights[f"{out}.weight"] @ weights[f"{value}.weight"]
-        bias = weights[f"{out}.weight"] @ weights[f"{value}.bias"] + weights[f"{out}.bias"]
-        x = graph.op(
-            "Add", x, graph.affine(graph.norm(x, f"{layer}.self_attn_layer_norm"), through, bias)
-        )
+        # A lone token attends only to itself.
+        value = graph.project(x, f"{layer}.self_attn_layer_norm", f"{layer}.self_attn.v_proj")
+        x = graph.op("Add", x, graph.linear(value, f"{layer}.self_attn.out_proj"))
 
-        # With one query, it is cheaper to take it back through the key projection, and the
+        # With few queries, it is cheaper to take them back through the key projection, and the
         # attended frames forward through the value projection, than to project every frame.
         cross = f"{layer}.encoder_attn"
-        key, values = (
-            weights[f"{cross}.{part}_proj.weight"].reshape(-1, HEAD_SIZE, width) for part in "kv"
+        (key, _), (value, bias) = (graph.parameters(f"{cross}.{part}_proj") for part in "kv")
+        key, value = (weight.reshape(-1, HEAD_SIZE, graph.width) for weight in (key, value))
+        query = graph.heads(graph.project(x, f"{cross}_layer_norm", f"{cross}.q_proj"))
+        probes = graph.op("MatMul", query, key)
+        pooled = graph.attend(probes, frames_by_column, "encoded", "log_counts")
+        attended = graph.joined(graph.op("MatMul", pooled, value.transpose(0, 2, 1)))
+        attended = graph.linear(graph.op("Add", attended, bias), f"{cross}.out_proj")
+        x = graph.feed_forward(graph.op("Add", x, attended), layer)
+    state = graph.norm(x, "decoder.layer_norm")
+    logits = graph.op("MatMul", state, embedded[tokens].T.astype(np.float32))
+    return graph.model(_floats("encoded", "log_counts"), [logits, state])
+
+
+def memory(weights: Weights, *, quantized: bool) -> bytes:
+    """From `encoded` (n, width) to the keys and values that each decoder layer attends to."""
+    graph, outputs = _Builder(weights, quantized=quantized), []
+    for layer in graph.layers("decoder"):
+        key, value = (graph.linear("encoded", f"{layer}.encoder_attn.{p}_proj") for p in "kv")
+        outputs += [graph.heads(key, (1, 2, 0)), graph.heads(value)]
+    return graph.model(_floats("encoded"), outputs)
+
+
+def step(weights: Weights, token_bias: FloatArray, n_best: int, *, quantized: bool) -> bytes:
+    """The decoder on n new tokens of a forest of hypotheses, whose m earlier tokens are cached.
+
+    It takes `embedded` (n, width); `ancestry` (n, m + n), which is 0 where a token may attend and
+    very low elsewhere; `log_counts` (n, n_frames), likewise low outside the token's own chunk;
+    `memory.K` for each output of `memory`; and `cache.K`, the earlier keys and values, each
+    (n_heads, m, HEAD_SIZE). It gives the log probabilities and the ids of the `n_best` next tokens
+    for the rows `asked`, and then the caches with the new tokens added.
+
+    `token_bias` is added to the first tokens' logits. The tokens beyond it are never written.
+    """
+    graph, x, caches = _Builder(weights, quantized=quantized), "embedded", list[str]()
+    for k, layer in enumerate(graph.layers("decoder")):
+        attention, cross = f"{layer}.self_attn", f"{layer}.encoder_attn"
+        projections = (f"{attention}.{part}_proj" for part in "qkv")
+        query, key, value = map(
+            graph.heads, graph.project(x, f"{attention}_layer_norm", *projections)
         )
-        query = graph.linear(graph.norm(x, f"{cross}_layer_norm"), f"{cross}.q_proj")
-        probes = graph.op(
-            "MatMul",
-            graph.op("Reshape", query, [-1, 1, HEAD_SIZE]),
-            key * np.float32(HEAD_SIZE**-0.5),
-        )
-        scores = graph.op(
-            "Gemm", graph.op("Reshape", probes, [-1, width]), frames, counts, transB=1
-        )
-        attention = graph.op("Softmax", scores, axis=-1)
-        pooled = graph.op("Reshape", graph.op("MatMul", attention, frames), [-1, 1, width])
-        heads = graph.op(
-            "Reshape", graph.op("MatMul", pooled, values.transpose(0, 2, 1)), [1, width]
-        )
-        attended = graph.op("Add", heads, weights[f"{cross}.v_proj.bias"])
-        x = graph.feed_forward(
-            graph.op("Add", x, graph.linear(attended, f"{cross}.out_proj")), layer
-        )
-    return graph.norm(x, "decoder.layer_norm")
+        keys = graph.op("Concat", f"cache.{2 * k}", key, axis=1)
+        values = graph.op("Concat", f"cache.{2 * k + 1}", value, axis=1)
+        caches += [keys, values]
+        by_column = graph.op("Transpose", keys, perm=[0, 2, 1])
+        attended = graph.joined(graph.attend(query, by_column, values, "ancestry"))
+        x = graph.op("Add", x, graph.linear(attended, f"{attention}.out_proj"))
+
+        query = graph.heads(graph.project(x, f"{cross}_layer_norm", f"{cross}.q_proj"))
+        attended = graph.attend(query, f"memory.{2 * k}", f"memory.{2 * k + 1}", "log_counts")
+        x = graph.op("Add", x, graph.linear(graph.joined(attended), f"{cross}.out_proj"))
+        x = graph.feed_forward(x, layer)
+    state = graph.norm(graph.op("Gather", x, "asked"), "decoder.layer_norm")
+    embedding = graph.parameters("decoder.embed_tokens")[0][: len(token_bias)]
+    log_probability = graph.op("LogSoftmax", graph.affine(state, embedding, token_bias), axis=-1)
+    best, tokens = graph.op("TopK", log_probability, [n_best], n_outputs=2)
+    states = [f"{name}.{k}" for name in ("memory", "cache") for k in range(len(caches))]
+    inputs = _floats("embedded", "ancestry", "log_counts", *states) | {"asked": TensorProto.INT64}
+    return graph.model(inputs, [best, graph.op("Cast", tokens, to=TensorProto.FLOAT), *caches])

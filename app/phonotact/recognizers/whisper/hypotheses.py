@@ -1,0 +1,191 @@
+"""From a beam search's hypotheses to timed words and their alternatives.
+
+The CTC head has heard the same chunk. It says how much text there can be, which exposes loops and
+text over silence, and its alignment gives the words their times.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import ByteArray, FloatArray, IntArray
+from phonotact.decoded.ctc import (
+    BLANK,
+    BOUNDARY,
+    COST_NATS,
+    LAG_S,
+    LEAD_S,
+    align,
+    between_boundaries,
+    letter_units,
+)
+from phonotact.formats.confusion_network import from_tokens
+from phonotact.formats.graph import Graph, intern
+from phonotact.lattice import FINE_FRAMES_PER_S, Lattice, Origin
+from phonotact.recognizers.whisper.beam import LATTICE_BEAM, Hypothesis, Outcome
+from phonotact.text.words import word_keys
+
+CTC_WEIGHT = 0.15
+"""The weight of the head's log probability, beside the decoder's, among near rivals."""
+
+_MAX_LENGTH_RATIO, _MIN_LENGTH_RATIO, _SPARE_UNITS = 1.6, 0.7, 8
+_NATS_PER_UNIT = 0.5
+"""The penalty for each letter by which a text is longer or shorter than those ratios allow."""
+
+_SAME_END_LETTERS = 4.5
+"""Ending in the same word outweighs a difference in length of this much."""
+
+Spell = Callable[[Sequence[int]], list[tuple[str, int]]]
+"""From tokens to words, each with the number of tokens up to its end."""
+
+
+class Alternative(NamedTuple):
+    """Other words in place of the best hypothesis's `words[first:stop]`."""
+
+    first: int
+    stop: int
+    words: tuple[str, ...]
+    log_odds: float
+
+
+class ChunkWords(NamedTuple):
+    words: list[str]
+    start_s: FloatArray
+    end_s: FloatArray
+    alternatives: list[Alternative]
+
+
+def count_units(letters: ByteArray) -> int:
+    """The number of letters and word boundaries on the head's best path."""
+    best = letters.argmin(axis=1)
+    return int(np.count_nonzero((best != BLANK) & (np.diff(best, prepend=-1) != 0)))
+
+
+def choose_words(outcome: Outcome, spell: Spell, letters: ByteArray, frame: IntArray) -> ChunkWords:
+    """`letters` holds the head's costs for the chunk, and `frame` each row's time."""
+    ranked = _rank(outcome.finished, spell, letters)
+    if not ranked:
+        return ChunkWords([], np.empty(0), np.empty(0), [])
+    (best_score, best), *rivals = ranked
+    spelt = spell(best.tokens)
+    words = [word for word, _ in spelt]
+    found = [
+        alternative
+        for score, rival in rivals
+        for alternative in _differences(words, _words(spell, rival), score - best_score)
+    ]
+    for abandoned in outcome.abandoned:
+        found += _branch(spelt, best.totals, _words(spell, abandoned), abandoned.log_probability)
+    # Several hypotheses can hold one alternative. The likeliest stands for them.
+    found.sort(key=lambda alternative: alternative.log_odds)
+    unique = {(a.first, a.stop, word_keys(" ".join(a.words))): a for a in found}
+    return ChunkWords(words, *_times(words, letters, frame), list(unique.values()))
+
+
+def _words(spell: Spell, hypothesis: Hypothesis) -> list[str]:
+    return [word for word, _ in spell(hypothesis.tokens)]
+
+
+def _units(words: Sequence[str]) -> ByteArray:
+    return between_boundaries([letter_units(word) for word in words])
+
+
+def _rank(
+    finished: Sequence[Hypothesis], spell: Spell, letters: ByteArray
+) -> list[tuple[float, Hypothesis]]:
+    """The hypotheses that the head bears out, with their scores, best first."""
+    n_heard, plausible = count_units(letters), []
+    for hypothesis in finished:
+        units = _units(words := _words(spell, hypothesis))
+        n_written = len(units) + sum(6 * len(word) for word in words if not letter_units(word))
+        too_few = max(_MIN_LENGTH_RATIO * n_heard - n_written, 0)
+        if len(units) <= _MAX_LENGTH_RATIO * n_heard + _SPARE_UNITS:
+            score = hypothesis.log_probability - _NATS_PER_UNIT * too_few
+            plausible.append((score, hypothesis, units))
+    floor = max((score for score, _, _ in plausible), default=0.0) - LATTICE_BEAM
+    ranked = []
+    for score, hypothesis, units in plausible:
+        if score >= floor and (cost := align(letters, units)[1]) >= 0:
+            ranked.append((score - CTC_WEIGHT * COST_NATS * cost, hypothesis))
+    return sorted(ranked, key=lambda pair: -pair[0])
+
+
+def _branch(
+    best: Sequence[tuple[str, int]], totals: Sequence[float], words: list[str], total: float
+) -> list[Alternative]:
+    """Where an unfinished hypothesis's `words` differ from as much of the `best` as they cover.
+
+    `totals` are the best one's log probabilities after each token, and `total` is the other's.
+    """
+    if not best or not words:
+        return []
+    length, last_key = sum(map(len, words)), word_keys(words[-1])
+    misfit = [
+        abs(until - length) - _SAME_END_LETTERS * (word_keys(word) == last_key)
+        for (word, _), until in zip(best, accumulate(len(word) for word, _ in best), strict=True)
+    ]
+    n_words = misfit.index(min(misfit)) + 1
+    covered, n_tokens = [word for word, _ in best[:n_words]], best[n_words - 1][1]
+    if "".join(word_keys(covered[-1])).startswith("".join(last_key)):
+        words[-1] = covered[-1]  # it was cut off inside this word
+    return list(_differences(covered, words, total - totals[n_tokens]))
+
+
+def _differences(best: list[str], other: list[str], log_odds: float) -> Iterator[Alternative]:
+    ours, theirs = (list(map(word_keys, words)) for words in (best, other))
+    if ours == theirs:
+        return
+    for kind, first, stop, low, high in SequenceMatcher(None, ours, theirs, False).get_opcodes():
+        if kind == "insert" and best:  # an alternative needs a word to take its time from
+            first, low = (first - 1, low - 1) if first else (first, low)
+            stop, high = (stop, high) if stop else (stop + 1, high + 1)
+        if kind != "equal" and first < stop:
+            yield Alternative(first, stop, tuple(other[low:high]), min(log_odds, 0.0))
+
+
+def _times(
+    words: Sequence[str], letters: ByteArray, frame: IntArray
+) -> tuple[FloatArray, FloatArray]:
+    units = _units(words)
+    index, _ = align(letters, units)
+    rows = np.flatnonzero((index >= 0) & (units[index] != BOUNDARY))
+    word = np.cumsum(units == BOUNDARY)[index[rows]] - 1
+    numbers, time_s = np.arange(len(words)), frame[rows] / FINE_FRAMES_PER_S
+    first_s, last_s = (
+        time_s[word.searchsorted(numbers)],
+        time_s[word.searchsorted(numbers, "right") - 1],
+    )
+    start_s = np.maximum(first_s - LEAD_S, np.r_[frame[:1] / FINE_FRAMES_PER_S, last_s[:-1]])
+    return start_s, np.minimum(last_s + LAG_S, np.r_[start_s[1:], frame[-1:] / FINE_FRAMES_PER_S])
+
+
+def to_lattice(chunks: Sequence[ChunkWords], origin: Origin) -> Lattice:
+    """The chunks' best words in a row, with each alternative as a detour, weighted by its odds."""
+    last_node = sum(len(chunk.words) for chunk in chunks)
+    arcs, first_node, n_nodes = [], 0, last_node + 1
+    for words, start_s, end_s, alternatives in chunks:
+        best = [Alternative(k, k + 1, (word,), 0.0) for k, word in enumerate(words)]
+        for first, stop, detour, log_odds in best + alternatives:
+            detour = detour or ("",)
+            nodes = [first_node + first, *range(n_nodes, n_nodes + len(detour) - 1)]
+            nodes.append(first_node + stop)
+            n_nodes += len(detour) - 1
+            ends = [0, *accumulate(len(word) + 1 for word in detour)]
+            edges_s = [
+                start_s[first] + (end_s[stop - 1] - start_s[first]) * e / ends[-1] for e in ends
+            ]
+            arcs += [
+                (nodes[k], nodes[k + 1], word, edges_s[k], edges_s[k + 1], log_odds * (k == 0))
+                for k, word in enumerate(detour)
+            ]
+        first_node += len(words)
+    if not arcs:
+        return from_tokens([], origin)
+    source, target, spellings, *columns = zip(*arcs, strict=True)
+    start_s, end_s, log_weight = np.array(columns)
+    sources, targets = np.array([source, target], np.int32)
+    graph = Graph(sources, targets, n_nodes, *intern(spellings), np.zeros(len(arcs), np.int32))
+    return graph.lattice((start_s, end_s), graph.posteriors(log_weight, 0, last_node), origin)

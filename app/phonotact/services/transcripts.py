@@ -1,0 +1,143 @@
+"""What was said: a recognizer's best words, with their times and languages."""
+
+import html
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from phonotact.archive import ctc_layout, layout, recordings
+from phonotact.decoded.timeline import LanguageTimeline
+from phonotact.errors import NotFoundError, quoted
+from phonotact.lattice import EMPTY, Lattice, Turn
+from phonotact.lattice.labels import join_words
+from phonotact.lattice.posteriors import best_arcs
+from phonotact.services.collections import find_collection
+from phonotact.store.database import Database
+from phonotact.terms.transcript import Transcript
+
+_CUE_S, _CUE_CHARACTERS, _CUE_PAUSE_S = 7.0, 84, 0.7
+"""The usual limits of a subtitle, and the pause that ends one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str
+    start: float
+    end: float
+    language: str | None
+    """That spoken here, where it is known."""
+    speaker: str | None
+    recording: str | None
+    channel: str | None
+
+
+@dataclass(frozen=True)
+class TranscriptResult:
+    words: list[Word]
+    """Of all channels, in order of time."""
+
+
+def timed_words(
+    transcript: Transcript,
+    lattice: Lattice,
+    timeline: LanguageTimeline | None,
+    place: tuple[str | None, str | None],
+) -> list[Word]:
+    """A word lasts as long as the arcs of the lattice's best path that lie nearest to it.
+
+    `place` is the recording and the channel.
+    """
+    middle_s, arcs = transcript.middle_s, best_arcs(lattice)
+    if not len(middle_s):
+        return []
+    arcs = arcs[lattice.label[arcs] != EMPTY]
+    arc_middle_s = (lattice.start_s[arcs] + lattice.end_s[arcs]) / 2
+    word = np.searchsorted((middle_s[:-1] + middle_s[1:]) / 2, arc_middle_s)
+    start_s, end_s = middle_s.copy(), middle_s.copy()
+    np.minimum.at(start_s, word, lattice.start_s[arcs])
+    np.maximum.at(end_s, word, lattice.end_s[arcs])
+    spans = zip(transcript.words, start_s.round(3).tolist(), end_s.round(3).tolist(), strict=True)
+    return [
+        Word(
+            text,
+            start,
+            end,
+            timeline.language_at((start + end) / 2) if timeline else None,
+            transcript.speaker_at(start, end),
+            *place,
+        )
+        for text, start, end in spans
+    ]
+
+
+def stored_transcript(database: Database, name: str, recording: str) -> TranscriptResult:
+    with database.read() as connection:
+        channels = recordings.load(connection, find_collection(connection, name), recording)
+    if not channels:
+        raise NotFoundError(f"there is no recording {quoted(recording)} in {quoted(name)}")
+    words = []
+    for channel in channels:
+        timeline = ctc_layout.read_timeline(channel.timeline) if channel.timeline else None
+        lattice = layout.read_lattice(channel.head, channel.lattice)
+        words += timed_words(
+            _whole(channel.transcripts), lattice, timeline, (recording, channel.name)
+        )
+    return TranscriptResult(sorted(words, key=lambda word: word.start))
+
+
+def as_webvtt(words: Sequence[Word]) -> str:
+    """A cue has one channel, speaker and language. Its voice is the speaker or the channel."""
+    cues = []
+    for cue in sorted(_cues(words), key=lambda cue: cue[0].start):
+        first, text = cue[0], _escaped(join_words(word.text for word in cue))
+        if first.language:
+            text = f"<lang {_escaped(first.language)}>{text}</lang>"
+        if voice := first.speaker or first.channel:
+            text = f"<v {_escaped(voice)}>{text}"
+        end_s = max(cue[-1].end, first.start + 0.001)
+        cues.append(f"\n{_timestamp(first.start)} --> {_timestamp(end_s)}\n{text}\n")
+    return "WEBVTT\n" + "".join(cues)
+
+
+def _whole(blocks: dict[int, bytes]) -> Transcript:
+    """From all of a channel's blocks, in order. The words that they share are kept once."""
+    words, middle_s, speakers = list[str](), list[float](), set[Turn]()
+    for data in blocks.values():
+        part = layout.read_transcript(data)
+        is_new = part.middle_s > (middle_s[-1] if middle_s else -1)
+        words += [part.words[k] for k in np.flatnonzero(is_new).tolist()]
+        middle_s += part.middle_s[is_new].tolist()
+        speakers.update(part.speakers)
+    return Transcript(words, np.array(middle_s), tuple(sorted(speakers)))
+
+
+def _cues(words: Sequence[Word]) -> Iterator[list[Word]]:
+    open_cues: dict[tuple[str | None, str | None], list[Word]] = {}
+    for word in words:
+        cue = open_cues.setdefault((word.recording, word.channel), [])
+        if cue and _ends_before(cue, word):
+            yield cue.copy()
+            cue.clear()
+        cue.append(word)
+    yield from open_cues.values()
+
+
+def _ends_before(cue: Sequence[Word], word: Word) -> bool:
+    last = cue[-1]
+    return (
+        (word.language, word.speaker) != (last.language, last.speaker)
+        or last.text.endswith((".", "?", "!", "\u3002"))
+        or word.start - last.end > _CUE_PAUSE_S
+        or word.end - cue[0].start > _CUE_S
+        or sum(len(each.text) + 1 for each in cue) + len(word.text) > _CUE_CHARACTERS
+    )
+
+
+def _escaped(text: str) -> str:
+    return html.escape(" ".join(text.split()), quote=False)
+
+
+def _timestamp(time_s: float) -> str:
+    minutes, ms = divmod(round(1000 * time_s), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{ms / 1000:06.3f}"

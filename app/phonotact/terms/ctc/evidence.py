@@ -1,0 +1,114 @@
+"""What a CTC model and a decoder's best words say at each row, in letters and in phones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import BoolArray, ByteArray
+from phonotact.decoded.ctc import (
+    BLANK,
+    BOUNDARY,
+    MAX_COST,
+    CtcPosteriors,
+    align,
+    between_boundaries,
+)
+from phonotact.lattice import FINE_FRAMES_PER_S
+from phonotact.lattice.spans import Spans
+from phonotact.lazy import lazy
+from phonotact.terms.ctc.targets import Target
+
+LEVELS = 15
+LETTER, PHONE, CONFIDENCE, COMMONNESS = range(N_WRITTEN := 4)
+"""The columns of `CtcEvidence.written`."""
+
+_UNWRITTEN = 255
+_DEPARTURE_COST = 3
+"""What it costs, beyond the CTC model's own cost, to leave the written words for one row."""
+
+_WORDS_ALIGNED_AT_ONCE = 30
+
+
+class Alphabet(NamedTuple):
+    """Costs of letters or of phones, each of shape (n_rows, n_units)."""
+
+    heard: ByteArray
+    """The CTC model's own."""
+    written: ByteArray
+    """0 along the decoder's words. A match's cost is then an edit distance from those words, in
+    which an edit is cheap if the CTC model agrees with it."""
+    is_given: BoolArray
+    """Which rows the model says something about, shape (n_rows,)."""
+
+
+@dataclass(frozen=True, eq=False)
+class CtcEvidence:
+    posteriors: CtcPosteriors
+    written: ByteArray
+    """Shape (n_rows, 4), for the decoder's best words: the letter and the phone aligned with each
+    row; and out of `LEVELS`, the word's posterior and how common it is."""
+
+    @classmethod
+    def alone(cls, posteriors: CtcPosteriors) -> "CtcEvidence":
+        written = np.zeros((len(posteriors.frame), N_WRITTEN), np.uint8)
+        written[:, [LETTER, PHONE]] = _UNWRITTEN
+        return cls(posteriors, written)
+
+    @classmethod
+    def with_words(
+        cls, posteriors: CtcPosteriors, best: Spans, targets: Sequence[Target]
+    ) -> "CtcEvidence":
+        """`best` holds the decoder's best words in order, and its labels index `targets`."""
+        written, words = cls.alone(posteriors).written, [targets[k] for k in best.label.tolist()]
+        if not words or not len(written):
+            return cls(posteriors, written)
+        between_s = np.maximum.accumulate(best.end_s[:-1] + best.start_s[1:]) / 2
+        first_row = np.r_[0, posteriors.frame.searchsorted(between_s * FINE_FRAMES_PER_S)]
+        first_row = np.append(first_row, len(written))
+        shares = np.column_stack([best.posterior, [word.commonness for word in words]])
+        levels = np.rint(LEVELS * shares.clip(0, 1))
+        written[:, [CONFIDENCE, COMMONNESS]] = levels.repeat(np.diff(first_row), axis=0)
+
+        has_phones = _is_given(posteriors.phones)
+        middle_row = posteriors.frame.searchsorted(
+            (best.start_s + best.end_s) * FINE_FRAMES_PER_S / 2
+        )
+        is_pronounced = has_phones[middle_row.clip(max=len(written) - 1)]
+        for first, stop in pairwise([*range(0, len(words), _WORDS_ALIGNED_AT_ONCE), len(words)]):
+            rows, some = np.arange(first_row[first], first_row[stop]), words[first:stop]
+            written[rows, LETTER] = _path(posteriors.letters[rows], [w.letters for w in some])
+            said = [b"".join(w.phones[:1]) for w in compress(some, is_pronounced[first:stop])]
+            rows = rows[has_phones[rows]]
+            written[rows, PHONE] = _path(posteriors.phones[rows], said)
+        return cls(posteriors, written)
+
+    @lazy
+    def letters(self) -> Alphabet:
+        return _alphabet(self.posteriors.letters, self.written[:, LETTER])
+
+    @lazy
+    def phones(self) -> Alphabet:
+        return _alphabet(self.posteriors.phones, self.written[:, PHONE])
+
+
+def _is_given(costs: ByteArray) -> BoolArray:
+    return np.asarray(costs.min(axis=1) == 0)
+
+
+def _path(costs: ByteArray, words: Sequence[bytes]) -> ByteArray:
+    """The unit of these words that each row is aligned with. `ANY` reads as unwritten."""
+    index, cost = align(costs, units := between_boundaries(words))
+    return np.where(index < 0, BLANK if cost >= 0 else _UNWRITTEN, units[index]).astype(np.uint8)
+
+
+def _alphabet(heard: ByteArray, path: ByteArray) -> Alphabet:
+    written, rows = heard, np.flatnonzero(path != _UNWRITTEN)
+    if len(rows):
+        written = heard.copy()
+        written[rows] = np.minimum(heard[rows] + _DEPARTURE_COST, MAX_COST)
+        written[rows, path[rows]] = 0
+        written[(heard[:, BLANK] == 0) & (heard[:, BOUNDARY] == 0), BOUNDARY] = 0  # in a pause
+    return Alphabet(heard, written, _is_given(heard))

@@ -1,0 +1,237 @@
+"""Finding terms in audio, through a collection, beside faster-whisper and a word match.
+
+`--recognizer` chooses another Whisper for our side. `--tables` chooses among the tables.
+"""
+
+import io
+import pickle
+import runpy
+import tarfile
+import wave
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.faster_whisper_peer import CACHE, Peer, as_file, word_matches
+from benchmarks.harness import phonotact, show, timed
+from phonotact.audio.decode import decode
+from phonotact.audio.degrade import telephone
+from phonotact.audio.samples import RATE
+from phonotact.evaluation.twv import Detection
+from phonotact.formats.confusion_network import from_tokens
+from phonotact.formats.read import Output, read
+from phonotact.ingest.speech import SpeechInput
+from phonotact.library import Service
+from phonotact.services.container import Services
+from phonotact.settings import Settings
+from phonotact.terms.options import SearchOptions, TermQuery
+from phonotact.training.scoring import read_truth, score
+
+TIMED_EVERY = 20
+"""CPU is measured on every so many recordings, with each system in turn on each."""
+
+
+def recordings(folder, *, through_g711=False, every=1):
+    with tarfile.open(folder / "audio.tar") as tar:
+        for member in sorted(tar, key=lambda member: member.name)[::every]:
+            samples = decode(tar.extractfile(member).read()).channels[0]
+            yield Path(member.name).stem, telephone(samples) if through_g711 else samples
+
+
+class Bench:
+    def __init__(self, data, scratch, recognizer):
+        self.data, self.scratch, self.recognizer, self.peer = data, scratch, recognizer, Peer()
+        self.path = scratch / "terms.db"
+        self.services = Services(self.settings(recognizer))
+        test = data / "std/test"
+        self.excerpts, self.keywords, self.occurrences = read_truth(
+            test / "ecf.xml", test / "ref.rttm", test / "kwlist.xml", None
+        )
+
+    def settings(self, recognizer):
+        return Settings(database_url=f"sqlite:///{self.path}", recognizer=recognizer)
+
+    def recognized(self, name, audio):
+        """Each recording's decoded channel, with no language given. They are kept on disk."""
+        models = self.services.models
+        path = CACHE / f"{name}-{self.recognizer}-{models.language.id}-{models.ctc.id}.pickle"
+        if not path.exists():
+            ingest = self.services.terms_ingest()
+            found = {id_: ingest.channels(SpeechInput(audio=Output(wav(s))))[0] for id_, s in audio}
+            path.write_bytes(pickle.dumps(found))
+        return pickle.loads(path.read_bytes())
+
+    def store(self, name, channels):
+        for id_, channel in channels.items():
+            self.services.collections.put(name, id_, [channel], {})
+
+    def keyword_search(self, name, channels, language):
+        """What `phonotact search --kwlist --kwslist` writes, by term id."""
+        self.store(name, channels)
+        queries = [TermQuery(text, language=language) for text in self.keywords.terms.values()]
+        found, _ = self.services.search.keyword_results(
+            name, queries, SearchOptions(min_score=0.003), {}
+        )
+        return {id_: found[text].detections for id_, text in self.keywords.terms.items()}
+
+    def atwv(self, detections):
+        groups = (
+            {id_: said for id_, said in self.occurrences.items() if id_.startswith(group)}
+            for group in ("IV", "OOV")
+        )
+        return [f"{score(self.excerpts, said, detections).atwv:.3f}" for said in groups]
+
+    def ours_on_std(self):
+        return self.recognized("std", recordings(self.data / "std/test"))
+
+    def peers_on_std(self):
+        return self.peer.cached("std", recordings(self.data / "std/test"), language="en")
+
+
+def wav(samples):
+    with wave.open(data := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        file.writeframes(samples.tobytes())
+    return data.getvalue()
+
+
+def std(bench):
+    ours = bench.ours_on_std()
+    rows = [[bench.recognizer, *bench.atwv(bench.keyword_search("std", ours, "en"))]]
+    hours = sum(channel.duration_s for channel in ours.values()) / 3600
+    bench.services.database.clear_log()
+    megabytes = bench.path.stat().st_size / 1e6 / hours
+    if bench.recognizer == "whisper-base":
+        # The same encoder and head, so there is no need to run them again.
+        alone = {
+            id_: replace(
+                c,
+                words=from_tokens([], c.words.origin),
+                posteriors=replace(c.posteriors, has_decoder=False),
+            )
+            for id_, c in ours.items()
+        }
+        rows.append(["whisper-ctc", *bench.atwv(bench.keyword_search("alone", alone, "en"))])
+        by_text = {text: [] for text in bench.keywords.terms.values()}
+        for text, recording, *span in word_matches(bench.peers_on_std(), by_text):
+            by_text[text].append(Detection((recording, "1"), *span, 1.0, True))
+        matched = {id_: by_text[text] for id_, text in bench.keywords.terms.items()}
+        rows.append(["faster-whisper and a word match", *bench.atwv(matched)])
+    show("ATWV on std/test", ["", "IV", "OOV"], rows)
+    print(f"The database takes {megabytes:.1f} MB an hour.")
+
+
+def gate(bench):
+    """The peer's transcripts, told English, with and without the timeline of their audio."""
+    foreign = [
+        (recording, float(start), float(end))
+        for recording, start, end, language, *_ in map(
+            str.split, (bench.data / "std/test/languages.tsv").read_text().splitlines()[1:]
+        )
+        if language != "en"
+    ]
+    words = {
+        id_: bench.services.terms_ingest().as_words(read(Output(as_file(transcript))))[0]
+        for id_, transcript in bench.peers_on_std().items()
+    }
+    heard = {
+        id_: replace(words[id_], timeline=c.timeline) for id_, c in bench.ours_on_std().items()
+    }
+    rows = []
+    for name, channels in [("Alone", words), ("With their audio", heard)]:
+        found = bench.keyword_search(name, channels, None)
+        yes = [hit for hits in found.values() for hit in hits if hit.decision]
+        n_foreign = sum(
+            any(
+                hit.channel[0] == id_ and a <= (hit.start_s + hit.end_s) / 2 <= b
+                for id_, a, b in foreign
+            )
+            for hit in yes
+        )
+        rows.append([name, n_foreign, *bench.atwv(found)])
+    show(
+        "faster-whisper's transcripts of std/test", ["", "Yes in foreign speech", "IV", "OOV"], rows
+    )
+
+
+def mixed(bench):
+    folder = bench.data / "mixed/test"
+    truth = runpy.run_path(str(bench.data.parent / "tools/score_sentences.py"))["Sentences"](folder)
+    terms, rows = list(truth.language), []
+    for name, through_g711 in [("mixed", False), ("mixed-g711", True)]:
+        bench.store(name, bench.recognized(name, recordings(folder, through_g711=through_g711)))
+        hits = bench.services.search.page(
+            name, list(map(TermQuery, terms)), SearchOptions(), {}, 100
+        ).hits
+        ours = [(hit.term, hit.recording, hit.start, hit.end) for hit in hits if hit.decision]
+        written = bench.peer.cached(
+            name, recordings(folder, through_g711=through_g711), multilingual=True
+        )
+        for system, found in [
+            (bench.recognizer, ours),
+            ("faster-whisper", word_matches(written, terms)),
+        ]:
+            keys = "term", "recording", "start", "end"
+            figures = truth.figures(
+                [dict(zip(keys, hit, strict=True), decision=True) for hit in found]
+            )
+            rows.append(
+                [name, system, f"{figures['atwv']:.3f}", figures["right"], figures["false"]]
+            )
+    show("mixed/test, with no language given", ["", "", "ATWV", "Right", "False"], rows)
+
+
+def cpu(bench):
+    """From samples to a stored recording, and for the peer to a transcript. Loading is left out."""
+    audio = list(recordings(bench.data / "std/test", every=TIMED_EVERY))
+    systems = {
+        "faster-whisper, usual": lambda samples: bench.peer.transcribe(samples, language="en"),
+        "faster-whisper, fast": lambda samples: bench.peer.transcribe(
+            samples, fast=True, language="en"
+        ),
+    }
+    for name in (bench.recognizer, "whisper-ctc"):
+        put = Service(bench.settings(name)).put_recording
+        systems[name] = lambda samples, put=put: put("timed", "a", audio=(samples, RATE))
+    for run in list(systems.values())[1:]:
+        run(audio[0][1][: 8 * RATE])
+    hours = sum(len(samples) for _, samples in audio) / RATE / 3600
+    cpu_s = np.sum([[timed(run, samples) for run in systems.values()] for _, samples in audio], 0)
+    rows = [
+        [name, f"{own / hours:.0f} s", f"{own / cpu_s[0]:.2f}", f"{own / cpu_s[1]:.2f}"]
+        for name, own in zip(systems, cpu_s, strict=True)
+    ]
+    show(
+        f"CPU an hour, on {len(audio)} recordings of std/test",
+        ["", "CPU", "Of usual", "Of fast"],
+        rows,
+    )
+
+
+def hour(bench):
+    """All of std/test as one file, through the command line."""
+    samples = np.concatenate([samples for _, samples in recordings(bench.data / "std/test")])
+    (path := bench.scratch / "hour.wav").write_bytes(wav(samples))
+    database, hours = bench.scratch / "hour.db", len(samples) / RATE / 3600
+    settings = {
+        "PHONOTACT_DATABASE_URL": f"sqlite:///{database}",
+        "PHONOTACT_RECOGNIZER": bench.recognizer,
+    }
+    cost = phonotact("index", "hour", path, "--workers", 1, **settings)
+    row = [
+        f"{hours:.2f}",
+        f"{cost.cpu_s:.0f} s",
+        f"{cost.peak_mb:.0f} MB",
+        f"{database.stat().st_size / 1e6:.1f} MB",
+    ]
+    show("One long file", ["Hours", "CPU", "Peak memory", "Database"], [row])
+
+
+TABLES = {table.__name__: table for table in (std, gate, mixed, cpu, hour)}
+
+
+def main(data, scratch, options):
+    bench = Bench(data, scratch, options.recognizer)
+    for name in options.tables or TABLES:
+        TABLES[name](bench)

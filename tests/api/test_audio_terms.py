@@ -1,0 +1,158 @@
+"""Terms from audio. The example call is English until 7 s, Spanish until 19 s, and then English."""
+
+import json
+from dataclasses import asdict, replace
+
+import pytest
+
+import phonotact
+from phonotact.archive import recordings
+from phonotact.archive.entries import rescored_entry
+from phonotact.errors import ModelError
+from phonotact.formats.read import Output
+from phonotact.ingest.speech import SpeechInput
+from phonotact.recognizers.registry import RecognizerSettings, in_this_process
+from phonotact.services.container import Services
+from phonotact.services.terms import find_terms
+from phonotact.settings import Settings
+from phonotact.terms.options import SearchOptions, TermQuery
+from tests.api.test_audio import encode, samples
+from tests.builders import example
+from tests.conftest import serving
+
+pytestmark = pytest.mark.usefixtures("whisper")
+
+TERMS = [
+    TermQuery("password"),
+    TermQuery("only person"),
+    TermQuery("representantes", language="Spanish"),
+    TermQuery("ocupados", language="en"),
+    TermQuery("atenderemoz"),
+    TermQuery("anaconda"),
+]
+
+
+@pytest.fixture(scope="module")
+def services(starter):
+    return starter.app.state.services
+
+
+@pytest.fixture(scope="module")
+def call(services):
+    return services.terms_ingest().channels(SpeechInput(audio=Output(example("call.mp3"))))
+
+
+@pytest.fixture(scope="module")
+def opening():
+    """Three seconds of English."""
+    return encode([samples("call.mp3")[:52_000]])
+
+
+def test_each_language_is_transcribed_and_searched(services, call):
+    result = find_terms(services.models, call, TERMS, SearchOptions(), transcript=True)
+    assert {(h.term, h.language, h.match) for h in result.hits if h.score > 0.2} == {
+        ("password", "en", "words"),
+        ("only person", "en", "words"),
+        ("representantes", "es", "words"),
+        ("atenderemoz", "es", "sounds"),
+    }
+    (password,) = (hit for hit in result.hits if hit.term == "password")
+    assert (password.start, password.end) == pytest.approx((20.1, 20.85), abs=0.15)
+    assert "'ocupados': its hits are in speech of another language" in " ".join(result.notes)
+    spanish = " ".join(word.text for word in result.transcript if word.language == "es")
+    assert spanish.startswith("Todos nuestros representantes")
+
+
+def test_a_stored_call_answers_as_a_posted_one_before_and_after_rescoring(call, database_url):
+    def scores(hits):
+        return {(h.term, h.start, h.end, h.language, h.text): h.score for h in hits}
+
+    with serving(database_url=database_url) as client:
+        services = client.app.state.services
+        posted = find_terms(services.models, call, TERMS, SearchOptions(), transcript=True)
+        stored = services.collections.put("c", "a", call, {})
+        for _ in range(2):
+            found = services.search.page("c", TERMS, SearchOptions(), {"language": ["es"]}, 10)
+            assert scores(found.hits) == pytest.approx(scores(posted.hits), abs=0.01)
+            with services.database.read() as connection:
+                channels = recordings.load(
+                    connection, recordings.find_collection(connection, "c"), "a"
+                )
+            services.collections.store("c", [rescored_entry(services.models, "a", channels)])
+        assert services.collections.get("c", "a") == stored
+
+        route = "/v1/collections/c/transcript"
+        words = client.get(route, params={"recording": "a"}).json()["words"]
+        assert words == [asdict(replace(word, recording="a")) for word in posted.transcript]
+        webvtt = client.get(route, params={"recording": "a"}, headers={"Accept": "text/vtt"}).text
+        assert webvtt.startswith("WEBVTT\n\n00:00:00.")
+        assert "<lang es>Todos nuestros" in webvtt
+        assert client.get(route, params={"recording": "b"}).status_code == 404
+
+
+def test_the_index_finds_letters_in_a_large_collection(call, sqlite_url, monkeypatch):
+    monkeypatch.setattr("phonotact.archive.phonetic.BLOCKS_IF_UNKNOWN", 1)
+    with phonotact.open(sqlite_url) as service:
+        for id_ in "ab":
+            service._services.collections.put("c", id_, call, {})
+        result = service.search("c", ["atenderemoz"])
+    assert [hit.text for hit in result.hits] == ["atenderemos."]
+    assert "The collection is large" in result.notes[0]
+
+
+def test_any_recognizers_words_are_gated_by_their_audio(starter):
+    words = [{"word": "refund", "start": start, "end": start + 0.5} for start in (2, 12)]
+    files = {"words": json.dumps({"segments": [{"words": words}]}), "audio": example("call.mp3")}
+    result = starter.post(
+        "/v1/terms", files=files, data={"terms": "refund", "language": "es"}
+    ).json()
+    assert [(hit["start"], hit["language"]) for hit in result["hits"] if hit["decision"]] == [
+        (12, "es")
+    ]
+
+
+def test_words_in_no_known_language_are_not_gated(starter, opening):
+    files = {"words": "call 1 1.0 0.5 refund\n", "audio": opening}
+    for fields in [{}, {"language": "tlh"}]:
+        result = starter.post("/v1/terms", files=files, data={"terms": "refund"} | fields).json()
+        assert (result["hits"][0]["decision"], result["gate"]) == (True, "none")
+        assert "There is no gate" in " ".join(result["notes"])
+
+
+def test_foreign_speech_is_found_without_words_and_candidates_narrow_it(starter, opening):
+    def foreign(**fields):
+        return starter.post("/v1/out-of-language", files={"audio": opening}, data=fields).json()
+
+    assert foreign()["segments"] == []
+    assert len(foreign(language="es")["segments"]) == 1
+    assert foreign(language="es", candidates="es")["segments"] == []
+    assert "'xx' is not one of the languages" in foreign(candidates="xx")["detail"]
+
+
+@pytest.mark.parametrize(
+    ("recognizer", "match"),
+    [("whisper-ctc", "sounds"), ("whisper-tiny", "words"), ("pocketsphinx", "words")],
+)
+def test_a_setting_chooses_the_recognizer(opening, recognizer, match):
+    if recognizer == "pocketsphinx":
+        pytest.importorskip(recognizer)
+    services = Services(Settings(recognizer=recognizer))
+    channels = services.terms_ingest().channels(SpeechInput(audio=Output(opening)))
+    hit, *_ = find_terms(services.models, channels, [TermQuery("conference")], SearchOptions()).hits
+    assert (hit.decision, hit.match) == (True, match)
+    assert hit.start == pytest.approx(0.8, abs=0.15)
+
+
+def test_a_users_model_for_pocketsphinx_chooses_it():
+    registry = in_this_process(RecognizerSettings())
+    assert registry.for_terms({"pocketsphinx"}).alone[0].name == "pocketsphinx"
+    assert registry.for_terms({"kaldi"}).alone[0].name == "whisper"
+
+
+def test_a_recognizer_that_cannot_be_used_stops_the_start(tmp_path):
+    for name, cause in [
+        ("whisper-huge", "is not whisper-SIZE"),
+        (tmp_path, "has no model.safetensors"),
+    ]:
+        with pytest.raises(ModelError, match=f"PHONOTACT_RECOGNIZER: .*{cause}"):
+            Services(Settings(recognizer=str(name))).registry.check_settings()

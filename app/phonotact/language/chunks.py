@@ -12,10 +12,10 @@ import numpy as np
 from phonotact.arrays import FloatArray, softmax
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.timeline import LanguageTimeline
-from phonotact.errors import InputError, quoted
-from phonotact.language.corpus import Corpus
-from phonotact.language.identify import LidOptions, identify
-from phonotact.language.model import LanguageIdModel
+from phonotact.language.choice import Choice
+from phonotact.language.codes import resolve
+from phonotact.language.likelihoods import Languages
+from phonotact.language.model import Analysis, LanguageIdModel
 
 _NEW_LANGUAGE = 0.3
 """The weight of a prior's even part. All other chunks weigh 1, and each neighbour this:"""
@@ -33,11 +33,14 @@ def chunk_timeline(
 ) -> LanguageTimeline:
     """`chunks` holds the recognizer's embedding of each. `expected` is a stated language."""
     if recognizer in model.recognizers.vectors:
-        languages, log_likelihood = _by_model(model, recognizer, chunks, candidates)
-    else:
-        languages, log_likelihood = _by_logits(chunks, candidates)
-    prior = _NEW_LANGUAGE / len(languages) + _EXPECTED * (np.array(languages) == expected)
-    probability = with_context(log_likelihood, prior)
+        known, log_likelihood = _by_model(model, recognizer, chunks)
+    else:  # the model was not trained for audio
+        known, log_likelihood = list(chunks.languages), chunks.logits.astype(np.float64)
+    choice = Choice.of(known, candidates, None)
+    languages = choice.languages
+    is_expected = np.array(languages) == (resolve(expected, languages) if expected else None)
+    prior = _NEW_LANGUAGE / len(languages) + _EXPECTED * is_expected
+    probability = with_context(log_likelihood[:, choice.columns], prior)
     return LanguageTimeline(
         chunks.start_s, chunks.end_s, tuple(languages), probability, chunks.duration_s
     )
@@ -55,7 +58,7 @@ def with_context(log_likelihood: FloatArray, prior: FloatArray) -> FloatArray:
 
 
 def _by_model(
-    model: LanguageIdModel, recognizer: str, chunks: Embeddings, candidates: Sequence[str] | None
+    model: LanguageIdModel, recognizer: str, chunks: Embeddings
 ) -> tuple[list[str], FloatArray]:
     """Each chunk is scored as an utterance of its own, and all of them at once."""
     length_s = chunks.end_s - chunks.start_s
@@ -63,17 +66,9 @@ def _by_model(
     start_s = np.r_[0, breaks_s[:-1]] + 1
     apart = replace(chunks, start_s=start_s, end_s=start_s + length_s)
     speech = replace(model.prepare({}, {recognizer: apart}), breaks_s=breaks_s[:-1])
-    options = LidOptions(pipeline="discriminant", expansion="none", candidates=candidates)
-    answers = identify(model, Corpus.empty(model), speech, options)
-    return answers.languages, answers.log_likelihood
-
-
-def _by_logits(
-    chunks: Embeddings, candidates: Sequence[str] | None
-) -> tuple[list[str], FloatArray]:
-    """For a model that was not trained for audio: the recognizer's own scores."""
-    languages = list(dict.fromkeys(candidates or chunks.languages))
-    if unknown := [name for name in languages if name not in chunks.languages]:
-        cause = f"{quoted(unknown[0])} is not one of the languages: {', '.join(chunks.languages)}"
-        raise InputError(cause, "candidates")
-    return languages, chunks.logits_of(tuple(languages)).astype(np.float64)
+    analysis = Analysis(model, speech)
+    languages = Languages(analysis, model.scorers)
+    scores = analysis.chunks.means(analysis.outputs("discriminant"))
+    calibration = analysis.backend.calibrations["discriminant"]["none"]
+    found = languages.likelihoods(analysis, analysis.chunks, scores, calibration)
+    return languages.names, found.known

@@ -49,8 +49,6 @@ def main():
     parser.add_argument("suites", nargs="*", default=SUITES[:4], help=", ".join(SUITES))
     parser.add_argument("--kaldi", default=os.environ.get("KALDI_BIN"), help="Kaldi's programs")
     parser.add_argument("--postgres", help="a server on which databases may be made")
-    parser.add_argument("--transcripts", help="a folder of Whisper's JSON for std/test")
-    parser.add_argument("--ct2-model", help="a faster-whisper model, to fill that folder")
     parser.add_argument("--only", choices=["sqlite", "postgres"])
     parser.add_argument("--hours", type=int, nargs="+", default=[1, 10, 100], help="for growth")
     parser.add_argument("--minutes", type=float, default=10, help="for soak")

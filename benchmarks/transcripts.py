@@ -3,37 +3,25 @@
 import json
 import sqlite3
 import time
-from dataclasses import asdict
-from io import BytesIO
-from pathlib import Path
 
+from benchmarks.audio_terms import recordings
+from benchmarks.faster_whisper_peer import Peer, as_file
 from benchmarks.harness import duration, phonotact, show
 from phonotact.evaluation.twv import Detection
 from phonotact.formats import nist
-from phonotact.formats.folders import files
-from phonotact.formats.text import recording_id
 from phonotact.services.container import Services
 from phonotact.settings import Settings
 from phonotact.terms.options import SearchOptions, TermQuery
 from phonotact.training.scoring import read_truth, score
 
 
-def transcribe(folder, model, out):
-    """Write faster-whisper's transcript of each recording in a data folder, unless it is there."""
-    from faster_whisper import WhisperModel, decode_audio
-
-    whisper = WhisperModel(str(model), device="cpu", compute_type="int8", cpu_threads=1)
-    out.mkdir(parents=True, exist_ok=True)
-    for name, data in files(folder / "audio.tar"):
-        if not (path := out / f"{recording_id(name)}.json").exists():
-            segments, _ = whisper.transcribe(
-                decode_audio(BytesIO(data)),
-                language="en",
-                word_timestamps=True,
-                condition_on_previous_text=False,
-            )
-            transcript = {"language": "en", "segments": list(map(asdict, segments))}
-            path.write_text(json.dumps(transcript, default=float))
+def write_transcripts(data, split, folder):
+    """faster-whisper's, told English, with a file for each recording of `std/SPLIT`."""
+    name = "std" if split == "test" else f"std-{split}"
+    transcripts = Peer().cached(name, recordings(data / "std" / split), language="en")
+    folder.mkdir(parents=True, exist_ok=True)
+    for recording, transcript in transcripts.items():
+        (folder / f"{recording}.json").write_text(as_file(transcript))
 
 
 class FullText:
@@ -59,11 +47,9 @@ class FullText:
                 yield Detection(nist.channel_of(recording, None), *times, 1.0, True)
 
 
-def main(data, scratch, options):
-    test, folder = data / "std/test", Path(options.transcripts)
-    if options.ct2_model:
-        transcribe(test, options.ct2_model, folder)
-    compare(test, folder, scratch)
+def main(data, scratch, _options):
+    write_transcripts(data, "test", scratch / "transcripts")
+    compare(data / "std/test", scratch / "transcripts", scratch)
 
 
 def compare(test, folder, scratch):

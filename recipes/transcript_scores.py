@@ -2,8 +2,9 @@
 
     python -m recipes.transcript_scores DATA/std/train TRANSCRIPTS
 
-`TRANSCRIPTS` has a recognizer's JSON for each recording, as `benchmarks.transcripts.transcribe`
-writes it. Every word of the reference, and every run of its words, serves as a term.
+`TRANSCRIPTS` has a recognizer's JSON for each recording, as `write_transcripts` in
+`benchmarks/transcripts.py` makes it. The constants are from whisper-base with a beam of 1.
+Every word of the reference, and every run of its words, serves as a term.
 """
 
 import sys

@@ -17,7 +17,9 @@ from phonotact.language.codes import resolve
 from phonotact.language.likelihoods import Languages
 from phonotact.language.model import Analysis, LanguageIdModel
 
-_NEW_LANGUAGE = 0.3
+_SHARPNESS = 1.6
+"""It multiplies the log likelihoods. This and the weights are from `mixed/dev` and `std/train`."""
+_NEW_LANGUAGE = 0.5
 """The weight of a prior's even part. All other chunks weigh 1, and each neighbour this:"""
 _NEIGHBOUR = 0.5
 _EXPECTED = 2.0
@@ -40,7 +42,7 @@ def chunk_timeline(
     languages = choice.languages
     is_expected = np.array(languages) == (resolve(expected, languages) if expected else None)
     prior = _NEW_LANGUAGE / len(languages) + _EXPECTED * is_expected
-    probability = with_context(log_likelihood[:, choice.columns], prior)
+    probability = with_context(_SHARPNESS * log_likelihood[:, choice.columns], prior)
     return LanguageTimeline(
         chunks.start_s, chunks.end_s, tuple(languages), probability, chunks.duration_s
     )

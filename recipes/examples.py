@@ -1,7 +1,7 @@
 """Build the example inputs in `app/starter/examples`.
 
     apt-get install asterisk-core-sounds-en-g722 asterisk-core-sounds-es-g722
-    uv run --extra audio python recipes/examples.py
+    uv run --extra sphinx python recipes/examples.py
 
 The call is English, then Spanish, then English, from prompts recorded by Allison Smith
 (CC BY-SA 3.0). The outputs are what the service's own recognizers make of it.

@@ -1,6 +1,6 @@
 """Build the bundled model in `app/starter/model`.
 
-    uv run --extra audio python recipes/starter.py DATA [language] [terms]
+    uv run --extra sphinx python recipes/starter.py DATA [language] [terms]
 
 DATA is the benchmark folder that `docs/results.md` describes. Only PocketSphinx's output and
 Whisper's vectors, for sources whose licences allow it, go into the model. No test set is read.

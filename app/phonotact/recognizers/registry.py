@@ -84,7 +84,9 @@ class Registry:
         """The setting chooses the recognizer; or else a user's model that was `trained_for` one."""
         name = self._settings.recognizer
         name = name or (SphinxRecognizer.name if SphinxRecognizer.name in trained_for else _DEFAULT)
-        lattices = (*SphinxRecognizer.outputs, whisper.EMBEDDINGS)
+        # Words that PocketSphinx wrote elsewhere can do without its phones.
+        by_sphinx = SphinxRecognizer.outputs[: None if SphinxRecognizer.is_installed() else 1]
+        lattices = (*by_sphinx, whisper.EMBEDDINGS)
         alone = {SphinxRecognizer.name: lattices, _NO_DECODER: (whisper.POSTERIORS,)}
         return TermsOutputs(alone.get(name, (whisper.WORDS,)), (whisper.TIMELINE,), lattices)
 

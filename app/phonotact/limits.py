@@ -44,6 +44,12 @@ PREFIX_WORDS = 1000
 
 PRONUNCIATIONS = 8
 PRONUNCIATION_PHONES = 100
+QUERY_CHARACTERS = 4000
+QUERY_TERMS = 64
+QUERY_DEPTH = 16
+QUERY_REPEATS = 6
+"""Terms that occur more than once in a query. Each doubles the cost of its probability."""
+
 BATCH_ITEMS = 10_000
 PAGE_ITEMS = 10_000
 NAME_CHARACTERS = 200

@@ -24,7 +24,7 @@ def test_every_documented_example_can_be_sent(sqlite_url):
     with serving(database_url=sqlite_url) as client:
         writes_first = sorted(
             operations(client),
-            key=lambda o: (["put", "post", "get", "delete"].index(o[0]), -len(o[1])),
+            key=lambda o: (["put", "patch", "post", "get", "delete"].index(o[0]), -len(o[1])),
         )
         for method, path, operation in writes_first:
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
@@ -38,8 +38,8 @@ def test_every_v1_route_needs_a_key_and_a_read_key_cannot_write(sqlite_url):
                 client.request(method, path, headers={"Authorization": f"Bearer {key}"}).status_code
                 for key in ("ne", "viewer", "new")
             )
-            writes = method in ("put", "delete") or (
-                method == "post" and path.endswith(("references", "rebuild"))
+            writes = method in ("put", "patch", "delete") or (
+                method == "post" and path.endswith(("references", "rebuild", "delete"))
             )
             assert (
                 (wrong == 401)

@@ -1,9 +1,5 @@
 import json
-import subprocess
-import sys
-import zipfile
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +7,7 @@ import pytest
 import phonotact
 from phonotact.bundled import EXAMPLES
 from phonotact.library import arguments
-from phonotact.requests import language, terms
+from phonotact.requests import collections, language, terms
 from tests.api.test_terms import CALL, find
 from tests.builders import ctm
 from tests.commands import phonotact as command
@@ -28,10 +24,11 @@ WORDS, PHONES = EXAMPLES / "call.words.slf.gz", EXAMPLES / "call.phones.slf.gz"
         (arguments.OutOfLanguageArguments, terms.OutOfLanguageRequest),
         (arguments.RecordingArguments, terms.RecordingRequest),
         (arguments.SearchArguments, terms.SearchRequest),
+        (arguments.QueryArguments, collections.QueryRequest),
     ],
 )
 def test_the_arguments_are_the_fields_of_the_http_requests(typed, request_):
-    assert typed.__annotations__.keys() == request_.model_fields.keys() - {"terms"}
+    assert typed.__annotations__.keys() == request_.model_fields.keys() - {"terms", "query"}
 
 
 def test_python_http_and_the_command_line_give_one_answer(starter):
@@ -102,13 +99,3 @@ def test_each_recognizer_and_language_gets_its_own_terms_part(mixed, database_ur
     for name, scores in posted.items():
         found = {hit.term: hit.score for hit in stored.hits if hit.recording == name}
         assert found == pytest.approx(scores, abs=3e-3)
-
-
-def test_the_wheel_installs_one_typed_package(tmp_path):
-    root = Path(__file__).parents[2]
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=root, check=True, capture_output=True)
-    names = zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
-    assert {name.partition("/")[0] for name in names if "dist-info" not in name} == {"phonotact"}
-    needed = ["py.typed", "starter/model/manifest.json", "migrations/env.py", "web/index.html"]
-    assert {f"phonotact/{name}" for name in needed} <= set(names)

@@ -22,7 +22,7 @@ _PUBLIC = re.compile(
     r"/(|healthz|readyz|metrics|docs|openapi\.json|(web|examples|static-offline-docs)/.*)"
 )
 _QUERIES = re.compile(
-    r"/v1/(language|language/batch|terms|out-of-language|collections/[^/]+/search)"
+    r"/v1/(language|language/batch|terms|out-of-language|collections/[^/]+/(search|query))"
 )
 
 

@@ -12,7 +12,17 @@ from anyio import CapacityLimiter
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from phonotact.api import collections, language, openapi, page, problems, references, status, terms
+from phonotact.api import (
+    collections,
+    language,
+    openapi,
+    page,
+    problems,
+    references,
+    search,
+    status,
+    terms,
+)
 from phonotact.api.access import Access
 from phonotact.api.admission import Admission
 from phonotact.api.observe import Metrics, Observe
@@ -69,6 +79,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         terms.router,
         references.router,
         collections.router,
+        search.router,
         status.guarded,
         status.router,
     ):

@@ -97,7 +97,11 @@ async def _content(request: Request, ticket: Ticket) -> Any:
         body = await ticket.run(partial(inflate, body))
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         return await _form(request.headers, body, ticket)
-    return _json(body) if len(body) < _QUICK_BYTES else await ticket.run(partial(_large_json, body))
+    return (
+        parse_json(body)
+        if len(body) < _QUICK_BYTES
+        else await ticket.run(partial(_large_json, body))
+    )
 
 
 async def _receive(request: Request, ticket: Ticket) -> bytes:
@@ -129,10 +133,10 @@ def _large_json(body: bytes) -> Any:
             "body",
         )
     work.reserve(_VALUE_BYTES * n_values + _NUMBER_BYTES * size.n_others)
-    return _json(body)
+    return parse_json(body)
 
 
-def _json(body: bytes) -> Any:
+def parse_json(body: bytes) -> Any:
     try:
         return from_json(body.removeprefix(b"\xef\xbb\xbf"), cache_strings="keys") if body else None
     except ValueError as error:

@@ -1,23 +1,25 @@
-"""Routes that store recordings and search them."""
+"""Routes that store, list, change and delete recordings."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from starlette.datastructures import Headers
 
-from phonotact.api.body import BodyRoute
+from phonotact.api.body import BodyRoute, parse_json
 from phonotact.api.context import AppServices, Cursor, Limit
+from phonotact.errors import InputError, blame
 from phonotact.requests import answers
-from phonotact.requests.fields import Name
-from phonotact.requests.terms import RecordingRequest, SearchRequest
+from phonotact.requests.collections import DeletionRequest, Filtered, MetadataRequest
+from phonotact.requests.fields import Name, checked
+from phonotact.requests.terms import RecordingRequest
 from phonotact.services.collections import (
     CollectionInfo,
     CollectionPage,
     RecordingInfo,
     RecordingPage,
 )
-from phonotact.services.search import SearchResult
 from phonotact.services.transcripts import TranscriptResult, as_webvtt, stored_transcript
+from phonotact.services.upkeep import Deletion
 
 _WEBVTT = "text/vtt"
 
@@ -46,12 +48,16 @@ def list_recordings(
     name: Name,
     services: AppServices,
     language: Name | None = None,
+    filter: Annotated[str | None, Query(description="As in a search, written as JSON.")] = None,
     cursor: Cursor = None,
     limit: Limit = 100,
 ) -> RecordingPage:
-    return services.collections.list_recordings(
-        name, {"language": [language]} if language else {}, cursor, limit
-    )
+    with blame("filter"):
+        given = {} if filter is None else parse_json(filter.encode() or b"null")
+    wanted = {**checked(Filtered, {"filter": given}).wanted()}
+    if language and wanted.setdefault("language", [language]) != [language]:
+        raise InputError("it is given twice", "language")
+    return services.collections.list_recordings(name, wanted, cursor, limit)
 
 
 @router.put("/{name}/recordings/{id:path}")
@@ -68,6 +74,20 @@ def put_recording(
 @router.get("/{name}/recordings/{id:path}")
 def get_recording(name: Name, id: Name, services: AppServices) -> RecordingInfo:
     return services.collections.get(name, id)
+
+
+@router.patch("/{name}/recordings/{id:path}")
+def update_recording(
+    name: Name, id: Name, body: MetadataRequest, services: AppServices
+) -> RecordingInfo:
+    """Change a recording's metadata, without sending its speech again."""
+    return answers.update(services, name, id, body)
+
+
+@router.post("/{name}/delete")
+def delete_recordings(name: Name, body: DeletionRequest, services: AppServices) -> Deletion:
+    """Delete the recordings that pass a filter. Try it with `dry_run` first."""
+    return answers.delete(services, name, body)
 
 
 @router.delete("/{name}/recordings/{id:path}", status_code=204)
@@ -96,9 +116,3 @@ def get_transcript(
     if format == "vtt" or (format is None and _WEBVTT in accepted):
         return Response(as_webvtt(result.words), media_type=_WEBVTT)
     return result
-
-
-@router.post("/{name}/search")
-def search(name: Name, body: SearchRequest, services: AppServices) -> SearchResult:
-    """The best hits of each term, as `/v1/terms` would give them for each recording."""
-    return answers.search(services, name, body)

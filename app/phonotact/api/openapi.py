@@ -32,6 +32,9 @@ def _examples() -> dict[str, Any]:
         "find": heard | terms,
         "find_foreign_speech": heard,
         "put_recording": heard | {"metadata": {"queue": "sales"}},
+        "update_recording": {"metadata": {"started": "2026-03-31T09:30", "agent": "a17"}},
+        "query": {"query": 'password AND NOT "may be recorded"', "group_by": "queue"},
+        "delete_recordings": {"filter": {"queue": "sales"}, "dry_run": True},
         "search": terms | {"filter": {"queue": "sales"}},
     }
 

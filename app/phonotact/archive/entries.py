@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from phonotact import work
 from phonotact.archive import ctc_layout, layout
-from phonotact.archive.recordings import ChannelEntry, RecordingEntry, StoredChannel, Value
+from phonotact.archive.recordings import ChannelEntry, RecordingEntry, StoredChannel
+from phonotact.archive.tags import Value
 from phonotact.decoded.channel import UNNAMED, DecodedChannel
 from phonotact.decoded.spans import LanguageSpan, shares_of
 from phonotact.errors import InputError, quoted

@@ -20,7 +20,8 @@ from sqlalchemy import (
 )
 
 from phonotact.archive.ctc_layout import read_timeline
-from phonotact.archive.recordings import Filter, passes, shards_of
+from phonotact.archive.recordings import SHARD_CHANNELS, shards_of
+from phonotact.archive.tags import Filter, channel_ids, passes
 from phonotact.archive.vocabulary import StoredVocabulary
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lazy import lazy
@@ -53,7 +54,12 @@ class Index:
     ) -> None:
         self._connection = connection.execution_options(binary=True)
         self._collection, self._wanted, self._scored_by = collection, wanted, scored_by
-        self._shards = shards_of(connection, collection)
+        self._ids = channel_ids(connection, collection, wanted)
+        if self._ids is None:
+            self._shards = shards_of(connection, collection)
+        else:  # a range cuts the work, and not only the answer
+            first = self._ids.start // SHARD_CHANNELS
+            self._shards = range(first, max((self._ids.stop - 1) // SHARD_CHANNELS, first) + 1)
         self.vocabulary = StoredVocabulary(connection, collection)
         p = postings.c
         self._of_key = select(p.channel, p.hits).where(
@@ -134,6 +140,8 @@ class Index:
         query = select(b.channel, b.block).where(
             b.collection == self._collection, self._admits(b.channel)
         )
+        if self._ids is not None:
+            query = query.where(b.channel >= self._ids.start, b.channel < self._ids.stop)
         return [(channel, block) for channel, block in self._connection.execute(query.limit(limit))]
 
     def input_code(self) -> int:

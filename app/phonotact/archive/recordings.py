@@ -1,9 +1,8 @@
 """Collections and their recordings: writing, listing and deleting."""
 
 import json
-import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -11,18 +10,13 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select, true
 
 from phonotact.archive import layout, vocabulary
+from phonotact.archive.tags import LANGUAGE, Filter, Value, passes, tag_rows
 from phonotact.store import schema
 from phonotact.store.database import bulk_insert, upsert
 from phonotact.store.schema import blocks, channels, collections, postings, recordings, tags
 
 SHARD_CHANNELS = 1024
 SOURCE_DIGITS = 28
-LANGUAGE = "language"
-_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
-
-Value = str | int | float | bool
-Filter = Mapping[str, Sequence[Value]]
-"""Every key must have one of its values."""
 
 
 class ChannelEntry(NamedTuple):
@@ -160,19 +154,7 @@ def _block_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tuple[
 
 
 def _tag_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tuple[Any, ...]]:
-    return {
-        (key, as_tag(one))
-        for key, value in {LANGUAGE: channel.tagged_languages, **entry.metadata}.items()
-        for one in (value if isinstance(value, list) else [value])
-    }
-
-
-def as_tag(value: Value) -> str:
-    """A form sends every value as text, so 7, 7.0, "7" and "7.0" are one tag. "007" is another."""
-    text = value if isinstance(value, str) else json.dumps(value)
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else text
+    return tag_rows({LANGUAGE: channel.tagged_languages, **entry.metadata})
 
 
 def delete(connection: Connection, collection: int, name: str) -> bool:
@@ -226,22 +208,6 @@ def shards_of(connection: Connection, collection: int) -> range:
     )
     first, last = connection.execute(select(*(end.scalar_subquery() for end in ends))).one()
     return range((first or 0) // SHARD_CHANNELS, (last or 0) // SHARD_CHANNELS + 1)
-
-
-def passes(collection: int, channel: ColumnElement[int], wanted: Filter) -> ColumnElement[bool]:
-    """The condition that a channel has the wanted tags."""
-    condition: ColumnElement[bool] = true()
-    for key, values in wanted.items():
-        tagged = (
-            (tags.c.collection == collection) & (tags.c.channel == channel) & (tags.c.key == key)
-        )
-        condition &= exists().where(tagged & tags.c.value.in_([as_tag(value) for value in values]))
-    return condition
-
-
-def has_tag(connection: Connection, collection: int, key: str) -> bool:
-    tagged = exists().where(tags.c.collection == collection, tags.c.key == key)
-    return bool(connection.scalar(select(tagged)))
 
 
 def collection_names(connection: Connection, after: str, limit: int) -> list[str]:

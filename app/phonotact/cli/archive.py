@@ -4,9 +4,8 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, BadParameter, Exit, Option
+from typer import Argument, Exit, Option
 
-from phonotact import limits
 from phonotact.cli.console import tell, track
 from phonotact.cli.find import (
     Forms,
@@ -19,6 +18,7 @@ from phonotact.cli.find import (
 )
 from phonotact.cli.options import (
     Candidates,
+    Collection,
     Csv,
     Gate,
     GateThreshold,
@@ -29,10 +29,12 @@ from phonotact.cli.options import (
     SearchForeign,
     TermLanguage,
     TermsFile,
+    Where,
     Workers,
     for_phones,
     open_services,
     pairs,
+    parse_filter,
     reads_files,
     split,
 )
@@ -41,17 +43,6 @@ from phonotact.formats.options import ReadOptions
 
 if TYPE_CHECKING:
     from phonotact.services.bulk import Report
-
-
-def _check_name(name: str) -> str:
-    if not 0 < len(name) <= limits.NAME_CHARACTERS or "/" in name or not name.isprintable():
-        raise BadParameter(
-            f"a name has 1 to {limits.NAME_CHARACTERS} printable characters, and no /"
-        )
-    return name
-
-
-Collection = Annotated[str, Argument(callback=_check_name)]
 
 
 @reads_files
@@ -68,6 +59,9 @@ def index(
     phones: Phones = None,
     phone_symbols: PhoneSymbols = None,
     metadata: Annotated[list[str] | None, Option(help="KEY=VALUE, for every recording.")] = None,
+    metadata_file: Annotated[
+        Path | None, Option(help="A CSV with a row for each recording, by its id or file name.")
+    ] = None,
     language: Language = None,
     candidates: Candidates = None,
     ids_from_paths: Annotated[
@@ -82,6 +76,8 @@ def index(
 ) -> None:
     """Add recordings to a collection. Run it again to resume."""
     from phonotact.archive.entries import Metadata
+    from phonotact.formats.folders import parse_file
+    from phonotact.formats.metadata import read_metadata
     from phonotact.ingest.files import words_and_phones
     from phonotact.ingest.provenance import Naming
     from phonotact.services import indexing
@@ -96,6 +92,7 @@ def index(
     job = indexing.IndexJob(
         sources=words_and_phones(words, reading, phones, for_phones(reading, phone_symbols)),
         metadata=tags,
+        table=parse_file(metadata_file, read_metadata, reading.charset) if metadata_file else None,
         naming=Naming(id_prefix, ids_from_paths),
         replace=replace,
         model=services.settings.model,
@@ -135,9 +132,7 @@ def search(
     kwslist: Annotated[
         Path | None, Option(help="Write every hit here, as NIST's result list.")
     ] = None,
-    where: Annotated[
-        list[str] | None, Option("--filter", help="KEY=VALUE, of the metadata or `language`.")
-    ] = None,
+    where: Where = None,
     limit: Annotated[int, Option(min=1, help="Hits for each term.")] = 100,
     everything: Annotated[
         bool, Option("--all", help="No limit, and match sounds in every recording.")
@@ -156,6 +151,7 @@ def search(
     """Find terms in a collection."""
     from phonotact.formats import nist
     from phonotact.formats.folders import read_bytes
+    from phonotact.services.upkeep import metadata_of
     from phonotact.terms.options import SearchOptions
     from phonotact.text.languages import language_code
 
@@ -176,12 +172,15 @@ def search(
     floor = min_score if min_score is not None else 0.003 if kwslist else 0.01
     options, wanted = (
         SearchOptions(gate, gate_threshold, floor, match, search_foreign),
-        pairs(where, "--filter"),
+        parse_filter(where),
     )
-    searcher = open_services(model).search
+    services = open_services(model)
+    searcher = services.search
     if kwslist is None:
         result = searcher.page(collection, queries, options, wanted, None if everything else limit)
-        print_hits(result, as_json=as_json, as_csv=as_csv)
+        ids = {hit.recording or "" for hit in result.hits}
+        metadata = metadata_of(services.database, collection, ids) if as_csv else None
+        print_hits(result, as_json=as_json, as_csv=as_csv, metadata=metadata)
         tell(*["There are more hits. Raise --limit, or give --all."] * bool(result.next_cursor))
         return
     results, notes = searcher.keyword_results(collection, queries, options, wanted)

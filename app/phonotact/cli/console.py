@@ -1,12 +1,13 @@
 """Progress bars, tables and JSON. Results go to standard output, and all else to standard error."""
 
-import csv
 import json
 import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any, TypeVar
+
+from phonotact.formats.spreadsheet import Table
 
 T = TypeVar("T")
 
@@ -42,18 +43,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
-        [header, *(map(as_text, row) for row in rows)]
-    )
-
-
-def as_text(value: object) -> object:
-    """Keep a spreadsheet from taking text for a formula."""
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-        else value
-    )
+    sys.stdout.write(Table(header, rows).csv())
 
 
 def print_json(value: Any) -> None:

@@ -1,6 +1,6 @@
 """`phonotact find`, and the presenting of hits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -30,6 +30,7 @@ from phonotact.cli.options import (
 from phonotact.formats.options import ReadOptions
 
 if TYPE_CHECKING:
+    from phonotact.archive.entries import Metadata
     from phonotact.services.search import SearchResult
     from phonotact.services.terms import TermsResult
     from phonotact.terms.options import TermQuery
@@ -43,23 +44,6 @@ Pronunciations = Annotated[
     list[str] | None, Option("--pronunciation", help="Such as 'phonotact=F OW N AH T AE K T'.")
 ]
 Forms = Annotated[bool, Option("--forms", help="Also find the terms' inflected forms.")]
-
-_COLUMNS = (
-    "term",
-    "recording",
-    "channel",
-    "start",
-    "end",
-    "score",
-    "decision",
-    "posterior",
-    "in_language",
-    "match",
-    "context",
-    "text",
-    "speaker",
-    "language",
-)
 
 
 @reads_files
@@ -131,12 +115,18 @@ def gather_terms(
     return [TermQuery(text, said.get(text, ()), forms, language=language) for text in texts]
 
 
-def print_hits(result: "TermsResult | SearchResult", *, as_json: bool, as_csv: bool) -> None:
+def print_hits(
+    result: "TermsResult | SearchResult",
+    *,
+    as_json: bool,
+    as_csv: bool,
+    metadata: "Mapping[str, Metadata] | None" = None,
+) -> None:
+    from phonotact.services.tables import hits_table
+
     if as_json:
         print_json(result)
         return
     if result.hits or as_csv:
-        (print_csv if as_csv else print_table)(
-            _COLUMNS, ([getattr(hit, name) for name in _COLUMNS] for hit in result.hits)
-        )
+        (print_csv if as_csv else print_table)(*hits_table(result.hits, metadata or {}))
     tell(*result.notes)

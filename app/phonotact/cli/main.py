@@ -11,6 +11,7 @@ import typer
 from phonotact.cli import (
     archive,
     backup,
+    collections,
     convert,
     evaluate,
     find,
@@ -51,6 +52,7 @@ for command in (
     find.find,
     archive.index,
     archive.search,
+    collections.query,
     archive.rescore,
     evaluate.score,
     convert.convert,
@@ -59,6 +61,7 @@ for command in (
 cli.command()(backup.export)
 cli.command("import")(backup.restore)
 cli.add_typer(references.cli, name="references")
+cli.add_typer(collections.cli, name="collections")
 cli.add_typer(train.cli, name="train")
 cli.add_typer(evaluate.cli, name="evaluate")
 

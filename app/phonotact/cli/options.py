@@ -1,17 +1,20 @@
 """Options that several commands share."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import BadParameter, Option
+from typer import Argument, BadParameter, Option
 
+from phonotact import limits
 from phonotact.formats.options import Format, NodeTime, ReadOptions
 
 if TYPE_CHECKING:
+    from phonotact.archive.tags import Filter
     from phonotact.ingest.datasets import DatasetReader
     from phonotact.services.container import Services
 
@@ -38,6 +41,25 @@ SearchForeign = Annotated[
 ]
 TermsFile = Annotated[Path | None, Option("--terms", help="A file with one term a line.")]
 Workers = Annotated[int | None, Option(min=1, help="Processes. By default, one a core.")]
+
+
+def _check_name(name: str) -> str:
+    if not 0 < len(name) <= limits.NAME_CHARACTERS or "/" in name or not name.isprintable():
+        raise BadParameter(
+            f"a name has 1 to {limits.NAME_CHARACTERS} printable characters, and no /"
+        )
+    return name
+
+
+Collection = Annotated[str, Argument(callback=_check_name)]
+
+
+Where = Annotated[
+    list[str] | None,
+    Option("--filter", help="KEY=VALUE, of the metadata or `language`. For a range, >= > <= or <."),
+]
+_CONDITION = re.compile(r"([^=<>]+)(>=|<=|>|<|=)(.*)")
+_BOUNDS = {">=": "gte", ">": "gt", "<=": "lte", "<": "lt"}
 
 
 def _flag(text: str, **limits: Any) -> Any:
@@ -150,3 +172,27 @@ def pairs(given: list[str] | None, flag: str) -> dict[str, list[str]]:
             raise BadParameter("write it as KEY=VALUE", param_hint=flag)
         found.setdefault(key, []).append(value)
     return found
+
+
+def parse_filter(given: list[str] | None) -> "Filter":
+    """A key that is repeated may have any of its values, or must lie within all of its bounds."""
+    from phonotact.archive.tags import Range
+
+    values, bounds = dict[str, list[str]](), dict[str, dict[str, str]]()
+    for condition in given or ():
+        if not (condition.isprintable() and (parts := _CONDITION.fullmatch(condition))):
+            raise BadParameter("write it as KEY=VALUE or 'KEY>=VALUE'", param_hint="--filter")
+        key, sign, value = parts.groups()
+        if sign == "=":
+            values.setdefault(key, []).append(value)
+        elif (
+            bounds.setdefault(key.strip(), {}).setdefault(_BOUNDS[sign], value.strip())
+            != value.strip()
+        ):
+            raise BadParameter(f"{key} has {sign} twice", param_hint="--filter")
+    if both := values.keys() & bounds.keys():
+        raise BadParameter(f"give {min(both)} values or a range, not both", param_hint="--filter")
+    ranges = {key: Range(**its_bounds) for key, its_bounds in bounds.items()}
+    for each in ranges.values():
+        each.check()
+    return {**values, **ranges}

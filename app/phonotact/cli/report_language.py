@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from phonotact.arrays import sigmoid
-from phonotact.cli.console import as_text
 from phonotact.cli.report import Tables, det_plot, plot, write_page
 from phonotact.evaluation.detection import det_curve
+from phonotact.formats.spreadsheet import as_text
 from phonotact.training.evaluate_language import LanguageEvaluation, Outcome, System
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from typing import Any, NotRequired, Required, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from phonotact.archive.recordings import Value
+from phonotact.archive.tags import Value
 from phonotact.errors import InputError, blame
 from phonotact.formats.folders import read_bytes
 from phonotact.formats.text import inflate
@@ -33,6 +33,8 @@ Audio = PathLike[str] | bytes | Mapping[str, Any] | tuple[NDArray[Any], int]
 
 Terms = Sequence[str | Mapping[str, Any]] | PathLike[str]
 Tags = Mapping[str, Value | Sequence[Value]]
+Filter = Mapping[str, Value | Sequence[Value] | Mapping[str, Value]]
+"""For each key: a value, several, or a range such as `{"gte": 3, "lt": 7}`."""
 
 
 class LanguageSpeech(TypedDict, total=False):
@@ -93,8 +95,19 @@ class RecordingArguments(TermsSpeech, total=False):
     metadata: Tags
 
 
+class QueryArguments(TypedDict, total=False):
+    filter: Filter
+    min_probability: float
+    group_by: str
+    forms: bool
+    match: Match
+    gate: GateMode
+    limit: int
+    cursor: str | None
+
+
 class SearchArguments(MatchArguments, total=False):
-    filter: Tags
+    filter: Filter
     limit: int
     cursor: str | None
 

@@ -5,10 +5,10 @@ from functools import cache
 from os import PathLike
 from typing import Any, Self, Unpack
 
-from phonotact import limits
 from phonotact.library import arguments
 from phonotact.library.arguments import Terms, as_request
 from phonotact.requests import answers
+from phonotact.requests.collections import DeletionRequest, Filtered, MetadataRequest, QueryRequest
 from phonotact.requests.fields import RecordingName, checked
 from phonotact.requests.language import LanguageRequest, ReferencesRequest
 from phonotact.requests.terms import (
@@ -22,10 +22,13 @@ from phonotact.services.container import Services
 from phonotact.services.language_results import LanguageResult
 from phonotact.services.model_info import ModelInfo, describe
 from phonotact.services.out_of_language import OutOfLanguageResult
+from phonotact.services.paging import every_item
+from phonotact.services.queries import QueryResult
 from phonotact.services.references import AddedReferences, ReferenceInfo
 from phonotact.services.search import SearchResult
 from phonotact.services.terms import TermsResult
 from phonotact.services.transcripts import TranscriptResult, stored_transcript
+from phonotact.services.upkeep import Changes, Deletion
 from phonotact.settings import Settings
 
 
@@ -75,7 +78,7 @@ class Service:
 
     def references(self, language: str | None = None) -> Iterator[ReferenceInfo]:
         """In order of id."""
-        return _pages(self._services.references.page, language)
+        return every_item(self._services.references.page, language)
 
     def delete_reference(self, id: str) -> None:
         self._services.references.delete(id)
@@ -95,6 +98,24 @@ class Service:
         request = checked(SearchRequest, _with_terms(terms, fields))
         return answers.search(self._services, collection, request)
 
+    def query(
+        self, collection: str, query: str, **fields: Unpack[arguments.QueryArguments]
+    ) -> QueryResult:
+        """The recordings for which a query holds, most probable first."""
+        request = checked(QueryRequest, as_request({"query": query, **fields}))
+        return answers.query(self._services, collection, request)
+
+    def update_recording(self, collection: str, id: str, metadata: Changes) -> RecordingInfo:
+        """Change some keys of the metadata. None removes one."""
+        request = checked(MetadataRequest, as_request({"metadata": metadata}))
+        return answers.update(self._services, collection, id, request)
+
+    def delete_recordings(
+        self, collection: str, filter: arguments.Filter, *, dry_run: bool = False
+    ) -> Deletion:
+        request = checked(DeletionRequest, as_request({"filter": filter, "dry_run": dry_run}))
+        return answers.delete(self._services, collection, request)
+
     def get_recording(self, collection: str, id: str) -> RecordingInfo:
         return self._services.collections.get(collection, id)
 
@@ -102,17 +123,19 @@ class Service:
         """A stored recording's words, with their times and languages."""
         return stored_transcript(self._services.database, collection, recording)
 
-    def recordings(self, collection: str, language: str | None = None) -> Iterator[RecordingInfo]:
+    def recordings(
+        self, collection: str, filter: arguments.Filter | None = None
+    ) -> Iterator[RecordingInfo]:
         """In order of id."""
-        wanted = {} if language is None else {"language": [language]}
-        return _pages(self._services.collections.list_recordings, collection, wanted)
+        wanted = checked(Filtered, as_request({"filter": filter or {}})).wanted()
+        return every_item(self._services.collections.list_recordings, collection, wanted)
 
     def delete_recording(self, collection: str, id: str) -> None:
         self._services.collections.delete(collection, id)
 
     def collections(self) -> Iterator[CollectionInfo]:
         """In order of name."""
-        return _pages(self._services.collections.page)
+        return every_item(self._services.collections.page)
 
     def delete_collection(self, collection: str) -> None:
         self._services.collections.delete_collection(collection)
@@ -144,13 +167,3 @@ _default = cache(open)
 
 def _with_terms(terms: Terms, fields: Mapping[str, Any]) -> Any:
     return as_request({"terms": terms, **fields})
-
-
-def _pages(page: Any, *leading: object) -> Iterator[Any]:
-    """The items of every page that `page(*leading, cursor, limit)` gives."""
-    cursor = None
-    while True:
-        found = page(*leading, cursor, limits.PAGE_ITEMS)
-        yield from found.items
-        if not (cursor := found.next_cursor):
-            return

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from phonotact.gate.analysis import GateOptions
+from phonotact.requests.collections import DeletionRequest, MetadataRequest, QueryRequest
 from phonotact.requests.terms import (
     OutOfLanguageRequest,
     RecordingRequest,
@@ -12,8 +13,10 @@ from phonotact.requests.terms import (
 from phonotact.services.collections import RecordingInfo
 from phonotact.services.container import Services
 from phonotact.services.out_of_language import OutOfLanguageResult, out_of_language
+from phonotact.services.queries import QueryResult, answer_query
 from phonotact.services.search import SearchResult
 from phonotact.services.terms import TermsResult, find_terms
+from phonotact.services.upkeep import Deletion, change_metadata, delete_filtered
 
 
 def find(services: Services, request: TermsRequest) -> TermsResult:
@@ -46,3 +49,16 @@ def search(services: Services, name: str, request: SearchRequest) -> SearchResul
     return services.search.page(
         name, request.queries(), request.options(), request.wanted(), request.limit, request.cursor
     )
+
+
+def query(services: Services, name: str, request: QueryRequest) -> QueryResult:
+    return answer_query(services.search, name, request.asked(), request.limit, request.cursor)
+
+
+def update(services: Services, name: str, id_: str, request: MetadataRequest) -> RecordingInfo:
+    change_metadata(services.database, name, {id_: request.metadata})
+    return services.collections.get(name, id_)
+
+
+def delete(services: Services, name: str, request: DeletionRequest) -> Deletion:
+    return delete_filtered(services.database, name, request.wanted(), dry_run=request.dry_run)

@@ -278,7 +278,7 @@ def to_queries(terms: list[str | Pronounced], *, forms: bool = False) -> list[Te
     ]
 
 
-_Value = Annotated[
+TagValue = Annotated[
     Annotated[
         str,
         StringConstraints(max_length=limits.METADATA_CHARACTERS, pattern=r"^[^\x00]*$"),
@@ -291,17 +291,13 @@ _Value = Annotated[
         lambda value: {bool: "?bool", int: "?int", float: "?float"}.get(type(value), "?text")
     ),
 ]
-Tags = Annotated[
-    dict[
-        Annotated[Name, Field(max_length=100)],
-        Annotated[
-            Annotated[_Value, Tag("?one")]
-            | Annotated[list[_Value], Field(max_length=100), Tag("?many")],
-            Discriminator(lambda value: "?many" if isinstance(value, list) else "?one"),
-        ],
-    ],
-    Field(max_length=limits.METADATA_KEYS),
+TagKey = Annotated[Name, Field(max_length=100)]
+TagValues = Annotated[
+    Annotated[TagValue, Tag("?one")]
+    | Annotated[list[TagValue], Field(max_length=100), Tag("?many")],
+    Discriminator(lambda value: "?many" if isinstance(value, list) else "?one"),
 ]
+Tags = Annotated[dict[TagKey, TagValues], Field(max_length=limits.METADATA_KEYS)]
 
 
 def invalid(faults: Sequence[Mapping[str, Any]], skip: int = 0) -> InputError:

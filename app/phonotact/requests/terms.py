@@ -6,11 +6,11 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from phonotact import limits
-from phonotact.archive.recordings import Filter
 from phonotact.errors import InputError
 from phonotact.gate.analysis import GateOptions
 from phonotact.gate.model import Detector
 from phonotact.ingest.speech import SpeechInput
+from phonotact.requests.collections import Filtered
 from phonotact.requests.fields import (
     AnyOutput,
     AnyPhones,
@@ -116,12 +116,7 @@ class RecordingRequest(TermsSpeech):
     """Strings, numbers, booleans or lists of them, for a search to filter on."""
 
 
-class SearchRequest(SearchFields):
-    filter: Tags = {}
-    """Each metadata key, and `language`, must have this value or one of these."""
+class SearchRequest(SearchFields, Filtered):
     limit: Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)] = 100
     """Hits for each term."""
     cursor: str | None = None
-
-    def wanted(self) -> Filter:
-        return {key: one if isinstance(one, list) else [one] for key, one in self.filter.items()}

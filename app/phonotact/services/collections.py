@@ -9,7 +9,8 @@ from sqlalchemy import Connection, Row
 from phonotact import work
 from phonotact.archive import recordings
 from phonotact.archive.entries import Metadata, current_model_ids, make_entry
-from phonotact.archive.recordings import Filter, RecordingEntry
+from phonotact.archive.recordings import RecordingEntry
+from phonotact.archive.tags import Filter, unmet_keys
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import NotFoundError, quoted
 from phonotact.models.folder import Models
@@ -66,9 +67,8 @@ def require(collection: int | None, name: str) -> int:
 
 def explain_filter(connection: Connection, collection: int, wanted: Filter) -> list[str]:
     return [
-        f"No recording of the collection has the key {quoted(key)}, so none passes the filter."
-        for key in wanted
-        if not recordings.has_tag(connection, collection, key)
+        f"No recording of the collection has {unmet}, so none passes the filter."
+        for unmet in unmet_keys(connection, collection, wanted)
     ]
 
 

@@ -1,8 +1,8 @@
 """Indexing files into a collection. Workers read and score; the parent writes, in batches."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from phonotact.archive import recordings
 from phonotact.archive.entries import Metadata, make_entry
 from phonotact.archive.recordings import RecordingEntry, content_of
+from phonotact.arrays import batched
 from phonotact.errors import PhonotactError, quoted
 from phonotact.ingest.files import FileSet, Item, Source
 from phonotact.ingest.provenance import Naming, Provenance
@@ -19,6 +20,7 @@ from phonotact.ingest.spool import Spool
 from phonotact.progress import Watch
 from phonotact.services.bulk import Report, models_of
 from phonotact.services.collections import Collections
+from phonotact.services.upkeep import change_metadata
 from phonotact.store.database import Database
 from phonotact.workers import in_workers
 
@@ -32,6 +34,8 @@ class IndexJob:
     sources: Sequence[Source]
     """The words or audio, and then any phones."""
     metadata: Metadata
+    table: Mapping[str, Mapping[str, str]] | None
+    """More metadata for each recording, by its id or by its file's name."""
     naming: Naming
     replace: bool
     """Whether a recording may replace one that came from elsewhere."""
@@ -47,7 +51,7 @@ class _Scored(NamedTuple):
 
 def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: Watch) -> Report:
     """What was indexed with the same content and options is passed over, so a rerun resumes."""
-    report, owners = Report(), dict[str, str]()
+    report, owners, unchanged = Report(), dict[str, str](), list[str]()
     with database.read() as connection:
         collection = recordings.find_collection(connection, name)
         stored = {} if collection is None else recordings.sources(connection, collection)
@@ -56,9 +60,14 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
         files = FileSet(ingest, job.sources, Spool(Path(scratch)))
         provenance = Provenance(files, job.naming, job.metadata)
         items = files.items(lambda error: report.failures.append(str(error)), job.workers, watch)
-        changed = _changed(items, provenance, stored, owners, report)
-        scored = in_workers(partial(_score, job, provenance), changed, job.workers)
+        changed = _changed(items, provenance, stored, owners, unchanged)
+        scored = in_workers(
+            partial(_score, replace(job, table=None), provenance), changed, job.workers
+        )
         for batch in _batches(_unique(watch(scored, "Indexing"), owners, report)):
+            if job.table is not None:
+                rows = _rows(job.table, {e.name: owners[e.name] for e in batch}, report)
+                batch = [e._replace(metadata={**e.metadata, **rows.get(e.name, {})}) for e in batch]
             taken = collections.store(name, batch, replace=job.replace)
             report.count(entry for entry in batch if entry.name not in taken)
             report.failures += [
@@ -66,7 +75,25 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
                 f"{_KEEP_BOTH}. To replace it, give --replace"
                 for id_, path in taken.items()
             ]
+    report.unchanged = len(unchanged)
+    for some in batched(unchanged if job.table is not None else [], _BATCH_RECORDINGS):
+        change_metadata(
+            database, name, _rows(job.table or {}, {id_: owners[id_] for id_ in some}, report)
+        )
     return report
+
+
+def _rows(
+    table: Mapping[str, Mapping[str, str]], files: Mapping[str, str], report: Report
+) -> dict[str, Mapping[str, str]]:
+    """The row of each recording, given with its file. One that has none is reported."""
+    rows = {}
+    for id_, file in files.items():
+        if key := next((key for key in (id_, file, Path(file).name) if key in table), None):
+            rows[id_] = table[key]
+        else:
+            report.failures.append(f"{file}: {quoted(id_)} is stored, but has no row of metadata")
+    return rows
 
 
 def _changed(
@@ -74,7 +101,7 @@ def _changed(
     provenance: Provenance,
     stored: dict[str, str],
     owners: dict[str, str],
-    report: Report,
+    unchanged: list[str],
 ) -> Iterator[Item]:
     """An item is unchanged if all of its recordings are stored, with their present phones."""
     by_content = defaultdict(list)
@@ -88,7 +115,7 @@ def _changed(
         )
         if held and is_whole and owners.keys().isdisjoint(held):
             owners.update(dict.fromkeys(held, item.name))
-            report.unchanged += len(held)
+            unchanged += held
         else:
             yield item
 

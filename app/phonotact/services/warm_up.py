@@ -23,6 +23,7 @@ from phonotact.recognizers.registry import has_audio_extra
 from phonotact.services.collections import Collections
 from phonotact.services.container import Services
 from phonotact.services.language import LanguageQuery
+from phonotact.services.queries import Query, answer_query
 from phonotact.services.search import Search
 from phonotact.services.terms import find_terms
 from phonotact.store.database import Database
@@ -87,7 +88,9 @@ def _search(services: Services) -> None:
                 for gate in (GateOptions(), GateOptions("published")):
                     find_terms(services.models, channels, _TERMS, SearchOptions(), gate)
                 collections.put("examples", str(number), channels, {})
-        Search(services.models, database).page("examples", _TERMS, SearchOptions(), {}, 10)
+        search = Search(services.models, database)
+        search.page("examples", _TERMS, SearchOptions(), {}, 10)
+        answer_query(search, "examples", Query("password NEAR pound", {}, SearchOptions()), 10)
 
 
 def _recognize(services: Services) -> None:

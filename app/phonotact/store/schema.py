@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = MetaData()
 
@@ -169,6 +169,10 @@ tags = Table(
     Column("channel", BigInteger, primary_key=True, autoincrement=False),
     Column("key", _Name, primary_key=True),
     Column("value", _Name, primary_key=True),
+    # For ranges: a number, or a date's seconds since 1970 on its own clock, with its offset.
+    Column("number", Double),
+    Column("utc_offset_s", Integer),
+    Index("ix_tags_number", "collection", "key", "number", "utc_offset_s", "channel"),
     Index("ix_tags_value", "collection", "key", "value", "channel"),
     sqlite_with_rowid=False,
 )

@@ -1,0 +1,93 @@
+"""One search of a collection, through each terms part that scored some of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection
+
+from phonotact.archive import layout, recordings
+from phonotact.archive.index import Index, ScoredBy
+from phonotact.archive.page import Page
+from phonotact.archive.ranking import fill_pages
+from phonotact.archive.source import CollectionSource
+from phonotact.archive.tags import Filter
+from phonotact.lazy import lazy
+from phonotact.models.folder import ModelPart, Models
+from phonotact.terms.dictionary import Term
+from phonotact.terms.gating import HitGate
+from phonotact.terms.hits import Hits
+from phonotact.terms.model import TermsModel
+from phonotact.terms.options import SearchOptions, TermQuery
+from phonotact.terms.results import Hit, Place, listed, make_terms
+from phonotact.terms.transcript import Transcript
+
+
+@dataclass(frozen=True)
+class CollectionSearch:
+    """It lasts for one transaction."""
+
+    models: Models
+    connection: Connection
+    collection: int
+    wanted: Filter
+
+    @lazy
+    def model_ids(self) -> list[str]:
+        """Of the models that scored the recordings."""
+        return recordings.models_in(self.connection, self.collection)
+
+    @lazy
+    def indexes(self) -> list[tuple[ModelPart[TermsModel], Index]]:
+        """Each terms part with its own channels, the default first."""
+        return [
+            (part, Index(self.connection, self.collection, self.wanted, scored_by))
+            for part, scored_by in self._terms_parts(self.model_ids)
+        ]
+
+    def fill(
+        self,
+        queries: Sequence[TermQuery],
+        terms: Sequence[Term],
+        pages: Sequence[Page],
+        options: SearchOptions,
+    ) -> bool:
+        """`terms` are the queries under the default part. Says whether any search was cut short.
+
+        None is if the pages have no limit.
+        """
+        was_cut_short, is_exhaustive = False, pages[0].limit is None
+        for part, index in self.indexes:
+            source = CollectionSource(index, part, options.min_score, is_exhaustive=is_exhaustive)
+            its_terms = terms if part is self.models.terms else make_terms(part.model, queries)
+            fill_pages(source, its_terms, pages, HitGate(part.model, options, index.timelines))
+            was_cut_short |= source.phonetics.was_cut_short
+        return was_cut_short
+
+    def listed(self, terms: Sequence[Term], hits: Hits) -> list[Hit]:
+        """With the names and the words that the index holds for them. Labels count the `terms`."""
+        index = self.indexes[0][1]
+        block = ((hits.start_s + hits.end_s) // (2 * layout.BLOCK_S)).astype(np.int64)
+        blocks = list(zip(hits.channel.tolist(), block.tolist(), strict=True))
+        names = index.names(set(hits.channel.tolist()))
+        timelines = index.timelines(names.keys())
+        places = {
+            (channel, number): Place(
+                *names[channel], layout.read_transcript(data), timelines[channel]
+            )
+            for channel, number, data in index.blocks(blocks, "transcript")
+        }
+        each = (
+            places.get(id_) or Place(*names[id_[0]], Transcript.empty(), timelines[id_[0]])
+            for id_ in blocks
+        )
+        return list(listed(hits, terms, each))
+
+    def _terms_parts(
+        self, present: Sequence[str]
+    ) -> Iterator[tuple[ModelPart[TermsModel], ScoredBy | None]]:
+        """The parts to search by, each with its channels. The default takes those of no other."""
+        default, *others = *self.models.all_terms, *self.models.ctc_terms
+        others = [part for part in others if any(id_.startswith(part.id) for id_ in present)]
+        yield default, ScoredBy([part.id for part in others], is_negated=True) if others else None
+        yield from ((part, ScoredBy([part.id])) for part in others)

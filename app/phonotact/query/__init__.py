@@ -1,0 +1,1 @@
+"""Questions about whole recordings: their syntax, and their probability given the terms' hits."""

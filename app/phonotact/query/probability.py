@@ -1,0 +1,127 @@
+"""The probability that a query holds, for many recordings at once.
+
+A term's probability is its best hit's score. More hits add nothing, since a recognizer repeats its
+errors. Different events are taken to be independent.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import FloatArray, IntArray, kernel
+from phonotact.query.tree import And, Event, Node, Not, Or, events
+from phonotact.terms.hits import Hits
+
+_ROUNDING_S = 0.0005
+
+
+class Evidence(NamedTuple):
+    """For one event, a row for each recording."""
+
+    probability: FloatArray
+    rows: IntArray
+    """The hits that give it, shape (n_recordings, 1 or 2). They are -1 where there are none."""
+
+
+def best_hits(hits: Hits, rows: IntArray, recording: IntArray, n_recordings: int) -> Evidence:
+    """Of these `rows` of `hits`, each recording's best. `recording` has each hit's number."""
+    return _best(hits.gated[rows], rows[:, None], recording, n_recordings)
+
+
+def best_pairs(
+    hits: Hits,
+    left: IntArray,
+    right: IntArray,
+    gap_s: float,
+    recording: IntArray,
+    n_recordings: int,
+) -> Evidence:
+    """Each recording's best pair of a `left` and a `right` row within `gap_s` on a channel.
+
+    A pair scores the product of its two. One occurrence cannot be both, so they may not overlap.
+    """
+    left, right = (
+        rows[np.lexsort((hits.start_s[rows], hits.channel[rows]))] for rows in (left, right)
+    )
+    longest_s = float((hits.end_s - hits.start_s)[right].max(initial=0))
+    partner = _partners(
+        left,
+        right,
+        hits.channel,
+        hits.start_s,
+        hits.end_s,
+        hits.gated,
+        gap_s + _ROUNDING_S,
+        longest_s,
+    )
+    pairs = np.column_stack([left, partner])[partner >= 0]
+    return _best(hits.gated[pairs].prod(axis=1), pairs, recording, n_recordings)
+
+
+def probability(node: Node, of_event: Mapping[Event, FloatArray]) -> FloatArray:
+    """Shape (n_recordings,), as are the events' probabilities.
+
+    An event that occurs twice is not independent of itself, so the sum runs over its two outcomes.
+    """
+    repeated = [event for event, n in Counter(events(node)).items() if n > 1]
+    total = np.zeros_like(next(iter(of_event.values())))
+    for outcomes in product((0.0, 1.0), repeat=len(repeated)):
+        given: dict[Event, FloatArray | float] = {**of_event}
+        weight = np.ones_like(total)
+        for event, outcome in zip(repeated, outcomes, strict=True):
+            given[event] = outcome
+            weight *= of_event[event] if outcome else 1 - of_event[event]
+        total += weight * _independent(node, given)
+    return total.clip(0, 1)
+
+
+def _independent(node: Node, given: Mapping[Event, FloatArray | float]) -> FloatArray | float:
+    if isinstance(node, Not):
+        return 1 - _independent(node.part, given)
+    if not isinstance(node, And | Or):
+        return given[node]
+    joint: FloatArray | float = 1.0
+    for part in node.parts:
+        holds = _independent(part, given)
+        joint = joint * (holds if isinstance(node, And) else 1 - holds)
+    return joint if isinstance(node, And) else 1 - joint
+
+
+def _best(score: FloatArray, rows: IntArray, recording: IntArray, n_recordings: int) -> Evidence:
+    order = np.argsort(-score, kind="stable")
+    found, first = np.unique(recording[rows[order, 0]], return_index=True)
+    best = Evidence(np.zeros(n_recordings), np.full((n_recordings, rows.shape[1]), -1))
+    best.probability[found], best.rows[found] = score[order[first]], rows[order[first]]
+    return best
+
+
+@kernel
+def _partners(
+    left: IntArray,
+    right: IntArray,
+    channel: IntArray,
+    start_s: FloatArray,
+    end_s: FloatArray,
+    score: FloatArray,
+    gap_s: float,
+    longest_s: float,
+) -> IntArray:
+    """For each left row, the best right row near it, or -1. Both go by channel and start."""
+    partner, low = np.full(len(left), -1), 0
+    for k, a in enumerate(left):
+        earliest = channel[a], start_s[a] - gap_s - longest_s
+        while low < len(right) and (channel[right[low]], start_s[right[low]]) < earliest:
+            low += 1
+        for b in right[low:]:
+            if channel[b] != channel[a] or start_s[b] > end_s[a] + gap_s:
+                break
+            between_s = max(start_s[b] - end_s[a], start_s[a] - end_s[b])
+            # Recognizers let neighbouring words overlap a little, but never by half.
+            shorter_s = min(end_s[a] - start_s[a], end_s[b] - start_s[b])
+            is_near = a != b and -shorter_s / 2 <= between_s <= gap_s
+            if is_near and (partner[k] < 0 or score[b] > score[partner[k]]):
+                partner[k] = b
+    return partner

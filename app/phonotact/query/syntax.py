@@ -1,0 +1,136 @@
+"""From a query's text to its tree."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from phonotact import limits
+from phonotact.errors import InputError, LimitError, quoted
+from phonotact.query.tree import INFINITY, And, Near, Node, Not, Or, Said, Scope, events, terms
+
+NEAR_S = 5.0
+"""The gap that a plain NEAR allows."""
+
+_GRAMMAR = r"""
+?any: all (_OR all)*
+?all: unary (_AND? unary)*
+?unary: _NOT unary -> negation
+      | near
+?near: scoped (NEAR scoped)*
+?scoped: SCOPE scoped -> scope
+       | WORD | PHRASE | "(" any ")"
+
+_OR.2: /OR(?![^\s()"“”])/
+_AND.2: /AND(?![^\s()"“”])/
+_NOT.2: /NOT(?![^\s()"“”])/
+NEAR.2: /NEAR(\/[^\s()"“”]*)?(?![^\s()"“”])/
+SCOPE.2: /[A-Za-z]+:(["“”][^"“”]*["“”]|[^\s()"“”]*)/
+PHRASE: /["“”][^"“”]*["“”]/
+WORD: /[^\s()"“”]+/
+%ignore /\s+/
+"""
+_QUOTES = '"“”'
+_SCOPES = "channel", "speaker", "language", "first", "last"
+
+
+def parse(text: str) -> Node:
+    """NEAR binds tightest, then NOT, then AND, then OR. Neighbours with no operator mean AND."""
+    if len(text) > limits.QUERY_CHARACTERS:
+        raise LimitError(f"a query has up to {limits.QUERY_CHARACTERS:,} characters", "query")
+    try:
+        tree = _parser().parse(text)
+    except UnexpectedInput as error:
+        raise _unexpected(text, error) from None
+    node = _node(tree, Scope(), depth=0)
+    if len(terms(node)) > limits.QUERY_TERMS:
+        raise LimitError(f"a query has up to {limits.QUERY_TERMS} different terms", "query")
+    if sum(n > 1 for n in Counter(events(node)).values()) > limits.QUERY_REPEATS:
+        raise LimitError(f"up to {limits.QUERY_REPEATS} terms may occur more than once", "query")
+    return node
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, start="any", parser="lalr", lexer="basic")
+
+
+def _node(tree: Tree[Token] | Token, scope: Scope, depth: int) -> Node:
+    """A scope passes down to every term under it."""
+    if depth > limits.QUERY_DEPTH:
+        raise LimitError(f"a query nests up to {limits.QUERY_DEPTH} levels", "query")
+    if isinstance(tree, Token):
+        text = " ".join(tree.strip(_QUOTES).split())
+        if not any(map(str.isalnum, text)):
+            raise _fault(tree, "a term needs letters or digits")
+        if len(text) > limits.TERM_CHARACTERS:
+            raise _fault(tree, f"a term has up to {limits.TERM_CHARACTERS} characters")
+        return Said(text, scope)
+    children: list[Any] = tree.children
+    if tree.data == "scope":
+        return _node(children[1], _narrowed(scope, children[0]), depth + 1)
+    if tree.data == "near":
+        left, operator, right, *more = children
+        if more:
+            raise _fault(more[0], "NEAR joins two terms. Write (a NEAR b) AND (b NEAR c)")
+        sides = (_alternatives(_node(side, scope, depth + 1), operator) for side in (left, right))
+        _, slash, gap = operator.partition("/")
+        return Near(next(sides), next(sides), _seconds(gap, operator) if slash else NEAR_S)
+    parts = tuple(_node(child, scope, depth + 1) for child in children)
+    if tree.data == "negation":
+        return Not(parts[0])
+    return And(parts) if tree.data == "all" else Or(parts)
+
+
+def _alternatives(side: Node, operator: Token) -> tuple[Said, ...]:
+    if isinstance(side, Or):
+        return tuple(said for part in side.parts for said in _alternatives(part, operator))
+    if not isinstance(side, Said):
+        raise _fault(operator, "each side of NEAR is a word, a phrase, or several joined by OR")
+    return (side,)
+
+
+def _narrowed(scope: Scope, token: Token) -> Scope:
+    name, _, value = token.partition(":")
+    name, value = name.lower(), value.strip(_QUOTES)
+    if name not in _SCOPES:
+        known = ", ".join(f"{each}:" for each in _SCOPES)
+        raise _fault(token, f"it is none of {known}. Put a word with a colon in quotes")
+    if not value:
+        raise _fault(token, "its value must follow the colon, with no space")
+    if name in ("first", "last"):
+        limit_s = min(_seconds(value, token), getattr(scope, f"{name}_s"))
+        return (
+            replace(scope, first_s=limit_s) if name == "first" else replace(scope, last_s=limit_s)
+        )
+    if getattr(scope, name) not in (None, value):
+        raise _fault(token, f"it lies within another {name}, so it can never hold")
+    narrower: dict[str, Any] = {name: value}
+    return replace(scope, **narrower)
+
+
+def _seconds(text: str, token: Token) -> float:
+    if not (text.isascii() and text.replace(".", "", 1).isdigit() and float(text) < INFINITY):
+        raise _fault(token, "it needs a number of seconds")
+    return float(text)
+
+
+def _fault(token: Token, why: str) -> InputError:
+    place = f"at character {(token.start_pos or 0) + 1}, {quoted(token)}"
+    return InputError(f"{place}: {why}", "query", token.line)
+
+
+def _unexpected(text: str, error: UnexpectedInput) -> InputError:
+    token = getattr(error, "token", None)
+    if token is None:
+        place = (error.pos_in_stream or 0) + 1
+        return InputError(f"at character {place}: this quote is not closed", "query", error.line)
+    if token.type != "$END":
+        return _fault(
+            token, "it closes nothing" if token.type == "RPAR" else "a term was expected here"
+        )
+    is_unclosed = "RPAR" in getattr(error, "accepts", ())
+    lacking = "a closing parenthesis" if is_unclosed else "a term"
+    return InputError(f"at character {len(text) + 1}: the query ends before {lacking}", "query")

@@ -1,0 +1,83 @@
+"""Changing what is known of stored recordings, and deleting them by filter."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from phonotact import limits, work
+from phonotact.archive import catalogue, recordings
+from phonotact.archive.entries import Metadata
+from phonotact.archive.tags import Filter, Value, unmet_keys
+from phonotact.errors import InputError, LimitError, NotFoundError, quoted
+from phonotact.services.collections import find_collection, require
+from phonotact.store.database import Database
+
+Changes = Mapping[str, Value | list[Value] | None]
+"""New values for some keys. None removes its key."""
+
+_DELETED_AT_ONCE = 50
+_IDS_SHOWN = 1000
+
+
+@dataclass(frozen=True)
+class Deletion:
+    total: int
+    """The recordings that were deleted, or that would be."""
+    recordings: list[str]
+    """The first thousand of their ids."""
+    dry_run: bool
+
+
+def change_metadata(database: Database, name: str, changes: Mapping[str, Changes]) -> None:
+    """For each of some recordings, by id: all of them or none. Other keys stay as they are."""
+    with database.write(erases=True) as connection:
+        collection = require(recordings.lock_collection(connection, name, create=False), name)
+        for id_ in sorted(changes):  # one order of locks for all writers
+            if (stored := recordings.lock_recording(connection, collection, id_)) is None:
+                raise NotFoundError(f"there is no recording {quoted(id_)} in {quoted(name)}")
+            merged = stored.metadata | changes[id_]
+            metadata = {key: value for key, value in merged.items() if value is not None}
+            if len(metadata) > limits.METADATA_KEYS:
+                raise LimitError(f"a recording has up to {limits.METADATA_KEYS} keys", "metadata")
+            if metadata != stored.metadata:
+                catalogue.set_metadata(connection, collection, id_, metadata)
+
+
+def metadata_of(database: Database, name: str, ids: set[str]) -> dict[str, Metadata]:
+    with database.read() as connection:
+        return catalogue.metadata_of(connection, find_collection(connection, name), ids)
+
+
+def delete_filtered(database: Database, name: str, wanted: Filter, *, dry_run: bool) -> Deletion:
+    """Delete the recordings that pass the filter now, a few in each transaction.
+
+    A filter that is empty, or has a key that no recording has, is taken for a mistake.
+    """
+    if not wanted:
+        raise InputError("it is empty. To delete every recording, delete the collection", "filter")
+    with database.read() as connection:
+        collection = find_collection(connection, name)
+        if unmet := unmet_keys(connection, collection, wanted):
+            raise InputError(f"no recording has {unmet[0]}, so nothing was deleted", "filter")
+        ids = catalogue.Catalogue.of(connection, collection, wanted).ids
+    if not dry_run:
+        try:
+            firsts = work.paced(range(0, len(ids), _DELETED_AT_ONCE))
+            batches = (ids[first : first + _DELETED_AT_ONCE] for first in firsts)
+            ids = [id_ for some in batches for id_ in _delete(database, name, some, wanted)]
+        finally:
+            database.clear_log()
+    return Deletion(len(ids), ids[:_IDS_SHOWN], dry_run)
+
+
+def _delete(database: Database, name: str, ids: list[str], wanted: Filter) -> list[str]:
+    """Those of them that still pass: one may have been changed or stored again since."""
+    with database.write() as connection:
+        collection = require(recordings.lock_collection(connection, name, create=False), name)
+        deleted = []
+        for id_ in ids:
+            recordings.lock_recording(connection, collection, id_)
+            condition = recordings.named(id_) & recordings.following(collection, "", wanted)
+            if recordings.list_recordings(connection, collection, condition, 1):
+                recordings.delete(connection, collection, id_)
+                deleted.append(id_)
+        return deleted

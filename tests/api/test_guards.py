@@ -28,7 +28,10 @@ def test_every_documented_example_can_be_sent(sqlite_url):
         )
         for method, path, operation in writes_first:
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
-            assert client.request(method, path, json=body.get("example")).is_success, path
+            needed = [p for p in operation.get("parameters", []) if p["required"]]
+            query = {p["name"]: p["schema"]["examples"][0] for p in needed if p["in"] == "query"}
+            sent = client.request(method, path, params=query, json=body.get("example"))
+            assert sent.is_success, path
 
 
 def test_every_v1_route_needs_a_key_and_a_read_key_cannot_write(sqlite_url):

@@ -49,6 +49,7 @@ _TILT = 0.3 * 0.9 ** np.arange(25, dtype=np.float32)
 # which nearly every utterance does. So likely speech counts only near speech that is sure.
 _POSSIBLE, _LIKELY, _SURE = 0.2, 0.5, 0.9
 _SURE_CHUNKS = 3
+_STEADY, _STEADY_CHUNKS = 0.62, 16
 _NEAR_CHUNKS = 47
 
 _MARGIN_FRAMES = 10
@@ -120,9 +121,11 @@ def _chunks(samples: Samples, batch: slice) -> Samples:
 def decide(probability: FloatArray) -> BoolArray:
     """Which chunks are speech, from their probabilities. Both have shape (n_chunks,).
 
-    A run of possible speech counts if some of it is likely, within 1.5 s of 0.1 s that is sure.
+    A run of possible speech counts if some of it is likely, within 1.5 s of speech that is sure:
+    very likely for 0.1 s, or steadily likely for half a second.
     """
     is_sure = uniform_filter1d(probability, _SURE_CHUNKS, mode="constant") >= _SURE
+    is_sure |= uniform_filter1d(probability, _STEADY_CHUNKS, mode="constant") >= _STEADY
     is_anchor = (probability >= _LIKELY) & maximum_filter1d(is_sure, 2 * _NEAR_CHUNKS + 1)
     run, _ = label(probability >= _POSSIBLE)
     return np.isin(run, run[is_anchor])

@@ -8,6 +8,7 @@ import numpy as np
 
 from phonotact.arrays import FloatArray
 from phonotact.language.calibration import Calibration
+from phonotact.language.counts import MIDDLE
 from phonotact.language.feedback import PUBLISHED_EXPANSIONS, Expansion, FeedbackSettings
 from phonotact.language.inputs import Form
 from phonotact.language.model import FusionBackend, Pipeline, fuse
@@ -34,6 +35,8 @@ def fusion(scores: dict[str, FloatArray], trials: TrialSet) -> tuple[dict[str, f
     fit = fit_fusion(
         np.array([trials.held_out(by_fold) for by_fold in scores.values()]),
         trials.for_streams(scores),
+        # The last layers say much the same as the logits, and the middle ones do not.
+        are_alike=not any(name.endswith(MIDDLE) for name in scores),
     )
     return dict(zip(scores, fit.weights.tolist(), strict=True)), fit.loss
 

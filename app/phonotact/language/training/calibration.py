@@ -17,7 +17,7 @@ _CLEAR = 0.75
 # Strengths of L2 penalties, against a loss that is summed over trials. Without them a few hundred
 # trials overfit, and separable ones diverge.
 _OFFSET_PRIOR = 15.0
-_EQUAL_WEIGHTS_PRIOR = 60.0
+_EQUAL_WEIGHTS_PRIOR, _UNEQUAL_WEIGHTS_PRIOR = 60.0, 3.0
 _SMALL_WEIGHTS_PRIOR = 0.3
 _SATURATION_PRIOR = 1.0
 _TYPICAL_SATURATION = 0.4
@@ -43,8 +43,11 @@ class Fit:
     """Cross-entropy in nats."""
 
 
-def fit_fusion(scores: FloatArray, trials: Trials) -> Fit:
-    """Fit weights for `scores`, whose shape is (n_streams, n_trials, n_languages)."""
+def fit_fusion(scores: FloatArray, trials: Trials, *, are_alike: bool = True) -> Fit:
+    """Fit weights for `scores`, whose shape is (n_streams, n_trials, n_languages).
+
+    Streams that `are_alike` are expected to be worth about the same.
+    """
     n_streams, n_trials, n_languages = scores.shape
     scores = scores - scores.mean(axis=2, keepdims=True)
     spread = np.sqrt(np.einsum("snl,n->s", scores**2, trials.weight / trials.weight.sum()))
@@ -52,6 +55,7 @@ def fit_fusion(scores: FloatArray, trials: Trials) -> Fit:
     flat = (scores / spread[:, None, None]).reshape(n_streams, -1)
     truth = np.arange(n_trials), trials.language
     size, weight = trials.size, trials.weight
+    equality = _EQUAL_WEIGHTS_PRIOR if are_alike else _UNEQUAL_WEIGHTS_PRIOR
 
     def objective(parameters: FloatArray) -> tuple[float, FloatArray]:
         weights, offsets, log_ratio = np.split(parameters, [n_streams, -1])
@@ -66,7 +70,7 @@ def fit_fusion(scores: FloatArray, trials: Trials) -> Fit:
         slope = saturation * size * (1 - size) / (1 + saturation * size) ** 2
         penalty_gradient = np.concatenate(
             [
-                _EQUAL_WEIGHTS_PRIOR * (weights - weights.mean()) + _SMALL_WEIGHTS_PRIOR * weights,
+                equality * (weights - weights.mean()) + _SMALL_WEIGHTS_PRIOR * weights,
                 _OFFSET_PRIOR * offsets,
                 _SATURATION_PRIOR * log_ratio,
             ]

@@ -11,6 +11,14 @@ from tests.commands import running
 N_JUNK = 50
 
 
+class Reconnecting(Client):
+    """The server closes a connection that lies idle while the next clips are read."""
+
+    def raw(self, method, path, body=None):
+        self._connection.close()
+        return super().raw(method, path, body)
+
+
 def post(client, items):
     return client.call("POST", "/v1/references", {"items": items, "enrol": True})["items"]
 
@@ -24,9 +32,9 @@ def named(answers):
     return [answer["language"] for answer in answers]
 
 
-def enrolment(client, data, clips, before):
+def enrolment(client, folder, clips, before):
     """`before` has the answers for the `clips` with no references."""
-    test, folder = labelled(data / "enrol/test"), data / "enrol/references"
+    test, folder = labelled(folder / "test"), folder / "references"
     unenrolled = [ask(client, samples) for _, samples in test]
     is_sure = [
         a["language"] is not None and a["scores"][0]["probability"] > 0.8 for a in unenrolled
@@ -104,10 +112,9 @@ def junk(client, data, trained):
     return rows
 
 
-def wrong_labels(client, data, clips, before):
+def wrong_labels(client, german, clips, before):
     """The same from audio, on the clips of the two languages."""
-    german = [samples for language, samples in labelled(data / "lid/train") if language == "de"]
-    added = post(client, [{"language": "es", "audio": as_wav(own)} for own in german[:N_JUNK]])
+    added = post(client, [{"language": "es", "audio": as_wav(own)} for _, own in german])
     chosen = [k for k, (language, _) in enumerate(clips) if language in ("de", "es")]
     after = list(before)
     for k in chosen:
@@ -121,10 +128,14 @@ def wrong_labels(client, data, clips, before):
 
 def main(data, scratch, _options):
     clips = labelled(data / "lid/test-clips")
+    language = read_map((data / "lid/train/utt2lang").read_text())
+    german = labelled(
+        data / "lid/train", [id_ for id_ in language if language[id_] == "de"][:N_JUNK]
+    )
     with running(database_url=f"sqlite:///{scratch}/references.db") as server:
-        client = Client(server.port)
+        client = Reconnecting(server.port)
         trained = client.call("GET", "/v1/model")["languages"]
         before = [ask(client, samples) for _, samples in clips]
-        rows = enrolment(client, data, clips, before) + corrections(client, clips, before)
-        rows += junk(client, data, trained) + wrong_labels(client, data, clips, before)
+        rows = enrolment(client, data / "enrol", clips, before) + corrections(client, clips, before)
+        rows += junk(client, data, trained) + wrong_labels(client, german, clips, before)
     show("References", ["", "Phonotact"], rows)

@@ -22,6 +22,9 @@ SWITCH_COST = 5.0
 REAL_SHARE, REAL_SHARE_S = 0.1, 3.0
 """The least of the speech, as a part and in seconds, for a language to have a real share."""
 
+_PLAUSIBLE = 0.3
+"""With spans of this probability or more, one clip of the 488 in `lid/dev` is taken for mixed."""
+
 
 class Timeline(NamedTuple):
     spans: list[LanguageSpan]
@@ -69,10 +72,10 @@ class Timeline(NamedTuple):
 
 
 def is_mixed(spans: Sequence[LanguageSpan]) -> bool:
-    """Whether two languages each have a real share, in spans that are likely right."""
+    """Whether two languages each have a real share, in spans that are plausible."""
     sure_s: dict[str, float] = {}
     for span in spans:
-        if span.probability > 0.5:
+        if span.probability > _PLAUSIBLE:
             sure_s[span.language] = sure_s.get(span.language, 0.0) + span.speech_s
     least_s = max(REAL_SHARE * sum(span.speech_s for span in spans), REAL_SHARE_S)
     return sum(speech_s >= least_s for speech_s in sure_s.values()) > 1

@@ -33,4 +33,5 @@ class Derived(NamedTuple):
         if is_bundled:
             return cls(analysis.speech.speech_s, outputs)
         signature = neighbours.signature(analysis).tobytes()
-        return cls(analysis.speech.speech_s, outputs, screen(analysis, language), signature)
+        flag = screen(analysis, outputs[:, : len(analysis.model.languages)], language)
+        return cls(analysis.speech.speech_s, outputs, flag, signature)

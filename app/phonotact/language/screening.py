@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from phonotact.arrays import softmax
+from phonotact.arrays import FloatArray, softmax
 from phonotact.language.counts import NGRAMS, VECTORS
 from phonotact.language.likelihoods import Languages
 from phonotact.language.model import Analysis
@@ -25,11 +25,14 @@ _MIN_ODDS = 0.003
 label in twenty is wrong and there are fifteen languages to mistake it for."""
 
 
-def screen(analysis: Analysis, language: str) -> Flag | None:
-    """What is wrong with one utterance as an example of the language, if anything."""
+def screen(analysis: Analysis, outputs: FloatArray, language: str) -> Flag | None:
+    """What is wrong with one utterance as an example of the language, if anything.
+
+    `outputs` (n_chunks, n_languages) are the discriminant's for it.
+    """
     if any(_is_outlier(analysis, stream) for stream in analysis.streams):
         return "outlier"
-    return "likely_wrong_label" if _contradicts(analysis, language) else None
+    return "likely_wrong_label" if _contradicts(analysis, outputs, language) else None
 
 
 def _is_outlier(analysis: Analysis, name: str) -> bool:
@@ -42,12 +45,12 @@ def _is_outlier(analysis: Analysis, name: str) -> bool:
     return False
 
 
-def _contradicts(analysis: Analysis, language: str) -> bool:
+def _contradicts(analysis: Analysis, outputs: FloatArray, language: str) -> bool:
     model, chunks = analysis.model, analysis.chunks
     languages = Languages(analysis, model.scorers)
     if language not in languages.names:  # a new language may well sound like a known one
         return False
-    scores = chunks.means(analysis.outputs("discriminant"))
+    scores = chunks.means(outputs)
     calibration = analysis.backend.calibrations["discriminant"]["none"]
     found = languages.likelihoods(analysis, chunks, scores, calibration)
     probability = softmax(np.append(found.known, found.unknown))

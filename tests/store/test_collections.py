@@ -310,3 +310,14 @@ def test_a_kwslist_is_valid_under_nists_schema(sqlite_url, shared, tmp_path, mon
         ("<a&b>", 2, "YES"),
         ("c", 1, "NO"),
     ]
+
+
+def test_a_search_by_sound_finds_the_newest_recording_too(client, monkeypatch):
+    for k in range(12):  # each of the term's trigrams is in four older recordings
+        words = ["the cat terrace", "a pillar of salt", "water pistol"][k % 3]
+        put(client, f"old{k}", words=ctm(words, step=0.45))
+    put(client, "new", words=ctm("ask for cat ter pillar now", step=0.3))
+    whole = search(client, ["catterpiller"], limit=1)["hits"]
+    monkeypatch.setattr(phonetic, "BLOCKS_IF_UNKNOWN", 1)
+    assert search(client, ["catterpiller"], limit=1)["hits"] == whole
+    assert whole[0]["recording"] == "new"

@@ -5,7 +5,7 @@ searched. In a large one, the postings of phone trigrams choose the most promisi
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,8 @@ BLOCKS_IF_KNOWN = 150
 """The most blocks that are searched for a term outside the vocabulary, and for one inside it."""
 
 _POSTINGS_A_BLOCK = 2
+_READ_TO_THE_END = 4
+_ALL = 2**30
 _READ_AT_ONCE = 160
 _SEARCHED_AT_ONCE = 32
 """Few enough to stay in the processor's cache."""
@@ -81,17 +83,46 @@ class PhoneticSearch:
         ends, weights, max_rows = [np.empty(0)], [np.empty(0)], _POSTINGS_A_BLOCK * budget
         said = sought_pronunciations(term, match) or sound_alike_pronunciations(term)
         sought = trigrams.trigrams_of([trigrams.as_indexed(term.letters)] if term.letters else said)
-        for trigram, frames_to_end in work.paced(sought.items()):
-            rows = self._index.ranked(layout.trigram_key(trigram), 2**30, (-1, 0), max_rows)
+        postings = {
+            key: self._index.ranked(key, _ALL, (-1, 0), max_rows)
+            for key in work.paced(map(layout.trigram_key, sought))
+        }
+        rarities = [np.log(20 * max_rows / (len(rows) + 1)) for rows in postings.values()]
+        if is_only_phonetic(term, match):
+            postings |= self._cut_between_ranks(postings, max_rows)
+        for rows, frames_to_end, rarity in zip(
+            postings.values(), sought.values(), rarities, strict=True
+        ):
             frame, channel = layout.read_trigrams(rows)
             ends.append(channel * _CHANNEL_FRAMES + frame + frames_to_end)
-            rarity = np.log(20 * max_rows / (len(rows) + 1))
             weights.append(np.full(len(frame), rarity))
         end = np.concatenate(ends)
         ranked = end[np.argsort(-trigrams.votes(end, np.concatenate(weights)), kind="stable")]
         channel, frame = np.divmod(ranked.astype(np.int64), _CHANNEL_FRAMES)
         blocks = zip(channel.tolist(), (frame // layout.BLOCK_FRAMES).tolist(), strict=True)
         return list(dict.fromkeys(blocks))[:budget]
+
+    def _cut_between_ranks(
+        self, postings: Mapping[bytes, Sequence[Any]], max_rows: int
+    ) -> dict[bytes, Sequence[Any]]:
+        """The lists that were cut short, mended so that a recording's age does not matter.
+
+        Postings of one rank come oldest first. The rarest trigrams have their last rank read to
+        its end, and the others lose it.
+        """
+        last = {
+            key: (rows[-1][2], rows[-1][0])
+            for key, rows in postings.items()
+            if len(rows) == max_rows
+        }
+        mended: dict[bytes, Sequence[Any]] = {}
+        for key in work.paced(sorted(last, key=last.__getitem__, reverse=True)):
+            rows, rank = postings[key], last[key][0]
+            if len(mended) < _READ_TO_THE_END:
+                mended[key] = [*rows, *self._index.ranked(key, rank, last[key], _ALL)]
+            else:
+                mended[key] = [row for row in rows if row[2] < rank]
+        return mended
 
     def _search(self, terms: Sequence[Term], match: Match, blocks: Sequence[BlockId]) -> Hits:
         found, is_ctc = [], self._part.model.ctc is not None

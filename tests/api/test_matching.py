@@ -240,14 +240,14 @@ def test_any_run_of_a_confident_transcript_is_a_yes_at_its_time(starter, data):
 
 
 def test_a_kwslist_keeps_to_whole_words_and_short_pauses(sqlite_url):
-    said = "Acme's credit _0.7 card and credit _0.4 card and credit um card by e-mail"
+    said = "Acme's credit _0.7 card and credit _0.4 card and credit um card by email up on"
     with serving(database_url=sqlite_url) as client:
         client.put("/v1/collections/c/recordings/a", json={"words": transcript(said, "en")})
         search: Search = client.app.state.services.search
-        queries = list(map(TermQuery, ["Acme", "credit card", "email"]))
+        queries = list(map(TermQuery, ["Acme", "credit card", "e-mail", "upon"]))
         found, _ = search.keyword_results("c", queries, SearchOptions(match="words"), {})
     starts = {term: [hit.start_s for hit in result[0]] for term, result in found.items()}
-    assert starts == {"Acme": [], "credit card": [2.3], "email": [5.5]}
+    assert starts == {"Acme": [], "credit card": [2.3], "e-mail": [5.5], "upon": []}
 
 
 def test_a_note_names_no_vocabulary_that_the_model_does_not_know(starter):

@@ -38,7 +38,7 @@ class Pattern:
     has_forms: bool = False
     """Whether the words' inflected forms count."""
     whole_words: bool = False
-    """Whether a word does not count inside another, as `acme` otherwise does in `acme's`."""
+    """Whether `acme` does not count in `acme's`, nor `up on` as `upon`."""
     _spelt: dict[tuple[str, ...], _Spelt] = field(default_factory=dict)
     _sounds_right: dict[Spelling, bool] = field(default_factory=dict)
 
@@ -123,7 +123,10 @@ class Pattern:
         if spelling.must_sound_alike and spelling not in self._sounds_right:
             units = self.units[spelling.first : spelling.stop]
             parts = max(units, spelling.words, key=len)
-            self._sounds_right[spelling] = self.sounds_alike(parts, "".join(parts)) is not False
+            is_one_word = max(map(len, parts)) == 1 or "-".join(parts) in self.text.lower()
+            self._sounds_right[spelling] = (is_one_word or not self.whole_words) and (
+                self.sounds_alike(parts, "".join(parts)) is not False
+            )
         return self._sounds_right.get(spelling, True)
 
     def _spelt_in(self, languages: tuple[str, ...]) -> _Spelt:

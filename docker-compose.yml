@@ -1,4 +1,4 @@
-# A gateway, two replicas and PostgreSQL. docs/deployment.md says what to put in .env.
+# A gateway, two replicas, a worker and PostgreSQL. docs/deployment.md says what to put in .env.
 
 x-locked-down: &locked-down
   read_only: true
@@ -19,6 +19,7 @@ x-replica: &replica
     PHONOTACT_READ_API_KEYS: ${PHONOTACT_READ_API_KEYS:-}
     PHONOTACT_MODEL: ${PHONOTACT_MODEL:-}
     PHONOTACT_WHISPER: ${PHONOTACT_WHISPER:-}
+    PHONOTACT_RUN_JOBS: "false"
     PHONOTACT_ROOT_PATH: /phonotact
     PHONOTACT_TRUSTED_PROXIES: 172.28.85.2
   volumes: [cache:/data]
@@ -56,6 +57,13 @@ services:
     networks:
       default:
         ipv4_address: 172.28.85.4
+
+  # It runs the jobs. For more: docker compose up -d --scale worker=4
+  worker:
+    <<: *replica
+    command: [worker]
+    healthcheck:
+      disable: true
 
   database:
     image: postgres:17-alpine

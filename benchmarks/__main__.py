@@ -18,6 +18,7 @@ SUITES = [
     "feedback",
     "references",
     "durability",
+    "jobs",
     "soak",
     "load",
     "transcripts",

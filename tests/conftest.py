@@ -1,6 +1,6 @@
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
@@ -79,6 +79,26 @@ def starter(own_environment):
     """The starter's service. Tests that share it must leave the references as they are."""
     with serving() as client:
         yield client
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def _module_service(request, tmp_path_factory, own_environment):
+    database = nullcontext(f"sqlite:///{tmp_path_factory.mktemp('shared')}/a.db")
+    if request.param == "postgres":
+        name = "PHONOTACT_TEST_POSTGRES"
+        database = postgres_database(need(os.environ.get(name), name))
+    with database as url, serving(database_url=url, run_jobs=False) as client:
+        yield url, client
+
+
+@pytest.fixture
+def emptied(_module_service, monkeypatch):
+    """On each database, one service for a whole module, which runs no jobs. `calls` is absent."""
+    url, client = _module_service
+    monkeypatch.setenv("PHONOTACT_DATABASE_URL", url)
+    client.delete("/v1/collections/calls")
+    assert client.app.state.jobs.take(1) is None
+    return client
 
 
 @pytest.fixture(scope="session")

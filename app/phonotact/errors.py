@@ -33,7 +33,11 @@ class LimitError(PhonotactError):
 
 
 class NotFoundError(PhonotactError):
-    """No such reference, collection or recording."""
+    """No such reference, collection, recording or job."""
+
+
+class ConflictError(PhonotactError):
+    """Work that is under way would undo this."""
 
 
 class ModelError(PhonotactError):
@@ -46,6 +50,10 @@ class StoreError(PhonotactError):
 
 class WorkerError(PhonotactError):
     """A worker process died."""
+
+
+class QueueFullError(PhonotactError):
+    """No more jobs can be accepted for now."""
 
 
 class blame:  # noqa: N801 - it reads as a function

@@ -55,3 +55,7 @@ PAGE_ITEMS = 10_000
 NAME_CHARACTERS = 200
 METADATA_KEYS = 64
 METADATA_CHARACTERS = 500
+
+JOBS = 10_000
+JOBS_BYTES = 16 * 2**30
+"""The jobs that are queued or running, and their requests once compressed."""

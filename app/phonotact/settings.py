@@ -71,6 +71,15 @@ class Settings(BaseSettings):
     most_requests: int = Field(
         default=128, ge=1, description="Open requests in one worker. Past this, it answers 503."
     )
+    run_jobs: bool = Field(
+        default=True,
+        description="With `false`, `serve` accepts jobs and leaves them to `phonotact worker`.",
+    )
+    job_lease: float = Field(
+        default=30,
+        ge=3,
+        description="A job goes to another worker when its own has been silent this many seconds.",
+    )
     warm_up: bool = Field(
         default=True,
         description="Run each kind of request once before being ready. With `false` a worker is "

@@ -6,7 +6,7 @@ gives each request an `Account` that then waits, refuses or stops. Elsewhere the
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
@@ -23,6 +23,10 @@ class Quota(NamedTuple):
     most: float
     excess: str
     """What to say when it is passed."""
+
+    def check(self, spent: float) -> None:
+        if spent > self.most:
+            raise QuotaError(self.excess)
 
 
 SPEECH_S = Quota(
@@ -91,6 +95,10 @@ class Account:
     def spend(self, quota: Quota, amount: float) -> None:
         """Before work that counts toward a quota."""
 
+    def portions(self, steps: Collection[T]) -> Iterable[T]:
+        """The steps, each an equal share of the work. One may have portions of its own."""
+        return steps
+
     def wait(self, place: threading.Event) -> None:
         """Until this place in a `Lane` has its turn."""
         place.wait()
@@ -131,6 +139,11 @@ def paced(steps: Iterable[T]) -> Iterator[T]:
     for step in steps:
         payer.checkpoint()
         yield step
+
+
+def portions(steps: Collection[T], _title: str = "", /) -> Iterable[T]:
+    """A `Progress` that reports to the account."""
+    return account().portions(steps)
 
 
 @contextmanager

@@ -39,7 +39,7 @@ class Pool:
         with self._starting:
             context = multiprocessing.get_context("spawn")
             executor = self._executor = self._executor or ProcessPoolExecutor(
-                self._n_workers, context, _prepare
+                self._n_workers, context, prepare
             )
         pending: deque[Future[R]] = deque()
         try:
@@ -74,7 +74,8 @@ def in_workers(
         yield from pool.map(function, chain(opening, tasks))
 
 
-def _prepare() -> None:
+def prepare() -> None:
+    """The first thing that a worker process does."""
     threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles it
     threading.Thread(target=_follow_parent, daemon=True).start()

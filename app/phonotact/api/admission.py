@@ -136,8 +136,7 @@ class Ticket(work.Account):
 
     def spend(self, quota: work.Quota, amount: float) -> None:
         self._spent[quota] += amount
-        if self._spent[quota] > quota.most:
-            raise work.QuotaError(quota.excess)
+        quota.check(self._spent[quota])
 
     def wait(self, place: threading.Event) -> None:
         if not place.is_set():

@@ -5,7 +5,7 @@ import logging
 import sys
 import threading
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import version
 
 from anyio import CapacityLimiter
@@ -13,7 +13,9 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from phonotact.api import (
+    audio,
     collections,
+    jobs,
     language,
     openapi,
     page,
@@ -26,10 +28,15 @@ from phonotact.api import (
 from phonotact.api.access import Access
 from phonotact.api.admission import Admission
 from phonotact.api.observe import Metrics, Observe
+from phonotact.jobs.runner import Runner
+from phonotact.jobs.service import Jobs
 from phonotact.services.container import Services
 from phonotact.services.warm_up import warm_up
 from phonotact.settings import Settings
 from phonotact.workers import cores
+
+_JOB_NICENESS = 10
+"""So that requests come before jobs on the cores."""
 
 
 def create_app(settings: Settings | None = None, services: Services | None = None) -> FastAPI:
@@ -55,7 +62,10 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         app.state.is_warm = not services.settings.warm_up
         if services.settings.warm_up:
             threading.Thread(target=get_warm, daemon=True).start()
-        yield
+        runner = Runner(services, app.state.jobs, _JOB_NICENESS)
+        with runner if services.settings.run_jobs else nullcontext():
+            yield
+        app.state.jobs.close()
         services.close()
 
     app: FastAPI = FastAPIOffline(
@@ -73,12 +83,15 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         },
     )
     app.state.services = services
+    app.state.jobs = Jobs(services)
     app.state.metrics = Metrics()
     for router in (
         language.router,
         terms.router,
         references.router,
         collections.router,
+        audio.router,
+        jobs.router,
         search.router,
         status.guarded,
         status.router,

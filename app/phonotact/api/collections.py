@@ -7,6 +7,7 @@ from starlette.datastructures import Headers
 
 from phonotact.api.body import BodyRoute, parse_json
 from phonotact.api.context import AppServices, Cursor, Limit
+from phonotact.api.jobs import PREFER, AppJobs, Job, accepted, prefers_async
 from phonotact.errors import InputError, blame
 from phonotact.requests import answers
 from phonotact.requests.collections import DeletionRequest, Filtered, MetadataRequest
@@ -60,14 +61,26 @@ def list_recordings(
     return services.collections.list_recordings(name, wanted, cursor, limit)
 
 
-@router.put("/{name}/recordings/{id:path}")
+@router.put(
+    "/{name}/recordings/{id:path}",
+    response_model=RecordingInfo,
+    responses={202: {"model": Job, "description": "A job will store it. `Location` leads to it."}},
+    openapi_extra={"parameters": [PREFER]},
+)
 def put_recording(
-    name: Name, id: Name, body: RecordingRequest, services: AppServices
-) -> RecordingInfo:
+    name: Name,
+    id: Name,
+    body: RecordingRequest,
+    services: AppServices,
+    jobs: AppJobs,
+    request: Request,
+) -> RecordingInfo | Response:
     """Store or replace a recording, and make the collection if need be.
 
-    It is searchable on return.
+    It is searchable on return, or with `Prefer: respond-async` when its job has succeeded.
     """
+    if prefers_async(request):
+        return accepted(request, jobs.submit(name, id, body))
     return answers.store(services, name, id, body)
 
 

@@ -39,6 +39,7 @@ _STATUS: dict[type[PhonotactError], int] = {
     UnauthorizedError: 401,
     ForbiddenError: 403,
     errors.NotFoundError: 404,
+    errors.ConflictError: 409,
     errors.LimitError: 413,
     QuotaError: 413,
     errors.InputError: 422,
@@ -46,6 +47,7 @@ _STATUS: dict[type[PhonotactError], int] = {
     errors.ModelError: 503,
     errors.StoreError: 503,
     errors.WorkerError: 503,
+    errors.QueueFullError: 503,
     OverloadError: 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
@@ -72,6 +74,12 @@ class Problem(BaseModel):
             field=error.field,
             line=error.line,
         )
+
+    @classmethod
+    def of_kind(cls, kind: str, cause: str, field: str | None, line: int | None) -> "Problem":
+        """From a stored error. `kind` names its class, and any but ours is an internal fault."""
+        known = next((each for each in _STATUS if each.__name__ == kind), None)
+        return cls.of(known(cause, field, line)) if known else cls.plain(500, cause)
 
     @classmethod
     def plain(cls, status: int, detail: str) -> "Problem":

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select, true
 
-from phonotact.archive import layout, vocabulary
+from phonotact.archive import kept_audio, layout, vocabulary
 from phonotact.archive.tags import LANGUAGE, Filter, Value, passes, tag_rows
 from phonotact.store import schema
 from phonotact.store.database import bulk_insert, upsert
@@ -48,6 +48,8 @@ class RecordingEntry(NamedTuple):
     channels: list[ChannelEntry]
     path: str | None = None
     """Where those files were."""
+    audio: bytes | None = None
+    """A compact copy to keep."""
 
 
 def find_collection(connection: Connection, name: str) -> int | None:
@@ -161,13 +163,14 @@ def delete(connection: Connection, collection: int, name: str) -> bool:
     found = connection.execute(
         recordings.delete().filter_by(collection=collection, name=name)
     ).rowcount
+    kept_audio.delete(connection, collection, [name])
     _, words = _clear(connection, collection, [name])
     _prune(connection, collection, words)
     return found > 0
 
 
 def delete_collection(connection: Connection, collection: int) -> None:
-    for table in (schema.vocabulary, postings, tags, blocks, channels, recordings):
+    for table in (schema.audio, schema.vocabulary, postings, tags, blocks, channels, recordings):
         connection.execute(table.delete().where(table.c.collection == collection))
     connection.execute(collections.delete().where(collections.c.id == collection))
 

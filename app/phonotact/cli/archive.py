@@ -71,6 +71,9 @@ def index(
     replace: Annotated[
         bool, Option("--replace", help="Replace recordings that came from other files.")
     ] = False,
+    keep_audio: Annotated[
+        bool, Option("--keep-audio", help="Also store a compact copy of the audio, to listen to.")
+    ] = False,
     model: Model = None,
     workers: Workers = None,
 ) -> None:
@@ -97,6 +100,7 @@ def index(
         replace=replace,
         model=services.settings.model,
         workers=workers or cores(),
+        keep_audio=keep_audio,
     )
     ingest = services.terms_ingest(candidates=split(candidates))
     report = indexing.index(services.database, ingest, collection, job, track)

@@ -19,6 +19,7 @@ from phonotact.cli import (
     references,
     serve,
     train,
+    worker,
 )
 from phonotact.cli.console import tell
 from phonotact.errors import PhonotactError
@@ -48,6 +49,7 @@ def _about(
 
 for command in (
     serve.serve,
+    worker.worker,
     identify.identify,
     find.find,
     archive.index,

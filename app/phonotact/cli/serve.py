@@ -12,7 +12,7 @@ from phonotact.cli.console import tell
 from phonotact.cli.options import Model, open_services
 from phonotact.errors import InputError
 
-_LOGGING = {
+LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "phonotact.api.observe.JsonFormatter"}},
@@ -53,7 +53,7 @@ def serve(
         "root_path": settings.root_path,
         "proxy_headers": bool(settings.trusted_proxies),
         "forwarded_allow_ips": settings.trusted_proxies,
-        "log_config": _LOGGING,
+        "log_config": LOGGING,
         "access_log": False,
         "server_header": False,
         "timeout_keep_alive": 75,

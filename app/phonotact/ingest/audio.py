@@ -51,6 +51,14 @@ def audio_channels(
     return [AudioChannel(*pair, offset_s) for pair in zip(origins, channels, strict=True)], notes
 
 
+def compact_copy(audio: Output) -> bytes:
+    """To listen to. It has the channels and the clock that the hits have."""
+    channels, _ = audio_channels(audio)
+    from phonotact.audio import opus  # noqa: PLC0415 - it needs the extra
+
+    return opus.encode([channel.samples for channel in channels], audio.options.offset)
+
+
 def _content(audio: Output) -> bytes:
     if not has_audio_extra():
         raise InputError("this is audio, which needs the extra: pip install 'phonotact[audio]'")

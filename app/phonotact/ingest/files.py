@@ -113,6 +113,12 @@ class FileSet:
                 found[id_] = with_words(whole) if self.ingest.needs.has_words else whole
         return found
 
+    def audio_of(self, item: Item) -> Output | None:
+        """The item itself if it is audio, or else the audio of the same name."""
+        is_itself = item.data is not None and is_audio(item.data, item.name)
+        file = File(item.name, item.data) if item.data and is_itself else item.audio
+        return file and Output(file.data, self.sources[0].options, file.name)
+
     def sole_recording(self, source: int) -> str | None:
         """The id of a later source's only recording, which goes with a lone file of any id."""
         return self._sole.get(source) if self._is_one_file else None

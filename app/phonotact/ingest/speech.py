@@ -109,7 +109,8 @@ class Ingest:
         needs = self.needs
         task = Task(needs.outputs(given, words), needs.window_s, self.progress, needs.models)
         channels, notes = audio_channels(audio, meter)
-        return [replace(self.registry.recognize(each, task), remarks=notes) for each in channels]
+        decoded = (self.registry.recognize(each, task) for each in work.portions(channels))
+        return [replace(each, remarks=notes) for each in decoded]
 
     @staticmethod
     def as_words(lattices: Iterable[Lattice]) -> list[DecodedChannel]:

@@ -93,6 +93,7 @@ class OutOfLanguageArguments(TermsSpeech, GateArguments, total=False):
 
 class RecordingArguments(TermsSpeech, total=False):
     metadata: Tags
+    keep_audio: bool
 
 
 class QueryArguments(TypedDict, total=False):

@@ -20,6 +20,7 @@ from phonotact.requests.terms import (
 from phonotact.services.collections import CollectionInfo, RecordingInfo
 from phonotact.services.container import Services
 from phonotact.services.language_results import LanguageResult
+from phonotact.services.listening import find_audio, read_audio
 from phonotact.services.model_info import ModelInfo, describe
 from phonotact.services.out_of_language import OutOfLanguageResult
 from phonotact.services.paging import every_item
@@ -122,6 +123,11 @@ class Service:
     def transcript(self, collection: str, recording: str) -> TranscriptResult:
         """A stored recording's words, with their times and languages."""
         return stored_transcript(self._services.database, collection, recording)
+
+    def audio(self, collection: str, recording: str) -> bytes:
+        """The copy that `keep_audio` stored, as Opus in Ogg."""
+        copy = find_audio(self._services.database, collection, recording)
+        return b"".join(read_audio(self._services.database, copy, range(copy.size)))
 
     def recordings(
         self, collection: str, filter: arguments.Filter | None = None

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+from phonotact import work
 from phonotact.gate.analysis import GateOptions
+from phonotact.ingest.audio import compact_copy
 from phonotact.requests.collections import DeletionRequest, MetadataRequest, QueryRequest
 from phonotact.requests.terms import (
     OutOfLanguageRequest,
@@ -10,7 +12,7 @@ from phonotact.requests.terms import (
     SearchRequest,
     TermsRequest,
 )
-from phonotact.services.collections import RecordingInfo
+from phonotact.services.collections import Lease, RecordingInfo
 from phonotact.services.container import Services
 from phonotact.services.out_of_language import OutOfLanguageResult, out_of_language
 from phonotact.services.queries import QueryResult, answer_query
@@ -40,9 +42,13 @@ def find_foreign(services: Services, request: OutOfLanguageRequest) -> OutOfLang
     return out_of_language(services.models, channels, *request.options(), frames=request.frames)
 
 
-def store(services: Services, name: str, id_: str, request: RecordingRequest) -> RecordingInfo:
-    channels = services.terms_ingest(candidates=request.candidates).channels(request.speech())
-    return services.collections.put(name, id_, channels, request.metadata)
+def store(
+    services: Services, name: str, id_: str, request: RecordingRequest, job: Lease | None = None
+) -> RecordingInfo:
+    speech = request.speech()
+    channels = services.terms_ingest(work.portions, request.candidates).channels(speech)
+    audio = compact_copy(speech.audio) if request.keep_audio and speech.audio else None
+    return services.collections.put(name, id_, channels, request.metadata, audio, job)
 
 
 def search(services: Services, name: str, request: SearchRequest) -> SearchResult:

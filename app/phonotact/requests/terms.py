@@ -114,6 +114,13 @@ class OutOfLanguageRequest(GateFields, TermsSpeech):
 class RecordingRequest(TermsSpeech):
     metadata: Tags = {}
     """Strings, numbers, booleans or lists of them, for a search to filter on."""
+    keep_audio: bool = False
+    """Also store a compact copy of `audio`, to listen to."""
+
+    def speech(self) -> SpeechInput:
+        if self.keep_audio and self.audio is None:
+            raise InputError("there is no `audio` to keep", "keep_audio")
+        return super().speech()
 
 
 class SearchRequest(SearchFields, Filtered):

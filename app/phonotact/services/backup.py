@@ -30,7 +30,7 @@ def restore(database: Database, path: Path, watch: Watch) -> dict[str, int]:
     with _opened(path) as backup, backup.read() as source, database.write() as target:
         if transfer.holds_user_data(target):
             raise InputError(
-                "the database holds references or collections. Import into an empty one"
+                "the database holds references, collections or open jobs. Import into an empty one"
             )
         return dict(watch(transfer.copy(source, target), "Importing"))
 

@@ -1,20 +1,23 @@
 """Storing, listing and deleting recordings."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection, Row
 
 from phonotact import work
-from phonotact.archive import recordings
+from phonotact.archive import kept_audio, recordings
 from phonotact.archive.entries import Metadata, current_model_ids, make_entry
 from phonotact.archive.recordings import RecordingEntry
 from phonotact.archive.tags import Filter, unmet_keys
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import NotFoundError, quoted
 from phonotact.models.folder import Models
+from phonotact.store import jobs
 from phonotact.store.database import Database, advance
+from phonotact.store.jobs import Lease as Lease  # noqa: PLC0414 - for the doors
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class RecordingInfo:
     metadata: Metadata
     channels: list[ChannelInfo]
     needs_rescoring: bool
+    has_audio: bool
+    """Whether a copy was kept to listen to."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -77,60 +82,91 @@ class Collections:
         self._models, self._database = models, database
 
     def put(
-        self, name: str, id_: str, channels: Sequence[DecodedChannel], metadata: Metadata
+        self,
+        name: str,
+        id_: str,
+        channels: Sequence[DecodedChannel],
+        metadata: Metadata,
+        audio: bytes | None = None,
+        job: Lease | None = None,
     ) -> RecordingInfo:
-        entry = make_entry(self._models, id_, channels, metadata)
-        self.store(name, [entry])
+        """A `job` succeeds in the same transaction, or else nothing is stored."""
+        entry = make_entry(self._models, id_, channels, metadata)._replace(audio=audio)
         described = [
             ChannelInfo(c.name, round(c.duration_s, 3), c.languages, c.language_scores)
             for c in entry.channels
         ]
         notes = list(dict.fromkeys(note for channel in channels for note in channel.notes))
         duration = max(channel.duration for channel in described)
-        return RecordingInfo(id_, duration, metadata, described, False, notes)
+        info = RecordingInfo(id_, duration, metadata, described, False, bool(audio), notes)
+        self.store(name, [entry], completes=(job, info) if job else None)
+        return info
 
     def store(
-        self, name: str, entries: Sequence[RecordingEntry], *, replace: bool = True
+        self,
+        name: str,
+        entries: Sequence[RecordingEntry],
+        *,
+        replace: bool = True,
+        completes: tuple[Lease, RecordingInfo] | None = None,
     ) -> dict[str, str | None]:
         """Store the recordings in one transaction.
 
-        Without `replace`, those whose ids another path holds are left out, and given back with it.
+        Without `replace`, those whose ids another path or an open job holds are left out, and
+        given back with any such path.
         """
         # Ids are taken in a transaction of their own, so that writers do not wait for each other.
         n_channels = sum(len(entry.channels) for entry in entries)
         with self._database.write() as connection:
             last = advance(connection, "channels", n_channels)
         with self._database.write() as connection:
+            awaited = jobs.lock(connection, name, [entry.name for entry in entries])
+            if completes:
+                job, result = completes
+                jobs.complete(connection, job, "succeeded", json.dumps(asdict(result)))
             collection = require(recordings.lock_collection(connection, name, create=True), name)
-            taken = {} if replace else recordings.claim(connection, collection, entries)
+            taken: dict[str, str | None] = {}
+            if not replace:
+                taken = {job.recording: None for job in awaited if job.state in jobs.OPEN}
+                unawaited = [entry for entry in entries if entry.name not in taken]
+                taken |= recordings.claim(connection, collection, unawaited)
             free = [entry for entry in entries if entry.name not in taken]
+            if awaited and not completes:
+                jobs.supersede(connection, name, [entry.name for entry in free])
             ids = iter(range(last - n_channels + 1, last + 1))
             has_replaced = free and recordings.put(connection, collection, free, ids)
+            if has_replaced or any(entry.audio for entry in free):
+                kept_audio.put(connection, collection, {entry.name: entry.audio for entry in free})
             # A client that has given up may delete next, and must not find its recording back.
             work.account().check_wanted()
-        if has_replaced:
+        if has_replaced or awaited:
             self._database.clear_log()
         return taken
 
     def get(self, name: str, id_: str) -> RecordingInfo:
         with self._database.read() as connection:
-            found = recordings.list_recordings(
-                connection, find_collection(connection, name), recordings.named(id_), 1
-            )
+            collection = find_collection(connection, name)
+            found = recordings.list_recordings(connection, collection, recordings.named(id_), 1)
+            audible = kept_audio.having(connection, collection, [id_])
         if not found:
             raise NotFoundError(f"there is no recording {quoted(id_)} in {quoted(name)}")
-        return self._info(*found[0])
+        return self._info(*found[0], audible)
 
     def delete(self, name: str, id_: str) -> None:
         with self._database.write(erases=True) as connection:
-            collection = require(recordings.lock_collection(connection, name, create=False), name)
-            if not recordings.delete(connection, collection, id_):
+            was_awaited = jobs.supersede(connection, name, [id_], erase=True)
+            collection = recordings.lock_collection(connection, name, create=False)
+            if was_awaited and collection is None:
+                return
+            if not (recordings.delete(connection, require(collection, name), id_) or was_awaited):
                 raise NotFoundError(f"there is no recording {quoted(id_)} in {quoted(name)}")
 
     def delete_collection(self, name: str) -> None:
         with self._database.write(erases=True) as connection:
+            was_awaited = jobs.supersede(connection, name, None, erase=True)
             collection = recordings.lock_collection(connection, name, create=False, alone=True)
-            recordings.delete_collection(connection, require(collection, name))
+            if collection is not None or not was_awaited:
+                recordings.delete_collection(connection, require(collection, name))
 
     def list_recordings(
         self, name: str, wanted: Filter, after: str | None, limit: int
@@ -144,7 +180,8 @@ class Collections:
                 limit + 1,
             )
             notes = explain_filter(connection, collection, wanted)
-        items = [self._info(*rows) for rows in found[:limit]]
+            audible = kept_audio.having(connection, collection, [row.name for row, _ in found])
+        items = [self._info(*rows, audible) for rows in found[:limit]]
         return RecordingPage(items, items[-1].id if len(found) > limit else None, notes)
 
     def page(self, after: str | None, limit: int) -> CollectionPage:
@@ -163,7 +200,9 @@ class Collections:
         n_stale = len(stale_recordings(connection, collection, self._models))
         return CollectionInfo(name, recordings.count(connection, collection), hours, n_stale)
 
-    def _info(self, recording: Row[Any], rows: Sequence[Row[Any]]) -> RecordingInfo:
+    def _info(
+        self, recording: Row[Any], rows: Sequence[Row[Any]], audible: set[str]
+    ) -> RecordingInfo:
         channels = [
             ChannelInfo(r.channel, round(r.duration_s, 3), r.languages, r.language_scores)
             for r in rows
@@ -175,6 +214,7 @@ class Collections:
             recording.metadata,
             channels,
             is_stale,
+            recording.name in audible,
         )
 
 

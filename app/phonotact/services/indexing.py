@@ -8,11 +8,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from phonotact.archive import recordings
+from phonotact.archive import kept_audio, recordings
 from phonotact.archive.entries import Metadata, make_entry
 from phonotact.archive.recordings import RecordingEntry, content_of
 from phonotact.arrays import batched
-from phonotact.errors import PhonotactError, quoted
+from phonotact.errors import InputError, PhonotactError, quoted
+from phonotact.ingest.audio import compact_copy
 from phonotact.ingest.files import FileSet, Item, Source
 from phonotact.ingest.provenance import Naming, Provenance
 from phonotact.ingest.speech import Ingest
@@ -41,6 +42,7 @@ class IndexJob:
     """Whether a recording may replace one that came from elsewhere."""
     model: Path | None
     workers: int
+    keep_audio: bool = False
 
 
 class _Scored(NamedTuple):
@@ -55,6 +57,9 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
     with database.read() as connection:
         collection = recordings.find_collection(connection, name)
         stored = {} if collection is None else recordings.sources(connection, collection)
+        if job.keep_audio and collection is not None:
+            audible = kept_audio.having(connection, collection, None)
+            stored = {id_: source for id_, source in stored.items() if id_ in audible}
     collections = Collections(models_of(job.model), database)
     with TemporaryDirectory(prefix="phonotact-") as scratch:
         files = FileSet(ingest, job.sources, Spool(Path(scratch)))
@@ -122,7 +127,11 @@ def _changed(
 
 def _score(job: IndexJob, provenance: Provenance, item: Item) -> _Scored:
     try:
+        audio = provenance.files.audio_of(item) if job.keep_audio else None
+        if job.keep_audio and not audio:
+            raise InputError("there is no audio of the same name to keep", item.name)
         decoded = provenance.files.decode(item)
+        copy = compact_copy(audio) if audio else None
     except PhonotactError as error:
         return _Scored(item.name, [], [str(error)])
     scored, content = _Scored(item.name, [], []), provenance.content(item)
@@ -134,7 +143,7 @@ def _score(job: IndexJob, provenance: Provenance, item: Item) -> _Scored:
             scored.failures.append(f"{item.name}, recording {quoted(recording)}: {error}")
             continue
         source = provenance.source(item, content, id_, len(decoded))
-        scored.entries.append(entry._replace(source=source, path=provenance.path(item)))
+        scored.entries.append(entry._replace(source=source, path=provenance.path(item), audio=copy))
     return scored
 
 

@@ -7,8 +7,9 @@ from phonotact import limits, work
 from phonotact.archive import catalogue, recordings
 from phonotact.archive.entries import Metadata
 from phonotact.archive.tags import Filter, Value, unmet_keys
-from phonotact.errors import InputError, LimitError, NotFoundError, quoted
+from phonotact.errors import ConflictError, InputError, LimitError, NotFoundError, quoted
 from phonotact.services.collections import find_collection, require
+from phonotact.store import jobs
 from phonotact.store.database import Database
 
 Changes = Mapping[str, Value | list[Value] | None]
@@ -30,6 +31,12 @@ class Deletion:
 def change_metadata(database: Database, name: str, changes: Mapping[str, Changes]) -> None:
     """For each of some recordings, by id: all of them or none. Other keys stay as they are."""
     with database.write(erases=True) as connection:
+        for job in jobs.lock(connection, name, changes):
+            if job.state in jobs.OPEN:
+                raise ConflictError(
+                    f"job {job.id} is storing {quoted(job.recording)} with metadata of its own. "
+                    "Wait until it has ended, or cancel it"
+                )
         collection = require(recordings.lock_collection(connection, name, create=False), name)
         for id_ in sorted(changes):  # one order of locks for all writers
             if (stored := recordings.lock_recording(connection, collection, id_)) is None:
@@ -40,6 +47,7 @@ def change_metadata(database: Database, name: str, changes: Mapping[str, Changes
                 raise LimitError(f"a recording has up to {limits.METADATA_KEYS} keys", "metadata")
             if metadata != stored.metadata:
                 catalogue.set_metadata(connection, collection, id_, metadata)
+                jobs.supersede(connection, name, [id_])
 
 
 def metadata_of(database: Database, name: str, ids: set[str]) -> dict[str, Metadata]:
@@ -72,6 +80,7 @@ def delete_filtered(database: Database, name: str, wanted: Filter, *, dry_run: b
 def _delete(database: Database, name: str, ids: list[str], wanted: Filter) -> list[str]:
     """Those of them that still pass: one may have been changed or stored again since."""
     with database.write() as connection:
+        jobs.lock(connection, name, ids)
         collection = require(recordings.lock_collection(connection, name, create=False), name)
         deleted = []
         for id_ in ids:
@@ -80,4 +89,5 @@ def _delete(database: Database, name: str, ids: list[str], wanted: Filter) -> li
             if recordings.list_recordings(connection, collection, condition, 1):
                 recordings.delete(connection, collection, id_)
                 deleted.append(id_)
+        jobs.supersede(connection, name, deleted, erase=True)
         return deleted

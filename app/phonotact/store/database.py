@@ -124,6 +124,14 @@ class Database:
             finally:
                 connection.close()
 
+    def is_read_only(self) -> bool:
+        """Whether it is a PostgreSQL that refuses writes, as a standby does."""
+        if self.is_sqlite:
+            return False
+        with self.read() as connection:
+            setting = connection.exec_driver_sql("SHOW transaction_read_only").scalar()
+        return bool(setting == "on")
+
     def schema_revision(self) -> str | None:
         with self.read() as connection:
             return _revision(connection)

@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 
 metadata = MetaData()
 
@@ -30,7 +30,7 @@ counters = Table(
     Column("name", _Name, primary_key=True),
     Column("value", BigInteger, nullable=False),
 )
-"""`references` is their revision, `channels` the last channel id, `seeded:ID` marks a model."""
+"""`references` is their revision, `channels` and `jobs` the last given, `seeded:ID` a model."""
 
 references = Table(
     "reference_utterances",
@@ -178,10 +178,56 @@ tags = Table(
 )
 """What a search can filter on: metadata, and the languages."""
 
+audio = Table(
+    "audio",
+    metadata,
+    Column("collection", Integer, primary_key=True, autoincrement=False),
+    Column("recording", _Name, primary_key=True),
+    Column("start", Integer, primary_key=True, autoincrement=False),
+    # These two are of the whole copy.
+    Column("size", Integer, nullable=False),
+    Column("digest", String(32), nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+"""The copy that `keep_audio` stores, a part in each row from the byte `start` on."""
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", _Name, primary_key=True),
+    Column("number", BigInteger, nullable=False),
+    Column("collection", _Name, nullable=False),
+    Column("recording", _Name, nullable=False),
+    # Of the request, for as long as sending it again would change nothing.
+    Column("digest", String(32)),
+    Column("size", BigInteger, nullable=False),
+    Column("state", String(16), nullable=False),
+    Column("progress", Double, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("lease", String(32)),
+    # The result or the failure, in JSON.
+    Column("outcome", Text),
+    Column("created_s", Double, nullable=False),
+    Column("ended_s", Double),
+    # When a running job's lease runs out, or an ended job is forgotten.
+    Column("due_s", Double, index=True),
+    Index("ix_jobs_state", "state", "number"),
+    Index("ix_jobs_recording", "collection", "recording"),
+)
+
+job_requests = Table(
+    "job_requests",
+    metadata,
+    Column("job", _Name, primary_key=True),
+    Column("start", Integer, primary_key=True, autoincrement=False),
+    Column("data", LargeBinary, nullable=False),
+)
+"""An open job's request, in parts."""
+
 
 def create(connection: Connection) -> None:
     """Make an empty database's tables, at the latest revision."""
     metadata.create_all(connection, checkfirst=False)
     version.create(connection, checkfirst=True)
     connection.execute(version.insert().values(version_num=REVISION))
-    connection.execute(counters.insert().values([("references", 0), ("channels", 0)]))
+    connection.execute(counters.insert().values([("references", 0), ("channels", 0), ("jobs", 0)]))

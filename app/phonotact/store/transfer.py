@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sqlalchemy import JSON, Connection, Table, exists, func, select, text
 
 from phonotact.store.database import bulk_insert
-from phonotact.store.schema import collections, metadata, references
+from phonotact.store.schema import collections, job_requests, metadata, references
 
 _ROWS_AT_ONCE = {"postings": 50_000}
 """The other tables' rows can be large, and go a hundred at a time."""
@@ -14,9 +14,8 @@ _ROWS_AT_ONCE = {"postings": 50_000}
 
 def holds_user_data(connection: Connection) -> bool:
     is_enrolled = (references.c.model == "") & references.c.language.is_not(None)
-    return bool(
-        connection.scalar(select(exists().where(is_enrolled) | exists().select_from(collections)))
-    )
+    has_speech = exists().select_from(collections) | exists().select_from(job_requests)
+    return bool(connection.scalar(select(exists().where(is_enrolled) | has_speech)))
 
 
 def copy(source: Connection, target: Connection) -> Iterator[tuple[str, int]]:

@@ -97,7 +97,7 @@ def transcribe(
 ) -> Iterator[ChunkWords]:
     """A decoder of another size than whisper-base needs its own encoder, and a pass of that."""
     first = 0
-    for group in _grouped([chunk.frames for chunk in chunks], _DECODED_AT_ONCE_S):
+    for group in work.portions(_grouped([chunk.frames for chunk in chunks], _DECODED_AT_ONCE_S)):
         batch = slice(first, first := first + len(group))
         encodings = [
             other_encoder.encode(samples, chunk.frames)[0] if other_encoder else chunk.encoded

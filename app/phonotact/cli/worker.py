@@ -1,0 +1,30 @@
+"""`phonotact worker`."""
+
+import logging.config
+import signal
+import time
+from contextlib import closing, suppress
+
+from phonotact.cli.options import Model, open_services
+from phonotact.cli.serve import LOGGING
+from phonotact.errors import StoreError
+
+
+def worker(model: Model = None) -> None:
+    """Run the service's jobs, one at a time. Start one on each core that is to share the load."""
+    from phonotact.jobs.runner import Runner
+    from phonotact.jobs.service import Jobs
+
+    logging.config.dictConfig(LOGGING)
+    services = open_services(model, uses_cores=False)
+    with closing(services), closing(Jobs(services)) as jobs:
+        # A fault in the settings is one clear line now, and not the failure of every job.
+        _ = services.collections, services.terms_ingest()
+        if services.database.is_read_only():
+            raise StoreError("the database is read-only. Point the worker at the primary")
+        services.registry.check_settings()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt), Runner(services, jobs):
+            logging.getLogger("phonotact").info("Waiting for jobs")
+            while True:
+                time.sleep(3600)

@@ -1,0 +1,1 @@
+"""Storing recordings in the background, on any machine that shares the database."""

@@ -1,0 +1,104 @@
+"""The process in which jobs run, so that one which crashes or fills the memory takes no other.
+
+The runner sends it a `Lease` to start a job, and None to stop it. It answers with the job's
+progress as numbers, and then with a `Done`. Its first message is a `Done` for its own start.
+"""
+
+import gc
+import os
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import NamedTuple, TypeVar
+
+from phonotact import work, workers
+from phonotact.errors import ModelError, PhonotactError, StoreError
+from phonotact.jobs.packing import unpack
+from phonotact.jobs.service import Failure
+from phonotact.requests import answers
+from phonotact.services.container import Services
+from phonotact.settings import Settings
+from phonotact.store import jobs
+from phonotact.store.jobs import Lease, LeaseLostError
+
+T = TypeVar("T")
+
+_RECOGNITION_SHARE = 0.95
+"""Of a job's progress. The rest is for scoring and storing."""
+
+
+class Done(NamedTuple):
+    failure: Failure | None = None
+    may_pass: bool = False
+    """The fault is not the request's, so another attempt may succeed."""
+    trace: str | None = None
+    """Where an internal fault arose."""
+
+
+def serve(settings: Settings, runner: Connection, niceness: int) -> None:
+    """The process's whole life."""
+    workers.prepare()
+    if hasattr(os, "nice"):
+        os.nice(niceness)
+    services = Services(settings)
+    with suppress(EOFError, ConnectionError):  # the runner has gone
+        runner.send(_outcome(partial(_load, services)))
+        while True:
+            if lease := runner.recv():
+                runner.send(_outcome(partial(_run, services, lease, _JobAccount(runner))))
+
+
+def _load(services: Services) -> None:
+    _ = services.collections, services.terms_ingest()
+    gc.freeze()
+
+
+def _run(services: Services, lease: Lease, account: "_JobAccount") -> None:
+    with services.database.read() as connection:
+        job, packed = jobs.find(connection, lease.job), jobs.request_of(connection, lease.job)
+    if job and packed:
+        with work.charged_to(account), suppress(LeaseLostError):
+            answers.store(services, job.collection, job.recording, unpack(packed), lease)
+
+
+def _outcome(step: Callable[[], None]) -> Done:
+    try:
+        step()
+    except PhonotactError as error:
+        return Done(Failure.of(error), may_pass=isinstance(error, StoreError | ModelError))
+    except Exception as error:  # its message is left out, since it may quote a transcript
+        failure = Failure(type(error).__name__, "an internal fault, logged under the job's id")
+        return Done(failure, trace="".join(traceback.format_tb(error.__traceback__)))
+    return Done()
+
+
+class _JobAccount(work.Account):
+    """It has a request's quotas, reports progress, and stops when the runner says so."""
+
+    def __init__(self, runner: Connection) -> None:
+        self._runner = runner
+        self._spent: dict[work.Quota, float] = defaultdict(float)
+        self._portion = 0.0, _RECOGNITION_SHARE
+        """The progress at the start of the present step, and what the step adds."""
+
+    def check_wanted(self) -> None:
+        if self._runner.poll():
+            raise LeaseLostError
+
+    def checkpoint(self) -> None:
+        self.check_wanted()
+
+    def spend(self, quota: work.Quota, amount: float) -> None:
+        self._spent[quota] += amount
+        quota.check(self._spent[quota])
+
+    def portions(self, steps: Collection[T]) -> Iterator[T]:
+        start, share = self._portion
+        for k, step in enumerate(steps):
+            self._portion = start + share * k / len(steps), share / len(steps)
+            yield step
+            self._runner.send(start + share * (k + 1) / len(steps))
+        self._portion = start, share

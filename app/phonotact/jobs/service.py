@@ -1,0 +1,213 @@
+"""A job's life: accepted, taken by a worker, perhaps given back, and ended once."""
+
+import json
+import threading
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import TypeAdapter
+from sqlalchemy import Row
+
+from phonotact import limits, work
+from phonotact.errors import NotFoundError, PhonotactError, QueueFullError, StoreError, quoted
+from phonotact.ingest.digest import digest
+from phonotact.jobs.packing import pack
+from phonotact.requests.terms import RecordingRequest
+from phonotact.services.collections import RecordingInfo
+from phonotact.services.container import Services
+from phonotact.store import jobs
+from phonotact.store.database import advance
+from phonotact.store.jobs import Lease, State
+
+if TYPE_CHECKING:
+    from phonotact.store.job_queue import JobQueue
+
+MAX_ATTEMPTS = 5
+_CHECKED_JOBS = 50
+"""The oldest queued jobs, whose messages are sought near the front of the queue."""
+
+_RESULT = TypeAdapter(RecordingInfo)
+
+
+class Failure(NamedTuple):
+    """An error, in a form that can be stored."""
+
+    kind: str
+    """The name of its class."""
+    cause: str
+    field: str | None = None
+    line: int | None = None
+
+    @classmethod
+    def of(cls, error: PhonotactError) -> "Failure":
+        return cls(type(error).__name__, error.cause, error.field, error.line)
+
+
+WORKER_DIED = Failure(
+    "WorkerError",
+    f"its worker died in each of {MAX_ATTEMPTS} attempts, perhaps for want of memory",
+)
+
+
+@dataclass(frozen=True)
+class JobInfo:
+    id: str
+    state: State
+    progress: float
+    """From 0 to 1."""
+    collection: str
+    recording: str
+    created: datetime
+    ended: datetime | None
+    result: RecordingInfo | None
+    """What the PUT would have answered. It goes when the recording is deleted."""
+
+
+class Jobs:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self.submitted = threading.Event()
+        """Wakes this process's runner, which would otherwise find a job at its next look."""
+
+    @cached_property
+    def _queue(self) -> "JobQueue":
+        """Made at the first job, so that a service without any neither loads Huey nor writes."""
+        from phonotact.store.job_queue import JobQueue  # noqa: PLC0415
+
+        return JobQueue(self._services.database)
+
+    def submit(self, name: str, recording: str, request: RecordingRequest) -> JobInfo:
+        """Durable on return. A request that was sent before gives the job that it got then."""
+        request.speech()  # refuses what is wrong on its face
+        services, id_, packed = self._services, uuid.uuid4().hex, pack(request)
+        models, database = services.models, services.database
+        content = digest(packed, models.language.id, models.terms_id, services.settings.recognizer)
+        with database.read() as connection:
+            if same := jobs.find_same(connection, name, recording, content):
+                return _info(same)
+        with database.write() as connection:
+            number = advance(connection, "jobs")  # its lock makes submissions take turns
+            if same := jobs.find_same(connection, name, recording, content):
+                return _info(same)
+            has_superseded = jobs.supersede(connection, name, [recording])
+            _check_room(*jobs.backlog(connection), len(packed))
+            jobs.add(
+                connection,
+                id=id_,
+                number=number,
+                collection=name,
+                recording=recording,
+                digest=content,
+                size=len(packed),
+                progress=0,
+                failures=0,
+            )
+            jobs.add_request(connection, id_, packed)
+            accepted = _info(_found(jobs.find(connection, id_), id_))
+            work.account().check_wanted()
+        with suppress(StoreError):  # the job is safe, and `recover` will send it
+            self._queue.send(id_)
+        self.submitted.set()
+        if has_superseded:
+            database.clear_log()
+        return accepted
+
+    def get(self, id_: str) -> tuple[JobInfo, Failure | None]:
+        with self._services.database.read() as connection:
+            row = _found(jobs.find(connection, id_), id_)
+        has_failure = row.state == "failed" and row.outcome
+        return _info(row), Failure(**json.loads(row.outcome)) if has_failure else None
+
+    def cancel(self, id_: str) -> None:
+        """On return it will store nothing, unless it has succeeded already."""
+        with self._services.database.write(erases=True) as connection:
+            _found(jobs.find(connection, id_), id_)
+            jobs.end(connection, id_, "cancelled")
+
+    def is_any_queued(self) -> bool:
+        with self._services.database.read() as connection:
+            return bool(jobs.oldest_queued(connection, 1))
+
+    def take(self, lease_s: float) -> Lease | None:
+        """The next job, which stays this worker's for as long as it renews the lease."""
+        while id_ := self._queue.receive():
+            with self._services.database.write() as connection:
+                if lease := jobs.begin(connection, id_, lease_s):
+                    return lease
+        return None
+
+    def renew(self, lease: Lease, lease_s: float, progress: float) -> bool:
+        """Says whether the job is still wanted from this worker."""
+        with self._services.database.write() as connection:
+            return jobs.renew(connection, lease, lease_s, progress)
+
+    def fail(self, lease: Lease, failure: Failure) -> None:
+        database = self._services.database
+        with suppress(jobs.LeaseLostError), database.write(erases=True) as connection:
+            jobs.complete(connection, lease, "failed", json.dumps(failure._asdict()))
+
+    def give_back(self, lease: Lease, failure: Failure | None) -> None:
+        """For another attempt. The last of `MAX_ATTEMPTS` failures ends the job instead."""
+        with self._services.database.write() as connection:
+            n_failures = jobs.requeue(connection, lease, has_failed=failure is not None)
+            if failure and n_failures and n_failures >= MAX_ATTEMPTS:
+                jobs.end(connection, lease.job, "failed", json.dumps(failure._asdict()))
+        if n_failures is not None and n_failures < MAX_ATTEMPTS:
+            self._queue.send(lease.job, is_late=True)
+        else:  # it has ended, perhaps in a process that died before it had cleared the log
+            self._services.database.clear_log(0)
+
+    def recover(self) -> None:
+        """Take jobs back from dead workers, send lost messages again, and forget old jobs."""
+        database = self._services.database
+        with database.read() as connection:
+            overdue = jobs.overdue(connection)
+            queued = jobs.oldest_queued(connection, _CHECKED_JOBS)
+        if queued:
+            sent = self._queue.front(4 * _CHECKED_JOBS)
+            for id_ in queued:
+                if id_ not in sent:
+                    self._queue.send(id_, is_late=True)
+        for id_, token in overdue.items():
+            if token:
+                self.give_back(Lease(id_, token), WORKER_DIED)
+        if old := [id_ for id_, token in overdue.items() if not token]:
+            with database.write() as connection:
+                jobs.forget(connection, old)
+
+    def close(self) -> None:
+        if "_queue" in vars(self):
+            self._queue.close()
+
+
+def _check_room(n_jobs: int, n_bytes: int, more_bytes: int) -> None:
+    if n_jobs >= limits.JOBS or n_bytes + more_bytes > limits.JOBS_BYTES:
+        raise QueueFullError(
+            f"the queue is at its limit of {limits.JOBS:,} jobs or {limits.JOBS_BYTES >> 20:,} "
+            "MiB. Try again when some have ended, or add workers"
+        )
+
+
+def _found(row: Row[Any] | None, id_: str) -> Row[Any]:
+    if row is None:
+        days = jobs.KEPT_S / (24 * 3600)
+        raise NotFoundError(f"there is no job {quoted(id_)}. An ended one is kept {days:g} days")
+    return row
+
+
+def _info(row: Row[Any]) -> JobInfo:
+    has_result = row.state == "succeeded" and row.outcome
+    return JobInfo(
+        id=row.id,
+        state=row.state,
+        progress=round(row.progress, 3),
+        collection=row.collection,
+        recording=row.recording,
+        created=datetime.fromtimestamp(row.created_s, UTC),
+        ended=datetime.fromtimestamp(row.ended_s, UTC) if row.ended_s else None,
+        result=_RESULT.validate_python(json.loads(row.outcome)) if has_result else None,
+    )

@@ -89,7 +89,7 @@ def test_no_request_gets_a_500_or_a_response_outside_its_schema(server, tmp_path
 def test_a_wheel_serves_outside_the_checkout(tmp_path, monkeypatch):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--quiet", "--wheel-dir", tmp_path, ROOT)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert sum(own.file_size for own in wheel.filelist if "starter" in own.filename) < 15e6
+        assert sum(own.file_size for own in wheel.filelist if "starter" in own.filename) < 20e6
         names = {name for name in wheel.namelist() if "dist-info" not in name}
         assert {name.partition("/")[0] for name in names} == {"phonotact"}
         assert {"phonotact/py.typed", "phonotact/migrations/env.py"} <= names

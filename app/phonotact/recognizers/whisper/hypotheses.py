@@ -5,6 +5,7 @@ text over silence, and its alignment gives the words their times.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
@@ -24,12 +25,16 @@ from phonotact.decoded.ctc import (
 )
 from phonotact.formats.confusion_network import from_tokens
 from phonotact.formats.graph import Graph, intern
-from phonotact.lattice import FINE_FRAMES_PER_S, Lattice, Origin
+from phonotact.lattice import EMPTY, FINE_FRAMES_PER_S, Lattice, Origin
+from phonotact.lattice.posteriors import best_arcs
 from phonotact.recognizers.whisper.beam import LATTICE_BEAM, Hypothesis, Outcome
 from phonotact.text.words import word_keys
 
 CTC_WEIGHT = 0.15
 """The weight of the head's log probability, beside the decoder's, among near rivals."""
+
+MIN_POSTERIOR = 0.03
+"""A less likely alternative is left to the search by sound, which keeps an index small."""
 
 _MAX_LENGTH_RATIO, _MIN_LENGTH_RATIO, _SPARE_UNITS = 1.6, 0.7, 8
 _NATS_PER_UNIT = 0.5
@@ -188,4 +193,15 @@ def to_lattice(chunks: Sequence[ChunkWords], origin: Origin) -> Lattice:
     start_s, end_s, log_weight = np.array(columns)
     sources, targets = np.array([source, target], np.int32)
     graph = Graph(sources, targets, n_nodes, *intern(spellings), np.zeros(len(arcs), np.int32))
-    return graph.lattice((start_s, end_s), graph.posteriors(log_weight, 0, last_node), origin)
+    posterior = graph.posteriors(log_weight, 0, last_node)
+    return pruned(graph.lattice((start_s, end_s), posterior, origin))
+
+
+def pruned(lattice: Lattice) -> Lattice:
+    """Without the unlikely alternatives and their words, which are most of a lattice."""
+    is_kept = lattice.posterior >= MIN_POSTERIOR
+    is_kept[best_arcs(lattice)] = True
+    lattice = lattice.select(is_kept)
+    used, label = np.unique(np.append(lattice.label, EMPTY), return_inverse=True)
+    symbols = tuple(lattice.symbols[k] for k in used.tolist())
+    return replace(lattice, label=label[:-1].astype(np.int32), symbols=symbols)

@@ -28,7 +28,7 @@ from phonotact.settings import Settings
 from phonotact.terms.options import SearchOptions, TermQuery
 from phonotact.training.scoring import read_truth, score
 
-TIMED_EVERY = 20
+TIMED_EVERY = 40
 """CPU is measured on every so many recordings, with each system in turn on each."""
 
 

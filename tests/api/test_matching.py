@@ -31,11 +31,14 @@ def transcript(text, language=None, confidence=0.9):
 
 def both_ways(client, words, terms, **fields):
     """The hits, having checked that a collection gives those of `/v1/terms`."""
+    paging = {"limit": fields.pop("limit", 100)}
     posted = client.post("/v1/terms", json={"words": words, "terms": terms, **fields})
     assert posted.status_code == 200, posted.text
     stored = client.put("/v1/collections/matching/recordings/a", json={"words": words})
     assert stored.is_success, stored.text
-    found = client.post("/v1/collections/matching/search", json={"terms": terms, **fields}).json()
+    found = client.post(
+        "/v1/collections/matching/search", json={"terms": terms, **fields, **paging}
+    ).json()
 
     def table(hits):
         return sorted((h["term"], h["start"], h["end"], h["match"], h["score"]) for h in hits)
@@ -210,6 +213,12 @@ def test_a_name_that_sounds_alike_is_listed_first(starter, term, text):
     said = "John and Jeffrey told Smith that the post grass server with some math is gone"
     best = both_ways(starter, transcript(said, "en"), [term])[0]
     assert (best["text"], best["match"], best["decision"]) == (text, "sounds", False)
+
+
+def test_a_name_that_sounds_alike_is_listed_in_every_block_of_a_long_recording(starter):
+    said = " ".join(f"ask Smith {k} _28.8" for k in range(150))
+    hits = both_ways(starter, transcript(said, "en"), ["Smyth"], min_score=0.1, limit=200)
+    assert len(hits) == 150
 
 
 PROSE = (

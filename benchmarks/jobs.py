@@ -21,7 +21,7 @@ from tests.commands import running
 
 N_KILLS, N_WORKERS = 30, 3
 BACKLOG = 30
-N_TIMED = 150
+N_TIMED = 60
 
 
 class Queue:

@@ -53,7 +53,7 @@ def test_a_generated_client_runs_the_example(server, tmp_path):
         cwd=tmp_path,
         env=os.environ | path,
     )
-    texts = (example(name).decode() for name in ("spanish.phones.ctm", "call.words.ctm"))
+    texts = (example(name).decode() for name in ("spanish.phones.slf.gz", "call.words.ctm"))
     language, context = run(
         sys.executable, "-c", GENERATED_CLIENT, server.url, *texts, cwd=tmp_path
     ).splitlines()

@@ -23,11 +23,12 @@ def _examples() -> dict[str, Any]:
         (EXAMPLES / name).read_text("utf-8") for name in ("spanish.phones.ctm", "call.words.ctm")
     )
     language = {"phones": {"en-us": phones}}
+    among = {"candidates": ["de", "en", "es", "fr"]}
     heard = {"words": {"data": words, "recognizer": "pocketsphinx"}}
     terms = {"terms": ["conference", "nobody is available", "anaconda"]}
     return {
-        "identify_language": language | {"expansion": "utterances"},
-        "identify_languages": {"items": [language, language | {"candidates": ["en", "es"]}]},
+        "identify_language": language | {"expansion": "utterances"} | among,
+        "identify_languages": {"items": [language | among, language | {"priors": {"es": 0.5}}]},
         "add_references": {"items": [{"id": _PATH_EXAMPLES["id"], "language": "es", **language}]},
         "find": heard | terms,
         "find_foreign_speech": heard,

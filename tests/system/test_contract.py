@@ -1,5 +1,6 @@
 """The OpenAPI document against the running service, and the package as users install it."""
 
+import gzip
 import os
 import subprocess
 import sys
@@ -53,7 +54,10 @@ def test_a_generated_client_runs_the_example(server, tmp_path):
         cwd=tmp_path,
         env=os.environ | path,
     )
-    texts = (example(name).decode() for name in ("spanish.phones.slf.gz", "call.words.ctm"))
+    texts = (
+        gzip.decompress(example("spanish.phones.slf.gz")).decode(),
+        example("call.words.ctm").decode(),
+    )
     language, context = run(
         sys.executable, "-c", GENERATED_CLIENT, server.url, *texts, cwd=tmp_path
     ).splitlines()

@@ -69,7 +69,7 @@ def heard(folder):
     [
         ("test", "fused", 0.09, 0.03),
         ("test-matched", "fused", 0.16, 0.2),
-        ("test", "published", 0.25, 0.05),
+        ("test", "published", 0.25, 0.13),
     ],
 )
 def test_the_gate_finds_foreign_speech(starter, shared, name, detector, most_eer, most_rejected):

@@ -109,5 +109,5 @@ def test_a_wheel_serves_outside_the_checkout(tmp_path, monkeypatch):
         assert all(
             client.get(path).is_success for path in ("/", "/web/main.js", "/docs", "/openapi.json")
         )
-        phones = client.get("/examples/spanish.phones.ctm").text
-        assert client.post("/v1/language", json={"phones": phones}).json()["language"] == "es"
+        phones = client.get("/examples/spanish.phones.slf.gz").content
+        assert client.post("/v1/language", files={"phones": phones}).json()["language"] == "es"

@@ -2,8 +2,9 @@
 
 import re
 from itertools import chain
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -27,7 +28,12 @@ router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Colle
     response_class=Response,
     responses={200: _CONTENT, 206: {"description": "The bytes that `Range` names.", **_CONTENT}},
 )
-def get_audio(name: Name, recording: Name, services: AppServices, request: Request) -> Response:
+def get_audio(
+    name: Name,
+    recording: Annotated[Name, Query(examples=["docs-example"])],
+    services: AppServices,
+    request: Request,
+) -> Response:
     """The copy that `keep_audio` stored, as Opus in Ogg. Its times are those of the hits."""
     copy, asked = find_audio(services.database, name, recording), Headers(scope=request.scope)
     tag = f'"{copy.digest}"'

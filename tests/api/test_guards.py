@@ -29,7 +29,7 @@ def test_every_documented_example_can_be_sent(sqlite_url):
         for method, path, operation in writes_first:
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
             needed = [p for p in operation.get("parameters", []) if p.get("required")]
-            query = {p["name"]: p["schema"]["examples"][0] for p in needed if p["in"] == "query"}
+            query = {p["name"]: p["example"] for p in needed if p["in"] == "query"}
             sent = client.request(method, path, params=query, json=body.get("example"))
             is_absent = "/jobs/" in path or path.endswith("/audio")  # no example makes these
             assert sent.status_code == 404 if is_absent else sent.is_success, path

@@ -2,9 +2,8 @@
 
 import re
 from itertools import chain
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -30,7 +29,7 @@ router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Colle
 )
 def get_audio(
     name: Name,
-    recording: Annotated[Name, Query(examples=["docs-example"])],
+    recording: Name,
     services: AppServices,
     request: Request,
 ) -> Response:

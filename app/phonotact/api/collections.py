@@ -115,7 +115,7 @@ def delete_recording(name: Name, id: Name, services: AppServices) -> None:
 )
 def get_transcript(
     name: Name,
-    recording: Annotated[Name, Query(examples=["docs-example"])],
+    recording: Name,
     services: AppServices,
     request: Request,
     format: Literal["json", "vtt"] | None = None,

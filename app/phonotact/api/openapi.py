@@ -14,8 +14,8 @@ Times are seconds. A body may be gzipped. Every route that takes a recognizer's 
 a multipart form with dotted names: `curl -F words=@lat.1.gz -F words.symbols=@words.txt`.
 """
 
-_PATH_EXAMPLES = {"name": "docs-example", "id": "docs-example"}
-"""Names that nobody's data has, since the examples replace and delete what they name."""
+_EXAMPLE_NAME = "docs-example"
+"""A name that nobody's data has, since the examples replace and delete what they name."""
 
 
 def _examples() -> dict[str, Any]:
@@ -29,7 +29,7 @@ def _examples() -> dict[str, Any]:
     return {
         "identify_language": language | {"expansion": "utterances"} | among,
         "identify_languages": {"items": [language | among, language | {"priors": {"es": 0.5}}]},
-        "add_references": {"items": [{"id": _PATH_EXAMPLES["id"], "language": "es", **language}]},
+        "add_references": {"items": [{"id": _EXAMPLE_NAME, "language": "es", **language}]},
         "find": heard | terms,
         "find_foreign_speech": heard,
         "put_recording": heard | {"metadata": {"queue": "sales"}},
@@ -69,8 +69,8 @@ def install(app: FastAPI) -> None:
                         operation["operationId"]
                     ]
                 for parameter in operation.get("parameters", ()):
-                    if parameter["in"] == "path":
-                        parameter["example"] = _PATH_EXAMPLES[parameter["name"]]
+                    if parameter.get("required"):
+                        parameter["example"] = _EXAMPLE_NAME
         return document
 
     app.openapi = complete  # type: ignore[method-assign]

@@ -1,13 +1,13 @@
 """What a collection knows of its recordings without opening their speech."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, select
 
-from phonotact.archive.entries import TAGGED_SHARE, Metadata
+from phonotact.archive.entries import Metadata, tagged_languages
 from phonotact.archive.tags import LANGUAGE, Filter, channel_ids, group_of, passes, tag_rows
 from phonotact.arrays import FloatArray, IntArray, batched
 from phonotact.store.database import bulk_insert
@@ -81,9 +81,6 @@ def set_metadata(connection: Connection, collection: int, id_: str, metadata: Me
     c = channels.c
     query = select(c.id, c.languages).where(c.collection == collection, c.recording == id_)
     for channel, shares in connection.execute(query).all():
-        spoken: Mapping[str, list[str]] = {
-            LANGUAGE: [language for language, share in shares.items() if share >= TAGGED_SHARE]
-        }
         connection.execute(tags.delete().filter_by(collection=collection, channel=channel))
-        rows = tag_rows({**spoken, **metadata})
+        rows = tag_rows({LANGUAGE: tagged_languages(shares), **metadata})
         bulk_insert(connection, tags, ((collection, channel, *row) for row in rows))

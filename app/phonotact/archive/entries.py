@@ -1,6 +1,6 @@
 """Score a recording and lay it out for storing. This needs no database, so workers can do it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ from phonotact.models.folder import ALONE, WITH_DECODER, Models
 from phonotact.terms.channel import ScoredChannel
 from phonotact.terms.ctc.channel import score_channel
 
-TAGGED_SHARE = 0.25
+_TAGGED_SHARE = 0.25
 """A recording counts as being in every language that has this share of its speech."""
 
 OTHER = "other"
@@ -108,7 +108,7 @@ def _channel_entry(
         duration_s=scored.inputs.duration_s,
         languages={name: round(share, 3) for name, share in shares.items() if share >= 0.0005},
         language_scores=scores,
-        tagged_languages=[name for name, share in shares.items() if share >= TAGGED_SHARE],
+        tagged_languages=tagged_languages(shares),
         input_code=scored.input_code,
         head=layout.pack_head(scored.inputs.words),
         posting_keys=posting_keys,
@@ -156,3 +156,8 @@ def _gated_shares(scored: ScoredChannel, shares: dict[str, float]) -> dict[str, 
     others = {name: share for name, share in shares.items() if name != target} or {OTHER: 1.0}
     scale = (1 - in_target) / sum(others.values())
     return {target: in_target} | {name: share * scale for name, share in others.items()}
+
+
+def tagged_languages(shares: Mapping[str, float]) -> list[str]:
+    """Those that a filter takes a channel to be in."""
+    return [language for language, share in shares.items() if share >= _TAGGED_SHARE]

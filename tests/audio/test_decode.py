@@ -132,6 +132,17 @@ def test_damage_is_noted_and_moves_nothing_after_it(kind):
     assert "missing" in notes[-1]
 
 
+@pytest.mark.parametrize("fill", [b"\xaa", b"\0"])
+@pytest.mark.parametrize("kind", [("mp3", "mp3"), ("adts", "aac")], ids=str)
+def test_damage_moves_nothing_in_a_file_without_timestamps(kind, fill):
+    data = bytearray(encode(*kind, [ENGLISH], bit_rate=24_000))
+    whole_s = found_at_s(decode(bytes(data)).channels[0], ENGLISH, 5)
+    data[len(data) // 2 : len(data) // 2 + 2000] = fill * 2000  # two thirds of a second
+    (channel,), notes = decode(bytes(data))
+    assert found_at_s(channel, ENGLISH, 5) == pytest.approx(whole_s, abs=0.05)
+    assert "missing within" in notes[-1]
+
+
 @pytest.mark.parametrize("size", [0, 0x7FFFF000, 0xFFFFFFFF])
 def test_a_wav_that_was_written_to_a_pipe_is_whole(size):
     data = encode("wav", "pcm_s16le", [ENGLISH])

@@ -10,6 +10,7 @@ import numpy as np
 from phonotact import limits
 from phonotact.audio import container
 from phonotact.audio.channels import distinct
+from phonotact.audio.damage import TAGS, ByteClock
 from phonotact.audio.samples import RATE, Samples
 from phonotact.errors import FormatError, LimitError
 
@@ -22,8 +23,8 @@ _RESTART_S = 1.0
 """A frame this early has restarted the clock, as happens where two files were joined."""
 _PADDING_S = 0.25
 """A stated duration may count this much of an encoder's padding."""
-_NOT_AUDIO = (b"ID3", b"TAG", b"APETAGEX")
-"""Tags, which are left between the frames of joined MP3s."""
+_NO_TIMESTAMPS = ("mp3", "aac")
+"""FFmpeg times these by counting packets, so its clock stands still through damage."""
 
 
 class Audio(NamedTuple):
@@ -44,7 +45,8 @@ def decode(
     meter = _Meter(charge)
     with container.open_audio(data, file_name) as file:
         origin_s = container.origin_s(file)
-        tracks = {s.index: _Track(s, origin_s, meter) for s in file.streams.audio}
+        clock = ByteClock(data) if file.format.name in _NO_TIMESTAMPS else None
+        tracks = {s.index: _Track(s, origin_s, meter, clock) for s in file.streams.audio}
         stated_s = container.stated_duration_s(file, data)
         meter.expect(container.expected_channel_s(file, stated_s))
         other_end_s = 0.0
@@ -117,8 +119,10 @@ class _Meter:
 class _Track:
     """One audio stream, whose frames are laid at their timestamps with silence between."""
 
-    def __init__(self, stream: av.AudioStream, origin_s: float, meter: _Meter) -> None:
-        self._origin_s, self._meter = origin_s, meter
+    def __init__(
+        self, stream: av.AudioStream, origin_s: float, meter: _Meter, clock: ByteClock | None
+    ) -> None:
+        self._origin_s, self._meter, self._byte_clock = origin_s, meter, clock
         self._decoder = stream.codec_context  # None for a codec that FFmpeg lacks
         # A bytearray grows in place, so the samples are never held twice.
         self._buffers: list[bytearray] = []
@@ -138,8 +142,13 @@ class _Track:
         except av.FFmpegError:
             self._follows_bad_packet = True
             content = bytes(packet).strip(b"\0")
-            self._n_damaged += bool(content) and not content.startswith(_NOT_AUDIO)
+            self._n_damaged += bool(content) and not content.startswith(TAGS)
             return
+        if self._byte_clock and frames and frames[0].time is not None:
+            duration_s = sum(frame.samples / frame.rate for frame in frames)
+            if lost_s := self._byte_clock.lost_before(bytes(packet), duration_s):
+                self._origin_s = frames[0].time - self.end_s - lost_s
+                self._follows_bad_packet = True
         for frame in frames:
             self._place(frame)
 

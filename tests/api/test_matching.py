@@ -195,6 +195,9 @@ def test_the_exact_spelling_ranks_first(starter):
     ("language", "written", "term", "forms"),
     [
         ("en", "policies police policy's polite", "policy", ["policies", "policy's"]),
+        ("en", "paid pain paying page", "pay", ["paid", "paying"]),
+        ("en", "going wend gone", "went", ["going", "gone"]),
+        ("de", "war was", "is", []),
         ("de", "Häuser Hausarzt Hauses", "Haus", ["Häuser", "Hauses"]),
         ("ru", "возврата возраст возвратом", "возврат", ["возврата", "возвратом"]),
     ],

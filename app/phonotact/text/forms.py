@@ -7,6 +7,7 @@ from phonotact import limits
 from phonotact.errors import LimitError, quoted
 from phonotact.text.clitics import hosts
 from phonotact.text.folding import VARIANT, fold
+from phonotact.text.irregular import IRREGULAR_FORMS
 from phonotact.text.vocabulary import Vocabulary
 
 _MIN_STEM = 3
@@ -34,10 +35,29 @@ def completions(prefix: str, vocabulary: Vocabulary) -> dict[str, float]:
 def inflections(
     word: str, vocabulary: Vocabulary, languages: Sequence[str]
 ) -> dict[str, frozenset[str]]:
-    """The words with this one's stem, each with the languages in which it has it.
+    """The words that are forms of this one, each with the languages in which it is.
 
-    Stems are Snowball's, so regular forms are found, and `went` is no form of `go`.
+    Regular forms are those with the same Snowball stem. English has its irregular ones too.
     """
+    found = _with_stem(word, vocabulary, languages)
+    for headword, *others in _irregular_groups(word) if "en" in languages else ():
+        listed = vocabulary.words_under(others)
+        irregular = [form for form in others if form in listed.get(form, ())]
+        for written in (*_with_stem(headword, vocabulary, ["en"]), *irregular):
+            found.setdefault(written, set()).add("en")
+    return {written: frozenset(found[written]) for written in sorted(found)}
+
+
+def _irregular_groups(word: str) -> list[tuple[str, ...]]:
+    """Those that hold the word, or of whose headword it is a regular form, as `pays` is."""
+    stem = _stemmer("en")
+    assert stem is not None
+    its_stem = stem(word)
+    return [group for group in IRREGULAR_FORMS if word in group or stem(group[0]) == its_stem]
+
+
+def _with_stem(word: str, vocabulary: Vocabulary, languages: Sequence[str]) -> dict[str, set[str]]:
+    """The words with this one's stem, each with the languages in which it has it."""
     stemmers = {name: stem for name in languages if (stem := _stemmer(name))}
     stems = {name: stem(word) for name, stem in stemmers.items()}
     # A stem's last letter may be one that its forms lack, as in `polici`.
@@ -51,7 +71,7 @@ def inflections(
         for name, stem in stemmers.items():
             if stems[name] in map(stem, bare):
                 found[written].add(name)
-    return {written: frozenset(found[written]) for written in sorted(found)}
+    return found
 
 
 def _stemmer(language: str) -> Callable[[str], str] | None:

@@ -59,3 +59,5 @@ METADATA_CHARACTERS = 500
 JOBS = 10_000
 JOBS_BYTES = 16 * 2**30
 """The jobs that are queued or running, and their requests once compressed."""
+JOB_STALL_S = 1800.0
+"""A job that makes no progress for this long has hung. A step of progress takes seconds."""

@@ -56,6 +56,10 @@ def test_serve_runs_jobs_and_a_bad_one_fails_alone(sqlite_url, monkeypatch):
         assert ended(client, malformed)["problem"] == client.put(f"{CALL}2", files=form).json()
         assert (ended(client, good)["state"], said(client)) == ("succeeded", ["fine"])
         assert set(multiprocessing.active_children()) == worker  # it stopped without being killed
+        with monkeypatch.context() as impatient:
+            impatient.setattr("phonotact.limits.JOB_STALL_S", 0.1)
+            stalled = ended(client, submit(client, "d", "endless"))
+        assert "without progress" in stalled["problem"]["detail"]
         interrupted = submit(client, "c", "endless")
         wait_for(lambda: state(client, interrupted) == "running")
     with serving(database_url=sqlite_url, run_jobs=False) as client:

@@ -84,4 +84,4 @@ def test_every_limit_is_stated():
     for name, value in vars(limits).items():
         if name.isupper():
             unit = 2**20 if name.endswith("_BYTES") else 3600 if name.endswith("_S") else 1
-            assert re.search(rf" {value / unit:,.0f}[ ;]", table), name
+            assert re.search(rf" {value / unit:,.10g}[ ;]", table), name

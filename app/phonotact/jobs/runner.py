@@ -6,10 +6,11 @@ import threading
 import time
 from contextlib import suppress
 
+from phonotact import limits
 from phonotact.errors import PhonotactError, StoreError, WorkerError
 from phonotact.jobs import process
 from phonotact.jobs.process import Done
-from phonotact.jobs.service import WORKER_DIED, Jobs
+from phonotact.jobs.service import STALLED, WORKER_DIED, Jobs
 from phonotact.services.container import Services
 from phonotact.settings import Settings
 from phonotact.store.jobs import Lease
@@ -154,10 +155,16 @@ class Runner:
         """Run the job to its end. None if its process has to be killed first."""
         ready.send(lease)
         progress, renewed_at, kill_at = 0.0, time.monotonic(), None
+        advanced_at = renewed_at
         while not isinstance(message := ready.receive(), Done):
             progress, now = max(progress, message or 0.0), time.monotonic()
             if self._stopping.is_set() or (kill_at and now > kill_at):
                 return None
+            if message is not None:
+                advanced_at = now
+            elif now - advanced_at > limits.JOB_STALL_S:
+                self._end_process()
+                return Done(STALLED)
             if not kill_at and now - renewed_at > _RENEW_S:
                 renewed_at = now
                 with suppress(StoreError):  # the work goes on through a short outage

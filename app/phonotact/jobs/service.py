@@ -51,6 +51,9 @@ WORKER_DIED = Failure(
     "WorkerError",
     f"its worker died in each of {MAX_ATTEMPTS} attempts, perhaps for want of memory",
 )
+STALLED = Failure(
+    "WorkerError", f"it was stopped after {limits.JOB_STALL_S / 60:g} minutes without progress"
+)
 
 
 @dataclass(frozen=True)

@@ -261,3 +261,11 @@ def test_a_bad_request_gets_a_problem_document(toy, body, field, cause):
 def test_nan_in_json_is_refused(toy):
     response = toy.post("/v1/language", content='{"phones": {"one": "a"}, "priors": {"xa": NaN}}')
     assert (response.status_code, response.json()["field"]) == (422, "priors.xa")
+
+
+def test_a_guess_that_is_more_likely_wrong_than_right_is_no_decision(starter):
+    files = {"phones": example("spanish.phones.ctm")}
+    guess = starter.post("/v1/language", files=files).json()
+    assert (guess["decision"], "not settled" in guess["notes"][-1]) == (False, True)
+    settled = starter.post("/v1/language", files=files, data={"candidates": "en,es"}).json()
+    assert (settled["language"], settled["decision"]) == ("es", True)

@@ -41,13 +41,14 @@ def identify(
     except ValueError:
         raise BadParameter("write it as LANGUAGE=NUMBER", param_hint="--prior") from None
     services = open_services(model)
-    options = LidOptions(pipeline, expansion, {}, split(candidates), priors, None, timeline)
-    named = [
-        (None, Path(file))
-        if "=" not in file or Path(file).exists()
-        else (file.partition("=")[0], Path(file.partition("=")[2]))
-        for file in files
-    ]
+    options = LidOptions(
+        pipeline=pipeline,
+        expansion=expansion,
+        candidates=split(candidates),
+        priors=priors,
+        timeline=timeline,
+    )
+    named = list(map(_with_recognizer, files))
     results, failures = services.language.identify_files(named, reading, options, progress)
     if as_json:
         print_json(results)
@@ -56,6 +57,12 @@ def identify(
     tell(*(f"Error: {failure}" for failure in failures))
     if failures:
         raise Exit(1)
+
+
+def _with_recognizer(argument: str) -> tuple[str | None, Path]:
+    """`NAME=PATH`, unless a file has that very name."""
+    name, equals, path = argument.partition("=")
+    return (name, Path(path)) if equals and not Path(argument).exists() else (None, Path(argument))
 
 
 def _table(
@@ -77,6 +84,7 @@ def _table(
             r.speech,
             r.reason,
             ",".join(f"{name}={share:.2f}" for name, share in (r.shares or {}).items()) or None,
+            r.decision,
         ]
         for r in results
     ]
@@ -89,4 +97,5 @@ def _table(
         "speech",
         "reason",
         "shares",
+        "decision",
     ], rows

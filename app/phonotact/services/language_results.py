@@ -14,8 +14,13 @@ from phonotact.language.feedback import Expansion
 from phonotact.language.identify import MIN_SPEECH_S, Answers, Reason
 from phonotact.language.model import LanguageIdModel, Pipeline
 from phonotact.models.folder import ModelPart
+from phonotact.terms.options import DECISION
 
 _UNTRAINED = "The model has not learned `{}` from examples, so this answer is less sure."
+_UNSURE = (
+    "The language is not settled: `{}` is the best guess, but is more likely wrong than right. "
+    "Send more speech or its audio, or give `candidates`."
+)
 _MIXED = (
     "More than one language is spoken. `shares` has each one's part of the speech, and `language` "
     "is the likeliest at any one moment."
@@ -60,6 +65,8 @@ class LanguageResult:
     language: str | None
     reason: Reason | Literal["several_parts"] | None
     """Why `language` is null."""
+    decision: bool
+    """Whether `language` is more likely right than wrong. If not, it is only the best guess."""
     scores: list[Score]
     """Every candidate, best first. What their sum lacks of 1 goes to an unknown language."""
     speech: float
@@ -90,6 +97,7 @@ def combined(results: list[LanguageResult]) -> LanguageResult:
         first,
         language=None,
         reason="several_parts",
+        decision=False,
         scores=[
             Score(name, 0.0, 1 / len(first.scores))
             for name in sorted(s.language for s in first.scores)
@@ -117,7 +125,12 @@ def combined(results: list[LanguageResult]) -> LanguageResult:
     if len(answers) == 1:
         whole.language, whole.reason = spoken[0].language, spoken[0].reason
         whole.recording, whole.scores = first.recording, _mean_scores(spoken)
+        whole.decision = _is_decided(whole.language, whole.scores)
     return whole
+
+
+def _is_decided(language: str | None, scores: Sequence[Score]) -> bool:
+    return language is not None and scores[0].probability >= DECISION
 
 
 def _joint_shares(results: Sequence[LanguageResult]) -> dict[str, float]:
@@ -167,13 +180,18 @@ def results_of(
             result_notes.append(_EXPLANATIONS[reason])
         elif language not in learned:
             result_notes.append(_UNTRAINED.format(language))
+        its_scores = next(scores)
+        is_decided = _is_decided(language, its_scores)
         if answers.mixture:
             result_notes.append(_MIXED)
+        elif language and not is_decided:
+            result_notes.append(_UNSURE.format(language))
         recording, channel = names[k]
         yield LanguageResult(
             language=language,
             reason=reason,
-            scores=next(scores),
+            decision=is_decided,
+            scores=its_scores,
             speech=speech_s[k],
             pipeline=answers.pipeline,
             expansion=answers.expansion,

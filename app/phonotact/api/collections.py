@@ -3,11 +3,11 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from starlette.datastructures import Headers
 
 from phonotact.api.body import BodyRoute, parse_json
 from phonotact.api.context import AppServices, Cursor, Limit
 from phonotact.api.jobs import PREFER, AppJobs, Job, accepted, prefers_async
+from phonotact.api.negotiation import prefers
 from phonotact.errors import InputError, blame
 from phonotact.requests import answers
 from phonotact.requests.collections import DeletionRequest, Filtered, MetadataRequest
@@ -125,7 +125,6 @@ def get_transcript(
     They come as WebVTT with `format=vtt`, or with `Accept: text/vtt`.
     """
     result = stored_transcript(services.database, name, recording)
-    accepted = Headers(scope=request.scope).get("accept", "")
-    if format == "vtt" or (format is None and _WEBVTT in accepted):
+    if format == "vtt" or (format is None and prefers(request, _WEBVTT)):
         return Response(as_webvtt(result.words), media_type=_WEBVTT)
     return result

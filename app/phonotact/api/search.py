@@ -3,10 +3,10 @@
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from starlette.datastructures import Headers
 
 from phonotact.api.body import BodyRoute
 from phonotact.api.context import AppServices
+from phonotact.api.negotiation import prefers
 from phonotact.formats.spreadsheet import Table
 from phonotact.requests import answers
 from phonotact.requests.collections import QueryRequest
@@ -31,7 +31,7 @@ def search(
 ) -> SearchResult | Response:
     """The best hits of each term, as `/v1/terms` would give them for each recording."""
     result = answers.search(services, name, body)
-    if not _wants_csv(request):
+    if not prefers(request, _CSV):
         return result
     metadata = metadata_of(services.database, name, {hit.recording or "" for hit in result.hits})
     return _csv(hits_table(result.hits, metadata), result.next_cursor)
@@ -43,16 +43,9 @@ def query(
 ) -> QueryResult | Response:
     """The recordings for which a question about the whole call holds, most probable first."""
     result = answers.query(services, name, body)
-    return (
-        _csv(matches_table(result.recordings), result.next_cursor)
-        if _wants_csv(request)
-        else result
-    )
-
-
-def _wants_csv(request: Request) -> bool:
-    accepted = Headers(scope=request.scope).get("accept", "")
-    return _CSV in accepted and "json" not in accepted
+    if not prefers(request, _CSV):
+        return result
+    return _csv(matches_table(result.recordings), result.next_cursor)
 
 
 def _csv(table: Table, next_cursor: str | None) -> Response:

@@ -38,11 +38,12 @@ def tables(result: TermsEvaluation) -> Tables:
 
 
 def write(result: TermsEvaluation, folder: Path) -> Path:
-    by_window = plot("Each measure against the window", "Median filter (s)", "Frame EER (%)")
-    for name, rates in result.gate.by_window.items():
-        by_window.plot(WINDOWS_S, [100 * rate for rate in rates], marker=".", label=name)
-    by_window.legend()
-    plots = [det_plot("Out-of-language detection", result.gate.curves), by_window]
+    plots = [det_plot("Out-of-language detection", result.gate.curves)]
+    if result.gate.by_window:
+        plots.append(plot("Each measure against the window", "Median filter (s)", "Frame EER (%)"))
+        for name, rates in result.gate.by_window.items():
+            plots[-1].plot(WINDOWS_S, [100 * rate for rate in rates], marker=".", label=name)
+        plots[-1].legend()
     plots += [
         det_plot(f"Terms: {title.lower()}", {r.name: r.curve for r in rows}, (0.0001, 0.3))
         for title, rows in result.terms.items()

@@ -99,7 +99,8 @@ def _recognize_clip(
     for id_, (start_s, end_s) in clip.spans.items():
         stop = round(end_s * RATE) if end_s and end_s > 0 else None
         audio = AudioChannel(Origin(id_), whole.samples[round(start_s * RATE) : stop])
-        decoded[id_] = [registry.recognize(audio, Task(needs.from_audio, needs.window_s))]
+        task = Task(needs.from_audio, needs.window_s, models=needs.models)
+        decoded[id_] = [registry.recognize(audio, task)]
         if id_ in clip.augmented and embeddings and len(audio.samples) > RATE / 2:
             copies = zip(
                 _degraded(audio.samples, id_), [needs.window_s, LONG_WINDOW_S], strict=True

@@ -110,16 +110,20 @@ class DatasetReader:
         return utterances
 
     def terms_folder(
-        self, folder: Path, audio: Literal["unused", "beside", "alone"] = "unused"
+        self,
+        folder: Path,
+        audio: Literal["unused", "beside", "alone"] = "unused",
+        needs: Needs | None = None,
     ) -> list[MixedRecording]:
         """The recordings of `words` and `languages.tsv`, with any `phones` and `ref.rttm`.
 
         The audio gives embeddings `beside` those, or gives everything `alone`, as it does when
-        there is no `words`.
+        there is no `words`. `needs` says what to recognize in it then: by default, the lattices
+        that a terms part is trained on.
         """
         charset = self.options.charset
         spans = parse_file(folder / "languages.tsv", read_language_spans, charset)
-        with_words, *outputs = self._terms_outputs(folder, audio)
+        with_words, *outputs = self._terms_outputs(folder, audio, needs)
         others, recordings = list(map(Ids, outputs)), {}
         for id_, channel in with_words.items():
             more = [found for output in others if (found := output.get(id_))]
@@ -138,7 +142,9 @@ class DatasetReader:
                     recording.transcript.extend(_as_keys(word))
         return list(recordings.values())
 
-    def _terms_outputs(self, folder: Path, audio: str) -> list[dict[str, DecodedChannel]]:
+    def _terms_outputs(
+        self, folder: Path, audio: str, needs: Needs | None
+    ) -> list[dict[str, DecodedChannel]]:
         """Each recognizer's output by recording, that with the words first."""
         paths = recognizer_paths(folder)
         audio = audio if "words" in paths else "alone"
@@ -155,8 +161,9 @@ class DatasetReader:
         written = [source for source in sources if source.paths and audio != "alone"]
         outputs = [self._richest(source) for source in self.progress(written, "Reading")]
         if audio != "unused":
-            kinds = ["words", "phones"] * (audio == "alone") + ["embeddings"]
-            needs = Needs(tuple(map(self._offered, kinds)), SHORT_WINDOW_S)
+            if audio == "beside" or needs is None:
+                kinds = ["words", "phones"] * (audio == "alone") + ["embeddings"]
+                needs = Needs(tuple(map(self._offered, kinds)), SHORT_WINDOW_S)
             ingest = Ingest(self.registry, needs, self.progress)
             recognized = recognize_folder(ingest, folder, None, self.workers)
             outputs.append({id_: channels[0] for id_, channels in recognized.items()})

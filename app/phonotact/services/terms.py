@@ -9,7 +9,6 @@ import numpy as np
 
 from phonotact import work
 from phonotact.decoded.channel import DecodedChannel
-from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.gate.analysis import GateOptions
 from phonotact.gate.track import ScoredSegment
 from phonotact.lattice import Origin
@@ -17,7 +16,7 @@ from phonotact.models.folder import Models
 from phonotact.services.transcripts import Word, timed_words
 from phonotact.terms.channel import ScoredChannel
 from phonotact.terms.ctc.channel import score_channel
-from phonotact.terms.gating import HitGate, Timelines
+from phonotact.terms.gating import HitGate, everywhere
 from phonotact.terms.model import GateMode, is_gated_by_audio
 from phonotact.terms.options import DECISION, SearchOptions, TermQuery
 from phonotact.terms.results import (
@@ -86,7 +85,7 @@ def find_terms(
         scored = score_channel(models.part_for(decoded).model, decoded, gate_options)
         model, origin = scored.model, decoded.origin
         timeline, terms = scored.timeline, terms_of(model)
-        gate = HitGate(model, options, _everywhere(timeline))
+        gate = HitGate(model, options, everywhere(timeline))
         gating = gate.gating(scored.input_code)
         is_trained_for |= scored.treatment.is_trained_for and not model.ctc
         found = find(scored.source(scored.track if gating else None), terms, gate)
@@ -118,10 +117,6 @@ def find_terms(
     return TermsResult(
         hits, foreign, unknown, mode, list(dict.fromkeys(notes)), words if transcript else None
     )
-
-
-def _everywhere(timeline: LanguageTimeline | None) -> Timelines:
-    return lambda channels: dict.fromkeys(channels, timeline)
 
 
 def describe(scored: ScoredChannel, decoded: DecodedChannel, *, is_gated: bool) -> list[str]:

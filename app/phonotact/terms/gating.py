@@ -18,6 +18,11 @@ Timelines = Callable[[Collection[int]], Mapping[int, LanguageTimeline | None]]
 """Gives what is known of the languages of some channels."""
 
 
+def everywhere(timeline: LanguageTimeline | None) -> Timelines:
+    """For hits that are all of one channel."""
+    return lambda channels: dict.fromkeys(channels, timeline)
+
+
 class Gating(NamedTuple):
     mode: GateMode
     threshold: float

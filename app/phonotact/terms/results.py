@@ -67,11 +67,11 @@ def make_terms(model: TermsModel, queries: Iterable[TermQuery]) -> list[Term]:
     terms: dict[str, Term] = {}
     for position, query in enumerate(work.paced(queries)):
         with blame(f"terms.{position}"):
-            terms.setdefault(query.text, _make_term(model, query))
+            terms.setdefault(query.text, make_term(model, query))
     return list(terms.values())
 
 
-def _make_term(model: TermsModel, query: TermQuery) -> Term:
+def make_term(model: TermsModel, query: TermQuery) -> Term:
     term = model.dictionary.term(
         query.text, query.pronunciations, forms=query.forms, is_strict=query.is_strict
     )

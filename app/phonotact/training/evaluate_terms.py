@@ -23,16 +23,19 @@ from phonotact.gate.analysis import GateOptions
 from phonotact.gate.measures import Measures, measure, median_filtered
 from phonotact.gate.model import refined
 from phonotact.ingest.datasets import DatasetReader, MixedRecording
+from phonotact.ingest.needs import Needs
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.tracks import mean_over
 from phonotact.models.folder import Models
 from phonotact.progress import Progress
 from phonotact.terms.channel import ScoredChannel
+from phonotact.terms.ctc.channel import score_channel
 from phonotact.terms.dictionary import Term
-from phonotact.terms.gating import Gating, HitGate
+from phonotact.terms.gating import Gating, HitGate, everywhere
 from phonotact.terms.hits import MIN_WORD_SCORE, Hits
 from phonotact.terms.model import GateMode
-from phonotact.terms.options import DECISION, SearchOptions
+from phonotact.terms.options import DECISION, SearchOptions, TermQuery
+from phonotact.terms.results import make_term
 from phonotact.terms.search import find
 from phonotact.training.scoring import read_truth
 
@@ -73,13 +76,15 @@ class TermsEvaluation:
 def evaluate_terms(
     models: Models, folder: Path, reader: DatasetReader, *, from_audio: bool, sweep: bool
 ) -> TermsEvaluation:
-    labelled = reader.terms_folder(folder, "alone" if from_audio else "unused")
-    model = models.terms_for(labelled[0].decoded.lattices[0].origin).model
+    """Audio is recognized as `find` would recognize it under this model and these settings."""
+    needs = Needs.for_terms(models, reader.registry)
+    labelled = reader.terms_folder(folder, "alone" if from_audio else "unused", needs)
+    model = models.part_for(labelled[0].decoded).model
     progress = reader.progress
     recordings = []
     for mixed in labelled:
         with blame(mixed.decoded.origin.recording or ""):
-            recordings.append(ScoredChannel.of(model, mixed.decoded))
+            recordings.append(score_channel(model, mixed.decoded))
     truths = [
         _true_frames(mixed, recording)
         for mixed, recording in zip(labelled, recordings, strict=True)
@@ -91,8 +96,10 @@ def evaluate_terms(
     excerpts, keywords, occurrences = read_truth(
         folder / "ecf.xml", folder / "ref.rttm", folder / "kwlist.xml", reader.options.charset
     )
+    language = model.language if model.ctc else None  # Whisper writes every language
     terms = {
-        id_: model.dictionary.term(text, is_strict=True) for id_, text in keywords.terms.items()
+        id_: make_term(model, TermQuery(text, is_strict=True, language=language))
+        for id_, text in keywords.terms.items()
     }
     lexicon = model.dictionary.lexicon
     known = {
@@ -154,15 +161,18 @@ def _gate(
             [refined(tracks(r), len(labels)) for r, labels in zip(recordings, truths, strict=True)]
         )
 
-    measures = [measure(recording.inputs) for recording in progress(recordings, "Measuring")]
-    curves = {
-        "e_word": filtered("e_word", 0.0),
-        "e_word, 3 s median": filtered("e_word", 3.0),
-        "Six measures, maximum entropy": detector(
-            lambda r: replace(r.gate, options=GateOptions("published")).track.probability
-        ),
-        "Fused (default)": detector(lambda r: r.gate.track.probability),
-    }
+    if recordings[0].model.ctc:  # the other detectors read a lattice of one language
+        measures, curves = [], {"From the audio (default)": detector(lambda r: r.track.probability)}
+    else:
+        measures = [measure(recording.inputs) for recording in progress(recordings, "Measuring")]
+        curves = {
+            "e_word": filtered("e_word", 0.0),
+            "e_word, 3 s median": filtered("e_word", 3.0),
+            "Six measures, maximum entropy": detector(
+                lambda r: replace(r.gate, options=GateOptions("published")).track.probability
+            ),
+            "Fused (default)": detector(lambda r: r.track.probability),
+        }
     rejected = [np.zeros(len(labels), np.bool_) for labels in truths]
     for recording, is_rejected in zip(recordings, rejected, strict=True):
         threshold = recording.treatment.backend.gate_threshold
@@ -173,7 +183,7 @@ def _gate(
     names = [
         name
         for name in Measures._fields
-        if sweep and all(getattr(m, name) is not None for m in measures)
+        if sweep and measures and all(getattr(m, name) is not None for m in measures)
     ]
     return GateEvaluation(
         curves,
@@ -195,9 +205,8 @@ class _Table:
         occurrences: Mapping[str, Sequence[Occurrence]],
         progress: Progress,
     ) -> None:
-        gate = HitGate(recordings[0].model, SearchOptions(gate="soft"))
         found = [
-            find(recording.source(recording.gate.track), list(terms.values()), gate)
+            _hits(recording, list(terms.values()))
             for recording in progress(recordings, "Searching")
         ]
         found = [hits.take((hits.score >= MIN_WORD_SCORE) | (hits.posterior > 0)) for hits in found]
@@ -241,6 +250,12 @@ class _Table:
         return TermRow(
             name, alignment.scores(score, _decisions(alignment, score)), alignment.curve(score)
         )
+
+
+def _hits(recording: ScoredChannel, terms: Sequence[Term]) -> Hits:
+    """Each has its `in_language`, so that any gate can be applied afterwards."""
+    gate = HitGate(recording.model, SearchOptions(gate="soft"), everywhere(recording.timeline))
+    return find(recording.source(recording.track), terms, gate)
 
 
 def _decisions(alignment: Alignment, score: FloatArray) -> BoolArray:

@@ -1,14 +1,15 @@
-"""Naming the language from audio, through HTTP, beside Whisper's own detection."""
+"""Naming the language from audio, through HTTP, beside faster-whisper's detection."""
 
 import base64
-import io
-import wave
+from functools import partial
 
 import numpy as np
 
+from benchmarks.clips import as_wav, labelled, prompts
+from benchmarks.faster_whisper_peer import Peer
 from benchmarks.harness import Client, cpu_s, duration, show, timed
-from benchmarks.whisper_peer import Peer, sets
 from phonotact.audio.decode import decode
+from phonotact.audio.degrade import telephone
 from phonotact.audio.samples import RATE
 from phonotact.evaluation.language import metrics
 from phonotact.language.calibration import detection_llr
@@ -17,17 +18,16 @@ from tests.commands import running
 
 MUSIC = PROMPTS.parent / "moh"
 CLIP = 10 * RATE
+PEER_EVERY = 2
+"""The peer takes over a second a clip, so the two are compared on every second trial."""
 
 
-def as_wav(samples):
-    with wave.open(data := io.BytesIO(), "wb") as file:
-        file.setparams((1, 2, RATE, 0, "NONE", ""))
-        file.writeframes(samples.tobytes())
-    return base64.b64encode(data.getvalue()).decode()
+def as_base64(samples):
+    return base64.b64encode(as_wav(samples)).decode()
 
 
 def ask(client, samples):
-    return client.call("POST", "/v1/language", {"audio": as_wav(samples)})
+    return client.call("POST", "/v1/language", {"audio": as_base64(samples)})
 
 
 def log_probabilities(answers, languages):
@@ -45,6 +45,10 @@ def closed_set(clips, log_likelihood, trained):
 def percent_right(clips, named, languages=None):
     pairs = zip(clips, named, strict=True)
     return 100 * np.mean([name == own for (own, _), name in pairs if own in (languages or [own])])
+
+
+def eer_percent(clips, answers, trained):
+    return 100 * closed_set(clips, log_probabilities(answers, trained), trained).eer
 
 
 def not_speech():
@@ -71,48 +75,65 @@ def not_speech():
     return clips
 
 
-def column(clips, named, log_likelihood, trained):
-    """One system's figures. Each argument but the last is by set."""
+def column(clips, answers, trained):
+    """One system's figures. `clips` and `answers` are by set."""
     untrained = {language for language, _ in clips["test-3s"]} - set(trained)
+
+    def eer(name):
+        return eer_percent(clips[name], answers[name], trained)
+
+    def right(name, languages):
+        named = [answer["language"] for answer in answers[name]]
+        return percent_right(clips[name], named, languages)
+
     return {
-        "EER %, 15 languages": 100
-        * closed_set(clips["test-3s"], log_likelihood["test-3s"], trained).eer,
-        "The same through G.711": 100
-        * closed_set(clips["telephone"], log_likelihood["telephone"], trained).eer,
-        "Right %, trained languages": percent_right(clips["test-3s"], named["test-3s"], trained),
-        "Right %, untrained languages": percent_right(
-            clips["test-3s"], named["test-3s"], untrained
-        ),
-        "Right %, real telephone prompts": percent_right(clips["prompts"], named["prompts"]),
+        "EER %, test-3s": eer("test-3s"),
+        "Right %, trained languages": right("test-3s", trained),
+        "Right %, untrained languages": right("test-3s", untrained),
+        "EER %, telephone prompts": eer("prompts"),
+        "Right %, telephone prompts": right("prompts", trained),
     }
 
 
 def ours(clips, scratch):
-    """Our figures, the trained languages, and the server's CPU for a three-second trial."""
+    """Our answers by set, the trained languages, and the server's CPU for a three-second trial."""
     with running(database_url=f"sqlite:///{scratch}/audio.db") as server:
         client, answers, cost_s = Client(server.port), {}, {}
         trained, sounds = client.call("GET", "/v1/model")["languages"], not_speech()
         n_named = sum(ask(client, samples)["language"] is not None for samples in sounds)
         print(f"Music and tones that get a language: {n_named} of {len(sounds)}")
-        for name, own in reversed(clips.items()):
+        for name, own in clips.items():
             before_s = cpu_s(server.process.pid)
             answers[name] = [ask(client, samples) for _, samples in own]
             cost_s[name] = (cpu_s(server.process.pid) - before_s) / len(own)
-    named = {name: [answer["language"] for answer in own] for name, own in answers.items()}
-    scores = {name: log_probabilities(own, trained) for name, own in answers.items()}
-    return column(clips, named, scores, trained), trained, cost_s["test-3s"]
+    return answers, trained, cost_s["test-3s"]
+
+
+def theirs(peer, clips):
+    """The peer's answers, in the shape of ours."""
+    return [
+        {
+            "language": max(found, key=found.get),
+            "scores": [{"language": name, "probability": own} for name, own in found.items()],
+        }
+        for found in peer.languages(samples for _, samples in clips)
+    ]
 
 
 def main(data, scratch, _options):
-    clips, base = sets(data), Peer("base")
-    figures, trained, our_s = ours(clips, scratch)
-    base_s = np.mean([timed(base.logits, samples) for _, samples in clips["test-3s"][::45]])
-    logits = {name: base.cached_logits(name, own) for name, own in clips.items()}
-    named = {name: np.array(base.languages)[own.argmax(axis=1)] for name, own in logits.items()}
-    columns = [base.languages.index(language) for language in trained]
-    theirs = column(clips, named, {name: own[:, columns] for name, own in logits.items()}, trained)
-    rows = [[title, f"{figures[title]:.1f}", f"{theirs[title]:.1f}"] for title in figures]
-    rows.append(["CPU a trial", f"{duration(our_s)} ({base_s / our_s:.1f}x)", duration(base_s)])
-    show("Audio, with all languages allowed", ["", "Phonotact", "whisper-base"], rows)
-    small = Peer("small").cached_logits("test-3s", clips["test-3s"])[:, columns]
-    print(f"whisper-small: EER {100 * closed_set(clips['test-3s'], small, trained).eer:.1f}%")
+    trials, peer = labelled(data / "lid/test-3s"), Peer()
+    through_g711 = [(language, telephone(samples)) for language, samples in trials]
+    clips = {"test-3s": trials, "G.711": through_g711, "prompts": prompts()}
+    answers, trained, our_s = ours(clips, scratch)
+    for name in ("test-3s", "G.711"):
+        print(f"EER on all trials, {name}: {eer_percent(clips[name], answers[name], trained):.1f}%")
+
+    clips = {"test-3s": trials[::PEER_EVERY], "prompts": clips["prompts"]}
+    answers["test-3s"] = answers["test-3s"][::PEER_EVERY]
+    peers = {name: theirs(peer, own) for name, own in clips.items()}
+    columns = [column(clips, each, trained) for each in (answers, peers)]
+    rows = [[title, *(f"{each[title]:.1f}" for each in columns)] for title in columns[0]]
+    detect = partial(peer.detect_language, padded=True)
+    peer_s = np.median([timed(detect, samples) for _, samples in trials[::100]])
+    rows.append(["CPU a trial", f"{duration(our_s)} ({peer_s / our_s:.1f}x)", duration(peer_s)])
+    show("Audio, with all languages allowed", ["", "Phonotact", "faster-whisper"], rows)

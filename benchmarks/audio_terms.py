@@ -3,20 +3,15 @@
 `--recognizer` chooses another Whisper for our side. `--tables` chooses among the tables.
 """
 
-import io
 import pickle
 import runpy
-import tarfile
-import wave
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.clips import as_wav, recordings
 from benchmarks.faster_whisper_peer import CACHE, Peer, as_file, word_matches
 from benchmarks.harness import phonotact, show, timed
-from phonotact.audio.decode import decode
-from phonotact.audio.degrade import telephone
 from phonotact.audio.samples import RATE
 from phonotact.evaluation.twv import Detection
 from phonotact.formats.confusion_network import from_tokens
@@ -30,13 +25,6 @@ from phonotact.training.scoring import read_truth, score
 
 TIMED_EVERY = 40
 """CPU is measured on every so many recordings, with each system in turn on each."""
-
-
-def recordings(folder, *, through_g711=False, every=1):
-    with tarfile.open(folder / "audio.tar") as tar:
-        for member in sorted(tar, key=lambda member: member.name)[::every]:
-            samples = decode(tar.extractfile(member).read()).channels[0]
-            yield Path(member.name).stem, telephone(samples) if through_g711 else samples
 
 
 class Bench:
@@ -58,7 +46,9 @@ class Bench:
         path = CACHE / f"{name}-{self.recognizer}-{models.language.id}-{models.ctc.id}.pickle"
         if not path.exists():
             ingest = self.services.terms_ingest()
-            found = {id_: ingest.channels(SpeechInput(audio=Output(wav(s))))[0] for id_, s in audio}
+            found = {
+                id_: ingest.channels(SpeechInput(audio=Output(as_wav(s))))[0] for id_, s in audio
+            }
             path.write_bytes(pickle.dumps(found))
         return pickle.loads(path.read_bytes())
 
@@ -86,14 +76,7 @@ class Bench:
         return self.recognized("std", recordings(self.data / "std/test"))
 
     def peers_on_std(self):
-        return self.peer.cached("std", recordings(self.data / "std/test"), language="en")
-
-
-def wav(samples):
-    with wave.open(data := io.BytesIO(), "wb") as file:
-        file.setparams((1, 2, RATE, 0, "NONE", ""))
-        file.writeframes(samples.tobytes())
-    return data.getvalue()
+        return self.peer.transcripts(recordings(self.data / "std/test"), language="en")
 
 
 def std(bench):
@@ -165,8 +148,8 @@ def mixed(bench):
             name, list(map(TermQuery, terms)), SearchOptions(), {}, 100
         ).hits
         ours = [(hit.term, hit.recording, hit.start, hit.end) for hit in hits if hit.decision]
-        written = bench.peer.cached(
-            name, recordings(folder, through_g711=through_g711), multilingual=True
+        written = bench.peer.transcripts(
+            recordings(folder, through_g711=through_g711), multilingual=True
         )
         for system, found in [
             (bench.recognizer, ours),
@@ -212,7 +195,7 @@ def cpu(bench):
 def hour(bench):
     """All of std/test as one file, through the command line."""
     samples = np.concatenate([samples for _, samples in recordings(bench.data / "std/test")])
-    (path := bench.scratch / "hour.wav").write_bytes(wav(samples))
+    (path := bench.scratch / "hour.wav").write_bytes(as_wav(samples))
     database, hours = bench.scratch / "hour.db", len(samples) / RATE / 3600
     settings = {
         "PHONOTACT_DATABASE_URL": f"sqlite:///{database}",

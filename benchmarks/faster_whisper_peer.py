@@ -4,16 +4,23 @@ It needs `faster-whisper`; and once, to convert the weights, `transformers` and 
 """
 
 import json
-import time
 import unicodedata
 from functools import cached_property
+from importlib.metadata import version
 
 import numpy as np
 from platformdirs import user_cache_path
 
+from phonotact.audio.samples import RATE
+from phonotact.ingest.digest import digest
 from phonotact.text.words import word_keys
 
 CACHE = user_cache_path("phonotact", ensure_exists=True)
+
+MODEL = "whisper-base"
+ENGINE = {"device": "cpu", "compute_type": "int8", "cpu_threads": 1}
+TRANSCRIPTION = {"word_timestamps": True, "condition_on_previous_text": False}
+WINDOW = 30 * RATE
 
 
 class Peer:
@@ -21,26 +28,20 @@ class Peer:
     def model(self):
         from faster_whisper import WhisperModel
 
-        if not (folder := CACHE / "faster-whisper-base").exists():
+        if not (folder := CACHE / f"faster-{MODEL}").exists():
             from ctranslate2.converters import TransformersConverter
 
-            converter = TransformersConverter("openai/whisper-base", copy_files=["tokenizer.json"])
+            converter = TransformersConverter(f"openai/{MODEL}", copy_files=["tokenizer.json"])
             converter.convert(str(folder), quantization="int8")
-        return WhisperModel(str(folder), device="cpu", compute_type="int8", cpu_threads=1)
+        return WhisperModel(str(folder), **ENGINE)
 
     def transcribe(self, samples, *, fast=False, **options):
         """The usual way keeps its defaults. The fast way is batched, with a beam of 1."""
         from faster_whisper import BatchedInferencePipeline
 
         pipeline = BatchedInferencePipeline(self.model) if fast else self.model
-        began = time.process_time()
-        segments, about = pipeline.transcribe(
-            samples.astype(np.float32) / 32768,
-            word_timestamps=True,
-            condition_on_previous_text=False,
-            **({"beam_size": 1} if fast else {}),
-            **options,
-        )
+        options = TRANSCRIPTION | ({"beam_size": 1} if fast else {}) | options
+        segments, about = pipeline.transcribe(samples.astype(np.float32) / 32768, **options)
         words = [
             {
                 "word": w.word,
@@ -51,14 +52,39 @@ class Peer:
             for segment in segments
             for w in segment.words
         ]
-        return {"language": about.language, "words": words, "cpu_s": time.process_time() - began}
+        return {"language": about.language, "words": words}
 
-    def cached(self, name, recordings, **options):
-        """Each recording's transcript, by its id. A set takes minutes, so it is kept."""
-        if not (path := CACHE / f"faster-whisper-{name}.json").exists():
-            found = {id_: self.transcribe(samples, **options) for id_, samples in recordings}
-            path.write_text(json.dumps(found))
-        return json.loads(path.read_text())
+    def detect_language(self, samples, *, padded):
+        """Each language's probability.
+
+        Whisper was trained on clips that are `padded` with silence. Left to itself, faster-whisper
+        pads the features with zeros.
+        """
+        samples = np.pad(samples, (0, max(WINDOW - len(samples), 0) * padded))
+        return dict(self.model.detect_language(samples.astype(np.float32) / 32768)[2])
+
+    def transcripts(self, recordings, **options):
+        """By id, from (id, samples)."""
+        options = TRANSCRIPTION | options
+        return {id_: _kept(self.transcribe, samples, options) for id_, samples in recordings}
+
+    def languages(self, clips, *, padded=True):
+        return [_kept(self.detect_language, samples, {"padded": padded}) for samples in clips]
+
+
+def _kept(method, samples, options):
+    """A set takes many minutes, so each answer is kept on disk."""
+    if not (path := _path_of(method, samples, options)).exists():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(method(samples, **options)))
+    return json.loads(path.read_text())
+
+
+def _path_of(method, samples, options):
+    """It changes with the audio, the settings and the versions."""
+    versions = [version(name) for name in ("faster-whisper", "ctranslate2")]
+    key = digest(versions, MODEL, ENGINE, method.__name__, sorted(options.items()), samples)
+    return CACHE / "faster-whisper-answers" / f"{key}.json"
 
 
 def as_file(transcript):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from benchmarks.audio import as_wav, ask, closed_set, log_probabilities, percent_right
+from benchmarks.audio import as_base64, ask, closed_set, log_probabilities, percent_right
+from benchmarks.clips import labelled
 from benchmarks.harness import Client, ctm_texts, show
-from benchmarks.whisper_peer import labelled
 from phonotact.formats.tables import read_map
 from tests.commands import running
 
@@ -45,7 +45,7 @@ def enrolment(client, folder, clips, before):
     added = post(
         client,
         [
-            {"language": language, "speaker": speaker, "audio": as_wav(samples)}
+            {"language": language, "speaker": speaker, "audio": as_base64(samples)}
             for (language, samples), speaker in zip(labelled(folder), speakers, strict=True)
         ],
     )
@@ -68,7 +68,9 @@ def corrections(client, clips, before):
         for (language, samples), answer in zip(clips, before, strict=True)
         if answer["language"] != language and answer["speech"] >= 0.5
     ]
-    added = post(client, [{"language": name, "audio": as_wav(samples)} for name, samples in wrong])
+    added = post(
+        client, [{"language": name, "audio": as_base64(samples)} for name, samples in wrong]
+    )
     n_held = sum(ask(client, samples)["language"] == language for language, samples in wrong)
     delete(client, added)
     return [["Corrections that hold", f"{n_held} of {len(wrong)}"]]
@@ -114,7 +116,7 @@ def junk(client, data, trained):
 
 def wrong_labels(client, german, clips, before):
     """The same from audio, on the clips of the two languages."""
-    added = post(client, [{"language": "es", "audio": as_wav(own)} for _, own in german])
+    added = post(client, [{"language": "es", "audio": as_base64(own)} for _, own in german])
     chosen = [k for k, (language, _) in enumerate(clips) if language in ("de", "es")]
     after = list(before)
     for k in chosen:

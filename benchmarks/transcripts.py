@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 
-from benchmarks.audio_terms import recordings
+from benchmarks.clips import recordings
 from benchmarks.faster_whisper_peer import Peer, as_file
 from benchmarks.harness import duration, phonotact, show
 from phonotact.evaluation.twv import Detection
@@ -17,8 +17,7 @@ from phonotact.training.scoring import read_truth, score
 
 def write_transcripts(data, split, folder):
     """faster-whisper's, told English, with a file for each recording of `std/SPLIT`."""
-    name = "std" if split == "test" else f"std-{split}"
-    transcripts = Peer().cached(name, recordings(data / "std" / split), language="en")
+    transcripts = Peer().transcripts(recordings(data / "std" / split), language="en")
     folder.mkdir(parents=True, exist_ok=True)
     for recording, transcript in transcripts.items():
         (folder / f"{recording}.json").write_text(as_file(transcript))

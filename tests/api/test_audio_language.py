@@ -91,7 +91,7 @@ def test_a_correction_holds_and_goes_with_its_reference(client, spanish, label):
 @pytest.fixture(scope="module")
 def kinyarwanda(shared, whisper):
     """Twelve clips to post, and six by other speakers."""
-    from benchmarks.whisper_peer import labelled
+    from benchmarks.clips import labelled
 
     posted, asked = (
         [clip for language, clip in labelled(shared / "data/enrol" / name) if language == "rw"]

@@ -66,7 +66,7 @@ def test_speech_is_heard(speech, spoil):
 
 
 def test_speech_with_no_bass_is_heard_through_a_poor_codec(shared):
-    from benchmarks.whisper_peer import labelled
+    from benchmarks.clips import labelled
 
     clip = labelled(shared / "data/lid/dev", ["u00412"])[0][1]
     clean = voice.detect(clip).is_speech

@@ -4,7 +4,7 @@ import runpy
 from dataclasses import asdict
 
 import phonotact
-from benchmarks.audio_terms import recordings
+from benchmarks.clips import recordings
 
 
 def test_most_terms_are_found_with_no_language_given(whisper, shared):

@@ -18,7 +18,7 @@ from phonotact.formats import nist
 from phonotact.formats.folders import read_path
 from phonotact.formats.options import ReadOptions
 from phonotact.lattice.edit import as_words
-from phonotact.services.bulk import models_of
+from phonotact.models.folder import load_once
 from phonotact.terms.sound_alikes import candidates
 from phonotact.terms.transcript import Transcript
 
@@ -69,7 +69,7 @@ def fit_phrases(reference, lattices, n):
 
 
 def fit_sound_alikes(reference, lattices, texts):
-    dictionary = models_of(None).terms.model.dictionary
+    dictionary = load_once(None).terms.model.dictionary
     terms, features, is_real = list(map(dictionary.term, texts)), [], []
     for lattice in lattices:
         transcript = Transcript.of(lattice)

@@ -20,12 +20,12 @@ T = TypeVar("T")
 class Quota(NamedTuple):
     """A limit on a sum over one request, however its items and files divide it."""
 
-    most: float
+    limit: float
     excess: str
     """What to say when it is passed."""
 
     def check(self, spent: float) -> None:
-        if spent > self.most:
+        if spent > self.limit:
             raise QuotaError(self.excess)
 
 
@@ -81,7 +81,7 @@ class Lane:
 
 
 class Account:
-    """The account of a job that has the machine to itself. A server's requests have stricter."""
+    """The account of work that has the machine to itself: it never waits, refuses or stops."""
 
     def checkpoint(self) -> None:
         """Stop here if nobody waits for the result, and let other jobs have a turn."""
@@ -90,18 +90,29 @@ class Account:
         """As `checkpoint`, but it never waits, so it is safe inside a transaction that writes."""
 
     def reserve(self, n_bytes: float) -> None:
-        """Before work that needs about this much more memory."""
+        """Call before work that needs about this much more memory. It may wait for room."""
 
     def spend(self, quota: Quota, amount: float) -> None:
-        """Before work that counts toward a quota."""
+        """Call before work that counts toward a quota. It may raise `QuotaError`."""
 
     def portions(self, steps: Collection[T]) -> Iterable[T]:
-        """The steps, each an equal share of the work. One may have portions of its own."""
+        """Yield the steps, and count each as an equal share of the progress. Calls may nest."""
         return steps
 
     def wait(self, place: threading.Event) -> None:
-        """Until this place in a `Lane` has its turn."""
+        """Block until this place in a `Lane` has its turn."""
         place.wait()
+
+
+class MeteredAccount(Account):
+    """An account that enforces the quotas of one request."""
+
+    def __init__(self) -> None:
+        self._spent: dict[Quota, float] = {}
+
+    def spend(self, quota: Quota, amount: float) -> None:
+        self._spent[quota] = self._spent.get(quota, 0.0) + amount
+        quota.check(self._spent[quota])
 
 
 _account: ContextVar[Account | None] = ContextVar("account", default=None)

@@ -9,7 +9,8 @@ from phonotact.errors import StoreError
 from phonotact.services import backup
 from phonotact.store import database as database_module
 from phonotact.store import schema
-from phonotact.store.database import Database, advance, log_of
+from phonotact.store.database import Database, advance
+from phonotact.store.engine import log_of
 from tests.builders import ctm
 from tests.conftest import need, serving
 from tests.databases import postgres_database

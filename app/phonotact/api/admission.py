@@ -7,7 +7,6 @@ memory waits for one of a few slots. One that runs long takes turns with the oth
 import asyncio
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -72,17 +71,17 @@ class Admission:
                 watcher.cancel()
 
 
-class Ticket(work.Account):
+class Ticket(work.MeteredAccount):
     """One request's account. Its methods may wait, so they are for the request's own thread."""
 
     def __init__(self, admission: Admission) -> None:
+        super().__init__()
         self.is_abandoned = False
         self._admission = admission
         self._slot: threading.Event | None = None
         self._turn: threading.Event | None = None
         self._running_since = time.monotonic()
         self._memory = 0.0
-        self._spent: dict[work.Quota, float] = defaultdict(float)
 
     @staticmethod
     def current() -> "Ticket":
@@ -95,7 +94,7 @@ class Ticket(work.Account):
         return self._slot is not None
 
     async def run(self, function: Callable[[], T]) -> T:
-        """In a thread."""
+        """Call `function` in a thread, and give up any turn that it took."""
 
         def timed() -> T:
             self._running_since = time.monotonic()
@@ -134,10 +133,6 @@ class Ticket(work.Account):
         if not (has_room and self._wait(self._slot, _WAIT_S)):
             raise OverloadError("too many large requests are waiting. Try again shortly")
 
-    def spend(self, quota: work.Quota, amount: float) -> None:
-        self._spent[quota] += amount
-        quota.check(self._spent[quota])
-
     def wait(self, place: threading.Event) -> None:
         if not place.is_set():
             self._end_turn()
@@ -153,8 +148,8 @@ class Ticket(work.Account):
             self._admission.turns.leave(self._turn)
             self._turn = None
 
-    def _wait(self, place: threading.Event, most_s: float = float("inf")) -> bool:
-        deadline = time.monotonic() + most_s
+    def _wait(self, place: threading.Event, max_s: float = float("inf")) -> bool:
+        deadline = time.monotonic() + max_s
         while not place.wait(_POLL_S) and time.monotonic() < deadline:
             self.check_wanted()
         return place.is_set()

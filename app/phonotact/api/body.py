@@ -28,7 +28,7 @@ _QUICK_BYTES = 2**18
 """A body of up to this size is parsed on the event loop, in about a millisecond."""
 
 _VALUE_BYTES, _NUMBER_BYTES = 100, 32
-"""About what each takes once it is parsed."""
+"""About the memory that a parsed JSON value, and a parsed number, takes."""
 
 _AS_JSON = Headers({"content-type": "application/json"})
 
@@ -75,7 +75,7 @@ class BodyRoute(APIRoute):
 
 
 def _check_parameters(request: Request, known: list[str]) -> None:
-    """A filter that was ignored would list, and let a script delete, what it was to leave out."""
+    """Refuse unknown or repeated query parameters. A misspelt filter would otherwise list all."""
     seen = set()
     for name, _ in request.query_params.multi_items():
         if name not in known:
@@ -149,9 +149,13 @@ async def _form(headers: Headers, body: bytes, ticket: Ticket) -> dict[str, Any]
     async def stream() -> AsyncGenerator[bytes, None]:
         yield body
 
-    most = limits.TERMS + limits.BATCH_ITEMS
+    max_parts = limits.TERMS + limits.BATCH_ITEMS
     parser = MultiPartParser(
-        headers, stream(), max_files=most, max_fields=most, max_part_size=limits.BODY_BYTES
+        headers,
+        stream(),
+        max_files=max_parts,
+        max_fields=max_parts,
+        max_part_size=limits.BODY_BYTES,
     )
     parser.spool_max_size = limits.BODY_BYTES  # keep calls off the disk
     try:

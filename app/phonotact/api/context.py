@@ -1,4 +1,4 @@
-"""What a route gets beside its body."""
+"""Dependencies and query parameters that routes share."""
 
 from typing import Annotated
 

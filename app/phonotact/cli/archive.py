@@ -174,10 +174,14 @@ def search(
         language=term_language or language_code(keywords.language),
     )
     floor = min_score if min_score is not None else 0.003 if kwslist else 0.01
-    options, wanted = (
-        SearchOptions(gate, gate_threshold, floor, match, search_foreign),
-        parse_filter(where),
+    options = SearchOptions(
+        gate=gate,
+        gate_threshold=gate_threshold,
+        min_score=floor,
+        match=match,
+        search_foreign=search_foreign,
     )
+    wanted = parse_filter(where)
     services = open_services(model)
     searcher = services.search
     if kwslist is None:
@@ -185,7 +189,8 @@ def search(
         ids = {hit.recording or "" for hit in result.hits}
         metadata = metadata_of(services.database, collection, ids) if as_csv else None
         print_hits(result, as_json=as_json, as_csv=as_csv, metadata=metadata)
-        tell(*["There are more hits. Raise --limit, or give --all."] * bool(result.next_cursor))
+        if result.next_cursor:
+            tell("There are more hits. Raise --limit, or give --all.")
         return
     results, notes = searcher.keyword_results(collection, queries, options, wanted)
     by_id = {id_: results[text] for id_, text in keywords.terms.items()} if kwlist else results

@@ -107,10 +107,12 @@ def delete(
         deleted = delete_filtered(
             services.database, collection, parse_filter(where), dry_run=dry_run
         )
-        print(*deleted.recordings, sep="\n", end="\n" * bool(deleted.total))
+        for id_ in deleted.recordings:
+            print(id_)
         total = deleted.total
     elif recording is not None:
-        total = len([services.collections.get(collection, recording)])
+        services.collections.get(collection, recording)  # a dry run too must find it
+        total = 1
         if not dry_run:
             services.collections.delete(collection, recording)
     else:

@@ -87,7 +87,13 @@ def find(
     services, reading = open_services(model), replace(reading, language=language)
     sources = words_and_phones(file, reading, phones, for_phones(reading, phone_symbols))
     channels = FileSet(services.terms_ingest(progress, split(candidates)), sources).channels()
-    options = SearchOptions(gate, gate_threshold, min_score, match, search_foreign)
+    options = SearchOptions(
+        gate=gate,
+        gate_threshold=gate_threshold,
+        min_score=min_score,
+        match=match,
+        search_foreign=search_foreign,
+    )
     result = find_terms(services.models, channels, queries, options, transcript=bool(transcript))
     services.close()
     if transcript:
@@ -112,7 +118,7 @@ def gather_terms(
     texts = [*(terms or ()), *(parse_file(file, read_terms, charset) if file else ()), *said]
     if not texts or max(map(len, texts)) > limits.TERM_CHARACTERS:
         raise BadParameter(f"give at least one term, of up to {limits.TERM_CHARACTERS} characters")
-    return [TermQuery(text, said.get(text, ()), forms, language=language) for text in texts]
+    return [TermQuery(text, said.get(text, ()), forms=forms, language=language) for text in texts]
 
 
 def print_hits(

@@ -93,21 +93,22 @@ def _reading(
 
     if any(value != value for value in (frame_shift, acoustic_scale, offset)):
         raise BadParameter("NaN is not a value")
-    table, placing, bins = (
-        parse_file(path, str, charset) if path else None for path in (symbols, segments, times)
-    )
+
+    def text_of(path: Path | None) -> str | None:
+        return parse_file(path, str, charset) if path else None
+
     return ReadOptions(
-        format,
-        charset,
-        recognizer,
-        table,
-        placing,
-        bins,
-        frame_shift,
-        acoustic_scale,
-        node_time,
-        offset,
-        tier,
+        format=format,
+        charset=charset,
+        recognizer=recognizer,
+        symbols=text_of(symbols),
+        segments=text_of(segments),
+        times=text_of(times),
+        frame_shift=frame_shift,
+        acoustic_scale=acoustic_scale,
+        node_time=node_time,
+        offset=offset,
+        tier=tier,
     )
 
 

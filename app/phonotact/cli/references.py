@@ -69,8 +69,10 @@ def list_(
     as_csv: Csv = False,
 ) -> None:
     """List the references, with a flag on those that look wrong."""
+    from phonotact.services.paging import every_item
+
     references = open_services(model, uses_cores=False).references
-    every = references.page(language, None, references.page(language, None, 1).total).items
+    every = every_item(references.page, language)
     shown = [info for info in every if bundled or not info.bundled]
     if as_json:
         print_json(shown)

@@ -24,19 +24,7 @@ T = TypeVar("T")
 _ARCHIVES = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".zip")
 _TABLE_SUFFIXES = (".scp", ".xml", ".rttm", ".tsv", ".md")
 _TABLE_NAMES = ("words.txt", "phones.txt", "lexicon.txt")
-_NOT_OUTPUT = (
-    "utt2",
-    "spk2",
-    "reco2",
-    "audio",
-    "wav",
-    "text",
-    "segments",
-    "feats",
-    "cmvn",
-    "readme",
-    "licen",
-)
+_NOT_OUTPUT = re.compile(r"(utt2|spk2|reco2|licen).*|audio|wav|text|segments|feats|cmvn|readme")
 _KALDI_EXTRAS = re.compile(r"conf|data|log|q|split\d+\w*|frame_shift|stm|glm|lang2utt|vad\..*")
 """What Kaldi's scripts leave in a data folder, by whole name."""
 
@@ -145,14 +133,10 @@ def recognizer_paths(folder: Path) -> dict[str, list[Path]]:
     for path in sorted(folder.iterdir()):
         name = path.name.partition(".")[0]
         is_table = path.suffix.lower() in _TABLE_SUFFIXES or path.name in _TABLE_NAMES
-        is_other = _is_other(name.lower()) or _KALDI_EXTRAS.fullmatch(path.name)
+        is_other = _NOT_OUTPUT.fullmatch(name.lower()) or _KALDI_EXTRAS.fullmatch(path.name)
         if name and not is_table and not is_other:
             paths[name].append(path)
     return dict(paths)
-
-
-def _is_other(name: str) -> bool:
-    return name in _NOT_OUTPUT or name.startswith((*_NOT_OUTPUT[:3], "licen"))
 
 
 def holds_vectors(path: Path) -> bool:

@@ -39,19 +39,19 @@ class LanguageTrack:
 
 
 def audio_track(
-    heard: LanguageTimeline, expected: LanguageTimeline | str, duration_s: float
+    from_audio: LanguageTimeline, expected: LanguageTimeline | str, duration_s: float
 ) -> LanguageTrack:
     """The gate for any recognizer: the probability that the audio gives the expected language."""
     time_s = (np.arange(n_frames(duration_s)) + 0.5) * FRAME_S
     probability: FloatArray
-    if not heard.likeliest:  # with no speech, none of it is foreign
+    if not from_audio.likeliest:  # with no speech, none of it is foreign
         probability = np.ones(len(time_s))
     elif isinstance(expected, str):
-        probability = heard.probability_at(expected, time_s)
+        probability = from_audio.probability_at(expected, time_s)
     else:
         probability = np.zeros(len(time_s))
         for name in expected.languages:
-            probability += heard.probability_at(name, time_s) * expected.probability_at(
+            probability += from_audio.probability_at(name, time_s) * expected.probability_at(
                 name, time_s
             )
     return LanguageTrack(probability, duration_s)

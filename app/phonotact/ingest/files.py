@@ -49,7 +49,7 @@ class Item(NamedTuple):
     """The file's path, or the recording's id."""
     data: bytes | None
     audio: File | None = None
-    """That of the same name as a file of words."""
+    """The audio file that has the same name as this file of words."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class FileSet:
 
     @property
     def _spooled(self) -> range:
-        """The numbers of the sources that are read ahead."""
+        """The positions in `sources` of those that are read into the spool before any decoding."""
         first = self.sources[0]
         stands_alone = first.kind == "words" or len(self.sources) == 1
         return range(stands_alone and first.options.segments is None, len(self.sources))

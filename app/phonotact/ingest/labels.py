@@ -30,7 +30,7 @@ class Ids(Generic[T]):
         return self._exact[id_] if id_ in self._exact else self._loose.get(self._folded(id_))
 
     def of_file(self, path: str, stem: str) -> T | None:
-        """That of the longest id with which a file's path ends, with its extension or without."""
+        """The value of the longest id that ends the file's path, with or without its extension."""
         *folders, name = PurePath(path).parts
         endings = (
             "/".join([*folders[k:], last]) for k in range(len(folders) + 1) for last in (stem, name)

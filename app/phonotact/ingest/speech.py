@@ -59,7 +59,7 @@ class Ingest:
         return self.finish(self.read(speech))
 
     def read(self, speech: SpeechInput) -> Pending:
-        """The quick half. A batch does this for every item before it recognizes any."""
+        """Parse the files and check the limits, but leave the audio to `finish`, which is slow."""
         groups, seconds = [], []
         if speech.words:
             with blame("words"):

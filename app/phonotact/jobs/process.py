@@ -7,7 +7,6 @@ progress as numbers, and then with a `Done`. Its first message is a `Done` for i
 import gc
 import os
 import traceback
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
@@ -27,7 +26,7 @@ from phonotact.store.jobs import Lease, LeaseLostError
 T = TypeVar("T")
 
 _RECOGNITION_SHARE = 0.95
-"""Of a job's progress. The rest is for scoring and storing."""
+"""The share of a job's progress that recognition takes. The rest is for scoring and storing."""
 
 
 class Done(NamedTuple):
@@ -39,7 +38,7 @@ class Done(NamedTuple):
 
 
 def serve(settings: Settings, runner: Connection, niceness: int) -> None:
-    """The process's whole life."""
+    """Load the models, and then run each job that the runner sends, until the runner has gone."""
     workers.prepare()
     if hasattr(os, "nice"):
         os.nice(niceness)
@@ -75,12 +74,12 @@ def _outcome(step: Callable[[], None]) -> Done:
     return Done()
 
 
-class _JobAccount(work.Account):
+class _JobAccount(work.MeteredAccount):
     """It has a request's quotas, reports progress, and stops when the runner says so."""
 
     def __init__(self, runner: Connection) -> None:
+        super().__init__()
         self._runner = runner
-        self._spent: dict[work.Quota, float] = defaultdict(float)
         self._portion = 0.0, _RECOGNITION_SHARE
         """The progress at the start of the present step, and what the step adds."""
 
@@ -90,10 +89,6 @@ class _JobAccount(work.Account):
 
     def checkpoint(self) -> None:
         self.check_wanted()
-
-    def spend(self, quota: work.Quota, amount: float) -> None:
-        self._spent[quota] += amount
-        quota.check(self._spent[quota])
 
     def portions(self, steps: Collection[T]) -> Iterator[T]:
         start, share = self._portion

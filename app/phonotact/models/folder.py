@@ -269,7 +269,7 @@ def _parts(manifest: Manifest) -> list[Manifest]:
 
 
 def _manifest(folder: Path) -> Manifest:
-    """In today's format."""
+    """Read a folder's manifest, and convert it to `FORMAT`."""
     try:
         manifest: Manifest = json.loads((folder / _MANIFEST).read_bytes())
         version = manifest["format"]

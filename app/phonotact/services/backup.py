@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from phonotact.errors import InputError, blame
 from phonotact.progress import Watch
 from phonotact.store import schema, transfer
-from phonotact.store.database import Database, log_of
+from phonotact.store.database import Database
+from phonotact.store.engine import log_of
 
 
 def export(database: Database, path: Path, watch: Watch) -> dict[str, int]:

@@ -1,12 +1,9 @@
-"""What the jobs that run over a whole collection share."""
+"""The report of a command that runs over a whole collection."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from phonotact.archive.recordings import RecordingEntry
-from phonotact.models import folder
-
-models_of = folder.load_once
 
 
 @dataclass

@@ -72,7 +72,7 @@ class Services:
         return Ingest(self.registry, needs, progress)
 
     def load(self) -> None:
-        """Do now what a server's first requests would fail on."""
+        """Load the model and open the database now, so that a fault stops a server's start."""
         _ = self.references, self.collections, self.search, self.terms_ingest()
         self.registry.check_settings()
 

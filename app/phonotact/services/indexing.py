@@ -18,8 +18,9 @@ from phonotact.ingest.files import FileSet, Item, Source
 from phonotact.ingest.provenance import Naming, Provenance
 from phonotact.ingest.speech import Ingest
 from phonotact.ingest.spool import Spool
+from phonotact.models.folder import load_once
 from phonotact.progress import Watch
-from phonotact.services.bulk import Report, models_of
+from phonotact.services.bulk import Report
 from phonotact.services.collections import Collections
 from phonotact.services.upkeep import change_metadata
 from phonotact.store.database import Database
@@ -60,7 +61,7 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
         if job.keep_audio and collection is not None:
             audible = kept_audio.having(connection, collection, None)
             stored = {id_: source for id_, source in stored.items() if id_ in audible}
-    collections = Collections(models_of(job.model), database)
+    collections = Collections(load_once(job.model), database)
     with TemporaryDirectory(prefix="phonotact-") as scratch:
         files = FileSet(ingest, job.sources, Spool(Path(scratch)))
         provenance = Provenance(files, job.naming, job.metadata)
@@ -138,7 +139,7 @@ def _score(job: IndexJob, provenance: Provenance, item: Item) -> _Scored:
     for recording, channels in decoded.items():
         try:
             id_ = provenance.id_of(item, recording)
-            entry = make_entry(models_of(job.model), id_, channels, job.metadata)
+            entry = make_entry(load_once(job.model), id_, channels, job.metadata)
         except PhonotactError as error:
             scored.failures.append(f"{item.name}, recording {quoted(recording)}: {error}")
             continue

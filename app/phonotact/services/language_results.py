@@ -136,8 +136,8 @@ def _is_decided(language: str | None, scores: Sequence[Score]) -> bool:
 def _joint_shares(results: Sequence[LanguageResult]) -> dict[str, float]:
     speech_s: dict[str, float] = defaultdict(float)
     for result in results:
-        own = result.shares or ({result.language: 1.0} if result.language else {})
-        for language, share in own.items():
+        shares = result.shares or ({result.language: 1.0} if result.language else {})
+        for language, share in shares.items():
             speech_s[language] += share * result.speech
     ranked = sorted(speech_s, key=speech_s.__getitem__, reverse=True)
     return {language: speech_s[language] / sum(speech_s.values()) for language in ranked}

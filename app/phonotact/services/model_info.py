@@ -50,15 +50,15 @@ class ModelInfo:
 def describe(models: Models, corpus: Corpus, registry: Registry) -> ModelInfo:
     part, model = models.language, models.language.model
     return ModelInfo(
-        part.id,
-        part.manifest["about"],
-        list(model.languages),
-        corpus.scorers.ready_languages[len(model.languages) :],
-        part.manifest["recognizers"],
-        model.pipeline,
-        model.expansion,
-        model.feedback[model.pipeline],
-        TermsInfo(**models.terms.manifest),
-        [TermsInfo(**terms.manifest) for terms in models.all_terms],
-        {each.name: each.fingerprint for each in registry.installed},
+        id=part.id,
+        about=part.manifest["about"],
+        languages=list(model.languages),
+        enrolled=corpus.scorers.ready_languages[len(model.languages) :],
+        recognizers=part.manifest["recognizers"],
+        pipeline=model.pipeline,
+        expansion=model.expansion,
+        settings=model.feedback[model.pipeline],
+        terms=TermsInfo(**models.terms.manifest),
+        all_terms=[TermsInfo(**terms.manifest) for terms in models.all_terms],
+        audio={each.name: each.fingerprint for each in registry.installed},
     )

@@ -62,34 +62,36 @@ def out_of_language(
         stated = decoded.origin.language
         if decoded.words is None:
             language = (language_code(stated) or stated) if stated else language
-            segments += _heard_as_foreign(decoded, language, options)
+            segments += _foreign_by_audio(decoded, language, options)
             notes += decoded.notes
             continue
         scored = score_channel(models.part_for(decoded).model, decoded, gate_options)
         is_by_audio = is_gated_by_audio(scored.input_code)
         language = (is_by_audio and language_code(stated)) or scored.model.language
-        # Where its own words are not gated, audio is still asked about the model's language.
-        asked = replace(options, gate="soft") if decoded.timeline and scored.model.ctc else options
-        gating = HitGate(scored.model, asked).gating(scored.input_code)
+        # Whisper's words are not gated by default, but this route asks where they are foreign.
+        gated = replace(options, gate="soft") if decoded.timeline and scored.model.ctc else options
+        gating = HitGate(scored.model, gated).gating(scored.input_code)
         notes += describe(scored, decoded, is_gated=gating is not None)
         if gating:
             segments += segments_of(scored.foreign_segments(gating.threshold), decoded.origin)
         if frames:
             tracks.append(_frames(scored, is_gated=gating is not None))
     single, several = (tracks[0], None) if len(tracks) == 1 else (None, tracks or None)
-    return OutOfLanguageResult(language, segments, single, several, list(dict.fromkeys(notes)))
+    return OutOfLanguageResult(
+        language, segments, frames=single, parts=several, notes=list(dict.fromkeys(notes))
+    )
 
 
-def _heard_as_foreign(
+def _foreign_by_audio(
     decoded: DecodedChannel, language: str, options: SearchOptions
 ) -> list[Segment]:
-    heard = decoded.timeline
-    assert heard is not None
-    if heard.likeliest and language not in heard.languages:
-        cause = f"{quoted(language)} is not one of the languages: {', '.join(heard.languages)}"
+    timeline = decoded.timeline
+    assert timeline is not None
+    if timeline.likeliest and language not in timeline.languages:
+        cause = f"{quoted(language)} is not one of the languages: {', '.join(timeline.languages)}"
         raise InputError(cause, "language")
     threshold = 0.5 if options.gate_threshold is None else options.gate_threshold
-    track = audio_track(heard, language, heard.duration_s)
+    track = audio_track(timeline, language, timeline.duration_s)
     return segments_of(track.foreign(threshold), decoded.origin)
 
 

@@ -9,8 +9,9 @@ from phonotact.archive.entries import rescored_entry
 from phonotact.archive.recordings import RecordingEntry, StoredChannel
 from phonotact.errors import PhonotactError, quoted
 from phonotact.ingest.digest import digest
+from phonotact.models.folder import load_once
 from phonotact.progress import Watch
-from phonotact.services.bulk import Report, models_of
+from phonotact.services.bulk import Report
 from phonotact.services.collections import find_collection, stale_recordings
 from phonotact.store.database import Database
 from phonotact.workers import in_workers
@@ -23,7 +24,7 @@ def rescore(
     report = Report()
     with database.read() as connection:
         collection = find_collection(connection, name)
-        stale = stale_recordings(connection, collection, models_of(model))
+        stale = stale_recordings(connection, collection, load_once(model))
 
     def stored() -> Iterator[tuple[str, list[StoredChannel]]]:
         for recording in stale:
@@ -52,6 +53,6 @@ def _score(
 ) -> tuple[str, RecordingEntry | str]:
     name, channels = task
     try:
-        return digest(channels), rescored_entry(models_of(model), name, channels)
+        return digest(channels), rescored_entry(load_once(model), name, channels)
     except PhonotactError as error:
         return "", f"recording {quoted(name)}: {error}"

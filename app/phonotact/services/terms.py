@@ -71,7 +71,7 @@ def find_terms(
     *,
     transcript: bool = False,
 ) -> TermsResult:
-    """The channels are taken one at a time, each by the terms part that suits it."""
+    """Search each channel in turn, with the terms part that was trained for its recognizer."""
     terms_of = cache(lambda model: make_terms(model, queries))
     model = models.terms.model
     mode: GateMode = "none"
@@ -79,7 +79,7 @@ def find_terms(
     if len(models.all_terms) == 1:
         terms_of(model)  # a bad term is refused before any speech is recognized
     hits, foreign, unknown, notes = list[Hit](), list[Segment](), list[Segment](), list[str]()
-    best = np.full((2, len({query.text for query in queries})), -1.0)
+    best_ungated, best_gated = np.full((2, len({query.text for query in queries})), -1.0)
     words: list[Word] = []
     for decoded in work.paced(channels):
         scored = score_channel(models.part_for(decoded).model, decoded, gate_options)
@@ -89,14 +89,14 @@ def find_terms(
         gating = gate.gating(scored.input_code)
         is_trained_for |= scored.treatment.is_trained_for and not model.ctc
         found = find(scored.source(scored.track if gating else None), terms, gate)
-        np.maximum.at(best[0], found.label, found.score)
-        np.maximum.at(best[1], found.label, found.gated)
+        np.maximum.at(best_ungated, found.label, found.score)
+        np.maximum.at(best_gated, found.label, found.gated)
         found = found.take(found.gated >= options.min_score)
         check_hits(len(hits) + found.n)
         place = Place(origin.recording, origin.channel, scored.transcript, timeline)
         hits += listed(found, terms, repeat(place))
         if transcript:
-            words += timed_words(scored.transcript, scored.lattice, timeline, place[:2])
+            words += timed_words(place, scored.lattice)
         notes += describe(scored, decoded, is_gated=gating is not None)
         unknown += segments_of(scored.unknown_word_segments(), origin)
         if gating:
@@ -107,15 +107,20 @@ def find_terms(
         if timeline and any(term.language for term in terms):
             mode = options.gate or "soft"
     missing = [
-        (term, BestScores(*scores))
-        for term, scores in zip(terms_of(model), best.T.tolist(), strict=True)
-        if scores[1] < options.min_score
+        (term, BestScores(ungated, gated))
+        for term, ungated, gated in zip(terms_of(model), best_ungated, best_gated, strict=True)
+        if gated < options.min_score
     ]
     absent = "it is not in the recognizer's output"
     notes += explain_missing(model, missing, options, absent, is_trained_for=is_trained_for)
     hits.sort(key=lambda hit: (-hit.score, hit.start))
     return TermsResult(
-        hits, foreign, unknown, mode, list(dict.fromkeys(notes)), words if transcript else None
+        hits=hits,
+        out_of_language=foreign,
+        out_of_vocabulary=unknown,
+        gate=mode,
+        notes=list(dict.fromkeys(notes)),
+        transcript=words if transcript else None,
     )
 
 
@@ -127,7 +132,8 @@ def describe(scored: ScoredChannel, decoded: DecodedChannel, *, is_gated: bool) 
     elif not scored.inputs.words.label.any() and model.ctc != "alone":
         notes.append("The recognizer's output holds no words.")
     if is_gated_by_audio(scored.input_code):
-        notes += [_GATED_BY_AUDIO] * (not scored.treatment.is_trained_for)
+        if not scored.treatment.is_trained_for:
+            notes.append(_GATED_BY_AUDIO)
     elif decoded.timeline and decoded.timeline.likeliest and not is_gated and not model.ctc:
         notes.append(_NO_LANGUAGE)
     elif not scored.treatment.is_trained_for:

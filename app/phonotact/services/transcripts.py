@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from phonotact.archive import ctc_layout, layout, recordings
-from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.errors import NotFoundError, quoted
 from phonotact.lattice import EMPTY, Lattice, Turn
 from phonotact.lattice.labels import join_words
 from phonotact.lattice.posteriors import best_arcs
 from phonotact.services.collections import find_collection
 from phonotact.store.database import Database
+from phonotact.terms.results import Place
 from phonotact.terms.transcript import Transcript
 
 _CUE_S, _CUE_CHARACTERS, _CUE_PAUSE_S = 7.0, 84, 0.7
@@ -38,16 +38,9 @@ class TranscriptResult:
     """Of all channels, in order of time."""
 
 
-def timed_words(
-    transcript: Transcript,
-    lattice: Lattice,
-    timeline: LanguageTimeline | None,
-    place: tuple[str | None, str | None],
-) -> list[Word]:
-    """A word lasts as long as the arcs of the lattice's best path that lie nearest to it.
-
-    `place` is the recording and the channel.
-    """
+def timed_words(place: Place, lattice: Lattice) -> list[Word]:
+    """A channel's transcript. Each word spans the arcs of the best path that lie nearest to it."""
+    transcript, timeline = place.transcript, place.timeline
     middle_s, arcs = transcript.middle_s, best_arcs(lattice)
     if not len(middle_s):
         return []
@@ -60,12 +53,13 @@ def timed_words(
     spans = zip(transcript.words, start_s.round(3).tolist(), end_s.round(3).tolist(), strict=True)
     return [
         Word(
-            text,
-            start,
-            end,
-            timeline.language_at((start + end) / 2) if timeline else None,
-            transcript.speaker_at(start, end),
-            *place,
+            text=text,
+            start=start,
+            end=end,
+            language=timeline.language_at((start + end) / 2) if timeline else None,
+            speaker=transcript.speaker_at(start, end),
+            recording=place.recording,
+            channel=place.channel,
         )
         for text, start, end in spans
     ]
@@ -81,7 +75,7 @@ def stored_transcript(database: Database, name: str, recording: str) -> Transcri
         timeline = ctc_layout.read_timeline(channel.timeline) if channel.timeline else None
         lattice = layout.read_lattice(channel.head, channel.lattice)
         words += timed_words(
-            _whole(channel.transcripts), lattice, timeline, (recording, channel.name)
+            Place(recording, channel.name, _whole(channel.transcripts), timeline), lattice
         )
     return TranscriptResult(sorted(words, key=lambda word: word.start))
 

@@ -29,7 +29,7 @@ class Deletion:
 
 
 def change_metadata(database: Database, name: str, changes: Mapping[str, Changes]) -> None:
-    """For each of some recordings, by id: all of them or none. Other keys stay as they are."""
+    """Apply each recording's `changes`, given by its id, in one transaction."""
     with database.write(erases=True) as connection:
         for job in jobs.lock(connection, name, changes):
             if job.state in jobs.OPEN:
@@ -78,7 +78,7 @@ def delete_filtered(database: Database, name: str, wanted: Filter, *, dry_run: b
 
 
 def _delete(database: Database, name: str, ids: list[str], wanted: Filter) -> list[str]:
-    """Those of them that still pass: one may have been changed or stored again since."""
+    """Delete and list the recordings that still pass. One may have changed since it was listed."""
     with database.write() as connection:
         jobs.lock(connection, name, ids)
         collection = require(recordings.lock_collection(connection, name, create=False), name)

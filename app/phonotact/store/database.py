@@ -1,35 +1,29 @@
-"""Connections, transactions and migrations, for SQLite and PostgreSQL."""
+"""Transactions and migrations, for SQLite and PostgreSQL."""
 
-import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 from sqlalchemy import (
     ARRAY,
     URL,
     BigInteger,
     Connection,
-    Engine,
     FromClause,
     Table,
     Text,
     bindparam,
     cast,
     column,
-    create_engine,
-    event,
     exc,
     func,
     inspect,
-    make_url,
     select,
 )
 
@@ -37,25 +31,18 @@ from phonotact.arrays import batched
 from phonotact.bundled import MIGRATIONS
 from phonotact.errors import StoreError
 from phonotact.store import schema
+from phonotact.store.engine import WAIT_S, make_engine
 
-_WAIT_S = 60
 _WRITER_KIB, _READER_KIB = 64_000, 2000
 _MAX_PARAMETERS = 999
-_MIN_SQLITE = (3, 35)  # for RETURNING
 _UNTRANSLATABLE = "22P05"  # PostgreSQL's code for a character that its encoding lacks
 _MIGRATION_LOCK = 0x70686F6E
-_PRAGMAS = (
-    "synchronous = FULL",  # an acknowledged write outlives a power cut
-    "secure_delete = ON",
-    "wal_autocheckpoint = 4000",
-    "journal_size_limit = 67108864",
-)
 
 
 class Database:
     def __init__(self, url: str | Path, *, read_only: bool = False) -> None:
         """With `read_only`, a SQLite file is left exactly as it is."""
-        self.engine = _engine(
+        self.engine = make_engine(
             URL.create("sqlite", database=str(url)) if isinstance(url, Path) else url, read_only
         )
         self._log_holds_erased = False
@@ -88,9 +75,9 @@ class Database:
                 if self.is_sqlite:  # only the one writer may hold that much
                     connection.exec_driver_sql(f"PRAGMA cache_size = -{_READER_KIB}")
         if erases or self._log_holds_erased:
-            self.clear_log(_WAIT_S if erases else 0)
+            self.clear_log(WAIT_S if erases else 0)
 
-    def clear_log(self, wait_s: float = _WAIT_S) -> None:
+    def clear_log(self, wait_s: float = WAIT_S) -> None:
         """Empty SQLite's write-ahead log, in which deleted and replaced rows can still be read.
 
         A reader that began earlier, such as an export, needs those rows. If it outlasts `wait_s`,
@@ -111,7 +98,7 @@ class Database:
                         return
                     time.sleep(0.01)
             finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _WAIT_S}")
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * WAIT_S}")
 
     def reference_revision(self) -> int:
         """Read for every language query, so it bypasses SQLAlchemy for speed."""
@@ -243,84 +230,6 @@ def advance(connection: Connection, counter: str, by: int = 1) -> int:
     table = schema.counters
     update = table.update().where(table.c.name == counter).values(value=table.c.value + by)
     return int(connection.execute(update.returning(table.c.value)).scalar_one())
-
-
-def _engine(given: str | URL, read_only: bool) -> Engine:
-    try:
-        url = make_url(given)
-    except (exc.ArgumentError, ValueError):
-        raise StoreError("PHONOTACT_DATABASE_URL is not a URL such as sqlite:///PATH") from None
-    pool = {"pool_size": 8, "max_overflow": 24, "pool_use_lifo": True, "hide_parameters": True}
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        url = url.set(drivername="postgresql+psycopg")
-        # Left to follow a database in SQL_ASCII, the driver would return text as bytes.
-        arguments = {"connect_timeout": 5, "client_encoding": "utf8"}
-        engine = create_engine(url, pool_pre_ping=True, connect_args=arguments, **pool)
-        event.listen(engine, "before_cursor_execute", _choose_format)
-        return engine
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise StoreError("PHONOTACT_DATABASE_URL must name a SQLite file or a PostgreSQL database")
-    if sqlite3.sqlite_version_info < _MIN_SQLITE:
-        raise StoreError(
-            f"this Python has SQLite {sqlite3.sqlite_version}, and 3.35 or later is needed. "
-            "Use a newer Python, or name a PostgreSQL database in PHONOTACT_DATABASE_URL"
-        )
-    path = Path(url.database or "")
-    if read_only:
-        # Unless it is told that the file cannot change, SQLite makes -wal and -shm beside it.
-        mode = {"mode": "ro"} if log_of(path).exists() else {"immutable": "1"}
-        uri = f"{path.resolve().as_uri()}?{urlencode(mode)}"
-        return create_engine(
-            url,
-            creator=lambda: sqlite3.connect(
-                uri, uri=True, isolation_level=None, check_same_thread=False
-            ),
-            **pool,
-        )
-    _make_private(path)
-    engine = create_engine(url, connect_args={"timeout": _WAIT_S, "isolation_level": None}, **pool)
-    event.listen(engine, "connect", _prepare_sqlite)
-    return engine
-
-
-def log_of(path: Path) -> Path:
-    """A SQLite file's write-ahead log."""
-    return Path(f"{path.resolve()}-wal")
-
-
-def _make_private(path: Path) -> None:
-    """Create the file for its owner alone, or close it to others. SQLite's new files follow it."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        # An existing file is not opened: closing it would drop this process's locks on it.
-        with suppress(FileExistsError):
-            path.resolve().touch(0o600, exist_ok=False)
-    except OSError as error:
-        raise StoreError(f"the database cannot be made: {error}") from None
-    for suffix in ("", "-wal", "-shm"):
-        with suppress(OSError):  # it is absent, or another user's
-            if (file := Path(f"{path.resolve()}{suffix}")).is_file():
-                file.chmod(file.stat().st_mode & 0o600)
-
-
-def _choose_format(connection: Connection, cursor: Any, *_statement: object) -> None:
-    """The option `binary` is for reading much of the index, which as text would travel in hex."""
-    if connection.get_execution_options().get("binary"):
-        cursor.format = type(cursor.format).BINARY
-
-
-def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    # Switching a new file to WAL ignores the busy timeout, and workers start together.
-    for remaining in reversed(range(100)):
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            if not remaining or error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
-            time.sleep(0.05)
-    for pragma in _PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
 
 
 def _revision(connection: Connection) -> str | None:

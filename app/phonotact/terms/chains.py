@@ -21,9 +21,10 @@ from phonotact.terms.tolerance import HESITATION_S, LONGEST_BREAK_S, phrase_prob
 from phonotact.text.graph import Edge
 
 MAX_SLACK_S = 1.02
-"""The longest pause, and as much again since a cluster's best member may not be the nearest.
+"""The longest gap between the hits of two words of a phrase.
 
-A hit with this much may have no word after it for some time, so a hesitation may follow it.
+It is twice the longest pause, since a hit has the times of only the best of its hypotheses. A hit
+whose `slack_s` is this large has no word soon after it, so a hesitation may follow it.
 """
 
 _ERROR_S = 5.0
@@ -47,11 +48,11 @@ class Chains(NamedTuple):
     """The least of them."""
     n_words: IntArray
     weight: FloatArray
-    """The most that a match of the chain can have."""
+    """An upper bound on the weight of a lattice path that matches this chain."""
     input_code: IntArray
     last_start_s: FloatArray
     slack_s: FloatArray
-    """Both of the last word."""
+    """The last word's start, and how long after its end the next word may start."""
 
     @classmethod
     def of(cls, phrase: Phrase, hits_of: Callable[[str], Hits]) -> "Chains":
@@ -103,7 +104,7 @@ class Chains(NamedTuple):
         return np.column_stack([self.total, self.weakest, np.minimum(self.n_words, _SCORER_WORDS)])
 
     def probability(self, phrase: Phrase, scorer: Network | None) -> FloatArray:
-        """That each chain's words were said."""
+        """The probability that each chain's words were said, shape (n_chains,)."""
         typical = np.exp(self.total / self.n_words)
         found = phrase_probability(typical, np.minimum(self.n_words, phrase.length))
         is_short = (self.n_words > 1) & (self.n_words <= _SCORER_WORDS)

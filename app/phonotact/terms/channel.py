@@ -57,15 +57,15 @@ class ScoredChannel:
     def of(
         cls, model: TermsModel, decoded: DecodedChannel, options: GateOptions = _DEFAULT_GATE
     ) -> Self:
-        words, phones, heard = decoded.words, _phones_for(model, decoded), decoded.timeline
+        words, phones, from_audio = decoded.words, _phones_for(model, decoded), decoded.timeline
         assert words is not None
         _check_timed(words, "words")
-        logits = None if heard else decoded.language_logits
+        logits = None if from_audio else decoded.language_logits
         inputs = GateInput.of(words, phones, logits, model.language)
         if model.ctc:
             inputs = replace(inputs, duration_s=decoded.duration_s)
         stated = LanguageTimeline.stated(words.origin, inputs.duration_s)
-        is_known = heard and stated and set(stated.languages) <= set(heard.languages)
+        is_known = from_audio and stated and set(stated.languages) <= set(from_audio.languages)
         code = input_code(
             inputs.type,
             is_trained_for=bool(model.ctc)
@@ -90,10 +90,10 @@ class ScoredChannel:
     @lazy
     def track(self) -> LanguageTrack:
         """The probability of the words' language, or of the model's if they state none."""
-        heard, duration_s = self.decoded.timeline, self.inputs.duration_s
-        if heard and (is_gated_by_audio(self.input_code) or self.model.ctc):
+        from_audio, duration_s = self.decoded.timeline, self.inputs.duration_s
+        if from_audio and (is_gated_by_audio(self.input_code) or self.model.ctc):
             expected = self._stated or self.model.language
-            return audio_track(heard, expected, duration_s)
+            return audio_track(from_audio, expected, duration_s)
         if self.model.ctc:
             return LanguageTrack(np.ones(self.inputs.n_frames), duration_s)
         return self.gate.track

@@ -42,7 +42,7 @@ class Term:
     unknown_words: tuple[str, ...]
     """Its words that are outside the recognizer's vocabulary."""
     log_frequency: float
-    """That of its rarest word."""
+    """The log frequency of its rarest word."""
     letters: bytes = b""
     """Its CTC units, where the model takes posteriors."""
     language: str | None = None

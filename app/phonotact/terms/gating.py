@@ -49,10 +49,10 @@ class HitGate:
         return self if term.language == self.language else replace(self, language=term.language)
 
     def gating(self, input_code: int) -> Gating | None:
-        """None where the words' language is not in question, unless the caller asks for a gate.
+        """How hits of this type of input are gated, or None if they are not.
 
-        It is in question for a recognizer that the gate was trained on, and for any words in a
-        stated language that came with their audio.
+        By default a gate applies to a recognizer that it was trained on, and to any words in a
+        stated language that came with their audio. Other input is gated only on request.
         """
         _, backend, is_trained_for = self.model.treatment(input_code)
         mode, threshold = self.options.gate, self.options.gate_threshold

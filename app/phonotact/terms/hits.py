@@ -85,7 +85,7 @@ class Hits(NamedTuple):
         return self._replace(label=np.full(self.n, label)) if self.n else self
 
     def weighed(self, weight: float) -> "Hits":
-        """Before the gate."""
+        """With scores multiplied by `weight`. Call it before the gate is applied."""
         if weight == 1:
             return self
         return self._replace(score=weight * self.score, gated=weight * self.gated)

@@ -43,8 +43,8 @@ def sought_pronunciations(term: Term, match: Match) -> list[Pronunciation]:
 def sound_alike_pronunciations(term: Term) -> list[Pronunciation]:
     """In a transcript, a rare word may have been written as another, however short it is."""
     is_rare = term.unknown_words or term.log_frequency < _RARE
-    fewest = MIN_PHONES if is_rare else MIN_PHONES_IF_KNOWN
-    return [said for said in term.pronunciations if len(said) - said.count(EMPTY) >= fewest]
+    min_phones = MIN_PHONES if is_rare else MIN_PHONES_IF_KNOWN
+    return [said for said in term.pronunciations if len(said) - said.count(EMPTY) >= min_phones]
 
 
 def is_sought_by_sound(term: Term, match: Match) -> bool:
@@ -56,7 +56,7 @@ def is_sought_by_sound(term: Term, match: Match) -> bool:
 
 
 def needs_frame_costs(code: int, is_trained_for: bool, match: Match) -> bool:
-    """Not another recognizer's bare transcript: there, sound-alike words find more terms."""
+    """Whether to match phones frame by frame. A bare transcript has `sound_alikes` instead."""
     is_bare = is_transcript(code) and not input_type_of(code).phones
     return is_trained_for or match == "sounds" or not is_bare
 
@@ -83,7 +83,7 @@ def phonetic_candidates(
 def phonetic_matches(
     scorers: HitScorers | None, costs: FrameCosts, terms: Sequence[Term], match: Match
 ) -> Hits:
-    """Labelled with the terms' positions. One term's do not overlap."""
+    """Scored matches, labelled with positions in `terms`. A term's matches do not overlap."""
     if scorers is None or scorers.phonetic_model is None or scorers.phonetic is None:
         return NO_HITS
     if match == "sounds":  # nothing was ruled out by looking for the words

@@ -29,7 +29,7 @@ class Phrase:
 
     graph: TermGraph
     length: float
-    """The term's, in words."""
+    """The term's length in spoken words."""
     tolerance: Tolerance = STRICT
     pattern: Pattern | None = None
 
@@ -68,7 +68,7 @@ class WordLattice:
     is_transcript: bool = False
     """Whether the whole channel is a single path."""
     find_language: Callable[[], str | None] = lambda: None
-    """That of the words. It may take work to tell, and most phrases do not ask."""
+    """Gives the words' language. It is called only when a phrase depends on that."""
 
     @lazy
     def language(self) -> str | None:
@@ -81,7 +81,7 @@ class WordLattice:
 
     @lazy
     def labels(self) -> dict[str, int]:
-        """Of the words on its arcs."""
+        """The label of each word that is on an arc."""
         symbols = self.lattice.symbols
         return {symbols[k]: k for k in np.flatnonzero(np.bincount(self.lattice.label)).tolist()}
 
@@ -207,11 +207,11 @@ def _error_weight(
     words: WordLattice, phrase: Phrase, pattern: Pattern, unit: int, *arcs: int
 ) -> float:
     """`unit` counts from 1, and is negative where the arcs were added before it."""
-    lattice, heard = words.lattice, [arc for arc in arcs if arc >= 0]
+    lattice, written = words.lattice, [arc for arc in arcs if arc >= 0]
     return phrase.tolerance.of_error(
         pattern.units[unit - 1] if unit > 0 else "",
-        tuple(lattice.symbols[lattice.label[arc]] for arc in heard),
-        min((float(lattice.posterior[arc]) for arc in heard), default=1.0),
+        tuple(lattice.symbols[lattice.label[arc]] for arc in written),
+        min((float(lattice.posterior[arc]) for arc in written), default=1.0),
         lattice.origin.language or "en",
     )
 

@@ -43,7 +43,7 @@ class Hit:
     speaker: str | None
     """Where the transcript names its speakers."""
     language: str | None
-    """That spoken here, where it is known."""
+    """The language spoken here, where it is known."""
 
 
 class Place(NamedTuple):
@@ -63,7 +63,7 @@ class BestScores(NamedTuple):
 
 
 def make_terms(model: TermsModel, queries: Iterable[TermQuery]) -> list[Term]:
-    """One for each different text."""
+    """A term for each different text, in the order of the queries."""
     terms: dict[str, Term] = {}
     for position, query in enumerate(work.paced(queries)):
         with blame(f"terms.{position}"):

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from phonotact.arrays import BoolArray, ByteArray, FloatArray, IntArray, kernel
+from phonotact.arrays import BoolArray, ByteArray, FloatArray, IntArray, kernel, sigmoid
 from phonotact.lattice import EMPTY
 from phonotact.lattice.lexicon import Pronunciation, flatten
 from phonotact.lattice.spans import Spans
@@ -26,7 +26,7 @@ INTERCEPT = -8.76
 
 _MIN_PROBABILITY = 0.01
 _MAX_DISTANCE = 0.45
-"""For each phone of the term."""
+"""The greatest edit distance of a match, divided by the number of the term's phones."""
 
 _PHONE_S = 0.1
 _BREAK_S = 1.5
@@ -47,11 +47,11 @@ _OFTEN_LOST, _LOSS = "AH IH ER HH Y W R T D", 0.6
 
 
 def sound_alikes(dictionary: Dictionary, transcript: Transcript, terms: Sequence[Term]) -> Hits:
-    """Labelled with the terms' positions. One term's do not overlap, and none is a yes."""
+    """Matches labelled with positions in `terms`. A term's do not overlap, and none is a yes."""
     spans, features = candidates(dictionary, transcript, terms)
     if not len(features):
         return NO_HITS
-    probability = 1 / (1 + np.exp(-(features @ COEFFICIENTS + INTERCEPT)))
+    probability = sigmoid(features @ COEFFICIENTS + INTERCEPT)
     hits = Hits.of(spans, MAX_IF_KNOWN * np.tanh(probability / MAX_IF_KNOWN))
     return hits.take(probability >= _MIN_PROBABILITY).without_overlaps()
 

@@ -45,11 +45,11 @@ class Tolerance(NamedTuple):
     @classmethod
     def of(cls, n_words: float) -> "Tolerance":
         """The longer the phrase, the less likely it is that a near match is a different one."""
-        pauses = VARIANT, min(0.2 * (n_words - 1), 0.8)
+        pauses = cls(hesitation=VARIANT, long_break=min(0.2 * (n_words - 1), 0.8))
         if n_words < _MIN_WORDS_TO_MISHEAR:
-            return cls(*pauses)
+            return pauses
         misheard = min(0.4 + 0.05 * n_words, 0.85)
-        return cls(*pauses, misheard, min(n_words / 15, misheard))
+        return pauses._replace(misheard=misheard, other_word=min(n_words / 15, misheard))
 
     def of_error(self, typed: str, written: Words, confidence: float, language: str) -> float:
         """The weight of a match that has `written` for `typed`. Either may be empty.
@@ -79,7 +79,7 @@ def _is_vital(word: str, language: str) -> bool:
 
 
 def phrase_probability(typical: FloatArray, n_words: IntArray | FloatArray) -> FloatArray:
-    """That a phrase was said, given that its words were written with this typical confidence.
+    """The probability that a phrase was said, from the geometric mean of its words' confidences.
 
     The product of the words' confidences would be the chance that a recognizer gets them all right.
     But its errors seldom happen to make the very phrase that someone asks for, so each word is a

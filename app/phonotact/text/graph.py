@@ -66,7 +66,7 @@ class TermGraph(NamedTuple):
 
 
 def on_whole_paths(spellings: Sequence[Spelling], n_units: int, n_skips: int) -> list[Spelling]:
-    """Those that can be joined with others into the whole term, but for `n_skips` of its units."""
+    """The spellings that join with others to cover the term, but for `n_skips` of its units."""
     spans = sorted({(spelling.first, spelling.stop, 0) for spelling in spellings})
     spans = sorted(spans + [(unit, unit + 1, 1) for unit in range(n_units * bool(n_skips))])
     before, after = ([n_skips + 1] * (n_units + 1) for _ in range(2))

@@ -39,7 +39,9 @@ def in_loops(words: Sequence[str], duration_s: Sequence[float]) -> BoolArray:
         first, stop = edges[::2], edges[1::2] + period
         is_long = stop - first >= _HASTY_REPEATS * period
         for a, b in zip(first[is_long].tolist(), stop[is_long].tolist(), strict=True):
-            fewest = _MIN_DIGITS if all(map(_DIGIT.fullmatch, keys[a : a + period])) else _MIN_WORDS
+            min_words = (
+                _MIN_DIGITS if all(map(_DIGIT.fullmatch, keys[a : a + period])) else _MIN_WORDS
+            )
             is_hasty = elapsed_s[b] - elapsed_s[a] < _HASTY_WORD_S * (b - a)
-            looping[a:b] |= is_hasty or b - a >= max(_MIN_REPEATS * period, fewest)
+            looping[a:b] |= is_hasty or b - a >= max(_MIN_REPEATS * period, min_words)
     return looping

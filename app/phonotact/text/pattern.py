@@ -64,11 +64,11 @@ class Pattern:
         return {stops[min(n, len(self.words))] for n in n_words if n}
 
     def keys(self, languages: tuple[str, ...]) -> Collection[str]:
-        """Those that `graph` will look up."""
+        """The vocabulary keys that `graph` will look up."""
         return self._spelt_in(languages).words_of_key.keys()
 
     def graph(self, vocabulary: Vocabulary, languages: tuple[str, ...], n_skips: int) -> TermGraph:
-        """Its paths in speech of these languages. They may lack `n_skips` of the units."""
+        """The ways to write the term with stored words. Each may lack `n_skips` of the units."""
         spelt = self._spelt_in(languages)
         listed = vocabulary.words_under(spelt.words_of_key.keys())
         is_open = bool(self.prefixes or self.has_forms)

@@ -48,7 +48,7 @@ def units_of(word: str) -> list[str]:
 
 
 def spellings(words: Words, languages: Sequence[str], *, is_capitals: bool) -> list[Spelling]:
-    """All of them. Those that were typed come first, in order, one for each word.
+    """Every spelling of the term. The typed ones come first, in order, one for each word.
 
     `languages` are those that the speech may be in. A term that `is_capitals` may be spelled out.
     """
@@ -68,9 +68,10 @@ def spellings(words: Words, languages: Sequence[str], *, is_capitals: bool) -> l
     found += _signs(units, found)
     distinct: dict[tuple[int, int, Words], Spelling] = {}
     for spelling in found:
-        known = distinct.setdefault(spelling[:3], spelling)
+        key = spelling.first, spelling.stop, spelling.words
+        known = distinct.setdefault(key, spelling)
         if known.languages and spelling.languages:
-            distinct[spelling[:3]] = known._replace(languages=known.languages | spelling.languages)
+            distinct[key] = known._replace(languages=known.languages | spelling.languages)
     return list(distinct.values())
 
 

@@ -115,7 +115,10 @@ def _timed_like(reading: Segment, best: Sequence[Token]) -> list[Token]:
         if max(len(words), len(best)) <= _MAX_ALIGNED_WORDS:
             theirs, ours = [t.spelling.lower() for t in best], [w.text.lower() for w in words]
             for at_best, at, n in SequenceMatcher(None, theirs, ours).get_matching_blocks():
-                words[at : at + n] = [Word(*token[:4]) for token in best[at_best : at_best + n]]
+                words[at : at + n] = [
+                    Word(t.spelling, t.start_s, t.end_s, t.posterior)
+                    for t in best[at_best : at_best + n]
+                ]
     return timing.timed(replace(reading, words=words), 0.0, Counter())
 
 

@@ -81,12 +81,9 @@ def _reading(item: Json) -> Segment:
 def _repeats(segment: Segment, earlier: list[Segment]) -> bool:
     """With diarization, version 1 lists all the words again in its last result, with speakers."""
     opening = next((other.words[0] for other in earlier if other.words), None)
-    return bool(
-        opening
-        and segment.words
-        and segment.words[0].speaker
-        and segment.words[0][:2] == opening[:2]
-    )
+    if opening is None or not segment.words or not (first := segment.words[0]).speaker:
+        return False
+    return (first.text, first.start_s) == (opening.text, opening.start_s)
 
 
 def _tag(item: Json, *keys: str) -> str | None:

@@ -104,7 +104,7 @@ def _highlighted(cues: Sequence[_Cue]) -> list[Segment]:
     n_repeats = sum(a.plain == b.plain and a.lines != b.lines for a, b in pairwise(cues))
     if not n_repeats or 3 * sum(len(words) == 1 for _, words in marked) < len(cues):
         return []
-    words = [Word(f" {_plain(found[0])}", *cue[:2]) for cue, found in marked if found]
+    words = [Word(f" {_plain(found[0])}", cue.start_s, cue.end_s) for cue, found in marked if found]
     return [Segment([word], word.start_s, word.end_s) for word in words]
 
 

@@ -30,7 +30,7 @@ _CALIBRATED_SCRIPTS = ("LATIN", "CYRILLIC")
 def ctc_matches(
     scorer: Network, evidence: CtcEvidence, terms: Sequence[Term], match: Match
 ) -> Hits:
-    """Labelled with the terms' positions. One term's do not overlap."""
+    """Scored matches, labelled with positions in `terms`. A term's matches do not overlap."""
     hits, features = ctc_candidates(evidence, terms, match)
     if not hits.n:
         return NO_HITS

@@ -25,7 +25,7 @@ def encode(channels: Sequence[Samples], start_s: float = 0.0) -> bytes:
     with av.open(file := io.BytesIO(), "w", "ogg", {"fflags": "+bitexact"}) as container:
         stream = container.add_stream("libopus", RATE, options, layout=layout, format="s16")
         assert isinstance(stream, av.AudioStream)
-        stream.bit_rate = BITS_A_SECOND * len(channels)
+        stream.codec_context.bit_rate = BITS_A_SECOND * len(channels)
         lead, end = round(start_s * RATE), max(map(len, channels))
         for first in work.paced([*range(-lead, 0, _BLOCK), *range(0, end, _BLOCK)]):
             length = min(_BLOCK, -first if first < 0 else end - first)

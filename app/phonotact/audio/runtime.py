@@ -6,8 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from llvmlite.binding import get_host_cpu_features
-
 # Each library reads its variable once, as it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -16,34 +14,34 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()  # Windows's own tracing ignores the variable
 
-_GPU = "CUDAExecutionProvider"
+_CPU, _GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
-def session(graph: bytes) -> Any:
-    """An `InferenceSession` on one thread of the CPU."""
+def session(graph: bytes | Path) -> Any:
+    """An `InferenceSession` on the CPU. Each run takes one thread, and threads may share it."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every length of input
-    if _overflows():
-        options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, [_CPU])
 
 
-def network(build: Callable[..., bytes], *arguments: Any) -> Any:
-    """A session of a large graph: in floats on a GPU if there is one, and else in 8 bits.
-
-    `build` takes the arguments and `quantized`, and gives the graph.
-    """
-    if _GPU in onnxruntime.get_available_providers():
-        graph, providers = build(*arguments, quantized=False), [_GPU, "CPUExecutionProvider"]
-        on_gpu = onnxruntime.InferenceSession(graph, providers=providers)
-        if _GPU in on_gpu.get_providers():  # a build for GPUs lists it whether or not one is fitted
-            return on_gpu
-    return session(build(*arguments, quantized=True))
+def gpu_session(build: Callable[[], bytes]) -> Any | None:
+    """None if there is no GPU."""
+    if _GPU not in onnxruntime.get_available_providers():
+        return None
+    found = onnxruntime.InferenceSession(build(), providers=[_GPU, _CPU])
+    # A build for GPUs lists the provider whether or not one is fitted.
+    return found if _GPU in found.get_providers() else None
 
 
 def fetch(repository: str, revision: str, name: str) -> Path:
     """A model's file, from the cache. Only the first time does this reach Hugging Face."""
+    from huggingface_hub.constants import HF_HUB_CACHE  # noqa: PLC0415
+
+    # The cache's layout is documented, and a look there spares the import of an HTTP client.
+    snapshots = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots")
+    if (pinned := snapshots / revision / name).is_file():
+        return pinned
     from huggingface_hub import hf_hub_download, try_to_load_from_cache  # noqa: PLC0415
 
     if isinstance(cached := try_to_load_from_cache(repository, name, revision=revision), str):
@@ -54,9 +52,3 @@ def fetch(repository: str, revision: str, name: str) -> Path:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _overflows() -> bool:
-    """Whether products of 8-bit numbers need the safe way, which takes twice as long."""
-    has = get_host_cpu_features().get
-    return bool(has("sse2") and not (has("avx512vnni") or has("avxvnni")))

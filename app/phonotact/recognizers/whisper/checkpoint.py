@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -26,6 +27,18 @@ _BASE_SHA256 = {
     CONFIG: "444b3f636d2fff89dd9ecf549e2a085b61f7ff0fa0246d4628bac6a3b8cc9ba4",
 }
 FINGERPRINT = _BASE_SHA256[WEIGHTS][:12]
+
+# The vocabulary writes printable bytes as themselves, and the others from U+0100 on.
+_PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_BYTE_OF = {chr(byte): byte for byte in _PRINTABLE} | {
+    chr(code): byte for code, byte in enumerate(sorted({*range(256)} - {*_PRINTABLE}), 256)
+}
+
+
+@cache
+def token_bytes(text: str) -> bytes:
+    """A token's part of the UTF-8 text, from its entry in the vocabulary."""
+    return bytes(_BYTE_OF[character] for character in text)
 
 
 class _Weights(Mapping[str, FloatArray]):
@@ -79,7 +92,19 @@ class Checkpoint:
                 f"folder, and name that in {self._setting}"
             ) from None
 
-    def check_is_base(self) -> None:
+    @property
+    def identity(self) -> str:
+        """Which checkpoint this is, whatever its files hold now."""
+        return f"{self.name} {self.folder and self.folder.resolve()}"
+
+    @lazy
+    def stamp(self) -> str:
+        """It changes when the weights or the configuration do, and is quicker than their digest."""
+        files = (self.path(file).stat() for file in (WEIGHTS, CONFIG))
+        return str([(file.st_size, file.st_mtime_ns) for file in files])
+
+    @lazy
+    def _is_base(self) -> bool:
         """Our own models were trained on exactly these weights."""
         for file, expected in _BASE_SHA256.items():
             path = self.path(file)
@@ -92,8 +117,12 @@ class Checkpoint:
                     f"{path} is damaged, or is not that of openai/{BASE} at revision "
                     f"{_REVISIONS[BASE][:7]}: its SHA-256 differs. Delete it and fetch it again"
                 )
+        return True
 
+    @property
     def weights(self) -> Mapping[str, FloatArray]:
+        if self.name == BASE:
+            _ = self._is_base
         try:
             weights = _Weights(path := self.path(WEIGHTS))
             weights["encoder.layer_norm.weight"]
@@ -114,19 +143,14 @@ class Checkpoint:
     def language_tokens(self) -> dict[str, int]:
         return {name.strip("<|>"): token for name, token in self.config["lang_to_id"].items()}
 
-    def token_bytes(self) -> list[bytes]:
-        """The UTF-8 text of each token up to the end token, which has none."""
-        # The vocabulary writes printable bytes as themselves, and the others from U+0100 on.
-        printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
-        others = sorted(set(range(256)) - set(printable))
-        as_latin_1 = dict(enumerate(others, 256))
+    def token_texts(self) -> list[str]:
+        """Each token up to the end token, which is empty. `token_bytes` decodes one."""
         texts = {token: text for text, token in self._json(VOCABULARY).items()}
-        try:
-            in_order = [texts[token] for token in range(self.config["eos_token_id"])]
-            return [*(text.translate(as_latin_1).encode("latin-1") for text in in_order), b""]
-        except (KeyError, UnicodeError):
+        in_order = [texts.get(token, " ") for token in range(self.config["eos_token_id"])]
+        if not set("".join(in_order)) <= _BYTE_OF.keys():
             cause = f"{self.path(VOCABULARY)} is not the vocabulary of this Whisper"
-            raise ModelError(cause, self._setting) from None
+            raise ModelError(cause, self._setting)
+        return [*in_order, ""]
 
     def _json(self, file: str) -> dict[str, Any]:
         path = self.path(file)

@@ -10,14 +10,12 @@ import numpy as np
 
 from phonotact import work
 from phonotact.arrays import BoolArray, FloatArray, IntArray
-from phonotact.audio import runtime
 from phonotact.lattice.labels import as_written
-from phonotact.recognizers.whisper import beam, graph
-from phonotact.recognizers.whisper.checkpoint import Checkpoint
+from phonotact.recognizers.whisper import beam, networks
+from phonotact.recognizers.whisper.checkpoint import Checkpoint, token_bytes
 from phonotact.recognizers.whisper.encoder import Encoded
 from phonotact.text.words import SIGNS
 
-_N_BEST_TOKENS = 6
 _MAX_TOKENS = 220
 _EXCLUDED = np.float32(-1e4)
 """Added to a score, this leaves it no weight after a softmax."""
@@ -25,16 +23,10 @@ _EXCLUDED = np.float32(-1e4)
 
 class Decoder:
     def __init__(self, checkpoint: Checkpoint) -> None:
-        weights, config = checkpoint.weights(), checkpoint.config
-        self._token_bytes, self._config = checkpoint.token_bytes(), config
+        self.memory = networks.load(checkpoint, "memory")
+        self.step = networks.load(checkpoint, "step")
+        self._token_texts, self._config = checkpoint.token_texts(), checkpoint.config
         self.language_tokens = checkpoint.language_tokens
-        # Whisper's list holds the brackets and notes with which it would describe sounds.
-        bias = np.zeros(len(self._token_bytes), np.float32)
-        bias[[token for token in config["suppress_tokens"] if token < len(bias)]] = _EXCLUDED
-        self.memory = runtime.network(graph.memory, weights)
-        self.step = runtime.network(graph.step, weights, bias, _N_BEST_TOKENS)
-        self.tokens = weights["decoder.embed_tokens.weight"].astype(np.float16)
-        self.positions = weights["decoder.embed_positions.weight"].astype(np.float32)
 
     def search(
         self,
@@ -56,7 +48,7 @@ class Decoder:
 
     def spell(self, tokens: Sequence[int]) -> list[tuple[str, int]]:
         """The words, with their case and punctuation, each with the tokens up to its end."""
-        pieces = [self._token_bytes[token] for token in tokens]
+        pieces = [token_bytes(self._token_texts[token]) for token in tokens]
         ends = list(accumulate(map(len, pieces)))
         return [
             (word, bisect_left(ends, match.start() + n_bytes) + 1)
@@ -100,7 +92,8 @@ class _Steps:
         self._forget_all_but(chunk)
         is_own = chunk[:, None] == self._chunk_of_frame
         inputs = {
-            "embedded": self._decoder.tokens[token] + self._decoder.positions[position],
+            "tokens": token,
+            "positions": position,
             "ancestry": np.where(ancestry, np.float32(0), _EXCLUDED),
             "log_counts": np.where(is_own, self._log_counts, _EXCLUDED),
             "asked": asked,

@@ -1,7 +1,6 @@
 """whisper-base as a source of vectors and of language logits, on windows of a few seconds."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +8,12 @@ import numpy as np
 
 from phonotact import work
 from phonotact.arrays import FloatArray, IntArray
-from phonotact.audio import runtime, voice
+from phonotact.audio import voice
 from phonotact.audio.samples import Samples
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.progress import Progress, silent
-from phonotact.recognizers.whisper import graph, pooling
+from phonotact.recognizers.whisper import networks, pooling
 from phonotact.recognizers.whisper.checkpoint import BASE, Checkpoint
 from phonotact.recognizers.whisper.encoder import Encoded, Encoder
 
@@ -33,21 +32,9 @@ class Embedding(NamedTuple):
 class Embedder:
     def __init__(self, folder: Path | None) -> None:
         self.checkpoint = checkpoint = Checkpoint(BASE, folder)
-        # Hashing runs beside the loading, which takes longer. Its error replaces any other.
-        with ThreadPoolExecutor(1) as pool:
-            check = pool.submit(checkpoint.check_is_base)
-            try:
-                self.encoder = Encoder(checkpoint)
-                start, tokens = (
-                    checkpoint.config["decoder_start_token_id"],
-                    checkpoint.language_tokens,
-                )
-                self.languages = tuple(tokens)
-                self._first_step = runtime.network(
-                    graph.first_step, checkpoint.weights(), start, list(tokens.values())
-                )
-            finally:
-                check.result()
+        self.encoder = Encoder(checkpoint)
+        self._first_step = networks.load(checkpoint, "first_step")
+        self.languages = tuple(checkpoint.language_tokens)
 
     def windows(self, samples: Samples, window_s: float, progress: Progress = silent) -> Embeddings:
         """A vector and logits for each window of about `window_s` of speech, pauses left out."""

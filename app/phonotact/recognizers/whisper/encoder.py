@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact.arrays import FloatArray, IntArray
-from phonotact.audio import runtime
 from phonotact.audio.mel import HOP, log_mel
 from phonotact.audio.samples import Samples
-from phonotact.recognizers.whisper import graph
+from phonotact.recognizers.whisper import networks
 from phonotact.recognizers.whisper.checkpoint import BASE, Checkpoint
 
 POSITIONS = 1500
@@ -69,10 +68,8 @@ class Encoded(NamedTuple):
 
 class Encoder:
     def __init__(self, checkpoint: Checkpoint) -> None:
-        weights = checkpoint.weights()
-        self.n_mels = weights["encoder.conv1.weight"].shape[1]
-        self._positions = weights["encoder.embed_positions.weight"].astype(np.float32)
-        self._session = runtime.network(graph.encoder, weights)
+        self._session = networks.load(checkpoint, "encoder")
+        self.n_mels: int = self._session.get_inputs()[0].shape[1]
         self.padding = _BASE_PADDING if checkpoint.name == BASE else self._find_padding()
 
     def encode(self, samples: Samples, frames: IntArray) -> tuple[Encoded, list[FloatArray]]:
@@ -93,7 +90,7 @@ class Encoder:
         frames = np.full((2 * (n + len(padding)), self.n_mels), max(mel.max() - 8, -10), np.float32)
         np.maximum(mel[: 2 * n], frames[0, 0], out=frames[: 2 * n])
         log_counts = np.log(np.r_[np.ones(n), counts], dtype=np.float32)
-        positions = self._positions[np.r_[:n, padding]]
+        positions = np.r_[:n, padding]
         inputs = {"mel": frames / 4 + 1, "positions": positions, "log_counts": log_counts}
         *inner, states = self._session.run(None, inputs)
         return Encoded(states, log_counts, n), inner

@@ -9,15 +9,33 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from phonotact.arrays import FloatArray
+from phonotact.arrays import FloatArray, IntArray
 
 HEAD_SIZE = 64
 _RUNTIME = "com.microsoft"
 _SCALE = np.float32(HEAD_SIZE**-0.5)
 
+_N_BEST_TOKENS = 6
+_SUPPRESSED = -1e4
+
 Weights = Mapping[str, FloatArray]
+Config = Mapping[str, Any]
+"""The checkpoint's `generation_config.json`."""
+
+
+def quantize(weight: FloatArray) -> tuple[IntArray, FloatArray]:
+    """8-bit levels of `weight` (n_outputs, n_inputs), and the scale of each output's.
+
+    Without VNNI, x86 adds the products of two neighbouring inputs in 16 bits, and each input is up
+    to 255. So no two neighbours' levels may add up to over 128. That costs a fraction of a bit,
+    where widening the products first would cost a quarter more time.
+    """
+    pairs = weight[:, ::2] + weight[:, 1::2]
+    peak = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1))
+    scale = peak / 127 + np.float32(1e-12)
+    return np.rint(weight / scale[:, None]).astype(np.int8), scale
 
 
 class _Builder:
@@ -51,8 +69,8 @@ class _Builder:
         """`x @ weight.T + bias`. In 8 bits, `by_row` gives each row of `x` a scale of its own."""
         if not self.quantized:
             return self.op("Add", self.op("MatMul", x, weight.T), bias)
-        scale = np.abs(weight).max(axis=1) / 127 + np.float32(1e-12)
-        levels = np.rint(weight / scale[:, None]).astype(np.int8).T
+        levels, scale = quantize(weight)
+        levels = levels.T
         if not by_row:
             return self.op("DynamicQuantizeMatMul", x, levels, scale, "", bias, domain=_RUNTIME)
         peak = self.op("Max", self.op("ReduceMax", x, axes=[-1]), np.ones(1, np.float32))
@@ -104,29 +122,30 @@ class _Builder:
         scores = self.op("FusedMatMul", queries, keys, domain=_RUNTIME, alpha=float(_SCALE))
         return self.op("MatMul", self.op("Softmax", self.op("Add", scores, bias), axis=-1), values)
 
-    def model(self, inputs: Mapping[str, int], outputs: Sequence[str]) -> bytes:
-        graph = helper.make_graph(
-            self.nodes,
-            "whisper",
-            [helper.make_tensor_value_info(name, kind, None) for name, kind in inputs.items()],
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
-            self.constants,
-        )
+    def embed(self, table: str, rows: str, dtype: type = np.float32) -> Any:
+        """Rows of an embedding. Only those are ever read from a graph that is on disk."""
+        found = self.op("Gather", self.weights[f"{table}.weight"].astype(dtype), rows)
+        return self.op("Cast", found, to=TensorProto.FLOAT)
+
+    def model(self, inputs: Sequence[Any], outputs: Sequence[str]) -> ModelProto:
+        graph = helper.make_graph(self.nodes, "whisper", inputs, _floats(*outputs))
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        return bytes(model.SerializeToString())
+        model.graph.initializer.extend(self.constants)
+        return model
 
 
-def _floats(*names: str) -> dict[str, int]:
-    return dict.fromkeys(names, TensorProto.FLOAT)
+def _floats(*names: str, shape: Sequence[int | None] | None = None) -> list[Any]:
+    return [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in names]
 
 
-def encoder(weights: Weights, *, quantized: bool, counted: bool = True) -> bytes:
-    """From `mel` (2 * n, n_mels), `positions` (n, width) and `log_counts` (n,), a row a position:
-    the second layer's output, the third's feed-forward units, and the last two layers' outputs.
+def _integers(*names: str) -> list[Any]:
+    return [helper.make_tensor_value_info(name, TensorProto.INT64, None) for name in names]
 
-    Unless it is `counted` it takes no `log_counts`, and is faster on whole windows.
-    """
+
+def encoder(weights: Weights, _config: Config, *, quantized: bool) -> ModelProto:
+    """From `mel` (2 * n, n_mels), `positions` (n,) and `log_counts` (n,), a row a position: the
+    second layer's output, the third's feed-forward units, and the last two layers' outputs."""
     graph, x = _Builder(weights, quantized=quantized), "mel"
     for name, stride in [("encoder.conv1", 1), ("encoder.conv2", 2)]:
         # A convolution as a product with three shifted copies, which can then be in 8 bits.
@@ -137,32 +156,28 @@ def encoder(weights: Weights, *, quantized: bool, counted: bool = True) -> bytes
         ]
         weight = weight.transpose(0, 2, 1).reshape(len(weight), -1)
         x = graph.gelu(graph.affine(graph.op("Concat", *shifted, axis=1), weight, bias))
-    x, outputs = graph.op("Add", x, "positions"), []
+    x, outputs = graph.op("Add", x, graph.embed("encoder.embed_positions", "positions")), []
     for layer in graph.layers("encoder"):
         attention = f"{layer}.self_attn"
         query, key, value = graph.project(
             x, f"{attention}_layer_norm", *(f"{attention}.{part}_proj" for part in "qkv")
         )
-        if counted:
-            heads = graph.heads(query), graph.heads(key, (1, 2, 0)), graph.heads(value)
-            attended = graph.joined(graph.attend(*heads, "log_counts"))
-        else:
-            batches = (graph.op("Unsqueeze", part, [0]) for part in (query, key, value))
-            n_heads = graph.width // HEAD_SIZE
-            batch = graph.op("MultiHeadAttention", *batches, domain=_RUNTIME, num_heads=n_heads)
-            attended = graph.op("Squeeze", batch, [0])
+        heads = graph.heads(query), graph.heads(key, (1, 2, 0)), graph.heads(value)
+        attended = graph.joined(graph.attend(*heads, "log_counts"))
         x = graph.op("Add", x, graph.linear(attended, f"{attention}.out_proj"))
         outputs.append(x := graph.feed_forward(x, layer))
     inner = outputs[1], graph.hidden["encoder.layers.2"], outputs[-2]
     encoded = graph.norm(x, "encoder.layer_norm")
-    return graph.model(_floats("mel", "positions", *["log_counts"] * counted), [*inner, encoded])
+    mel = _floats("mel", shape=[None, weights["encoder.conv1.weight"].shape[1]])
+    return graph.model([*mel, *_integers("positions"), *_floats("log_counts")], [*inner, encoded])
 
 
-def first_step(weights: Weights, start: int, tokens: Sequence[int], *, quantized: bool) -> bytes:
+def first_step(weights: Weights, config: Config, *, quantized: bool) -> ModelProto:
     """The decoder's first step, at which it names the language.
 
-    From `encoded` (n, width) and `log_counts` (n,), it gives the logits of `tokens` and its state.
+    From `encoded` (n, width) and `log_counts` (n,), it gives the languages' logits and its state.
     """
+    start, tokens = config["decoder_start_token_id"], list(config["lang_to_id"].values())
     graph = _Builder(weights, quantized=quantized)
     embedded = weights["decoder.embed_tokens.weight"]
     first = (embedded[start] + weights["decoder.embed_positions.weight"][0]).astype(np.float32)
@@ -189,7 +204,7 @@ def first_step(weights: Weights, start: int, tokens: Sequence[int], *, quantized
     return graph.model(_floats("encoded", "log_counts"), [logits, state])
 
 
-def memory(weights: Weights, *, quantized: bool) -> bytes:
+def memory(weights: Weights, _config: Config, *, quantized: bool) -> ModelProto:
     """From `encoded` (n, width) to the keys and values that each decoder layer attends to."""
     graph, outputs = _Builder(weights, quantized=quantized), []
     for layer in graph.layers("decoder"):
@@ -198,18 +213,18 @@ def memory(weights: Weights, *, quantized: bool) -> bytes:
     return graph.model(_floats("encoded"), outputs)
 
 
-def step(weights: Weights, token_bias: FloatArray, n_best: int, *, quantized: bool) -> bytes:
+def step(weights: Weights, config: Config, *, quantized: bool) -> ModelProto:
     """The decoder on n new tokens of a forest of hypotheses, whose m earlier tokens are cached.
 
-    It takes `embedded` (n, width); `ancestry` (n, m + n), which is 0 where a token may attend and
-    very low elsewhere; `log_counts` (n, n_frames), likewise low outside the token's own chunk;
-    `memory.K` for each output of `memory`; and `cache.K`, the earlier keys and values, each
-    (n_heads, m, HEAD_SIZE). It gives the log probabilities and the ids of the `n_best` next tokens
-    for the rows `asked`, and then the caches with the new tokens added.
-
-    `token_bias` is added to the first tokens' logits. The tokens beyond it are never written.
+    It takes `tokens` and `positions` (n,); `ancestry` (n, m + n), which is 0 where a token may
+    attend and very low elsewhere; `log_counts` (n, n_frames), likewise low outside the token's own
+    chunk; `memory.K` for each output of `memory`; and `cache.K`, the earlier keys and values, each
+    (n_heads, m, HEAD_SIZE). It gives the log probabilities and the ids of the best next tokens for
+    the rows `asked`, and then the caches with the new tokens added.
     """
-    graph, x, caches = _Builder(weights, quantized=quantized), "embedded", list[str]()
+    graph, caches = _Builder(weights, quantized=quantized), list[str]()
+    tokens = graph.embed("decoder.embed_tokens", "tokens", np.float16)
+    x = graph.op("Add", tokens, graph.embed("decoder.embed_positions", "positions"))
     for k, layer in enumerate(graph.layers("decoder")):
         attention, cross = f"{layer}.self_attn", f"{layer}.encoder_attn"
         projections = (f"{attention}.{part}_proj" for part in "qkv")
@@ -228,9 +243,12 @@ def step(weights: Weights, token_bias: FloatArray, n_best: int, *, quantized: bo
         x = graph.op("Add", x, graph.linear(graph.joined(attended), f"{cross}.out_proj"))
         x = graph.feed_forward(x, layer)
     state = graph.norm(graph.op("Gather", x, "asked"), "decoder.layer_norm")
+    # No token beyond the end token is written, nor the brackets and notes that describe sounds.
+    token_bias = np.zeros(config["eos_token_id"] + 1, np.float32)
+    token_bias[[k for k in config["suppress_tokens"] if k < len(token_bias)]] = _SUPPRESSED
     embedding = graph.parameters("decoder.embed_tokens")[0][: len(token_bias)]
     log_probability = graph.op("LogSoftmax", graph.affine(state, embedding, token_bias), axis=-1)
-    best, tokens = graph.op("TopK", log_probability, [n_best], n_outputs=2)
+    best, tokens = graph.op("TopK", log_probability, [_N_BEST_TOKENS], n_outputs=2)
     states = [f"{name}.{k}" for name in ("memory", "cache") for k in range(len(caches))]
-    inputs = _floats("embedded", "ancestry", "log_counts", *states) | {"asked": TensorProto.INT64}
+    inputs = _floats("ancestry", "log_counts", *states) + _integers("tokens", "positions", "asked")
     return graph.model(inputs, [best, graph.op("Cast", tokens, to=TensorProto.FLOAT), *caches])

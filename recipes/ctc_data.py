@@ -24,7 +24,7 @@ from phonotact.formats.folders import parse_file
 from phonotact.formats.tables import read_map
 from phonotact.ingest.speech_models import FolderModels
 from phonotact.models import folder
-from phonotact.progress import silent
+from phonotact.recognizers.whisper.chunks import speech_chunks
 from phonotact.recognizers.whisper.recognizer import WhisperRecognizer
 from phonotact.recognizers.whisper.transcriber import identified_chunks
 from phonotact.text.words import word_keys
@@ -125,7 +125,8 @@ def chunks_of(data, name, through):
 
     for recording, samples in audio_of(data / name):
         samples = telephone(samples) if through == "telephone" else samples
-        groups = identified_chunks(whisper().embedder, identify, samples, silent)
+        windows = speech_chunks(voice.detect(samples))
+        groups = identified_chunks(whisper().embedder, identify, samples, windows)
         found[recording] = [chunk for chunks, _ in groups for chunk in chunks]
     return found
 

@@ -49,6 +49,12 @@ class Settings(BaseSettings):
         "`pocketsphinx`. By default `whisper-base`, unless `PHONOTACT_MODEL` has a terms part that "
         "was trained for `pocketsphinx`.",
     )
+    threads: int | None = Field(
+        default=None,
+        ge=1,
+        description="Threads that share Whisper's work on one recording. By default one a core, "
+        "up to 8. The results do not depend on it.",
+    )
     root_path: str = Field(
         default="", description="The prefix that a gateway strips from paths, such as `/speech`."
     )

@@ -1,4 +1,4 @@
-"""Bulk jobs across the cores."""
+"""Work across the cores: processes for bulk jobs, and threads for one recording."""
 
 import multiprocessing
 import os
@@ -6,21 +6,23 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing
+from contextlib import ExitStack, closing
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Self, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from phonotact import work
 from phonotact.errors import WorkerError
+from phonotact.lazy import lazy
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _AHEAD = 16
+_POLL_S = 0.05
 
 
 class Pool:
@@ -41,14 +43,8 @@ class Pool:
             executor = self._executor = self._executor or ProcessPoolExecutor(
                 self._n_workers, context, prepare
             )
-        pending: deque[Future[R]] = deque()
         try:
-            for task in work.paced(tasks):
-                pending.append(executor.submit(function, task))
-                if len(pending) >= self._ahead:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            yield from _in_order(executor, function, tasks, self._ahead)
         except BrokenProcessPool:
             self._executor = None
             raise WorkerError(
@@ -58,6 +54,94 @@ class Pool:
     def close(self) -> None:
         if self._executor:
             self._executor.shutdown(cancel_futures=True)
+
+
+class Threads:
+    """One job's threads, for tasks that let go of the GIL. With one, tasks run in the caller's.
+
+    Several calls of `map` may be under way, each feeding the next, so no thread waits between them.
+    """
+
+    def __init__(self, n_threads: int) -> None:
+        self._executor = ThreadPoolExecutor(n_threads) if n_threads > 1 else None
+        self._ahead = 3 * n_threads
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        """In order. The tasks are drawn, and the job takes its turns, in the caller's thread."""
+        if not self._executor:
+            return map(function, work.paced(tasks))
+        account = _ThreadAccount(work.account())
+
+        def charged(task: T) -> R:
+            with work.charged_to(account):
+                return function(task)
+
+        return _in_order(self._executor, charged, tasks, self._ahead)
+
+    def __enter__(self) -> Self:
+        _BLAS.hold()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._executor:
+            self._executor.shutdown(cancel_futures=True)
+        _BLAS.release()
+
+
+class _BlasLimit:
+    """BLAS keeps to one thread while any job holds this. Its others would spin on our cores."""
+
+    def __init__(self) -> None:
+        self._lock, self._n_jobs, self._undo = threading.Lock(), 0, ExitStack()
+
+    @lazy
+    def _libraries(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def hold(self) -> None:
+        with self._lock:
+            if not self._n_jobs:
+                self._undo.enter_context(self._libraries.limit(limits=1, user_api="blas"))
+            self._n_jobs += 1
+
+    def release(self) -> None:
+        with self._lock:
+            self._n_jobs -= 1
+            if not self._n_jobs:
+                self._undo.close()
+
+
+_BLAS = _BlasLimit()
+ONE_THREAD = Threads(1)
+
+
+class _ThreadAccount(work.Account):
+    """A thread stops when its job is no longer wanted, but never waits for a turn."""
+
+    def __init__(self, job: work.Account) -> None:
+        self._job = job
+
+    def checkpoint(self) -> None:
+        self._job.check_wanted()
+
+
+def _in_order(
+    executor: Executor, function: Callable[[T], R], tasks: Iterable[T], ahead: int
+) -> Iterator[R]:
+    """At most `ahead` tasks are under way or done before their results are taken."""
+    pending: deque[Future[R]] = deque()
+
+    def oldest() -> R:
+        while not wait([pending[0]], _POLL_S).done:
+            work.checkpoint()
+        return pending.popleft().result()
+
+    for task in work.paced(tasks):
+        pending.append(executor.submit(function, task))
+        if len(pending) >= ahead:
+            yield oldest()
+    while pending:
+        yield oldest()
 
 
 def cores() -> int:

@@ -24,6 +24,7 @@ from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.audio import runtime
 from phonotact.audio.mel import HOP
 from phonotact.audio.samples import RATE, Samples
+from phonotact.workers import ONE_THREAD, Threads
 
 WEIGHTS = Path(__file__).with_name("silero_vad.onnx")
 WEIGHTS_SHA256 = "b8918bcf4e9e13870dd43a6eda22ab4faaa0afcb22b9c7cd6bc85900d30cffca"
@@ -34,6 +35,8 @@ _FRAMES_PER_S = RATE // HOP
 _CHUNK, _CONTEXT = 512, 64
 _STATE_SHAPE = (1, 1, 128)
 _BATCH_CHUNKS = 256
+_BLOCK_CHUNKS = 16 * _BATCH_CHUNKS
+"""The network starts afresh one batch before each block, so that threads can share the blocks."""
 
 # It misses a third of speech that is 46 dB down, so quiet audio is raised to a usual level first.
 _TARGET_RMS = 0.1
@@ -78,18 +81,29 @@ class VoiceActivity:
         return cut(self.level_db, self.is_speech, round(window_s * _FRAMES_PER_S))
 
 
-def detect(samples: Samples) -> VoiceActivity:
+def detect(samples: Samples, threads: Threads = ONE_THREAD) -> VoiceActivity:
     """Find the speech in one channel. Music, tones and noise are not speech."""
     level_db = _level_db(samples)
     if not len(level_db):
         return VoiceActivity(np.zeros(0, np.bool_), level_db)
     chunk_of_frame = (np.arange(len(level_db)) * HOP + HOP // 2) // _CHUNK
-    is_speech = decide(speech_probability(samples))[chunk_of_frame]
+    is_speech = decide(speech_probability(samples, threads))[chunk_of_frame]
     return VoiceActivity(maximum_filter1d(is_speech, 2 * _MARGIN_FRAMES + 1), level_db)
 
 
-def speech_probability(samples: Samples) -> FloatArray:
+def speech_probability(samples: Samples, threads: Threads = ONE_THREAD) -> FloatArray:
     """The network's output for each 32 ms of some samples, shape (ceil(n_samples / 512),)."""
+
+    def of_block(first: int) -> FloatArray:
+        lead = min(first, _BATCH_CHUNKS)
+        heard = samples[(first - lead) * _CHUNK : (first + _BLOCK_CHUNKS) * _CHUNK]
+        return _run_network(heard)[lead:]
+
+    blocks = range(0, -(-len(samples) // _CHUNK), _BLOCK_CHUNKS)
+    return np.concatenate([np.empty(0, np.float32), *threads.map(of_block, blocks)])
+
+
+def _run_network(samples: Samples) -> FloatArray:
     n_chunks = -(-len(samples) // _CHUNK)
     batches = [
         slice(k, min(k + _BATCH_CHUNKS, n_chunks)) for k in range(0, n_chunks, _BATCH_CHUNKS)

@@ -16,10 +16,12 @@ from phonotact.recognizers.protocol import AudioChannel, OutputId, Recognizer, T
 from phonotact.recognizers.sphinx.recognizer import SphinxRecognizer
 from phonotact.recognizers.whisper import recognizer as whisper
 from phonotact.settings import Settings
-from phonotact.workers import Pool
+from phonotact.workers import Pool, cores
 
 _AUDIO_EXTRA = ("av", "huggingface_hub", "onnx", "onnxruntime", "safetensors")
 _PROGRESS_FROM_S = 60
+_MAX_THREADS = 8
+"""About a tenth of the work holds the GIL, so more would gain little."""
 
 _DEFAULT, _NO_DECODER = "whisper-base", "whisper-ctc"
 _WHISPER_SIZE = re.compile(r"whisper-(tiny|small|medium|large(-v\d(-turbo)?)?)")
@@ -34,10 +36,12 @@ def has_audio_extra() -> bool:
 class RecognizerSettings:
     whisper: Path | None = None
     recognizer: str | None = None
+    n_threads: int = 1
 
     @classmethod
     def of(cls, settings: Settings) -> "RecognizerSettings":
-        return cls(settings.whisper, settings.recognizer)
+        n_threads = settings.threads or min(cores(), _MAX_THREADS)
+        return cls(settings.whisper, settings.recognizer, n_threads)
 
     @property
     def other_whisper(self) -> str | Path | None:
@@ -69,7 +73,7 @@ class Registry:
     def __init__(self, settings: RecognizerSettings, pool: Pool) -> None:
         self._settings = settings
         self.recognizers: tuple[Recognizer, ...] = (
-            whisper.WhisperRecognizer(settings.whisper, settings.other_whisper),
+            whisper.WhisperRecognizer(settings.whisper, settings.other_whisper, settings.n_threads),
             SphinxRecognizer(pool),
         )
         self.outputs = (whisper.EMBEDDINGS, *SphinxRecognizer.outputs)
@@ -91,8 +95,8 @@ class Registry:
         return TermsOutputs(alone.get(name, (whisper.WORDS,)), (whisper.TIMELINE,), lattices)
 
     def __reduce__(self) -> tuple[object, tuple[RecognizerSettings]]:
-        """Sent to a worker process, it becomes that process's own."""
-        return in_this_process, (self._settings,)
+        """Sent to a worker process, it becomes that process's own, and keeps to one core."""
+        return in_this_process, (replace(self._settings, n_threads=1),)
 
     def check_settings(self) -> None:
         """Weights that the operator named must be usable, so that a mistake stops the start."""

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotact import work
 from phonotact.arrays import FloatArray, IntArray
 from phonotact.audio import voice
 from phonotact.audio.samples import Samples
@@ -16,6 +15,7 @@ from phonotact.progress import Progress, silent
 from phonotact.recognizers.whisper import networks, pooling
 from phonotact.recognizers.whisper.checkpoint import BASE, Checkpoint
 from phonotact.recognizers.whisper.encoder import Encoded, Encoder
+from phonotact.workers import ONE_THREAD, Threads
 
 _SPOKEN = 0.87
 """The share of a window's frames that a phone recognizer takes for speech."""
@@ -36,14 +36,21 @@ class Embedder:
         self._first_step = networks.load(checkpoint, "first_step")
         self.languages = tuple(checkpoint.language_tokens)
 
-    def windows(self, samples: Samples, window_s: float, progress: Progress = silent) -> Embeddings:
+    def windows(
+        self,
+        samples: Samples,
+        window_s: float,
+        progress: Progress = silent,
+        threads: Threads = ONE_THREAD,
+    ) -> Embeddings:
         """A vector and logits for each window of about `window_s` of speech, pauses left out."""
-        windows = [frames for frames in voice.detect(samples).windows(window_s) if len(frames) > 1]
-        rows = [
-            self.embed(*self.encoder.encode(samples, frames))
-            for frames in work.paced(progress(windows, "Embedding"))
-        ]
-        return self.table(windows, rows)
+        activity = voice.detect(samples, threads)
+        windows = [frames for frames in activity.windows(window_s) if len(frames) > 1]
+        rows = threads.map(
+            lambda frames: self.embed(*self.encoder.encode(samples, frames)),
+            progress(windows, "Embedding"),
+        )
+        return self.table(windows, list(rows))
 
     def embed(self, encoded: Encoded, inner: Sequence[FloatArray]) -> Embedding:
         """From what the encoder gave for one window."""

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, replace
 
+import numpy as np
 import pytest
 
 import phonotact
@@ -11,11 +12,13 @@ from phonotact.archive.entries import rescored_entry
 from phonotact.errors import ModelError
 from phonotact.formats.read import Output
 from phonotact.ingest.speech import SpeechInput
+from phonotact.library import Service
 from phonotact.recognizers.registry import RecognizerSettings, in_this_process
 from phonotact.services.container import Services
 from phonotact.services.terms import find_terms
 from phonotact.settings import Settings
 from phonotact.terms.options import SearchOptions, TermQuery
+from tests import commands
 from tests.api.test_audio import encode, samples
 from tests.builders import example
 from tests.conftest import serving
@@ -46,6 +49,10 @@ def call(services):
 def opening():
     """Three seconds of English."""
     return encode([samples("call.mp3")[:52_000]])
+
+
+def three_seconds_of_spanish():
+    return samples("call.mp3")[120_000:168_000]
 
 
 def test_each_language_is_transcribed_and_searched(services, call):
@@ -109,6 +116,71 @@ def test_any_recognizers_words_are_gated_by_their_audio(starter):
     assert [(hit["start"], hit["language"]) for hit in result["hits"] if hit["decision"]] == [
         (12, "es")
     ]
+
+
+@pytest.mark.parametrize(
+    ("channel", "starts", "expected"),
+    [(None, (1, 5), {1: "en", 5: "es"}), ("A", (1, 5), {1: "en", 5: "es"}), ("2", (1,), {1: "es"})],
+)
+def test_one_transcript_of_two_channels_is_gated_by_both(starter, channel, starts, expected):
+    #  channel 1   English, 0-3 s
+    #  channel 2                    Spanish, 4-7 s
+    english, spanish = np.zeros((2, 7 * 16_000))
+    english[:48_000], spanish[-48_000:] = samples("call.mp3")[:48_000], three_seconds_of_spanish()
+    words = [{"word": "refund", "start": start, "end": start + 0.5} for start in starts]
+    text = "".join(f"call {channel} {start} 0.5 refund\n" for start in starts)
+    files = {
+        "words": text if channel else json.dumps({"segments": [{"words": words}]}),
+        "audio": encode([english, spanish]),
+    }
+    fields = {"terms": "refund", "language": "es", "min_score": 0}
+    hits = starter.post("/v1/terms", files=files, data=fields).json()["hits"]
+    assert {hit["start"]: hit["language"] for hit in hits} == expected
+    assert all(hit["decision"] == (hit["language"] == "es") for hit in hits)
+
+
+def test_the_first_channels_own_words_are_gated_by_it_alone(starter):
+    call = samples("call.mp3")
+    files = {
+        "words": "call A 1 0.5 refund\n",
+        "audio": encode([call[:48_000] / 2, three_seconds_of_spanish()]),
+    }
+    fields = {"terms": "refund", "language": "en"}
+    (hit,) = starter.post("/v1/terms", files=files, data=fields).json()["hits"]
+    assert (hit["decision"], hit["language"]) == (True, "en")
+
+
+def test_threads_change_no_result(monkeypatch):
+    from phonotact.audio import voice
+    from phonotact.recognizers.whisper import transcriber
+
+    # As in a long recording: several blocks, groups and batches.
+    monkeypatch.setattr(voice, "_BLOCK_CHUNKS", voice._BATCH_CHUNKS)
+    monkeypatch.setattr(transcriber, "_IDENTIFIED_AT_ONCE_S", 14)
+    monkeypatch.setattr(transcriber, "_DECODED_AT_ONCE_S", 7)
+    one, three = (
+        Service(Settings(threads=n)).find(["password"], audio=example("call.mp3"), transcript=True)
+        for n in (1, 3)
+    )
+    assert one == three
+    assert [(hit.start, hit.decision) for hit in one.hits] == [(pytest.approx(20.1, abs=0.2), True)]
+    assert one.transcript == sorted(one.transcript, key=lambda word: word.start)
+
+
+def test_index_recognizes_again_after_the_recognizer_or_candidates_change(
+    opening, sqlite_url, tmp_path, monkeypatch
+):
+    def is_recognized(*options):
+        arguments = "index", "c", tmp_path / "a.wav", "--workers", 1, *options
+        return "Indexed 1 " in "".join(commands.phonotact(*arguments))
+
+    (tmp_path / "a.wav").write_bytes(opening)
+    monkeypatch.setenv("PHONOTACT_DATABASE_URL", sqlite_url)
+    assert [is_recognized(), is_recognized()] == [True, False]
+    assert [is_recognized("--candidates", names) for names in ("en,es", "es,en")] == [True, False]
+    for name in ("whisper-ctc", "whisper-tiny"):
+        monkeypatch.setenv("PHONOTACT_RECOGNIZER", name)
+        assert is_recognized("--candidates", "en,es")
 
 
 def test_words_in_no_known_language_are_not_gated(starter, opening):

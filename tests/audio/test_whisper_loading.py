@@ -1,8 +1,11 @@
 import os
 import subprocess
 import sys
+from copy import copy
 
+import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
 
 from phonotact.errors import ModelError
 from phonotact.settings import Settings
@@ -24,7 +27,13 @@ main()
 """
 
 
-def test_with_the_weights_at_hand_nothing_is_sent_or_written(tmp_path):
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def test_with_the_weights_at_hand_nothing_is_sent_and_only_graphs_are_written(tmp_path):
     # ONNX Runtime sends from C++, unseen by the hook, but first queues its events under HOME.
     from huggingface_hub.constants import HF_HUB_CACHE
 
@@ -35,10 +44,11 @@ def test_with_the_weights_at_hand_nothing_is_sent_or_written(tmp_path):
     ran = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert '"es"' in ran.stdout, ran.stderr
     assert "network:" not in ran.stderr
-    assert list(tmp_path.rglob("*")) == []
+    written = {path.name for path in tmp_path.rglob("*") if path.is_file()}
+    assert written == {"graph.onnx", "weights.bin"}
 
 
-def test_a_folder_must_hold_the_known_files(tmp_path):
+def test_a_folder_must_hold_the_known_files(tmp_path, cache):
     from phonotact.recognizers.whisper.checkpoint import BASE, Checkpoint
     from phonotact.recognizers.whisper.embedder import Embedder
 
@@ -53,3 +63,40 @@ def test_a_folder_must_hold_the_known_files(tmp_path):
         weights.write_bytes(damaged)
         with pytest.raises(ModelError, match=r"model\.safetensors is damaged.*SHA-256"):
             Embedder(tmp_path)
+
+
+def test_a_kept_graph_is_used_until_it_is_damaged_or_its_weights_change(whisper, cache):
+    from phonotact.recognizers.whisper import networks
+
+    checkpoint, encoded = copy(whisper.checkpoint), np.eye(3, 512, dtype=np.float32)
+
+    def run():
+        return networks.load(checkpoint, "memory").run(None, {"encoded": encoded})[0]
+
+    cache.touch()  # a file, so that nothing can be kept
+    expected = run()
+    cache.unlink()
+    assert_array_equal(run(), expected)
+    (kept,) = cache.rglob("weights.bin")
+    first = kept.stat().st_mtime_ns
+    assert_array_equal(run(), expected)
+    assert kept.stat().st_mtime_ns == first
+    kept.write_bytes(b"cut short")
+    assert_array_equal(run(), expected)
+    vars(checkpoint)["stamp"] = "of other weights"
+    run()
+    assert len(list(cache.rglob("weights.bin"))) == 1 and not kept.exists()
+
+
+def test_8_bit_products_are_exact_at_full_scale():
+    # Without VNNI, sums of neighbours saturate in 16 bits unless the levels leave them room.
+    from phonotact.audio import runtime
+    from phonotact.recognizers.whisper import graph
+
+    weight = np.random.default_rng(0).uniform(-1, 1, (64, 512)).astype(np.float32)
+    builder = graph._Builder({}, quantized=True)
+    product = builder.affine("x", weight, np.zeros(64, np.float32))
+    session = runtime.session(builder.model(graph._floats("x"), [product]).SerializeToString())
+    (found,) = session.run(None, {"x": np.ones((8, 512), np.float32)})
+    levels, scale = graph.quantize(weight)
+    assert_allclose(found[0], levels.sum(axis=1) * scale, atol=1e-4)

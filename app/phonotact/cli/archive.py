@@ -86,7 +86,7 @@ def index(
     from phonotact.services import indexing
     from phonotact.workers import cores
 
-    services = open_services(model, uses_cores=workers != 1)
+    services = open_services(model, uses_cores=workers != 1, threads=workers)
     reading = dataclasses.replace(reading, language=language)
     tags: Metadata = {
         key: values[0] if len(values) == 1 else [*values]

@@ -40,7 +40,7 @@ SearchForeign = Annotated[
     bool, Option("--search-foreign", help="Keep matches by sound in foreign speech.")
 ]
 TermsFile = Annotated[Path | None, Option("--terms", help="A file with one term a line.")]
-Workers = Annotated[int | None, Option(min=1, help="Processes. By default, one a core.")]
+Workers = Annotated[int | None, Option(min=1, help="The cores to use. By default, all.")]
 
 
 def _check_name(name: str) -> str:
@@ -144,12 +144,16 @@ def for_phones(reading: ReadOptions, symbols: Path | None) -> ReadOptions:
     )
 
 
-def open_services(model: Path | None, *, uses_cores: bool = True) -> "Services":
+def open_services(
+    model: Path | None, *, uses_cores: bool = True, threads: int | None = None
+) -> "Services":
     from phonotact.services.container import Services
     from phonotact.settings import Settings
     from phonotact.workers import cores
 
-    return Services(Settings(model=model) if model else Settings(), cores() if uses_cores else 0)
+    given: dict[str, Any] = {"model": model, "threads": threads}
+    settings = Settings(**{name: value for name, value in given.items() if value})
+    return Services(settings, cores() if uses_cores else 0)
 
 
 def dataset_reader(services: "Services", reading: ReadOptions) -> "DatasetReader":

@@ -24,6 +24,7 @@ from phonotact.ingest.speech import Ingest
 from phonotact.ingest.spool import Spool
 from phonotact.lattice import Lattice
 from phonotact.progress import Watch, silent
+from phonotact.recognizers.protocol import OutputKind
 from phonotact.workers import in_workers
 
 OnError = Callable[[PhonotactError], None]
@@ -107,7 +108,8 @@ class FileSet:
             if item.audio:
                 with blame(item.audio.name):
                     audio = Output(item.audio.data, self.sources[0].options, item.audio.name)
-                    groups.append(self.ingest.recognize(audio, {s.kind for s in self.sources}))
+                    given = {source.kind for source in self.sources}
+                    groups.append(self.ingest.recognize(audio, given, written=channels))
             with blame(item.name):
                 whole = line_up([group for group in groups if group])
                 found[id_] = with_words(whole) if self.ingest.needs.has_words else whole
@@ -118,6 +120,13 @@ class FileSet:
         is_itself = item.data is not None and is_audio(item.data, item.name)
         file = File(item.name, item.data) if item.data and is_itself else item.audio
         return file and Output(file.data, self.sources[0].options, file.name)
+
+    def recipe(self, item: Item) -> list[object]:
+        """How its audio is recognized. It is empty if there is none."""
+        given: set[OutputKind] = {source.kind for source in self.sources}
+        if not item.audio:
+            given.remove(self.sources[0].kind)
+        return self.ingest.recipe(given) if self.audio_of(item) else []
 
     def sole_recording(self, source: int) -> str | None:
         """The id of a later source's only recording, which goes with a lone file of any id."""

@@ -55,14 +55,15 @@ class Provenance:
         return text.encode(errors="backslashreplace").decode()
 
     def content(self, item: Item) -> str:
-        """A digest of the item's words or audio, its name, and the options."""
+        """A digest of the item's words or audio, its name, the options and the recognizer."""
         parts = (
             [self._spooled(0, item.name)]
             if item.data is None
             else [Path(item.name).name, item.data, *([item.audio.data] if item.audio else [])]
         )
         before = self._before_id(item, has_stem=True)
-        return digest(self._options, *parts, *([before] if before else []))[:_HALF]
+        recipe = self.files.recipe(item)
+        return digest(self._options, *parts, *([before] if before else []), *recipe)[:_HALF]
 
     def source(self, item: Item, content: str, id_: str, n_recordings: int) -> str:
         """The `content`, and then a digest of the recording's phones and of the item's size."""

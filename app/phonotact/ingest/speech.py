@@ -1,6 +1,6 @@
 """The one way in: from whatever a caller gives to decoded channels."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from phonotact.formats.posteriors import read_posteriors
 from phonotact.formats.read import Output, read
 from phonotact.ingest.alignment import line_up, with_words
 from phonotact.ingest.audio import SpeechMeter, audio_channels, stated_seconds
+from phonotact.ingest.downmix import as_transcribed
 from phonotact.ingest.needs import Needs
 from phonotact.language.inputs import CHUNK_S
 from phonotact.lattice import Lattice, Origin
@@ -92,8 +93,9 @@ class Ingest:
             given: list[OutputKind] = ["words"] if speech.words or speech.posteriors else []
             given += ["phones"] if speech.phones else []
             words = groups[0][0].origin if speech.words and groups[0] else None
+            written = groups[0] if groups else []
             with blame("audio"):
-                groups = [*groups, self.recognize(speech.audio, given, meter, words)]
+                groups = [*groups, self.recognize(speech.audio, given, meter, words, written)]
         channels = line_up(groups)
         return with_words(channels) if self.needs.has_words else channels
 
@@ -103,14 +105,24 @@ class Ingest:
         given: Collection[OutputKind] = (),
         meter: SpeechMeter | None = None,
         words: Origin | None = None,
+        written: Sequence[DecodedChannel] = (),
     ) -> list[DecodedChannel]:
-        """Each channel of an audio file, without the kinds of output that were `given` with it."""
+        """Each channel of an audio file, without the kinds of output that were `given` with it.
+
+        If what was `written` of it is one transcript of all its channels, they are mixed too.
+        """
         self._check_audio_is_of_use()
         needs = self.needs
         task = Task(needs.outputs(given, words), needs.window_s, self.progress, needs.models)
         channels, notes = audio_channels(audio, meter)
+        channels = as_transcribed(channels, written)
         decoded = (self.registry.recognize(each, task) for each in work.portions(channels))
         return [replace(each, remarks=notes) for each in decoded]
+
+    def recipe(self, given: Collection[OutputKind]) -> list[object]:
+        """All but the audio that decides what `recognize` gives, with a stable `repr`."""
+        outputs, models = self.needs.outputs(given, None), self.needs.models
+        return [*map(self.registry.maker_of, outputs), models and models.recipe]
 
     @staticmethod
     def as_words(lattices: Iterable[Lattice]) -> list[DecodedChannel]:

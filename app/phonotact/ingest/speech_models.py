@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from phonotact.bundled import STARTER
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.language.chunks import chunk_timeline
@@ -20,6 +21,12 @@ class FolderModels:
     @property
     def ctc_head(self) -> CtcHead:
         return self.models.ctc.model.head
+
+    @property
+    def recipe(self) -> tuple[list[str], str | None]:
+        """The user's choices. An upgrade of the starter is none, so it repeats no recognition."""
+        language = self.models.language
+        return sorted(self.candidates or ()), None if language.folder == STARTER else language.id
 
     def timeline(
         self, recognizer: str, chunks: Embeddings, expected: str | None

@@ -109,6 +109,14 @@ class Registry:
     def giving(self, output: OutputId) -> Recognizer:
         return next(each for each in self.recognizers if output in each.outputs)
 
+    def maker_of(self, output: OutputId) -> str:
+        """It differs between outputs, and between the Whispers that may write the words."""
+        other = self._settings.other_whisper if output == whisper.WORDS else None
+        if isinstance(other, Path):
+            weights = (file.stat() for file in sorted(other.glob("*.safetensors")))
+            other = str([(file.st_size, file.st_mtime_ns) for file in weights])
+        return f"{output.kind} of {other or output.name}"
+
     def recognize(self, audio: AudioChannel, task: Task) -> DecodedChannel:
         """Only the recognizers whose outputs the task asks for run."""
         if len(audio.samples) <= _PROGRESS_FROM_S * RATE:

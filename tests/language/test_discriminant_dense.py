@@ -30,7 +30,8 @@ def features():
 def fit(features, isotropic, rank):
     """Each row is one chunk by a speaker of its own, so all weigh the same."""
     one_chunk = SimpleNamespace(cut=lambda _: SimpleNamespace(n_chunks=1, size=np.ones(1)))
-    table = Table([Example(one_chunk, language, k) for k, language in enumerate(LANGUAGE)])
+    examples = [Example(one_chunk, language, k) for k, language in enumerate(LANGUAGE)]
+    table = Table(examples, lambda _: ())
     vocabulary = Vocabulary(np.arange(WIDTH), np.ones(WIDTH, np.float32), compress=False)
     stream = Stream(table, vocabulary, sparse.csr_array(features), N_LANGUAGES, np.zeros(WIDTH))
     spread = stream.spread(EVERY_CHUNK, 0, rank)

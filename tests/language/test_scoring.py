@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.fft import dct
+from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import normalize
 
@@ -8,11 +10,13 @@ from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.phones import PhoneLattice
 from phonotact.language import timeline
 from phonotact.language.adaptation import Adaptation
+from phonotact.language.clusters import cluster
 from phonotact.language.counts import BLOCK_SHIFT, Rows, count
 from phonotact.language.features import Linear
-from phonotact.language.feedback import FeedbackSettings, VectorIndex, cluster, expand
+from phonotact.language.feedback import FeedbackSettings, VectorIndex, expand
 from phonotact.language.inputs import LidInput
 from phonotact.language.model import Analysis
+from phonotact.language.sketch import BITS, signatures
 from phonotact.language.training.examples import speaker_folds
 from phonotact.language.training.published import _stack
 from phonotact.lattice.phones import PhoneSet
@@ -139,3 +143,17 @@ def test_removing_a_reference_undoes_adding_it(toy_model):
     ]
     assert_allclose(outputs[0], outputs[1], atol=1e-4)
     assert np.abs(outputs[0] - outputs[2]).max() > 0.01
+
+
+@pytest.mark.parametrize("n_chunks", [1, 45, 600])
+def test_the_clusters_are_those_of_scikit_learn(n_chunks):
+    outputs = np.random.default_rng(0).standard_normal((n_chunks, 15), np.float32) + 3
+    ours, ordered = cluster(outputs), outputs[outputs[:, 0].argsort()]
+    theirs = KMeans(len(ours.sizes), n_init=1, max_iter=20, random_state=0).fit(ordered)
+    assert_allclose(ours.centroids, theirs.cluster_centers_, atol=1e-4)
+    assert ours.sizes.tolist() == np.bincount(theirs.labels_).tolist()
+
+
+def test_a_signature_has_the_signs_of_the_cosine_transform():
+    sketches = np.random.default_rng(0).standard_normal((5, BITS))
+    assert (signatures(sketches) == np.packbits(dct(sketches) > 0, axis=-1)).all()

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.ndimage import median_filter
 
 from phonotact import limits
 from phonotact.errors import LimitError
@@ -94,6 +95,12 @@ def test_the_six_measures():
 def test_the_median_filter_drops_what_is_shorter_than_half_its_window():
     track = np.r_[np.zeros(50), np.ones(4), np.zeros(50), np.ones(30)]
     assert median_filtered(track[:, None], 0.1)[:, 0].tolist() == [0] * 104 + [1] * 30
+
+
+@pytest.mark.parametrize(("n_frames", "size"), [(1, 1), (9, 17), (200, 31)])
+def test_the_median_filter_agrees_with_scipy(n_frames, size):
+    tracks = np.random.default_rng(0).integers(0, 9, (n_frames, 2)).astype(np.float32)
+    assert (median_filtered(tracks, 0.3) == median_filter(tracks, (size, 1))).all()
 
 
 def test_the_smoother_bridges_a_doubt_but_switches_at_a_pause():

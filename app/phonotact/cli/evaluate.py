@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from phonotact.cli.console import print_json, print_table, tell
+from phonotact.cli.extras import require_train_extra
 from phonotact.cli.options import (
     Json,
     Model,
@@ -42,6 +43,7 @@ def language(
     ] = False,
 ) -> None:
     """EER, Cavg, Cllr and accuracy of each expansion."""
+    require_train_extra()
     from phonotact.cli import report_language
     from phonotact.training.evaluate_language import evaluate_language
 
@@ -73,6 +75,7 @@ def terms(
     ] = False,
 ) -> None:
     """Frame EER of the gate, and term-weighted values under each gate."""
+    require_train_extra()
     from phonotact.cli import report_terms
     from phonotact.training.evaluate_terms import evaluate_terms
 
@@ -101,6 +104,7 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score a kwslist by NIST's rules."""
+    require_train_extra()
     from phonotact.training.scoring import score_files
 
     scores = score_files(ecf, rttm, kwlist, kwslist, charset)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option, Typer
 
+from phonotact.cli.extras import require_train_extra
 from phonotact.cli.options import (
     Recognizers,
     Seed,
@@ -41,6 +42,7 @@ def language(
     seed: Seed = 0,
 ) -> None:
     """Train language recognition from labelled audio, or from recognizers' output."""
+    require_train_extra()
     from phonotact.language.training.fit import Options
     from phonotact.training.train_language import train_language
 
@@ -85,6 +87,7 @@ def terms(
     seed: Seed = 0,
 ) -> None:
     """Train the gate from words/ and languages.tsv, and hit scores from ref.rttm."""
+    require_train_extra()
     from phonotact.training.train_terms import Files, train_terms
 
     files = Files(lexicon, unigrams, language_data, language_recognizer, audio)

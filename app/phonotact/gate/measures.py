@@ -63,12 +63,28 @@ def measure(inputs: GateInput, subsampling: int = 1) -> Measures:
 
 def median_filtered(features: FloatArray, window_s: float) -> FloatArray:
     """Each column's median over a centred window. `features` has a row for each 10 ms frame."""
-    from scipy.ndimage import median_filter  # noqa: PLC0415 - the default gate does without it
-
     if not len(features):
         return features
-    size = min(round(window_s * FINE_FRAMES_PER_S), 2 * len(features) - 2) | 1
-    return np.column_stack([median_filter(c.copy(), size, mode="reflect") for c in features.T])
+    reach = min(round(window_s * FINE_FRAMES_PER_S) // 2, len(features) - 1)
+    mirrored = np.pad(features.T, [(0, 0), (reach, reach)], mode="symmetric")
+    return np.column_stack([_medians(np.ascontiguousarray(c), 2 * reach + 1) for c in mirrored])
+
+
+@kernel
+def _medians(values: FloatArray, size: int) -> FloatArray:
+    """The median of each run of `size` values, an odd number: shape (len(values) - size + 1,)."""
+    window, medians = np.sort(values[:size]), np.empty(len(values) - size + 1, values.dtype)
+    medians[0] = window[size // 2]
+    for k in range(1, len(medians)):
+        # The value that enters takes the place of the one that leaves, and slides into order.
+        at, entering = np.searchsorted(window, values[k - 1]), values[k + size - 1]
+        while at > 0 and window[at - 1] > entering:
+            window[at], at = window[at - 1], at - 1
+        while at < size - 1 and window[at + 1] < entering:
+            window[at], at = window[at + 1], at + 1
+        window[at] = entering
+        medians[k] = window[size // 2]
+    return medians
 
 
 def _at(spans: Spans, subsampling: int, n: int) -> tuple[IntArray, IntArray, IntArray, FloatArray]:

@@ -190,14 +190,14 @@ def _phonotactics(
         if speech.speech_s > 0:
             examples.append(Example(speech, int(turn.is_target), turn.speaker))
             folds.append(fold)
-    table = Table([*examples, *extra])
+    streams = f"{PHONES}/{NGRAMS}", f"{PHONES}/{DURATIONS}"
+    table = Table([*examples, *extra], lambda _: streams)
     chunk_fold = np.array(folds + [-1] * len(extra))[table.example]
     scorers = [Phonotactics({}, {}) for _ in range(N_FOLDS + 1)]
-    for name in (f"{PHONES}/{NGRAMS}", f"{PHONES}/{DURATIONS}"):
-        counts = table.counts(name, [True] * len(table.examples))
-        vocabulary = fit_vocabulary(counts)
+    for name in streams:
+        vocabulary = fit_vocabulary(table.counts(name))
         no_drift = np.zeros(len(vocabulary.codes), np.float32)
-        stream = Stream(table, vocabulary, table.matrix(counts, vocabulary), 2, no_drift)
+        stream = Stream(table, vocabulary, table.matrix(name, vocabulary), 2, no_drift)
         for fold, scorer in enumerate(scorers):
             used = chunk_fold != fold
             spread = stream.spread(used, seed, max_rank=60)

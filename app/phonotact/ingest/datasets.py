@@ -21,6 +21,7 @@ from phonotact.ingest.files import FileSet, Item, Source
 from phonotact.ingest.labels import Ids, Label, is_by_language, read_labels
 from phonotact.ingest.needs import SHORT_WINDOW_S, Needs
 from phonotact.ingest.speech import Ingest, as_embeddings
+from phonotact.ingest.spool import Spilled, SpillFile
 from phonotact.lattice.labels import label_keys
 from phonotact.progress import Progress
 from phonotact.recognizers.protocol import OutputId
@@ -38,9 +39,19 @@ class Utterance:
     id: str
     language: str
     speaker: str
-    decoded: DecodedChannel
+    outputs: Sequence[Spilled]
+    """They wait on disk, since a corpus's lattices may not fit in memory."""
     is_copy: bool = False
     """A degraded copy of another."""
+
+    @property
+    def recognizers(self) -> list[str]:
+        return [name for output in self.outputs for name in output.recognizers]
+
+    @property
+    def decoded(self) -> DecodedChannel:
+        """Read anew each time."""
+        return reduce(DecodedChannel.joined, map(Spilled.load, self.outputs))
 
 
 @dataclass(frozen=True)
@@ -87,8 +98,9 @@ class DatasetReader:
         if not written and not to_recognize:
             example = next(iter(recognizers or ["NAME"]))
             raise InputError(f"there is no audio, and no output such as {example}.ctm", str(folder))
+        spill = SpillFile()
         outputs = [
-            Ids(self._language_output(name, paths[name], best_paths, labels))
+            Ids(self._language_output(name, paths[name], spill, best_paths, labels))
             for name in self.progress(written, f"Reading {folder.name}")
         ]
         from_audio: dict[str, list[DecodedChannel]] = {}
@@ -99,11 +111,11 @@ class DatasetReader:
 
         utterances = []
         for id_, (language, speaker) in labels.items():
-            recognized = from_audio.get(id_, [])
+            recognized = list(map(spill.add, from_audio.pop(id_, [])))
             if found := [c for output in outputs if (c := output.get(id_))] + recognized[:1]:
                 about = id_, language, speaker or id_
-                utterances.append(Utterance(*about, reduce(DecodedChannel.joined, found)))
-                utterances += [Utterance(*about, copy, is_copy=True) for copy in recognized[1:]]
+                utterances.append(Utterance(*about, found))
+                utterances += [Utterance(*about, [copy], is_copy=True) for copy in recognized[1:]]
         if not utterances:
             cause = "none of its ids is in the recognizers' output"
             raise InputError(cause, str(folder / "utt2lang"))
@@ -159,7 +171,10 @@ class DatasetReader:
             Source("phones", paths.get("phones", []), of_phones, UNNAMED),
         ]
         written = [source for source in sources if source.paths and audio != "alone"]
-        outputs = [self._richest(source) for source in self.progress(written, "Reading")]
+        outputs = [
+            {id_: spilled.load() for id_, spilled in self._richest(source, SpillFile()).items()}
+            for source in self.progress(written, "Reading")
+        ]
         if audio != "unused":
             if audio == "beside" or needs is None:
                 kinds = ["words", "phones"] * (audio == "alone") + ["embeddings"]
@@ -173,25 +188,25 @@ class DatasetReader:
         return next(output for output in self.registry.outputs if output.kind == kind)
 
     def _language_output(
-        self, name: str, paths: Sequence[Path], best_paths: bool, ids: Collection[str]
-    ) -> dict[str, DecodedChannel]:
+        self,
+        name: str,
+        paths: Sequence[Path],
+        spill: SpillFile,
+        best_paths: bool,
+        ids: Collection[str],
+    ) -> dict[str, Spilled]:
         if not holds_vectors(paths[0]):
-            return self._richest(
-                Source("phones", paths, self.options.of_phones, name), best_paths, ids
-            )
+            source = Source("phones", paths, self.options.of_phones, name)
+            return self._richest(source, spill, best_paths, ids)
         vectors = parse_file(paths[0], read_vectors, self.options.charset)
-        return {id_: as_embeddings(name, vector[None], id_) for id_, vector in vectors.items()}
+        return {id_: spill.add(as_embeddings(name, row[None], id_)) for id_, row in vectors.items()}
 
     def _richest(
-        self, source: Source, best_paths: bool = False, ids: Collection[str] = ()
-    ) -> dict[str, DecodedChannel]:
+        self, source: Source, spill: SpillFile, best_paths: bool = False, ids: Collection[str] = ()
+    ) -> dict[str, Spilled]:
         """Each recording's richest output among the paths; with `best_paths`, a 1-best if any."""
-
-        def rank(channel: DecodedChannel) -> tuple[bool, bool]:
-            (lattice,) = channel.lattices
-            return lattice.origin.timed, lattice.has_choices != best_paths
-
-        ingest, chosen = Ingest(self.registry, Needs((), 0.0)), dict[str, DecodedChannel]()
+        ingest, chosen = Ingest(self.registry, Needs((), 0.0)), dict[str, Spilled]()
+        ranks: dict[str, tuple[bool, bool]] = {}
         for path in source.paths:
             seen = set()
             for name, channel in _named(FileSet(ingest, [source._replace(paths=[path])]), ids):
@@ -199,7 +214,10 @@ class DatasetReader:
                     cause = f"{name} occurs twice. In a data folder, give each channel its own id"
                     raise InputError(cause, field=str(path))
                 seen.add(name)
-                chosen[name] = max(chosen.get(name, channel), channel, key=rank)
+                (lattice,) = channel.lattices
+                rank = lattice.origin.timed, lattice.has_choices != best_paths
+                if name not in ranks or rank > ranks[name]:
+                    chosen[name], ranks[name] = spill.add(channel), rank
         return chosen
 
 

@@ -1,7 +1,11 @@
-"""Channels that wait for the rest of their recording, which may be in any later file."""
+"""Channels that wait on disk: for the rest of their recording, or for a later pass of training."""
 
+import os
 import pickle
+import tempfile
+import weakref
 from pathlib import Path
+from typing import NamedTuple
 
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.ingest.digest import digest
@@ -34,3 +38,31 @@ class Spool:
                 while file.peek(1):
                     channels.append(pickle.load(file))  # noqa: S301 - written by this run
         return channels
+
+
+class SpillFile:
+    """A nameless temporary file of channels. It goes with the last `Spilled` that is in it."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as its channels
+        weakref.finalize(self, self._file.close)
+
+    def add(self, channel: DecodedChannel) -> "Spilled":
+        offset = self._file.seek(0, os.SEEK_END)
+        pickle.dump(channel, self._file, pickle.HIGHEST_PROTOCOL)
+        return Spilled(self, offset, (*channel.phones, *channel.embeddings))
+
+    def read(self, offset: int) -> DecodedChannel:
+        self._file.seek(offset)
+        channel: DecodedChannel = pickle.load(self._file)  # noqa: S301 - written by this run
+        return channel
+
+
+class Spilled(NamedTuple):
+    file: SpillFile
+    offset: int
+    recognizers: tuple[str, ...]
+    """Those that wrote the channel's phones and embeddings."""
+
+    def load(self) -> DecodedChannel:
+        return self.file.read(self.offset)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from phonotact.arrays import BoolArray, FloatArray, IntArray
-from phonotact.language.feedback import Clusters, VectorIndex
+from phonotact.language.clusters import Clusters
+from phonotact.language.feedback import VectorIndex
 from phonotact.language.model import LanguageIdModel, StreamScorers
 from phonotact.lazy import lazy
 

@@ -80,7 +80,7 @@ def totals(counts: Iterable[Rows]) -> tuple[IntArray, FloatArray]:
     for rows in counts:
         codes.append(rows.column)
         sums.append(rows.value)
-        if len(codes) > 200:
+        if sum(map(len, codes[1:])) > max(len(codes[0]), 2**20):
             merge()
     merge()
     return codes[0], sums[0]

@@ -11,10 +11,6 @@ from phonotact.lazy import lazy
 Expansion = Literal["none", "utterances", "clusters", "reweight", "labelled"]
 PUBLISHED_EXPANSIONS: tuple[Expansion, ...] = ("none", "utterances", "clusters", "reweight")
 
-CHUNKS_A_CLUSTER = 12
-MAX_CLUSTERS = 16
-"""The paper gives no k. These give the benchmark's baseline its 4 clusters for 45 chunks."""
-
 _PRODUCTS_AT_ONCE = 2**17
 
 
@@ -116,20 +112,3 @@ def expand(
     nearest, similarity = bank.nearest(queries, n, allowed)
     feedback = bank.vectors[nearest].mean(axis=1)
     return Expanded(queries + settings.weight * (feedback - queries), nearest, similarity)
-
-
-class Clusters(NamedTuple):
-    centroids: FloatArray
-    sizes: IntArray
-
-
-def cluster(outputs: FloatArray) -> Clusters:
-    """k-means on one language's outputs, shape (n_chunks, width). Their order does not matter."""
-    from sklearn.cluster import KMeans  # noqa: PLC0415 - takes a second to import
-
-    # Sorting makes the result independent of the order in which references arrived.
-    outputs = outputs[np.argsort(outputs[:, 0], kind="stable")]
-    n_distinct = np.count_nonzero(np.diff(outputs[:, 0])) + 1
-    k = min(max(round(len(outputs) / CHUNKS_A_CLUSTER), 1), MAX_CLUSTERS, int(n_distinct))
-    fit = KMeans(k, n_init=1, max_iter=20, random_state=0).fit(outputs)
-    return Clusters(fit.cluster_centers_, np.bincount(fit.labels_, minlength=k))

@@ -7,13 +7,15 @@ all, and the signs are kept. The share of signs that differ is the angle over pi
 from collections.abc import Callable
 
 import numpy as np
-from scipy.fft import dct
 
 from phonotact.arrays import ByteArray, FloatArray, IntArray, sum_by
 from phonotact.language.counts import Rows
 
 BITS = 1024
 """The estimate of a cosine near 0 then has a standard error of 0.05."""
+
+_HALF_A_SAMPLE = np.exp(-0.5j * np.pi * np.arange(BITS) / BITS)
+"""The delay that turns a zero-padded Fourier transform into the DCT-II."""
 
 
 class Sketch:
@@ -64,7 +66,8 @@ class Sketch:
 
 def signatures(sketches: FloatArray) -> ByteArray:
     """From (n, BITS) to (n, BITS / 8)."""
-    return np.packbits(dct(sketches) > 0, axis=-1)
+    cosine_transform = (np.fft.rfft(sketches, 2 * BITS)[:, :BITS] * _HALF_A_SAMPLE).real
+    return np.packbits(cosine_transform > 0, axis=-1)
 
 
 def cosines(ours: ByteArray, theirs: ByteArray) -> FloatArray:

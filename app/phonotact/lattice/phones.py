@@ -26,7 +26,10 @@ class PhoneSet:
 
     @classmethod
     def of(cls, lattices: Iterable[Lattice]) -> "PhoneSet":
-        symbols = {symbol for lattice in lattices for symbol in lattice.symbols}
+        return cls.of_symbols({symbol for lattice in lattices for symbol in lattice.symbols})
+
+    @classmethod
+    def of_symbols(cls, symbols: set[str]) -> "PhoneSet":
         return cls(tuple(sorted(phone_keys(symbols))))
 
     @property

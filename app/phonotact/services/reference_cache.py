@@ -17,9 +17,9 @@ from phonotact.arrays import FloatArray
 from phonotact.errors import InputError, StoreError
 from phonotact.formats.packed import unpack
 from phonotact.language.adaptation import Adaptation
+from phonotact.language.clusters import Clusters, cluster
 from phonotact.language.corpus import Corpus, Entry, Reference, ReferenceIndex
 from phonotact.language.derived import VERSION, Derived
-from phonotact.language.feedback import Clusters, cluster
 from phonotact.language.model import PIPELINES, Analysis, LanguageIdModel
 from phonotact.language.screening import Flag
 from phonotact.models.folder import ModelPart

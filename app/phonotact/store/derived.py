@@ -10,8 +10,8 @@ import numpy as np
 from sqlalchemy import Connection, select
 
 from phonotact.arrays import FloatArray
+from phonotact.language.clusters import Clusters
 from phonotact.language.derived import Derived
-from phonotact.language.feedback import Clusters
 from phonotact.store.database import upsert
 from phonotact.store.schema import clusters, reference_sums, reference_vectors, references
 

@@ -1,12 +1,16 @@
 """From a data folder to the language part of a model folder."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from phonotact.decoded.embeddings import Embeddings
 from phonotact.errors import InputError, LimitError, blame
 from phonotact.formats.packed import pack
 from phonotact.ingest.datasets import DatasetReader, Utterance
@@ -31,6 +35,15 @@ REFERENCE_CHUNKS = 200
 _MIN_UTTERANCES = 3
 
 
+class _Usable(NamedTuple):
+    """What is known of an utterance while its recognizers' output is on disk."""
+
+    utterance: Utterance
+    language: int
+    speaker: int
+    speech_s: float
+
+
 def train_language(
     train_dir: Path,
     dev_dir: Path | None,
@@ -42,9 +55,7 @@ def train_language(
     """Train a model and save it in `out`. Gives the lines of a report for the user."""
     model_folder.check_writable(out)
     train = reader.language_folder(train_dir, recognizers, augment=True)
-    names = list(
-        dict.fromkeys(name for u in train for name in (*u.decoded.phones, *u.decoded.embeddings))
-    )
+    names = list(dict.fromkeys(name for utterance in train for name in utterance.recognizers))
     if absent := [name for name in recognizers or () if name not in names]:
         raise InputError(f"there is no output of the recognizer {absent[0]}", field=str(train_dir))
     dev = reader.language_folder(dev_dir, names) if dev_dir else None
@@ -64,54 +75,51 @@ def fit_utterances(
     languages = tuple(sorted({utterance.language for utterance in train}))
     speakers: dict[str, int] = {}
 
-    def usable(utterances: Sequence[Utterance]) -> list[tuple[Utterance, Example]]:
-        pairs = []
-        for utterance in utterances:
-            with blame(utterance.id):
-                speech = recognizers.prepare(utterance.decoded.phones, utterance.decoded.embeddings)
-            language = resolve(utterance.language, languages)
-            if language and speech.speech_s >= MIN_SPEECH_S:
-                speaker = speakers.setdefault(utterance.speaker, len(speakers))
-                example = Example(speech, languages.index(language), speaker, utterance.is_copy)
-                pairs.append((utterance, example))
-        return pairs
+    def example_of(utterance: Utterance) -> Example | None:
+        decoded, language = utterance.decoded, resolve(utterance.language, languages)
+        with blame(utterance.id):
+            speech = recognizers.prepare(decoded.phones, decoded.embeddings)
+        if not language or speech.speech_s < MIN_SPEECH_S:
+            return None
+        speaker = speakers.setdefault(utterance.speaker, len(speakers))
+        return Example(speech, languages.index(language), speaker, utterance.is_copy)
+
+    def usable(utterances: Sequence[Utterance]) -> list[_Usable]:
+        pairs = ((utterance, example_of(utterance)) for utterance in utterances)
+        return [_Usable(u, e.language, e.speaker, e.speech.speech_s) for u, e in pairs if e]
+
+    def examples(chosen: Sequence[_Usable]) -> Iterator[Example]:
+        return filter(None, (example_of(each.utterance) for each in chosen))
 
     fitting, held = usable(train), usable(dev or ())
-    _check_amounts(
-        [languages[example.language] for u, example in fitting if not u.is_copy], languages
-    )
+    _check_amounts([languages[u.language] for u in fitting if not u.utterance.is_copy], languages)
     if dev is None:
-        labels = np.array([(example.language, example.speaker) for _, example in fitting]).T
-        aside = _set_aside(labels[0], labels[1])
-        fitting, held = (
-            [p for p, is_aside in zip(fitting, aside, strict=True) if is_aside == side]
-            for side in (False, True)
-        )
+        aside = _set_aside(*np.array([(u.language, u.speaker) for u in fitting]).T)
+        fitting, held = list(compress(fitting, ~aside)), list(compress(fitting, aside))
     complete = [
-        pair
-        for pair in held
-        if pair[1].speech.recognizers == recognizers.names and not pair[0].is_copy
+        u
+        for u in held
+        if set(u.utterance.recognizers) >= set(recognizers.names) and not u.utterance.is_copy
     ]
-    if len({example.language for _, example in complete}) < 2:
+    if len({u.language for u in complete}) < 2:
         raise InputError(
             "the development data needs speech in at least 2 of the languages "
             f"({', '.join(languages)}), by all the recognizers ({', '.join(recognizers.names)})"
         )
+    tuning = list(examples(complete))
     model = fit_language_id_model(
-        [e for _, e in fitting], [e for _, e in complete], languages, recognizers, options, progress
+        partial(examples, fitting), tuning, languages, recognizers, options, progress
     )
-    minutes = (
-        sum(example.speech.speech_s for u, example in (*fitting, *complete) if not u.is_copy) / 60
-    )
-    references = _references(complete, languages)
+    used = [u for u in (*fitting, *complete) if not u.utterance.is_copy]
+    minutes = sum(u.speech_s for u in used) / 60
+    references = _references(zip((u.utterance for u in complete), tuning, strict=True), languages)
     report = [
         f"Trained on {minutes:.0f} minutes of speech in {len(languages)} languages, "
         f"from {', '.join(recognizers.names)}.",
         f"Default: the {model.pipeline} pipeline with `{model.expansion}`. "
         f"{len(references)} references.",
     ]
-    used = sum(not u.is_copy for u, _ in (*fitting, *complete))
-    if n_unused := sum(not u.is_copy for u in (*train, *(dev or ()))) - used:
+    if n_unused := sum(not u.is_copy for u in (*train, *(dev or ()))) - len(used):
         report.append(
             f"Not used: {n_unused} utterances with too little speech, another language or a "
             "recognizer missing."
@@ -120,17 +128,19 @@ def fit_utterances(
 
 
 def _recognizers(train: Sequence[Utterance]) -> RecognizerSet:
-    embedded = {name: found for u in train for name, found in u.decoded.embeddings.items()}
+    symbols: dict[str, set[str]] = defaultdict(set)
+    embedded: dict[str, Embeddings] = {}
+    for decoded in (utterance.decoded for utterance in train):
+        embedded |= decoded.embeddings
+        for name, lattice in decoded.phones.items():
+            symbols[name].update(lattice.symbols)
     widths = {name: found.vectors.shape[1] for name, found in sorted(embedded.items())}
     middle = {name: e.middle.shape[1] for name, e in embedded.items() if e.middle is not None}
-    names = sorted({name for utterance in train for name in utterance.decoded.phones})
-    if len(names) + len(widths) > MAX_RECOGNIZERS:
+    if len(symbols) + len(widths) > MAX_RECOGNIZERS:
         raise LimitError(
             f"a model takes up to {MAX_RECOGNIZERS} recognizers. Choose with --recognizers"
         )
-    phone_sets = {
-        n: PhoneSet.of(u.decoded.phones[n] for u in train if n in u.decoded.phones) for n in names
-    }
+    phone_sets = {name: PhoneSet.of_symbols(symbols[name]) for name in sorted(symbols)}
     for name, phone_set in phone_sets.items():
         if not 2 <= len(phone_set.phones) < MAX_PHONES:
             raise InputError(
@@ -166,24 +176,22 @@ def _set_aside(language: np.ndarray, speaker: np.ndarray) -> np.ndarray:
 
 
 def _references(
-    dev: Sequence[tuple[Utterance, Example]], languages: Sequence[str]
+    dev: Iterable[tuple[Utterance, Example]], languages: Sequence[str]
 ) -> list[Reference]:
     n_chunks: Counter[int] = Counter()
     references = []
     for utterance, example in dev:
         if n_chunks[example.language] < REFERENCE_CHUNKS:
             n_chunks[example.language] += example.speech.cut().n_chunks
-            phones = {
-                name: replace(lattice, acoustic=None)
-                for name, lattice in utterance.decoded.phones.items()
-            }
+            decoded = utterance.decoded
+            phones = {name: replace(own, acoustic=None) for name, own in decoded.phones.items()}
             language = languages[example.language]
             references.append(
                 Reference(
                     id=utterance.id,
                     language=language,
                     speaker=utterance.speaker,
-                    packed=pack(phones, utterance.decoded.embeddings),
+                    packed=pack(phones, decoded.embeddings),
                     is_bundled=True,
                 )
             )

@@ -92,6 +92,6 @@ class Calibrator:
 
 
 def _outputs(published: Published, table: Table) -> FloatArray:
-    counts = {stream: table.counts(stream, [True] * len(table.cuts)) for stream in published.svms}
-    each = (dict(zip(counts, rows, strict=True)) for rows in zip(*counts.values(), strict=True))
-    return np.concatenate([published.outputs(example_counts) for example_counts in each])
+    blocks = zip(*map(table.counts, published.svms), strict=True)
+    each = (dict(zip(published.svms, counts, strict=True)) for counts in blocks)
+    return np.concatenate(list(map(published.outputs, each)))

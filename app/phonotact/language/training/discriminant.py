@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from phonotact.arrays import BoolArray, FloatArray, sum_by
+from phonotact.arrays import BoolArray, FloatArray, IntArray, sum_by
 from phonotact.language.counts import Rows
 from phonotact.language.discriminant import Discriminant, Means
 from phonotact.language.features import Vocabulary, totals
@@ -21,6 +21,7 @@ RARITY = 0.25
 
 MAX_FEATURES = 60_000
 _POWER_STEPS = 2
+_ROWS_AT_ONCE = 2000
 
 
 def fit_vocabulary(counts: Iterable[Rows]) -> Vocabulary:
@@ -103,10 +104,11 @@ class Stream:
         `along`, shape (n_chunks, rank), is each centred chunk's projection on the directions.
         """
         x, table = self.features, self.table
-        means = (average @ x).toarray()
+        means = (x.T @ average.T.toarray()).T
         to_mean = (x @ means.T)[np.arange(x.shape[0]), table.language]
         length = (means**2).sum(axis=1)[table.language]
-        total = float(weight @ (x.multiply(x).sum(axis=1) - 2 * to_mean + length))
+        every = np.arange(x.shape[0])
+        total = float(weight @ (_row_products(x, every, every) - 2 * to_mean + length))
         order = np.flatnonzero(weight * ~table.is_copy)  # a copy shares its words too
         order = order[np.lexsort((table.language[order], table.speaker[order]))]
         # Chunks that touch may share a window's embedding.
@@ -114,7 +116,7 @@ class Stream:
         a, b = order[:-lag], order[lag:]
         same = (table.speaker[a] == table.speaker[b]) & (table.language[a] == table.language[b])
         a, b = a[same], b[same]
-        whole = x[a].multiply(x[b]).sum(axis=1) - to_mean[a] - to_mean[b] + length[a]
+        whole = _row_products(x, a, b) - to_mean[a] - to_mean[b] + length[a]
         products = np.column_stack([along[a] * along[b], whole])
         return total, weight[a] @ products / max(weight[a].sum(), 1e-12)
 
@@ -149,6 +151,15 @@ class Stream:
             chunk_variance=whitened - shared,
             speaker_variance=shared,
         )
+
+
+def _row_products(x: sparse.csr_array, a: IntArray, b: IntArray) -> FloatArray:
+    """The dot product of rows `a[k]` and `b[k]` for each k, without a copy of the matrix."""
+    products = np.empty(len(a), x.dtype)
+    for first in range(0, len(a), _ROWS_AT_ONCE):
+        some = slice(first, first + _ROWS_AT_ONCE)
+        products[some] = x[a[some]].multiply(x[b[some]]).sum(axis=1)
+    return products
 
 
 def _principal(columns: FloatArray, rank: int) -> tuple[FloatArray, FloatArray]:

@@ -1,16 +1,20 @@
 """Labelled speech as matrices with a row for each chunk."""
 
-from collections import Counter
-from collections.abc import Sequence
+import pickle
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import zstandard
 from scipy import sparse
 
-from phonotact.arrays import BoolArray, FloatArray, IntArray
+from phonotact.arrays import BoolArray, FloatArray, IntArray, batched
 from phonotact.language.counts import Rows, count
 from phonotact.language.features import Vocabulary
-from phonotact.language.inputs import CHUNK_S, LidInput
+from phonotact.language.inputs import CHUNK_S, Chunks, LidInput
+
+_EXAMPLES_A_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -23,38 +27,72 @@ class Example:
 
 
 class Table:
-    """The chunks of some examples. Each array has an entry for each chunk."""
+    """The chunks of some examples, and their counts. Each array has an entry for each chunk.
 
-    def __init__(self, examples: Sequence[Example], chunk_s: float = CHUNK_S) -> None:
-        self.examples = examples
-        self.cuts = [example.speech.cut(chunk_s) for example in examples]
-        self.example = np.repeat(np.arange(len(examples)), [cut.n_chunks for cut in self.cuts])
-        self.language = np.array([example.language for example in examples])[self.example]
-        self.speaker = np.array([example.speaker for example in examples])[self.example]
-        self.is_copy = np.array([example.is_copy for example in examples])[self.example]
+    It goes through the examples once, and keeps only their counts, compressed. So the examples
+    can come from a disk, and memory goes to the features of one stream at a time.
+    """
+
+    def __init__(
+        self,
+        examples: Iterable[Example],
+        streams_of: Callable[[LidInput], Iterable[str]],
+        chunk_s: float = CHUNK_S,
+    ) -> None:
+        self.cuts: list[Chunks] = []
+        self._blocks: list[tuple[int, dict[str, bytes]]] = []
+        self._n_counts: Counter[str] = Counter()
+        labels = []
+        for block in batched(examples, _EXAMPLES_A_BLOCK):
+            labels += [(example.language, example.speaker, example.is_copy) for example in block]
+            self._add([example.speech for example in block], streams_of, chunk_s)
+        self.example = np.repeat(np.arange(len(labels)), [cut.n_chunks for cut in self.cuts])
+        self.language, self.speaker, is_copy = np.array(labels)[self.example].T
+        self.is_copy = is_copy.astype(np.bool_)
         self.size = np.concatenate([cut.size for cut in self.cuts])
 
-    def counts(self, stream: str, has: Sequence[bool]) -> list[Rows]:
-        """Each example's counts. They are empty for those that lack the stream."""
-        return [
-            count(example.speech, cut, stream) if present else _no_counts(cut.n_chunks)
-            for example, cut, present in zip(self.examples, self.cuts, has, strict=True)
-        ]
+    def _add(
+        self,
+        speeches: Sequence[LidInput],
+        streams_of: Callable[[LidInput], Iterable[str]],
+        chunk_s: float,
+    ) -> None:
+        cuts = [speech.cut(chunk_s) for speech in speeches]
+        each: dict[str, list[Rows]] = defaultdict(lambda: [_no_counts(c.n_chunks) for c in cuts])
+        for k, (speech, cut) in enumerate(zip(speeches, cuts, strict=True)):
+            for stream in streams_of(speech):
+                each[stream][k] = count(speech, cut, stream)
+        packed = {}
+        for stream, parts in each.items():
+            self._n_counts[stream] += len((rows := _stacked(parts)).value)
+            # The copy frees the compressor's buffer, which is as large as its input.
+            packed[stream] = bytes(memoryview(zstandard.compress(pickle.dumps(rows), 1)))
+        self.cuts += cuts
+        self._blocks.append((sum(cut.n_chunks for cut in cuts), packed))
+
+    def counts(self, stream: str) -> Iterator[Rows]:
+        """Of a run of chunks at a time. The rows of examples that lack the stream are empty."""
+        for n_chunks, packed in self._blocks:
+            if stream in packed:
+                yield pickle.loads(zstandard.decompress(packed[stream]))  # noqa: S301 - our own
+            else:
+                yield _no_counts(n_chunks)
 
     def matrix(
-        self, counts: Sequence[Rows], vocabulary: Vocabulary, *, sized: bool = True
+        self, stream: str, vocabulary: Vocabulary, *, sized: bool = True
     ) -> sparse.csr_array:
         """The features, shape (n_chunks, n_features). `sized` passes on each chunk's size."""
-        blocks = [
-            vocabulary.rows(rows, cut.size if sized else None)
-            for rows, cut in zip(counts, self.cuts, strict=True)
-        ]
-        offsets = np.cumsum(np.concatenate([[0], *(np.diff(block.offsets) for block in blocks)]))
-        value = np.concatenate([block.value for block in blocks])
-        column = np.concatenate([block.column for block in blocks])
-        shape = len(self.example), len(vocabulary.codes)
-        index = np.int32 if len(value) < 2**31 else np.int64
-        return sparse.csr_array((value, column, offsets.astype(index)), shape=shape)
+        most = self._n_counts[stream]
+        index = np.int32 if most < 2**31 else np.int64
+        value, column = np.empty(most, np.float32), np.empty(most, index)
+        offsets, row = np.zeros(len(self.size) + 1, index), 0
+        for counts in self.counts(stream):
+            first, stop = offsets[row], row + len(counts.offsets) - 1
+            rows = vocabulary.rows(counts, self.size[row:stop] if sized else None)
+            offsets[row : stop + 1], row = first + rows.offsets, stop
+            value[first : offsets[row]], column[first : offsets[row]] = rows.value, rows.column
+        shape = len(self.size), len(vocabulary.codes)
+        return sparse.csr_array((value[: offsets[-1]], column[: offsets[-1]], offsets), shape=shape)
 
     def weights(self, used: BoolArray) -> FloatArray:
         """Weights, shape (n_chunks,), that sum to 1 in each language. Chunks not `used` get 0.
@@ -70,6 +108,12 @@ class Table:
 
 def _no_counts(n_chunks: int) -> Rows:
     return Rows(np.zeros(n_chunks + 1, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))
+
+
+def _stacked(parts: Sequence[Rows]) -> Rows:
+    offsets, columns, values = zip(*parts, strict=True)
+    lengths = np.concatenate([[0], *map(np.diff, offsets)])
+    return Rows(np.cumsum(lengths), np.concatenate(columns), np.concatenate(values))
 
 
 def speaker_folds(language: IntArray, speaker: IntArray, unit: IntArray, n_folds: int) -> IntArray:

@@ -5,21 +5,21 @@ it out, and expanded from references that leave it out. Those scores choose the 
 the calibrations. The discriminants are then fitted once more, on everything.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, product
 
 import numpy as np
 
 from phonotact.arrays import FloatArray, IntArray
 from phonotact.language.counts import DURATIONS, EMBEDDED, MIDDLE, NGRAMS, recognizer_of
 from phonotact.language.discriminant import Discriminant
-from phonotact.language.inputs import CHUNK_S, Form
+from phonotact.language.inputs import CHUNK_S, Form, LidInput
 from phonotact.language.model import LanguageIdModel, Pipeline, backend_key
 from phonotact.language.published import Published
 from phonotact.language.recognizers import RecognizerSet
 from phonotact.language.training.backends import Calibrator, fusion, kinds_of_input
 from phonotact.language.training.discriminant import (
-    Spread,
     Stream,
     fit_standardiser,
     fit_vocabulary,
@@ -46,43 +46,48 @@ class Options:
 
 @dataclass(frozen=True)
 class _Scored:
-    """A stream's held-out scores: for each form, (n_isotropic, n_folds, n_trials, n_languages)."""
+    """A stream under each isotropic variance that is tried."""
 
-    stream: Stream
-    spread: Spread
-    isotropic: Sequence[float]
+    finals: list[Discriminant]
+    """Fitted on everything."""
     scores: dict[Form, FloatArray]
-
-    def final(self, choice: int) -> Discriminant:
-        means = self.stream.means(np.ones(len(self.stream.table.example), np.bool_))
-        return self.stream.discriminant(self.spread, means, self.isotropic[choice])
+    """Held out, shape (n_isotropic, n_folds, n_trials, n_languages)."""
 
 
 def fit_language_id_model(
-    train: Sequence[Example],
+    train: Callable[[], Iterable[Example]],
     dev: Sequence[Example],
     languages: tuple[str, ...],
     recognizers: RecognizerSet,
     options: Options,
     progress: Progress = silent,
 ) -> LanguageIdModel:
-    """Fit on `train` and calibrate on `dev`, whose every example must have every recognizer."""
+    """Fit on `train` and calibrate on `dev`, whose every example must have every recognizer.
+
+    `train` makes its examples afresh for each pass, so that they need not all be in memory.
+    """
     labels = np.array([(example.language, example.speaker) for example in dev]).T
     fold = speaker_folds(labels[0], labels[1], np.arange(len(dev)), N_FOLDS)
-    forms = _trial_sets(dev, fold)
-    richest, table = next(iter(forms)), Table([*train, *dev])
-    chunk_fold = np.r_[np.full(len(train), -1), fold][table.example]
+    forms = _trial_sets(dev, fold, recognizers)
+    richest = next(iter(forms))
+    streams = recognizers.streams(recognizers.names, richest)
+
+    def streams_of(speech: LidInput) -> Iterable[str]:
+        return filter(streams.__contains__, recognizers.streams(speech.recognizers, speech.form))
+
+    with one_step(progress, "Counting"):
+        table = Table(chain(train(), dev), streams_of)
+    chunk_fold = np.r_[np.full(len(table.cuts) - len(dev), -1), fold][table.example]
     scored = {
         name: _score_stream(
             name, table, chunk_fold, forms, len(languages), recognizers, options.seed
         )
-        for name in progress(
-            recognizers.streams(recognizers.names, richest), "Fitting discriminants"
-        )
+        for name in progress(streams, "Fitting discriminants")
     }
+    del table
     choices = _regularisation(scored, richest, forms[richest])
     with one_step(progress, "Fitting SVMs and GMMs"):
-        published = _fit_published(train, len(languages), recognizers, options)
+        published = _fit_published(train(), len(languages), recognizers, options)
 
     calibrator, backends = Calibrator(published), {}
     acoustic_logits = {form: trials.acoustic_logits(languages) for form, trials in forms.items()}
@@ -109,7 +114,7 @@ def fit_language_id_model(
         languages=languages,
         recognizers=recognizers,
         lattice_recognizers=tuple(sorted(with_lattices)),
-        streams={name: stream.final(choices[name]) for name, stream in scored.items()},
+        streams={name: stream.finals[choices[name]] for name, stream in scored.items()},
         published=published,
         backends=backends,
         feedback=calibrator.feedback,
@@ -118,14 +123,18 @@ def fit_language_id_model(
     )
 
 
-def _trial_sets(dev: Sequence[Example], fold: IntArray) -> dict[Form, TrialSet]:
+def _trial_sets(
+    dev: Sequence[Example], fold: IntArray, recognizers: RecognizerSet
+) -> dict[Form, TrialSet]:
     """Trials in each form that the data can give, richest first."""
     given = [example.speech.form for example in dev]
-    paths = TrialSet.of_best_paths(dev, fold)
+    streams = recognizers.streams(recognizers.names, "string" if "string" in given else "path")
+    paths = TrialSet([replace(e, speech=e.speech.best_paths()) for e in dev], fold, streams)
     if "string" in given:
         return {"string": paths}
-    lattices: dict[Form, TrialSet] = {"lattice": TrialSet(dev, fold)} if "lattice" in given else {}
-    return lattices | {"path": paths, "string": paths}
+    if "lattice" in given:
+        return {"lattice": TrialSet(dev, fold, streams), "path": paths, "string": paths}
+    return {"path": paths, "string": paths}
 
 
 def _score_stream(
@@ -137,8 +146,7 @@ def _score_stream(
     recognizers: RecognizerSet,
     seed: int,
 ) -> _Scored:
-    has = [name in recognizers.streams(e.speech.recognizers, e.speech.form) for e in table.examples]
-    counts = table.counts(name, has)
+    counts = table.counts(name)
     if name.endswith(EMBEDDED):
         widths = recognizers.middle if name.endswith(MIDDLE) else recognizers.vectors
         width = widths[recognizer_of(name)]
@@ -151,8 +159,7 @@ def _score_stream(
     rich = features[richest][: richest.n_chunks].mean(0)
     path = features[poorest][: poorest.n_chunks].mean(0)
     drift = np.asarray(path - rich, np.float32) * name.endswith((NGRAMS, DURATIONS))
-    stream = Stream(table, vocabulary, table.matrix(counts, vocabulary), n_languages, drift)
-    del counts
+    stream = Stream(table, vocabulary, table.matrix(name, vocabulary), n_languages, drift)
     spread = stream.spread(chunk_fold < 0, seed)
 
     # A development speaker who is in the training data too leaves with their fold, unless they are
@@ -162,17 +169,18 @@ def _score_stream(
         left_out = np.isin(table.speaker, table.speaker[chunk_fold == k])
         is_alone = np.bincount(table.language, ~left_out)[table.language] == 0
         means.append(stream.means(~left_out | (is_alone & (chunk_fold != k))))
-    scorers = [[stream.discriminant(spread, m, value).scorer for m in means] for value in isotropic]
-    scores = {}
-    for trials, x in features.items():
-        linears = [
-            [s.path if trials is forms["string"] else s.lattice for s in row] for row in scorers
-        ]
-        scores[trials] = np.array(
-            [[x @ s.weights + s.bias for s in row] for row in linears], np.float32
-        )
+    scores: dict[TrialSet, list[FloatArray]] = {trials: [] for trials in features}
+    for value, fold_means in product(isotropic, means):
+        scorer = stream.discriminant(spread, fold_means, value).scorer
+        for trials, x in features.items():
+            linear = scorer.path if trials is poorest else scorer.lattice
+            scores[trials].append(np.asarray(x @ linear.weights + linear.bias, np.float32))
+    shape = len(isotropic), N_FOLDS, -1, n_languages
+    stacked = {trials: np.reshape(each, shape) for trials, each in scores.items()}
+    all_means = stream.means(np.ones(len(chunk_fold), np.bool_))
     return _Scored(
-        stream, spread, isotropic, {form: scores[trials] for form, trials in forms.items()}
+        finals=[stream.discriminant(spread, all_means, value) for value in isotropic],
+        scores={form: stacked[trials] for form, trials in forms.items()},
     )
 
 
@@ -194,16 +202,17 @@ def _regularisation(scored: dict[str, _Scored], form: Form, trials: TrialSet) ->
 
 
 def _fit_published(
-    train: Sequence[Example], n_languages: int, recognizers: RecognizerSet, options: Options
+    train: Iterable[Example], n_languages: int, recognizers: RecognizerSet, options: Options
 ) -> Published | None:
-    with_phones = [example for example in train if example.speech.tracks]
-    if len({example.language for example in with_phones}) < n_languages:
+    with_phones = (example for example in train if example.speech.tracks)
+    if (first := next(with_phones, None)) is None:
         return None
-    table = Table(with_phones, options.segment_s)
-    counts = {
-        stream: table.counts(
-            stream, [recognizer_of(stream) in e.speech.tracks for e in with_phones]
-        )
-        for stream in recognizers.streams(recognizers.phones, "string")
-    }
-    return fit_published(table, counts, n_languages, options.seed)
+    table = Table(
+        chain([first], with_phones),
+        lambda speech: recognizers.streams(speech.tracks, "string"),
+        options.segment_s,
+    )
+    if len(np.unique(table.language)) < n_languages:
+        return None
+    streams = recognizers.streams(recognizers.phones, "string")
+    return fit_published(table, streams, n_languages, options.seed)

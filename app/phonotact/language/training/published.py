@@ -1,7 +1,7 @@
 """Fitting the published pipeline."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -28,12 +28,10 @@ _FOLDS = 4
 _SVM_COST = 0.3
 
 
-def fit_published(
-    table: Table, counts: Mapping[str, Sequence[Rows]], n_languages: int, seed: int
-) -> Published:
+def fit_published(table: Table, streams: Sequence[str], n_languages: int, seed: int) -> Published:
     """Fit the SVMs, and the GMMs on the outputs of SVMs that did not see the speaker."""
-    bigrams = {stream: _bigrams(rows) for stream, rows in counts.items()}
-    blocks = [table.matrix(counts[s], vocabulary, sized=False) for s, vocabulary in bigrams.items()]
+    bigrams = {stream: _bigrams(table.counts(stream)) for stream in streams}
+    blocks = [table.matrix(s, vocabulary, sized=False) for s, vocabulary in bigrams.items()]
     features = sparse.hstack(blocks, format="csr")
     everything = np.ones(features.shape[0], np.bool_)
     fold = speaker_folds(table.language, table.speaker, table.example, _FOLDS)
@@ -55,7 +53,7 @@ def fit_published(
     )
 
 
-def _bigrams(counts: Sequence[Rows]) -> Vocabulary:
+def _bigrams(counts: Iterable[Rows]) -> Vocabulary:
     codes, total = totals(counts)
     kept = codes >> BLOCK_SHIFT == 0
     return Vocabulary(codes[kept], ((total[kept] + 1) ** -0.5).astype(np.float32), compress=False)

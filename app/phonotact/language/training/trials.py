@@ -7,9 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from phonotact.arrays import FloatArray, IntArray
+from phonotact.language.clusters import cluster
 from phonotact.language.counts import VECTORS
 from phonotact.language.features import Vocabulary
-from phonotact.language.feedback import Expansion, FeedbackSettings, VectorIndex, cluster, expand
+from phonotact.language.feedback import Expansion, FeedbackSettings, VectorIndex, expand
+from phonotact.language.inputs import CHUNK_S
 from phonotact.language.model import acoustic_logits
 from phonotact.language.training.calibration import Trials
 from phonotact.language.training.examples import Example, Table
@@ -22,8 +24,10 @@ _SHORT_KEPT = 4
 class TrialSet:
     """Trials as averages of the rows of two tables: the chunks, and the short cuts."""
 
-    def __init__(self, examples: Sequence[Example], fold: IntArray) -> None:
-        self.tables = chunks, shorts = Table(examples), Table(examples, SHORT_S)
+    def __init__(self, examples: Sequence[Example], fold: IntArray, streams: list[str]) -> None:
+        self._speeches = [example.speech for example in examples]
+        chunks, shorts = (Table(examples, lambda _: streams, s) for s in (CHUNK_S, SHORT_S))
+        self.tables = chunks, shorts
         n_chunks, n_rows = len(chunks.example), len(chunks.example) + len(shorts.example)
         count = np.bincount(chunks.example)
         long, short = np.flatnonzero(count > 1), np.arange(0, len(shorts.example), _SHORT_KEPT)
@@ -44,21 +48,17 @@ class TrialSet:
         self.trials = Trials(language, np.concatenate(size), weight * n_chunks / weight.sum())
         self.fold = fold[example]
 
-    @classmethod
-    def of_best_paths(cls, examples: Sequence[Example], fold: IntArray) -> "TrialSet":
-        return cls([replace(e, speech=e.speech.best_paths()) for e in examples], fold)
-
     def features(self, stream: str, vocabulary: Vocabulary) -> sparse.csr_array:
         """Shape (n_trials, n_features)."""
-        blocks = [t.matrix(t.counts(stream, [True] * len(t.cuts)), vocabulary) for t in self.tables]
+        blocks = [table.matrix(stream, vocabulary) for table in self.tables]
         return self.average.astype(np.float32) @ sparse.vstack(blocks, format="csr")
 
     def acoustic_logits(self, languages: tuple[str, ...]) -> dict[str, FloatArray]:
         """Each acoustic model's language logits, shape (n_trials, n_languages)."""
         each = [
-            acoustic_logits(e.speech, cut, languages)
-            for t in self.tables
-            for e, cut in zip(t.examples, t.cuts, strict=True)
+            acoustic_logits(speech, cut, languages)
+            for table in self.tables
+            for speech, cut in zip(self._speeches, table.cuts, strict=True)
         ]
         return {
             name: self.average @ np.concatenate([logits[name] for logits in each])

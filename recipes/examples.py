@@ -1,10 +1,11 @@
 """Build the example inputs in `app/starter/examples`.
 
-    apt-get install asterisk-core-sounds-en-g722 asterisk-core-sounds-es-g722
+    apt-get install asterisk-core-sounds-{en,es}-{g722,gsm}
     uv run --extra sphinx python recipes/examples.py
 
 The call is English, then Spanish, then English, from prompts recorded by Allison Smith
-(CC BY-SA 3.0). The outputs are what the service's own recognizers make of it.
+(CC BY-SA 3.0). The outputs are what the service's own recognizers make of it. `calls/` has the
+tutorial's telephone calls, from the same prompts.
 """
 
 import gzip
@@ -26,6 +27,14 @@ from phonotact.workers import Pool
 PROMPTS = Path("/usr/share/asterisk/sounds")
 SPANISH = ["es/queue-periodic-announce", "es/conf-onlyperson"]
 CALL = ["en/conf-getconfno", "en/conf-onlyperson", *SPANISH, "en/agent-pass", "en/vm-nobodyavail"]
+TUTORIAL = {
+    "call-1": ["en/conf-now-recording", "en/agent-pass", "en/auth-thankyou"],
+    "call-2": ["en/queue-thankyou", "en/agent-pass", "en/vm-passchanged"],
+    "call-3": ["es/conf-now-recording", "es/agent-pass", "es/auth-thankyou"],
+    "call-4": ["en/queue-youarenext", "es/vm-newpassword", "es/vm-passchanged", "es/auth-thankyou"],
+    "call-5": ["es/vm-tempremoved"],
+}
+TELEPHONE_RATE = 8000
 
 
 def prompt(path):
@@ -36,16 +45,22 @@ def prompt(path):
     return np.concatenate([frame.to_ndarray()[0] for frame in frames])
 
 
-def build(name, prompts):
+def join(name, prompts, codec, rate, bit_rate):
+    """Write the prompts, as they are in this codec, in a row as one MP3. Gives its path."""
     pause = np.zeros(RATE // 4, np.int16)
     samples = np.concatenate(
-        [part for p in prompts for part in (prompt(PROMPTS / f"{p}.g722"), pause)]
+        [part for p in prompts for part in (prompt(PROMPTS / f"{p}.{codec}"), pause)]
     )
     frame = av.AudioFrame.from_ndarray(samples[None], format="s16", layout="mono")
     frame.rate = RATE
     with av.open(path := EXAMPLES / f"{name}.mp3", "w") as file:
-        stream = file.add_stream("mp3", rate=RATE, layout="mono", bit_rate=48_000)
+        stream = file.add_stream("mp3", rate=rate, layout="mono", bit_rate=bit_rate)
         file.mux([*stream.encode(frame), *stream.encode(None)])
+    return path
+
+
+def build(name, prompts):
+    path = join(name, prompts, "g722", RATE, 48_000)
     (audio,), _ = audio_channels(Output(path.read_bytes(), file_name=name))
     decoded = SphinxRecognizer(Pool(0)).recognize(audio, Task([WORDS, PHONES], window_s=0))
     return {"words": decoded.words, "phones": decoded.phones[PHONES.name]}
@@ -57,7 +72,9 @@ def save(name, lines):
 
 
 if __name__ == "__main__":
-    EXAMPLES.mkdir(exist_ok=True)
+    (EXAMPLES / "calls").mkdir(parents=True, exist_ok=True)
+    for name, prompts in TUTORIAL.items():
+        join(f"calls/{name}", prompts, "gsm", TELEPHONE_RATE, 24_000)
     call, spanish = build("call", CALL), build("spanish", SPANISH)
     for units, lattice in call.items():
         save(f"call.{units}.slf.gz", write.slf([lattice]))

@@ -2,10 +2,20 @@
 
 
 class PhonotactError(Exception):
-    """A fault with a `cause`, found in `field` (a request field or a file) at `line`."""
+    """A fault with a `cause`, found in `field` (a request field or a file) at `line`.
 
-    def __init__(self, cause: str, field: str | None = None, line: int | None = None) -> None:
-        super().__init__(cause, field, line)
+    `needs` names the option that a file cannot be read without, if that is the fault.
+    """
+
+    def __init__(
+        self,
+        cause: str,
+        field: str | None = None,
+        line: int | None = None,
+        needs: str | None = None,
+    ) -> None:
+        super().__init__(cause, field, line, needs)
+        self.needs = needs
         self.cause = cause
         self.field = field
         self.line = line
@@ -38,6 +48,10 @@ class NotFoundError(PhonotactError):
 
 class ConflictError(PhonotactError):
     """Work that is under way would undo this."""
+
+
+class ExistsError(PhonotactError):
+    """There is a recording of that id, and it was not to be replaced."""
 
 
 class ModelError(PhonotactError):

@@ -20,19 +20,34 @@ def operations(client):
             yield method, path.format(name="docs-example", id="docs-example"), operation
 
 
-def test_every_documented_example_can_be_sent(sqlite_url):
+def test_the_documented_examples_succeed_in_order_and_are_right(sqlite_url, whisper):
+    answers = {}
     with serving(database_url=sqlite_url) as client:
-        writes_first = sorted(
-            operations(client),
-            key=lambda o: (["put", "patch", "post", "get", "delete"].index(o[0]), -len(o[1])),
-        )
-        for method, path, operation in writes_first:
+        for method, path, operation in sorted(operations(client), key=lambda o: o[2]["x-step"]):
+            if "/jobs/" in path:  # a job's id is random
+                continue
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
             needed = [p for p in operation.get("parameters", []) if p.get("required")]
             query = {p["name"]: p["example"] for p in needed if p["in"] == "query"}
             sent = client.request(method, path, params=query, json=body.get("example"))
-            is_absent = "/jobs/" in path or path.endswith("/audio")  # no example makes these
-            assert sent.status_code == 404 if is_absent else sent.is_success, path
+            assert sent.is_success, path
+            if sent.content and sent.headers["content-type"] == "application/json":
+                answers[operation["operationId"]] = sent.json()
+            if path.startswith("/v1"):
+                assert {"401", "403"} <= operation["responses"].keys()
+                assert ("404" in operation["responses"]) == ("docs-example" in path)
+        assert client.get("/v1/collections").json()["items"] == []
+        assert client.get("/v1/references?only=added").json()["items"] == []
+
+    named = [answers["identify_language"], *answers["identify_languages"]["results"]]
+    assert [answer["language"] for answer in named] == ["es"] * 3
+    foreign = answers["find_foreign_speech"]["segments"]
+    assert 7 <= foreign[0]["start"] < foreign[-1]["end"] < 19.5
+    assert sum(span["end"] - span["start"] for span in foreign) > 8
+    for route, said in (("find", "conference"), ("search", "password")):
+        found = {hit["term"] for hit in answers[route]["hits"] if hit["decision"]}
+        assert found == {said, "nobody is available"}
+    assert answers["query"]["groups"] == [{"value": "2026-03-31", "count": 1, "filtered": 1}]
 
 
 def test_every_v1_route_needs_a_key_and_a_read_key_cannot_write(sqlite_url):

@@ -22,7 +22,8 @@ _PUBLIC = re.compile(
     r"/(|healthz|readyz|metrics|docs|openapi\.json|(web|examples|static-offline-docs)/.*)"
 )
 _QUERIES = re.compile(
-    r"/v1/(language|language/batch|terms|out-of-language|collections/[^/]+/(search|query))"
+    r"/v1/(language|language/batch|terms|out-of-language|file-info|playable-audio"
+    r"|collections/[^/]+/(search|query))"
 )
 
 

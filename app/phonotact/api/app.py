@@ -15,6 +15,7 @@ from fastapi_offline import FastAPIOffline
 from phonotact.api import (
     audio,
     collections,
+    files,
     jobs,
     language,
     openapi,
@@ -73,14 +74,10 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         version=version("phonotact"),
         description=openapi.DESCRIPTION,
         lifespan=lifespan,
+        docs_url=None,  # `page` has its own, on the Swagger UI that this serves
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        swagger_ui_parameters={
-            "tryItOutEnabled": True,
-            "defaultModelsExpandDepth": 0,
-            "validatorUrl": None,
-        },
     )
     app.state.services = services
     app.state.jobs = Jobs(services)
@@ -88,6 +85,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     for router in (
         language.router,
         terms.router,
+        files.router,
         references.router,
         collections.router,
         audio.router,

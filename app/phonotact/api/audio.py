@@ -13,10 +13,10 @@ from phonotact.api.context import AppServices
 from phonotact.requests.fields import Name
 from phonotact.services.listening import find_audio, read_audio
 
-_OGG = "audio/ogg"
+OGG = "audio/ogg"
 _FILE = {"schema": {"type": "string", "format": "binary"}}
 # Generators of clients know only the second type as a file.
-_CONTENT = {"content": {_OGG: _FILE, "application/octet-stream": _FILE}}
+OGG_CONTENT = {"content": {OGG: _FILE, "application/octet-stream": _FILE}}
 _ONE_RANGE = re.compile(r"bytes=([0-9]{0,30})-([0-9]{0,30})", re.IGNORECASE)
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Collections"])
@@ -25,7 +25,10 @@ router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Colle
 @router.get(
     "/{name}/audio",
     response_class=Response,
-    responses={200: _CONTENT, 206: {"description": "The bytes that `Range` names.", **_CONTENT}},
+    responses={
+        200: OGG_CONTENT,
+        206: {"description": "The bytes that `Range` names.", **OGG_CONTENT},
+    },
 )
 def get_audio(
     name: Name,
@@ -44,7 +47,7 @@ def get_audio(
     headers["Content-Length"] = str(len(wanted))
     content = read_audio(services.database, copy, wanted)
     # The first bytes are read now, while a fault can still be told in a problem document.
-    return StreamingResponse(chain([next(content)], content), 206 if part else 200, headers, _OGG)
+    return StreamingResponse(chain([next(content)], content), 206 if part else 200, headers, OGG)
 
 
 def _range(header: str, size: int) -> range | None:

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
+from starlette.datastructures import Headers
 
 from phonotact.api.body import BodyRoute, parse_json
 from phonotact.api.context import AppServices, Cursor, Limit
@@ -23,6 +24,12 @@ from phonotact.services.transcripts import TranscriptResult, as_webvtt, stored_t
 from phonotact.services.upkeep import Deletion
 
 _WEBVTT = "text/vtt"
+_IF_NONE_MATCH = {
+    "name": "If-None-Match",
+    "in": "header",
+    "description": "With `*`, the answer is 412 if there is a recording of this id already.",
+    "schema": {"type": "string"},
+}
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Collections"])
 
@@ -65,7 +72,7 @@ def list_recordings(
     "/{name}/recordings/{id:path}",
     response_model=RecordingInfo,
     responses={202: {"model": Job, "description": "A job will store it. `Location` leads to it."}},
-    openapi_extra={"parameters": [PREFER]},
+    openapi_extra={"parameters": [PREFER, _IF_NONE_MATCH]},
 )
 def put_recording(
     name: Name,
@@ -79,9 +86,10 @@ def put_recording(
 
     It is searchable on return, or with `Prefer: respond-async` when its job has succeeded.
     """
+    is_new = Headers(scope=request.scope).get("if-none-match") == "*"
     if prefers_async(request):
-        return accepted(request, jobs.submit(name, id, body))
-    return answers.store(services, name, id, body)
+        return accepted(request, jobs.submit(name, id, body, is_new=is_new))
+    return answers.store(services, name, id, body, is_new=is_new)
 
 
 @router.get("/{name}/recordings/{id:path}")

@@ -1,43 +1,38 @@
-"""The OpenAPI document: FastAPI's, with problem responses, the key, and examples ready to send."""
+"""The OpenAPI document: FastAPI's, with problems, the key, forms, and examples ready to send."""
 
 from typing import Any
 
 from fastapi import FastAPI
 
+from phonotact.api.examples import EXAMPLE_NAME, Body, walkthrough
+from phonotact.api.forms import FORMS, Schema
 from phonotact.api.problems import MEDIA_TYPE, Problem
-from phonotact.bundled import EXAMPLES
 
 DESCRIPTION = """
-Says which language was spoken and where terms were said, from a speech recognizer's output.
+Says which language was spoken and where terms were said, from audio or a recognizer's output.
 
-Times are seconds. A body may be gzipped. Every route that takes a recognizer's output also takes
-a multipart form with dotted names: `curl -F words=@lat.1.gz -F words.symbols=@words.txt`.
+**To send a file of your own**, open a route and choose `multipart/form-data` beside *Request body*.
+A form takes any field of the JSON, with dots for nesting:
+`curl -F words=@lat.1.gz -F words.symbols=@words.txt`.
+
+The examples run from top to bottom, and delete what they stored. Their speech is a Spanish prompt,
+and a call in English with Spanish from 7 s to 19 s, in which "anaconda" is never said. For a job's
+id, store a recording with `Prefer: respond-async`.
+
+Times are seconds. A body may be gzipped.
 """
 
-_EXAMPLE_NAME = "docs-example"
-"""A name that nobody's data has, since the examples replace and delete what they name."""
-
-
-def _examples() -> dict[str, Any]:
-    phones, words = (
-        (EXAMPLES / name).read_text("utf-8") for name in ("spanish.phones.ctm", "call.words.ctm")
-    )
-    language = {"phones": {"en-us": phones}}
-    among = {"candidates": ["de", "en", "es", "fr"]}
-    heard = {"words": {"data": words, "recognizer": "pocketsphinx"}}
-    terms = {"terms": ["conference", "nobody is available", "anaconda"]}
-    return {
-        "identify_language": language | {"expansion": "utterances"} | among,
-        "identify_languages": {"items": [language | among, language | {"priors": {"es": 0.5}}]},
-        "add_references": {"items": [{"id": _EXAMPLE_NAME, "language": "es", **language}]},
-        "find": heard | terms,
-        "find_foreign_speech": heard,
-        "put_recording": heard | {"metadata": {"queue": "sales"}},
-        "update_recording": {"metadata": {"started": "2026-03-31T09:30", "agent": "a17"}},
-        "query": {"query": 'password AND NOT "may be recorded"', "group_by": "queue"},
-        "delete_recordings": {"filter": {"queue": "sales"}, "dry_run": True},
-        "search": terms | {"filter": {"queue": "sales"}},
-    }
+_REFUSALS = {
+    "401": "There is no valid API key.",
+    "403": "The key may only read, or another site's page sent this.",
+    "4XX": "The request cannot be answered.",
+}
+_NOT_FOUND = {"404": "What the address names does not exist."}
+_UNAVAILABLE = {"503": "Overloaded, or the database is away."}
+_OWN_PROBLEMS = {
+    "put_recording": {"412": "The id is taken, and `If-None-Match` is `*`."},
+    "update_recording": {"409": "A job is storing this recording."},
+}
 
 
 def install(app: FastAPI) -> None:
@@ -46,31 +41,47 @@ def install(app: FastAPI) -> None:
     def complete() -> dict[str, Any]:
         if app.openapi_schema:
             return app.openapi_schema
-        document, examples = generate(), _examples()
+        document, examples = generate(), walkthrough()
         components = document["components"]
         for stock in ("HTTPValidationError", "ValidationError"):
             del components["schemas"][stock]
         components["schemas"]["Problem"] = Problem.model_json_schema()
         components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        problem = {"content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
         for path, operations in document["paths"].items():
             for operation in operations.values():
-                responses = operation["responses"]
-                responses.pop("422", None)
-                responses["503"] = {
-                    "description": "Overloaded, or the database is away.",
-                    **problem,
-                }
-                if path.startswith("/v1"):
-                    responses["4XX"] = {"description": "The request cannot be answered.", **problem}
-                    operation["security"] = [{"key": []}, {}]
-                if "requestBody" in operation:
-                    operation["requestBody"]["content"]["application/json"]["example"] = examples[
-                        operation["operationId"]
-                    ]
-                for parameter in operation.get("parameters", ()):
-                    if parameter.get("required"):
-                        parameter["example"] = _EXAMPLE_NAME
+                name = operation["operationId"]
+                operation["x-step"] = list(examples).index(name)  # `/docs` lists them by this
+                _add_problems(path, operation)
+                _add_example(operation, examples[name])
+                if name in FORMS:
+                    _add_form(operation["requestBody"], FORMS[name])
         return document
 
     app.openapi = complete  # type: ignore[method-assign]
+
+
+def _add_problems(path: str, operation: dict[str, Any]) -> None:
+    problems = _UNAVAILABLE | _OWN_PROBLEMS.get(operation["operationId"], {})
+    if path.startswith("/v1"):
+        operation["security"] = [{"key": []}, {}]
+        problems |= _REFUSALS | (_NOT_FOUND if "{" in path else {})
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    operation["responses"].pop("422", None)
+    for status, description in sorted(problems.items()):
+        operation["responses"][status] = {"description": description, "content": content}
+
+
+def _add_example(operation: dict[str, Any], body: Body | None) -> None:
+    if body is None:
+        return
+    if body:
+        operation["requestBody"]["content"]["application/json"]["example"] = body
+    for parameter in operation.get("parameters", ()):
+        if parameter.get("required"):
+            parameter["example"] = EXAMPLE_NAME
+
+
+def _add_form(body: dict[str, Any], fields: dict[str, Schema]) -> None:
+    body["content"]["multipart/form-data"] = {"schema": {"type": "object", "properties": fields}}
+    # For a required body of two types, openapi-python-client writes code that cannot be imported.
+    del body["required"]

@@ -6,12 +6,14 @@ from phonotact.api.body import BodyRoute
 from phonotact.api.context import AppServices, Cursor, Limit
 from phonotact.language.model import Pipeline
 from phonotact.requests.fields import Name
-from phonotact.requests.language import ReferencesRequest
+from phonotact.requests.language import LabelRequest, ReferencesRequest
 from phonotact.services.references import (
     AddedReferences,
     ClusterList,
+    LanguageList,
     ReferenceInfo,
     ReferencePage,
+    Subset,
 )
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["References"])
@@ -25,14 +27,31 @@ def add_references(body: ReferencesRequest, services: AppServices) -> AddedRefer
 
 @router.get("/references")
 def list_references(
-    services: AppServices, language: Name | None = None, cursor: Cursor = None, limit: Limit = 100
+    services: AppServices,
+    language: Name | None = None,
+    only: Subset | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 100,
 ) -> ReferencePage:
-    return services.references.page(language, cursor, limit)
+    """`only` keeps those that users have added, or those that are flagged."""
+    return services.references.page(language, cursor, limit, only)
+
+
+@router.get("/reference-languages")
+def list_reference_languages(services: AppServices) -> LanguageList:
+    """How much speech each language has in the references."""
+    return services.references.languages()
 
 
 @router.get("/references/{id:path}")
 def get_reference(id: Name, services: AppServices) -> ReferenceInfo:
     return services.references.get(id)
+
+
+@router.patch("/references/{id:path}")
+def relabel_reference(id: Name, body: LabelRequest, services: AppServices) -> AddedReferences:
+    """Correct a reference's language, without sending its speech again."""
+    return services.references.relabel(id, body.language, enrol=body.enrol)
 
 
 @router.delete("/references/{id:path}", status_code=204)

@@ -91,7 +91,8 @@ def _takes_ids(names: list[str], options: ReadOptions) -> bool:
     if names and options.symbols is None and not options.format:
         raise InputError(
             "every token is an integer. If they are Kaldi's ids, give `symbols`: the model's "
-            "words.txt. If they are spoken numbers, give `format`: `ctm`"
+            "words.txt. If they are spoken numbers, give `format`: `ctm`",
+            needs="symbols",
         )
     return options.symbols is not None
 

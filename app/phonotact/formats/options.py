@@ -53,7 +53,8 @@ class ReadOptions:
         if self.frame_shift is None:
             raise InputError(
                 "Kaldi's files count frames and do not say how long one is. Give `frame_shift`: "
-                "0.01 for most models, 0.03 for chain models"
+                "0.01 for most models, 0.03 for chain models",
+                needs="frame_shift",
             )
         return self.frame_shift
 
@@ -62,7 +63,8 @@ class ReadOptions:
             raise InputError(
                 "Kaldi's lattices do not say how to weigh their acoustic scores. Give "
                 "`acoustic_scale`: about 0.083 for most models; for chain models 1, or 0.1 if "
-                "they were decoded with --post-decode-acwt 10"
+                "they were decoded with --post-decode-acwt 10",
+                needs="acoustic_scale",
             )
         return self.acoustic_scale
 

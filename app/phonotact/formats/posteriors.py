@@ -58,7 +58,8 @@ def read_posteriors(output: Output) -> DecodedChannel:
     if options.symbols is None or options.frame_shift is None:
         raise InputError(
             "an array does not say what its columns and rows are. Give `symbols`, the model's "
-            "vocab.json or tokens.txt, and `frame_shift`: 0.02 for wav2vec 2.0, 0.04 for most"
+            "vocab.json or tokens.txt, and `frame_shift`: 0.02 for wav2vec 2.0, 0.04 for most",
+            needs="symbols" if options.symbols is None else "frame_shift",
         )
     scores = _log_scores(_array(inflate(output.data)))
     if options.offset + len(scores) * options.frame_shift > limits.RECORDING_S:

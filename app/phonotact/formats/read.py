@@ -148,7 +148,7 @@ def _parse(data: bytes | str, options: ReadOptions) -> Iterator[Lattice]:
     if "\0" in data:
         line = data.count("\n", 0, data.index("\0")) + 1
         cause = "this is binary data, or UTF-16 with no byte-order mark: give `charset` if so"
-        raise FormatError(cause, line=line)
+        raise FormatError(cause, line=line, needs="charset")
     format_ = options.format or detect(data)
     if len(data) > limits.TRANSCRIPT_BYTES and format_ not in ("slf", "kaldi"):
         raise LimitError(

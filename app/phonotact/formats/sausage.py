@@ -17,7 +17,8 @@ def read(text: str, options: ReadOptions) -> Iterator[Lattice]:
     if options.times is None and options.units == "words":
         raise InputError(
             "Kaldi's sausages hold no times. Give `times`: the archive that lattice-mbr-decode "
-            "writes as its fifth argument"
+            "writes as its fifth argument",
+            needs="times",
         )
     with blame("times"):
         times = dict(_times(options.times, options.need_frame_shift())) if options.times else None

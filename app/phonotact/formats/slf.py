@@ -137,7 +137,8 @@ def _node_time(section: Section, options: ReadOptions, recognizer: str | None) -
         raise InputError(
             "this looks like PocketSphinx's lattice without its first comment, so a node's time "
             "could be the start or the end of its word. Give `node_time`: `start` for "
-            "PocketSphinx and Sphinx4, `end` for HTK, SRILM and Kaldi"
+            "PocketSphinx and Sphinx4, `end` for HTK, SRILM and Kaldi",
+            needs="node_time",
         )
     return "end"
 
@@ -188,7 +189,8 @@ def _posteriors(
         raise InputError(
             "the lattice has neither posteriors (p=) nor language-model scores (l=), so its "
             "alternatives cannot be ranked. Export it with them (HVite -q tvaldr), or give "
-            "`acoustic_scale` to rank by the acoustic scores alone"
+            "`acoustic_scale` to rank by the acoustic scores alone",
+            needs="acoustic_scale",
         )
     first, last = (_terminal(section, graph, name) or 0 for name in ("start", "end"))
     return graph.posteriors(_log_weights(section, graph, scores, options), first, last)

@@ -19,7 +19,9 @@ def spell(labels: Sequence[str], options: ReadOptions) -> list[str]:
     ids = [int(label) for label in labels]
     if options.symbols is None:
         if any(ids):
-            raise InputError("the labels are integers. Give `symbols`: the model's words.txt")
+            raise InputError(
+                "the labels are integers. Give `symbols`: the model's words.txt", needs="symbols"
+            )
         return [""] * len(ids)
     table = _table(options.symbols)
     if missing := [id_ for id_ in ids if id_ not in table]:

@@ -65,6 +65,7 @@ def decode(data: bytes, charset: str | None = None, errors: str = "strict") -> s
         raise FormatError(
             f"the text is not {encoding}. Give its encoding as `charset`, or save it as UTF-8",
             line=data.count(b"\n", 0, error.start) + 1,
+            needs="charset",
         ) from None
     except (LookupError, ValueError):
         raise FormatError(f"`charset` {quoted(encoding)} is not a text encoding") from None

@@ -83,6 +83,7 @@ def _choose(tiers: list[_Tier], options: ReadOptions) -> list[_Tier]:
         listed = ", ".join(f"{tier.number} {quoted(tier.name)}" for tier in tiers[:12]) or "none"
         raise InputError(
             f"give `tier`: the name or number of the tier that holds the {options.units}. "
-            f"The interval tiers are: {listed}"
+            f"The interval tiers are: {listed}",
+            needs="tier",
         )
     return chosen

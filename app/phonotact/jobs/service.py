@@ -17,7 +17,7 @@ from phonotact.errors import NotFoundError, PhonotactError, QueueFullError, Stor
 from phonotact.ingest.digest import digest
 from phonotact.jobs.packing import pack
 from phonotact.requests.terms import RecordingRequest
-from phonotact.services.collections import RecordingInfo
+from phonotact.services.collections import RecordingInfo, check_absent, check_name
 from phonotact.services.container import Services
 from phonotact.store import jobs
 from phonotact.store.database import advance
@@ -83,8 +83,13 @@ class Jobs:
 
         return JobQueue(self._services.database)
 
-    def submit(self, name: str, recording: str, request: RecordingRequest) -> JobInfo:
-        """Durable on return. A request that was sent before gives the job that it got then."""
+    def submit(
+        self, name: str, recording: str, request: RecordingRequest, *, is_new: bool = False
+    ) -> JobInfo:
+        """Durable on return. A request that was sent before gives the job that it got then.
+
+        With `is_new`, it replaces no recording and no other job.
+        """
         request.speech()  # refuses what is wrong on its face
         services, id_, packed = self._services, uuid.uuid4().hex, pack(request)
         models, database = services.models, services.database
@@ -96,6 +101,9 @@ class Jobs:
             number = advance(connection, "jobs")  # its lock makes submissions take turns
             if same := jobs.find_same(connection, name, recording, content):
                 return _info(same)
+            check_name(connection, name)
+            if is_new:
+                check_absent(connection, name, recording)
             has_superseded = jobs.supersede(connection, name, [recording])
             _check_room(*jobs.backlog(connection), len(packed))
             jobs.add(

@@ -56,7 +56,9 @@ class IdentifyArguments(LanguageSpeech, total=False):
 class Reference(LanguageSpeech, total=False):
     language: Required[str]
     id: NotRequired[str]
+    id_prefix: NotRequired[str]
     speaker: NotRequired[str]
+    channel: NotRequired[str]
 
 
 class TermsSpeech(TypedDict, total=False):
@@ -83,6 +85,7 @@ class MatchArguments(GateArguments, total=False):
 class FindArguments(TermsSpeech, MatchArguments, total=False):
     detector: Detector
     transcript: bool
+    skip_bad_terms: bool
 
 
 class OutOfLanguageArguments(TermsSpeech, GateArguments, total=False):

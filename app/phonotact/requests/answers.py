@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from phonotact import work
+from phonotact.errors import InputError, LimitError
 from phonotact.gate.analysis import GateOptions
 from phonotact.ingest.audio import compact_copy
 from phonotact.requests.collections import DeletionRequest, MetadataRequest, QueryRequest
+from phonotact.requests.fields import text_of, to_query
 from phonotact.requests.terms import (
     OutOfLanguageRequest,
     RecordingRequest,
@@ -17,20 +19,44 @@ from phonotact.services.container import Services
 from phonotact.services.out_of_language import OutOfLanguageResult, out_of_language
 from phonotact.services.queries import QueryResult, answer_query
 from phonotact.services.search import SearchResult
-from phonotact.services.terms import TermsResult, find_terms
+from phonotact.services.terms import SkippedTerm, TermsResult, find_terms
 from phonotact.services.upkeep import Deletion, change_metadata, delete_filtered
+from phonotact.terms.options import TermQuery
+from phonotact.terms.results import make_terms
 
 
 def find(services: Services, request: TermsRequest) -> TermsResult:
+    if not (request.terms or request.transcript):
+        raise InputError("give at least one term, or ask for the `transcript`", "terms")
+    queries, skipped = (
+        _sift_terms(services, request) if request.skip_bad_terms else (request.queries(), None)
+    )
     ingest = services.terms_ingest(candidates=request.candidates, detector=request.detector)
-    return find_terms(
+    result = find_terms(
         services.models,
         ingest.channels(request.speech()),
-        request.queries(),
+        queries,
         request.options(),
         GateOptions(request.detector),
         transcript=request.transcript,
     )
+    return replace(result, skipped=skipped)
+
+
+def _sift_terms(
+    services: Services, request: TermsRequest
+) -> tuple[list[TermQuery], list[SkippedTerm]]:
+    """The terms that can be sought, and the others."""
+    queries, skipped = [], []
+    for term in work.paced(request.terms):
+        try:
+            query = to_query(term, forms=request.forms)
+            make_terms(services.models.terms.model, [query])
+        except (InputError, LimitError) as error:
+            skipped.append(SkippedTerm(text_of(term), error.cause))
+        else:
+            queries.append(query)
+    return queries, skipped
 
 
 def find_foreign(services: Services, request: OutOfLanguageRequest) -> OutOfLanguageResult:
@@ -43,12 +69,22 @@ def find_foreign(services: Services, request: OutOfLanguageRequest) -> OutOfLang
 
 
 def store(
-    services: Services, name: str, id_: str, request: RecordingRequest, job: Lease | None = None
+    services: Services,
+    name: str,
+    id_: str,
+    request: RecordingRequest,
+    job: Lease | None = None,
+    *,
+    is_new: bool = False,
 ) -> RecordingInfo:
+    """With `is_new`, it replaces no recording."""
     speech = request.speech()
+    services.collections.check_place(name, id_, is_new=is_new)  # before the long work
     channels = services.terms_ingest(work.portions, request.candidates).channels(speech)
     audio = compact_copy(speech.audio) if request.keep_audio and speech.audio else None
-    return services.collections.put(name, id_, channels, request.metadata, audio, job)
+    return services.collections.put(
+        name, id_, channels, request.metadata, audio, job, is_new=is_new
+    )
 
 
 def search(services: Services, name: str, request: SearchRequest) -> SearchResult:

@@ -19,6 +19,7 @@ from pydantic import (
     WithJsonSchema,
     model_validator,
 )
+from pydantic_core import from_json
 
 from phonotact import limits
 from phonotact.errors import FormatError, InputError, LimitError, blame
@@ -86,6 +87,11 @@ def listed(value: object) -> object:
     ):
         return [value[key] for key in sorted(value, key=int)]
     return value if isinstance(value, list) or value is None else [value]
+
+
+def json_object(value: object) -> object:
+    """A form may give an object as JSON, which lets its keys hold dots."""
+    return from_json(value) if isinstance(value, str) else value
 
 
 def comma_listed(value: object) -> object:
@@ -223,7 +229,8 @@ class LanguageSpeech(Strict):
         return SpeechInput(None, to_phones(self.phones), to_audio(self.audio), vectors)
 
 
-Text = Annotated[str, StringConstraints(min_length=1, max_length=limits.TERM_CHARACTERS)]
+Text = Annotated[str, Field(min_length=1, json_schema_extra={"maxLength": limits.TERM_CHARACTERS})]
+"""`to_query` checks the length, so that one long term can be skipped."""
 
 
 class Pronounced(Strict):
@@ -267,15 +274,17 @@ Terms = Annotated[
 ]
 
 
-def to_queries(terms: list[str | Pronounced], *, forms: bool = False) -> list[TermQuery]:
-    return [
-        TermQuery(t, forms=forms)
-        if isinstance(t, str)
-        else TermQuery(
-            t.text, t.pronunciations, forms if t.forms is None else t.forms, language=t.language
-        )
-        for t in terms
-    ]
+def to_query(term: str | Pronounced, *, forms: bool = False) -> TermQuery:
+    if len(text_of(term)) > limits.TERM_CHARACTERS:
+        raise InputError(f"a term has at most {limits.TERM_CHARACTERS} characters")
+    if isinstance(term, str):
+        return TermQuery(term, forms=forms)
+    forms = forms if term.forms is None else term.forms
+    return TermQuery(term.text, term.pronunciations, forms, language=term.language)
+
+
+def text_of(term: str | Pronounced) -> str:
+    return term if isinstance(term, str) else term.text
 
 
 TagValue = Annotated[

@@ -16,6 +16,7 @@ from phonotact.services.language_scoring import ItemError
 from phonotact.services.references import NewReference
 
 _Count = Annotated[int, Field(ge=1, le=1000)]
+_Label = Annotated[Name, Field(max_length=50)]
 _Weight = Annotated[float, Field(ge=0, le=10)]
 
 
@@ -99,9 +100,13 @@ class BatchRequest(Strict):
 class ReferenceItem(LanguageSpeech):
     id: Name | None = None
     """By default a digest of the content. A reference replaces one with the same id."""
-    language: Annotated[Name, Field(max_length=50)]
+    id_prefix: Annotated[Name, Field(max_length=100)] | None = None
+    """Goes before that digest, to tell which file it is of."""
+    language: _Label
     speaker: Name | None = None
     """Give it if you can, so that one voice does not become the language."""
+    channel: Name | None = None
+    """The channel to take, where more than one holds speech."""
 
 
 class ReferencesRequest(Strict):
@@ -117,4 +122,12 @@ class ReferencesRequest(Strict):
         for position, item in enumerate(self.items):
             with blame(f"items.{position}"):
                 speech = item.speech()
-            yield NewReference(item.id, item.language, item.speaker, speech)
+            yield NewReference(
+                item.id, item.language, item.speaker, speech, item.channel, item.id_prefix or ""
+            )
+
+
+class LabelRequest(Strict):
+    language: _Label
+    enrol: bool = False
+    """Allow a language that the model lacks."""

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from phonotact import limits
-from phonotact.errors import InputError
+from phonotact.errors import InputError, blame
 from phonotact.gate.analysis import GateOptions
 from phonotact.gate.model import Detector
 from phonotact.ingest.speech import SpeechInput
@@ -20,11 +20,12 @@ from phonotact.requests.fields import (
     Tags,
     Terms,
     comma_listed,
+    json_object,
     to_audio,
     to_binary,
     to_output,
     to_phones,
-    to_queries,
+    to_query,
 )
 from phonotact.terms.model import GateMode
 from phonotact.terms.options import Match, SearchOptions, TermQuery
@@ -84,7 +85,11 @@ class SearchFields(GateFields):
     """Let matches by sound stand inside foreign stretches."""
 
     def queries(self) -> list[TermQuery]:
-        return to_queries(self.terms, forms=self.forms)
+        queries = []
+        for position, term in enumerate(self.terms):
+            with blame(f"terms.{position}"):
+                queries.append(to_query(term, forms=self.forms))
+        return queries
 
     def options(self) -> SearchOptions:
         return SearchOptions(
@@ -93,6 +98,10 @@ class SearchFields(GateFields):
 
 
 class TermsRequest(SearchFields, TermsSpeech):
+    terms: Terms = Field(default_factory=list)
+    """They may be left out if you ask for the `transcript`."""
+    skip_bad_terms: bool = False
+    """List a term that cannot be sought in `skipped`, and answer for the others."""
     detector: Detector = "fused"
     """`published` gates by the six measures alone."""
     transcript: bool = False
@@ -112,7 +121,7 @@ class OutOfLanguageRequest(GateFields, TermsSpeech):
 
 
 class RecordingRequest(TermsSpeech):
-    metadata: Tags = {}
+    metadata: Annotated[Tags, BeforeValidator(json_object)] = {}
     """Strings, numbers, booleans or lists of them, for a search to filter on."""
     keep_audio: bool = False
     """Also store a compact copy of `audio`, to listen to."""

@@ -13,7 +13,7 @@ from phonotact.archive.entries import Metadata, current_model_ids, make_entry
 from phonotact.archive.recordings import RecordingEntry
 from phonotact.archive.tags import Filter, unmet_keys
 from phonotact.decoded.channel import DecodedChannel
-from phonotact.errors import NotFoundError, quoted
+from phonotact.errors import ExistsError, InputError, NotFoundError, quoted
 from phonotact.models.folder import Models
 from phonotact.store import jobs
 from phonotact.store.database import Database, advance
@@ -89,6 +89,8 @@ class Collections:
         metadata: Metadata,
         audio: bytes | None = None,
         job: Lease | None = None,
+        *,
+        is_new: bool = False,
     ) -> RecordingInfo:
         """A `job` succeeds in the same transaction, or else nothing is stored."""
         entry = make_entry(self._models, id_, channels, metadata)._replace(audio=audio)
@@ -99,8 +101,16 @@ class Collections:
         notes = list(dict.fromkeys(note for channel in channels for note in channel.notes))
         duration = max(channel.duration for channel in described)
         info = RecordingInfo(id_, duration, metadata, described, False, bool(audio), notes)
-        self.store(name, [entry], completes=(job, info) if job else None)
+        self.store(name, [entry], is_new=is_new, completes=(job, info) if job else None)
         return info
+
+    def check_place(self, name: str, id_: str, *, is_new: bool) -> None:
+        """Refuse now what `put` would."""
+        if is_new or not _is_plain(name):
+            with self._database.read() as connection:
+                check_name(connection, name)
+                if is_new:
+                    check_absent(connection, name, id_)
 
     def store(
         self,
@@ -108,12 +118,13 @@ class Collections:
         entries: Sequence[RecordingEntry],
         *,
         replace: bool = True,
+        is_new: bool = False,
         completes: tuple[Lease, RecordingInfo] | None = None,
     ) -> dict[str, str | None]:
         """Store the recordings in one transaction.
 
         Without `replace`, those whose ids another path or an open job holds are left out, and
-        given back with any such path.
+        given back with any such path. With `is_new`, an id that is held at all is an error.
         """
         # Ids are taken in a transaction of their own, so that writers do not wait for each other.
         n_channels = sum(len(entry.channels) for entry in entries)
@@ -124,7 +135,12 @@ class Collections:
             if completes:
                 job, result = completes
                 jobs.complete(connection, job, "succeeded", json.dumps(asdict(result)))
+            check_name(connection, name)
             collection = require(recordings.lock_collection(connection, name, create=True), name)
+            if is_new:
+                recordings.claim(connection, collection, entries)  # a rival writer now waits
+                for entry in entries:
+                    check_absent(connection, name, entry.name)
             taken: dict[str, str | None] = {}
             if not replace:
                 taken = {job.recording: None for job in awaited if job.state in jobs.OPEN}
@@ -220,6 +236,33 @@ class Collections:
 
 def find_collection(connection: Connection, name: str) -> int:
     return require(recordings.find_collection(connection, name), name)
+
+
+def check_name(connection: Connection, name: str) -> None:
+    """A new collection needs a plain name. One that exists keeps the name that it has."""
+    if not _is_plain(name) and recordings.find_collection(connection, name) is None:
+        raise InputError(
+            f"a collection cannot be called {quoted(name)}. Its name may not begin or end with "
+            "a space, or be only dots"
+        )
+
+
+def _is_plain(name: str) -> bool:
+    """Spaces around a name do not show, and clients drop `.` and `..` from an address."""
+    return name == name.strip() and bool(name.strip("."))
+
+
+def check_absent(connection: Connection, name: str, id_: str) -> None:
+    """Refuse an id that is stored, or that a job is storing."""
+    collection = recordings.find_collection(connection, name)
+    is_stored = collection is not None and any(
+        channels  # an id that this transaction has only claimed has none
+        for _, channels in recordings.list_recordings(
+            connection, collection, recordings.named(id_), 1
+        )
+    )
+    if is_stored or jobs.is_awaited(connection, name, id_):
+        raise ExistsError(f"there is a recording {quoted(id_)} in {quoted(name)} already")
 
 
 def stale_recordings(connection: Connection, collection: int, models: Models) -> list[str]:

@@ -50,6 +50,12 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class SkippedTerm:
+    term: str
+    cause: str
+
+
+@dataclass(frozen=True)
 class TermsResult:
     hits: list[Hit]
     """Best first."""
@@ -60,6 +66,8 @@ class TermsResult:
     notes: list[str]
     transcript: list[Word] | None = None
     """If it was asked for: the recognizer's best words."""
+    skipped: list[SkippedTerm] | None = None
+    """With `skip_bad_terms`: those that cannot be sought."""
 
 
 def find_terms(

@@ -111,6 +111,11 @@ def lock(connection: Connection, name: str, recordings: Collection[str] | None) 
     return list(connection.execute(query.order_by(jobs.c.id).with_for_update()))
 
 
+def is_awaited(connection: Connection, name: str, recording: str) -> bool:
+    """Whether an open job is to store this recording."""
+    return connection.scalar(select(jobs.c.id).where(_of(name, [recording]), _IS_OPEN)) is not None
+
+
 def supersede(
     connection: Connection, name: str, recordings: Collection[str] | None, *, erase: bool = False
 ) -> bool:

@@ -119,7 +119,8 @@ def read_nemo(item: Json, options: ReadOptions) -> Iterator[Segment]:
             if options.frame_shift is None:
                 raise InputError(
                     "this NeMo output counts frames and does not say how long one is. Give "
-                    "`frame_shift`: 0.08 for FastConformer and Parakeet, 0.04 for Conformer"
+                    "`frame_shift`: 0.08 for FastConformer and Parakeet, 0.04 for Conformer",
+                    needs="frame_shift",
                 )
             found = frame * options.frame_shift
         return None if found is None else origin_s + found

@@ -1,0 +1,31 @@
+"""Routes that say what a file holds, and make its audio playable."""
+
+from fastapi import APIRouter, Response
+
+from phonotact.api.audio import OGG, OGG_CONTENT
+from phonotact.api.body import BodyRoute
+from phonotact.api.context import AppServices
+from phonotact.errors import blame
+from phonotact.ingest.audio import SpeechMeter, compact_copy
+from phonotact.requests.fields import to_audio, to_output
+from phonotact.requests.files import AudioRequest, FileRequest
+from phonotact.services.files import FileInfo, describe_file
+
+router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["Files"])
+
+
+@router.post("/file-info")
+def inspect_file(body: FileRequest, services: AppServices) -> FileInfo:
+    """Tell from a file's content what it holds, and which option it lacks. Nothing is stored."""
+    file = to_output(body.file, "file")
+    with blame("file"):
+        return describe_file(services.models.language.model.recognizers, file)
+
+
+@router.post("/playable-audio", response_class=Response, responses={200: OGG_CONTENT})
+def make_playable(body: AudioRequest) -> Response:
+    """Any audio as Opus in Ogg, with the channels and the times of its hits. Nothing is stored."""
+    audio = to_audio(body.audio)
+    assert audio is not None
+    with blame("audio"):
+        return Response(compact_copy(audio, SpeechMeter()), media_type=OGG)

@@ -1,0 +1,78 @@
+"""What does a file hold, and what more does it take to read it?"""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from phonotact.errors import FormatError, InputError
+from phonotact.formats.detect import audio_id, is_audio
+from phonotact.formats.metadata import read_metadata
+from phonotact.formats.posteriors import are_posteriors, read_posteriors
+from phonotact.formats.read import Output, read
+from phonotact.formats.side_files import SideFile, side_file
+from phonotact.formats.text import decode
+from phonotact.language.recognizers import RecognizerSet
+from phonotact.lattice import EMPTY, Lattice
+
+Kind = Literal["audio", "words", "phones", "posteriors"] | SideFile
+
+
+@dataclass(frozen=True)
+class FileInfo:
+    kind: Kind | None
+    """The field or the option to send it as. Null while it `needs` an option."""
+    stem: str
+    """Its name without its extensions. A transcript and its audio have the same."""
+    recordings: list[str] = field(default_factory=list)
+    """The ids that `phonotact index` gives to what it holds."""
+    recognizer: str | None = None
+    """That which the file names; for phones, the model's that has those phones."""
+    language: str | None = None
+    """That which the file states."""
+    needs: str | None = None
+    """An option that it cannot be read without, such as `symbols`."""
+    why: str | None = None
+    """Why it needs that."""
+    metadata: dict[str, dict[str, str]] | None = None
+    """The rows of a table of metadata, by id or by file name."""
+
+
+def describe_file(recognizers: RecognizerSet, file: Output) -> FileInfo:
+    """Audio is told from its first bytes, and is not decoded."""
+    data = file.data.encode(errors="replace") if isinstance(file.data, str) else file.data
+    unknown = FileInfo(None, audio_id(data, file.file_name or ""))
+    if is_audio(data, file.file_name):
+        return replace(unknown, kind="audio", recordings=[unknown.stem])
+    try:
+        if are_posteriors(data, file.file_name or ""):
+            id_ = read_posteriors(file).origin.recording or ""
+            return FileInfo("posteriors", id_, [id_])
+        kind = None
+        with suppress(FormatError):  # it may be binary. If it is not, reading says what is wrong
+            kind = side_file(text := decode(data, file.options.charset))
+        if kind:
+            rows = read_metadata(text) if kind == "metadata" else None
+            return replace(unknown, kind=kind, metadata=rows)
+        lattices = read(file)
+    except InputError as error:
+        if error.needs is None:
+            raise
+        return replace(unknown, needs=error.needs, why=error.cause)
+    origin, phone_recognizer = lattices[0].origin, _phone_recognizer(recognizers, lattices)
+    return FileInfo(
+        kind="phones" if phone_recognizer else "words",
+        stem=unknown.stem,
+        recordings=list(dict.fromkeys(lattice.origin.recording or "" for lattice in lattices)),
+        recognizer=phone_recognizer or origin.recognizer,
+        language=origin.language,
+    )
+
+
+def _phone_recognizer(recognizers: RecognizerSet, lattices: list[Lattice]) -> str | None:
+    """The first whose phone set has the labels of the longest lattice."""
+    longest = max(lattices, key=lambda lattice: lattice.n_arcs)
+    for name, phone_set in recognizers.phones.items():
+        with suppress(InputError):
+            if (phone_set.arcs(longest) != EMPTY).any():
+                return name
+    return None

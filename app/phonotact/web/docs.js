@@ -1,0 +1,24 @@
+// Swagger UI at /docs, with the routes in the order in which their examples succeed.
+
+const step = (route) => route.getIn(["operation", "x-step"]);
+
+/** Swagger UI sends the fields that were left blank, and the service refuses an empty file. */
+function withoutBlankFields(request) {
+  if (request.body instanceof FormData) {
+    const filled = [...request.body].filter(([, value]) => value !== "");
+    request.body = new FormData();
+    for (const [name, value] of filled) request.body.append(name, value);
+  }
+  return request;
+}
+
+SwaggerUIBundle({
+  url: "openapi.json",
+  dom_id: "#docs",
+  deepLinking: true,
+  tryItOutEnabled: true,
+  defaultModelsExpandDepth: 0,
+  validatorUrl: null,
+  operationsSorter: (a, b) => step(a) - step(b),
+  requestInterceptor: withoutBlankFields,
+});

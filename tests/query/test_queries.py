@@ -99,8 +99,7 @@ def brute_force(holds, chances):
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_random_queries_on_random_collections_equal_brute_force(client, seed, monkeypatch):
-    for module in ("phonotact.archive.recordings", "phonotact.archive.index"):
-        monkeypatch.setattr(f"{module}.SHARD_CHANNELS", 4)
+    monkeypatch.setattr("phonotact.archive.recordings.SHARD_CHANNELS", 4)
     rng = random.Random(seed)
     calls = {f"r{k}": random_call(rng) for k in range(10)}
     for k, (id_, call) in enumerate(calls.items()):
@@ -199,3 +198,30 @@ def test_the_command_and_http_write_the_same_csv_with_metadata(client):
             "vip; 7",
         )
     assert json.loads(phonotact("query", "calls", "NOT cancel", "--json").out)["total"] == 0
+
+
+def test_matching_sounds_only_where_they_matter_changes_no_answer(client):
+    """With a `min_probability` of 0 and one page, sounds are matched in every recording."""
+    rng = random.Random(0)
+    sayings = ["caterpillar", "cat her pillar", "conference", "con for rents", "hello there"]
+    for k in range(16):
+        said = " and ".join(rng.sample(sayings, 2))
+        put(client, f"r{k}", ctm(said, step=0.3, confidence=rng.choice([0.6, 0.8, 1.0])))
+    matches = set()
+    for query in [
+        "conference AND NOT caterpillar",
+        "NOT conference AND NOT caterpillar",
+        "caterpillar OR conference",
+        "NOT caterpillar NEAR conference",
+        "(hello AND NOT conference) OR (conference AND caterpillar)",
+    ]:
+        every = ask(client, query, min_probability=0)["recordings"]
+        matches |= {hit["match"] for match in every for hit in match["hits"]}
+        for bound in (0.1, 0.5, 0.9):
+            wanted = [match for match in every if match["probability"] >= bound]
+            pages = [ask(client, query, min_probability=bound, limit=3)]
+            while cursor := pages[-1]["next_cursor"]:
+                pages.append(ask(client, query, min_probability=bound, limit=3, cursor=cursor))
+            assert [match for page in pages for match in page["recordings"]] == wanted, query
+            assert {page["total"] for page in pages} == {len(wanted)}
+    assert matches == {"words", "sounds"}

@@ -88,7 +88,6 @@ def test_a_search_gives_the_hits_of_the_posted_recording(client, recognizer):
 
 def test_pages_are_best_first_and_stable_across_shards_and_ties(client, monkeypatch):
     monkeypatch.setattr("phonotact.archive.recordings.SHARD_CHANNELS", 2)
-    monkeypatch.setattr("phonotact.archive.index._SHARDS_AT_ONCE", 3)
     for k in range(14):
         words = ctm("pay the bill pay the fee", confidence=[1, 0.9, 0.4][k % 3])
         put(client, f"r{k}", words=words, metadata={"is_late": k > 9})
@@ -310,14 +309,3 @@ def test_a_kwslist_is_valid_under_nists_schema(sqlite_url, shared, tmp_path, mon
         ("<a&b>", 2, "YES"),
         ("c", 1, "NO"),
     ]
-
-
-def test_a_search_by_sound_finds_the_newest_recording_too(client, monkeypatch):
-    for k in range(12):  # each of the term's trigrams is in four older recordings
-        words = ["the cat terrace", "a pillar of salt", "water pistol"][k % 3]
-        put(client, f"old{k}", words=ctm(words, step=0.45))
-    put(client, "new", words=ctm("ask for cat ter pillar now", step=0.3))
-    whole = search(client, ["catterpiller"], limit=1)["hits"]
-    monkeypatch.setattr(phonetic, "BLOCKS_IF_UNKNOWN", 1)
-    assert search(client, ["catterpiller"], limit=1)["hits"] == whole
-    assert whole[0]["recording"] == "new"

@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlalchemy import func, select
 
 from phonotact.archive.index import Index
+from phonotact.archive.selection import Selection
 from phonotact.store.database import Database
 from tests.api.test_terms import CALL
 from tests.builders import ctm
@@ -66,6 +67,6 @@ def test_a_long_list_of_channels_does_not_make_a_search_scan(postgres_url):
     )
     scans = select(func.pg_stat_get_xact_numscans(func.to_regclass("postings")))
     with closing(Database(postgres_url)) as database, database.read() as connection:
-        index = Index(connection, 1, {})
-        assert len(index.whole((7).to_bytes(4), index.parts[0], range(900))) == 898
+        index = Index(connection, Selection(1))
+        assert len(index.postings_among((7).to_bytes(4), range(900))) == 898
         assert connection.scalar(scans) == 0

@@ -29,19 +29,26 @@ class Catalogue(NamedTuple):
     def of(cls, connection: Connection, collection: int, wanted: Filter) -> "Catalogue":
         """A recording is in a language if any of its channels is."""
         c, language = channels.c, {key: wanted[key] for key in wanted.keys() & {LANGUAGE}}
-        columns = c.id, c.recording, c.channel, c.duration_s, passes(collection, c.id, language)
-        query = select(*columns).where(
-            c.collection == collection, passes(collection, c.id, of_recordings(wanted))
+        others = {key: allowed for key, allowed in wanted.items() if key != LANGUAGE}
+        is_in_language = passes(collection, c.id, language).label("is_in_language")
+        query = select(c.id, c.recording, c.channel, c.duration_s, is_in_language).where(
+            c.collection == collection, passes(collection, c.id, others)
         )
         if (ids := channel_ids(connection, collection, wanted)) is not None:
             query = query.where(c.id >= ids.start, c.id < ids.stop)
         rows = connection.execute(query.order_by(c.id)).all()
-        number = {id_: k for k, id_ in enumerate(sorted({row[1] for row in rows if row[4]}))}
-        rows = [row for row in rows if row[1] in number]
-        recording = np.array([number[row[1]] for row in rows], np.int64)
-        np.maximum.at(duration_s := np.zeros(len(number)), recording, [row[3] for row in rows])
-        channel_id = np.array([row[0] for row in rows], np.int64)
-        return cls(list(number), duration_s, channel_id, [row[2] for row in rows], recording)
+        names = sorted({row.recording for row in rows if row.is_in_language})
+        number = {name: k for k, name in enumerate(names)}
+        rows = [row for row in rows if row.recording in number]
+        recording = np.array([number[row.recording] for row in rows], np.int64)
+        np.maximum.at(duration_s := np.zeros(len(names)), recording, [r.duration_s for r in rows])
+        return cls(
+            ids=names,
+            duration_s=duration_s,
+            channel_id=np.array([row.id for row in rows], np.int64),
+            channel_name=[row.channel for row in rows],
+            recording=recording,
+        )
 
     def groups(self, connection: Connection, collection: int, key: str) -> dict[str, set[int]]:
         """The numbers of the recordings that have each value of a key. Dates go by their day."""
@@ -56,11 +63,6 @@ class Catalogue(NamedTuple):
             if channel in number:
                 found[group_of(value)].add(number[channel])
         return found
-
-
-def of_recordings(wanted: Filter) -> Filter:
-    """The part of a filter that all the channels of a recording pass or fail together."""
-    return {key: allowed for key, allowed in wanted.items() if key != LANGUAGE}
 
 
 def metadata_of(

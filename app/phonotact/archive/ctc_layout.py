@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotact.arrays import IntArray
+from phonotact.arrays import ByteArray, IntArray, kernel
 from phonotact.decoded.ctc import MAX_COST, N_LETTER_UNITS, CtcPosteriors
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.formats.packed import compress, decompress
@@ -14,6 +14,8 @@ from phonotact.terms.ctc.evidence import N_WRITTEN, CtcEvidence
 
 _HEADER = struct.Struct("<IB")
 """The numbers of rows and of phone units."""
+
+_FIRST_BIT = np.array([8 - byte.bit_length() for byte in range(256)], np.uint8)
 
 
 def pack_evidence(evidence: CtcEvidence, first_frame: int, stop_frame: int) -> bytes | None:
@@ -38,31 +40,66 @@ def pack_evidence(evidence: CtcEvidence, first_frame: int, stop_frame: int) -> b
     return header + compress(b"".join(section.tobytes() for section in sections))
 
 
-def read_evidence(data: bytes) -> CtcEvidence:
-    n_rows, n_phone_units = _HEADER.unpack_from(data)
-    n_units, body = N_LETTER_UNITS + n_phone_units, decompress(data[_HEADER.size :])
-    widths = 4, N_WRITTEN, -(-n_units // 8)
-    *planes, pairs = np.split(np.frombuffer(body, np.uint8), n_rows * np.cumsum(widths))
-    steps, written, bits = (plane.reshape(-1, n_rows).T.copy() for plane in planes)
-    listed = np.flatnonzero(np.unpackbits(bits, axis=1, count=n_units))
-    costs = np.full((n_rows, n_units), MAX_COST, np.uint8)
-    costs.ravel()[listed] = np.column_stack([pairs & 15, pairs >> 4]).ravel()[: len(listed)]
-    frame = steps.view("<u4").ravel().cumsum().astype(np.int32)
-    letters, phones = map(np.ascontiguousarray, np.hsplit(costs, [N_LETTER_UNITS]))
+def read_evidence(blocks: Sequence[bytes], shifts: IntArray) -> CtcEvidence:
+    """The blocks as one, with each block's rows later by its number of frames."""
+    n_rows, n_phone_units = np.array([_HEADER.unpack_from(data) for data in blocks]).T
+    frame, written = (
+        np.empty(total := n_rows.sum(), np.int32),
+        np.empty((total, N_WRITTEN), np.uint8),
+    )
+    letters = np.full((total, N_LETTER_UNITS), MAX_COST, np.uint8)
+    phones = np.full((total, n_phone_units.max()), MAX_COST, np.uint8)
+    first = 0
+    for data, n, width, shift in zip(
+        blocks, n_rows.tolist(), n_phone_units.tolist(), shifts.tolist(), strict=True
+    ):
+        body, rows = (
+            np.frombuffer(decompress(data[_HEADER.size :]), np.uint8),
+            slice(first, first + n),
+        )
+        _unpack(body, width, shift, frame[rows], written[rows], letters[rows], phones[rows])
+        first += n
     return CtcEvidence(CtcPosteriors(frame, letters, phones), written)
 
 
-def end_to_end(blocks: Sequence[CtcEvidence], shifts: IntArray) -> CtcEvidence:
-    """As one, with each block's rows later by its number of frames."""
-    parts = [block.posteriors.shifted(shift) for block, shift in zip(blocks, shifts, strict=True)]
-    return CtcEvidence(CtcPosteriors.join(parts), np.concatenate([b.written for b in blocks]))
+@kernel
+def _unpack(
+    body: ByteArray,
+    n_phone_units: int,
+    shift: int,
+    frame: IntArray,
+    written: ByteArray,
+    letters: ByteArray,
+    phones: ByteArray,
+) -> None:
+    """Fill the four arrays from one block's sections. Unlisted costs stay as they are."""
+    n_rows, n_planes = len(frame), 4 + N_WRITTEN + (N_LETTER_UNITS + n_phone_units + 7) // 8
+    planes, listed = body[: n_planes * n_rows].reshape(n_planes, n_rows), body[n_planes * n_rows :]
+    n_listed = 0
+    for row in range(n_rows):
+        for k in range(4):
+            shift += np.int64(planes[k, row]) << 8 * k
+        frame[row] = shift
+        for k in range(N_WRITTEN):
+            written[row, k] = planes[4 + k, row]
+        for k in range(n_planes - 4 - N_WRITTEN):
+            bits = planes[4 + N_WRITTEN + k, row]
+            while bits:
+                unit = 8 * k + _FIRST_BIT[bits]
+                bits &= 127 >> (unit & 7)
+                cost = listed[n_listed >> 1] >> 4 * (n_listed & 1) & 15
+                n_listed += 1
+                if unit < N_LETTER_UNITS:
+                    letters[row, unit] = cost
+                else:
+                    phones[row, unit - N_LETTER_UNITS] = cost
 
 
 def whole_posteriors(blocks: Sequence[bytes], *, has_decoder: bool) -> CtcPosteriors:
     """From all of a channel's blocks, in order. The rows that they share are kept once."""
     parts, last_frame = [], -1
     for data in blocks:
-        part = read_evidence(data).posteriors
+        part = read_evidence([data], np.zeros(1, np.int64)).posteriors
         is_new = part.frame > last_frame
         parts.append(CtcPosteriors(part.frame[is_new], part.letters[is_new], part.phones[is_new]))
         last_frame = int(part.frame[-1])

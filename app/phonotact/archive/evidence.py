@@ -1,7 +1,11 @@
-"""For each part of a query, the hits that bear on it in each recording."""
+"""For each part of a query, the hits that bear on it in each recording.
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+Words are read from the index in all the recordings. Matching sounds costs far more, so it is done
+only in those that the caller settles. Elsewhere the best score of such a match gives a bound.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,80 +13,95 @@ from phonotact import work
 from phonotact.archive.catalogue import Catalogue
 from phonotact.archive.page import Page
 from phonotact.archive.search import CollectionSearch
-from phonotact.arrays import BoolArray, IntArray
-from phonotact.errors import quoted
+from phonotact.archive.selection import Selection
+from phonotact.arrays import BoolArray, FloatArray, IntArray
+from phonotact.errors import blame, quoted
 from phonotact.formats.nist import channel_of
 from phonotact.query.probability import Evidence, best_hits, best_pairs
 from phonotact.query.tree import Event, Said
-from phonotact.terms.dictionary import Term
-from phonotact.terms.hits import Hits
+from phonotact.terms.hits import NO_HITS, Hits
 from phonotact.terms.options import SearchOptions, TermQuery
-from phonotact.terms.results import make_terms
 
 _HIT_BYTES = 300
 
 
-@dataclass
 class QueryHits:
-    """Every hit of a query's terms in the catalogue's recordings. No search is cut short."""
+    """The hits of a query's terms in the catalogue's recordings. No search is cut short."""
 
-    search: CollectionSearch
-    catalogue: Catalogue
-    terms: list[Term]
-    labels: dict[tuple[str, str | None], int]
-    """The place in `terms` of each text and language."""
-    hits: Hits
-    channel: IntArray
-    """Each hit's place among the catalogue's channels."""
-    notes: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         search: CollectionSearch,
         catalogue: Catalogue,
         sought: list[Said],
         options: SearchOptions,
         *,
         forms: bool,
-    ) -> "QueryHits":
-        by_language: dict[str | None, dict[str, TermQuery]] = defaultdict(dict)
-        for said in sought:
-            language = said.scope.language
-            by_language[language][said.text] = TermQuery(said.text, forms=forms, language=language)
-        terms, labels, tables = list[Term](), dict[tuple[str, str | None], int](), list[Hits]()
-        for language, by_text in by_language.items():
-            queries = list(by_text.values())
-            made = make_terms(search.models.terms.model, queries)
-            pages = [Page(None, options.min_score, None) for _ in made]
-            if catalogue.ids:
-                search.fill(queries, made, pages, options)
-            for query, page in zip(queries, pages, strict=True):
-                labels[query.text, language] = len(tables)
-                tables.append(page.hits.labelled(len(tables)))
-                work.reserve(_HIT_BYTES * tables[-1].n)
-            terms += made
-        hits = Hits.join(tables)
-        hits = hits.take(np.isin(hits.channel, catalogue.channel_id))
-        channel = catalogue.channel_id.searchsorted(hits.channel)
-        return cls(search, catalogue, terms, labels, hits, channel)
+    ) -> None:
+        self.search, self.catalogue, self._options = search, catalogue, options
+        keys = dict.fromkeys((said.text, said.scope.language) for said in sought)
+        self._labels = {key: label for label, key in enumerate(keys)}
+        self._queries = [TermQuery(text, forms=forms, language=language) for text, language in keys]
+        with blame("query"):
+            self.terms = search.terms(self._queries)
+        self._best_by_sound = search.best_by_sound(self._queries, options.match)
+        self.is_settled = np.full(len(catalogue.ids), not any(self._best_by_sound))
+        """For each recording, whether all of its hits are known."""
+        self._hold(NO_HITS)
+        if catalogue.ids and options.match != "sounds":
+            self._hold(self._find(search, replace(options, match="words")))
 
-    def evidence(self, event: Event) -> Evidence:
-        recording, n = self.catalogue.recording[self.channel], len(self.catalogue.ids)
+    def settle(self, recordings: IntArray) -> None:
+        """Match the terms by sound too, all through these recordings."""
+        self.is_settled[recordings] = True
+        ids = self.catalogue.channel_id[np.isin(self.catalogue.recording, recordings)]
+        selection = Selection(self.search.collection, among=ids.tolist())
+        found = self._find(replace(self.search, selection=selection), self._options)
+        self._hold(Hits.join([self.hits.take(~np.isin(self.hits.channel, ids)), found]))
+
+    def _find(self, search: CollectionSearch, options: SearchOptions) -> Hits:
+        pages = [Page(None, options.min_score, None) for _ in self.terms]
+        search.fill(self._queries, self.terms, pages, options)
+        hits = Hits.join([page.hits.labelled(label) for label, page in enumerate(pages)])
+        work.reserve(_HIT_BYTES * hits.n)
+        return hits.take(np.isin(hits.channel, self.catalogue.channel_id))
+
+    def _hold(self, hits: Hits) -> None:
+        self.hits, self.notes = hits, list[str]()
+        self._channel = self.catalogue.channel_id.searchsorted(hits.channel)
+        self._recording = self.catalogue.recording[self._channel]
+
+    def evidence(self, event: Event) -> tuple[Evidence, FloatArray]:
+        """That of the hits so far; and the most that each recording's probability could become."""
         if isinstance(event, Said):
-            return best_hits(self.hits, self._rows(event), recording, n)
-        left, right = (
-            np.concatenate(list(map(self._rows, side))) for side in (event.left, event.right)
+            found, _, by_sound = self._side([event])
+            return found, np.maximum(found.probability, by_sound)
+        (left, left_rows, left_sound), (right, right_rows, right_sound) = map(
+            self._side, (event.left, event.right)
         )
-        return best_pairs(self.hits, left, right, event.gap_s, recording, n)
+        found = best_pairs(
+            self.hits, left_rows, right_rows, event.gap_s, self._recording, len(self.is_settled)
+        )
+        pairs = left_sound * right.probability, left.probability * right_sound
+        return found, np.max([found.probability, *pairs, left_sound * right_sound], axis=0)
+
+    def _side(self, either: Sequence[Said]) -> tuple[Evidence, IntArray, FloatArray]:
+        """For some terms: their best hits, the rows of all, and the best that sounds could add."""
+        rows = np.concatenate(list(map(self._rows, either)))
+        best = max(self._best_by_sound[self._label(said)] for said in either)
+        found = best_hits(self.hits, rows, self._recording, len(self.is_settled))
+        return found, rows, np.where(self.is_settled, 0.0, best)
+
+    def _label(self, said: Said) -> int:
+        return self._labels[said.text, said.scope.language]
 
     def _rows(self, said: Said) -> IntArray:
         """The term's hits that lie within its scope."""
         hits, scope, catalogue = self.hits, said.scope, self.catalogue
-        rows = np.flatnonzero(hits.label == self.labels[said.text, scope.language])
+        rows = np.flatnonzero(hits.label == self._label(said))
         if catalogue.ids and not len(rows):
-            self.notes.append(f"{quoted(said.text)} has no hit in any of these recordings.")
-        duration_s = catalogue.duration_s[catalogue.recording[self.channel[rows]]]
+            how = "" if self.is_settled.all() else " as words"
+            self.notes.append(f"{quoted(said.text)} has no hit{how} in any of these recordings.")
+        duration_s = catalogue.duration_s[self._recording[rows]]
         is_early = hits.start_s[rows] < scope.first_s
         rows = rows[is_early & (hits.end_s[rows] > duration_s - scope.last_s)]
         if scope.channel is not None:
@@ -94,7 +113,7 @@ class QueryHits:
                 self.notes.append(
                     f"None of these recordings has a channel {quoted(scope.channel)}."
                 )
-            rows = rows[is_named[self.channel[rows]]]
+            rows = rows[is_named[self._channel[rows]]]
         return rows if scope.speaker is None or not len(rows) else self._by(scope.speaker, rows)
 
     def _by(self, speaker: str, rows: IntArray) -> IntArray:

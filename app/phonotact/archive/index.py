@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import cache
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
@@ -11,17 +11,14 @@ from sqlalchemy import (
     FromClause,
     Select,
     bindparam,
-    exists,
     func,
-    literal,
     select,
     true,
     tuple_,
 )
 
 from phonotact.archive.ctc_layout import read_timeline
-from phonotact.archive.recordings import SHARD_CHANNELS, shards_of
-from phonotact.archive.tags import Filter, channel_ids, passes
+from phonotact.archive.selection import Selection, is_in, shards_holding
 from phonotact.archive.vocabulary import StoredVocabulary
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lazy import lazy
@@ -31,117 +28,115 @@ from phonotact.store.schema import blocks, channels, postings
 BlockId = tuple[int, int]
 """A channel and one of its blocks."""
 
-_SHARDS_AT_ONCE = 16
+Rows = list[tuple[int, bytes]]
+"""Postings, as the channel and its packed hits. They are in order of channel."""
+
+ANY_RANK = 2**30
+SHARDS_AT_ONCE = 64
+"""The most whose postings of a word are held in memory together."""
+
+_SAMPLED_SHARDS = 2
 _BLOCKS_A_CHANNEL = 2**16
 
 
-class ScoredBy(NamedTuple):
-    """The channels that these terms parts scored; or, negated, all the others."""
-
-    parts: list[str]
-    is_negated: bool = False
-
-
 class Index:
-    """Only the channels that pass the filter, and if it is given, the condition `scored_by`."""
+    """It sees only the channels of its selection."""
 
-    def __init__(
-        self,
-        connection: Connection,
-        collection: int,
-        wanted: Filter,
-        scored_by: ScoredBy | None = None,
-    ) -> None:
+    def __init__(self, connection: Connection, selection: Selection) -> None:
         self._connection = connection.execution_options(binary=True)
-        self._collection, self._wanted, self._scored_by = collection, wanted, scored_by
-        self._ids = channel_ids(connection, collection, wanted)
-        if self._ids is None:
-            self._shards = shards_of(connection, collection)
-        else:  # a range cuts the work, and not only the answer
-            first = self._ids.start // SHARD_CHANNELS
-            self._shards = range(first, max((self._ids.stop - 1) // SHARD_CHANNELS, first) + 1)
-        self.vocabulary = StoredVocabulary(connection, collection)
-        p = postings.c
-        self._of_key = select(p.channel, p.hits).where(
-            p.collection == collection,
-            p.key == bindparam("key"),
-            self._admits(p.channel),
-        )
-        self._among: dict[Select[Any], Select[Any]] = {}
+        self._collection, self._selection = selection.collection, selection
+        self._ids = selection.ids(connection)
+        self.shards = selection.shards(self._ids)
+        self.vocabulary = StoredVocabulary(connection, self._collection)
         self._timelines: dict[int, LanguageTimeline | None] = {}
         self._listed = listed_numbers(connection.dialect.name)
 
-    def _admits(self, channel: ColumnElement[int]) -> ColumnElement[bool]:
-        condition = passes(self._collection, channel, self._wanted)
-        if self._scored_by is None:
-            return condition
-        block = blocks.alias()
-        is_listed = exists().where(
-            block.c.collection == self._collection,
-            block.c.channel == channel,
-            block.c.terms_model.in_(self._scored_by.parts),
-        )
-        return condition & (~is_listed if self._scored_by.is_negated else is_listed)
+    @property
+    def max_channels(self) -> int:
+        return len(self._ids)
 
-    @staticmethod
-    def _in(shards: range) -> Any:
-        return (
-            postings.c.shard == shards[0]
-            if len(shards) == 1
-            else postings.c.shard.in_(list(shards))
+    def _admits(self, channel: ColumnElement[int]) -> ColumnElement[bool]:
+        return self._selection.admits(channel, self._connection.dialect.name)
+
+    @lazy
+    def _of_key(self) -> Select[Any]:
+        p = postings.c
+        return select(p.channel, p.hits).where(
+            p.collection == self._collection,
+            p.key == bindparam("key"),
+            p.rank <= bindparam("worst"),
+            self._admits(p.channel),
         )
+
+    @lazy
+    def _in_shards(self) -> Select[Any]:
+        return self._of_key.where(postings.c.shard.in_(bindparam("shards", expanding=True)))
+
+    @lazy
+    def _in_channels(self) -> Select[Any]:
+        return self._in_shards.where(is_in(postings.c.channel, select(self._listed.c.value)))
 
     @lazy
     def _ranked(self) -> Select[Any]:
         p = postings.c
         later = tuple_(p.rank, p.channel) > tuple_(bindparam("rank"), bindparam("channel"))
-        best = self._of_key.where(later, p.rank <= bindparam("worst"))
-        best = best.add_columns(p.rank).order_by(p.rank, p.channel).limit(bindparam("n"))
-        if self._connection.dialect.name == "sqlite" or len(self._shards) == 1:
-            return best.where(self._in(self._shards))
+        best = self._of_key.where(later).add_columns(p.rank)
+        best = best.order_by(p.rank, p.channel).limit(bindparam("n"))
+        if self._connection.dialect.name == "sqlite" or len(self.shards) < 2:
+            return best.where(p.shard.in_(self.shards))
         # SQLite leaves each shard once it has seen enough of it. PostgreSQL has to be told to, and
         # to choose from the index alone before it fetches any hits.
-        series = func.generate_series(literal(self._shards[0]), literal(self._shards[-1]))
-        shard = series.table_valued("n").render_derived()
-        each = best.with_only_columns(*postings.primary_key).where(p.shard == shard.c.n).lateral()
+        shard = self._listed
+        each = (
+            best.with_only_columns(*postings.primary_key).where(p.shard == shard.c.value).lateral()
+        )
         chosen = select(each).select_from(shard.join(each, true()))
         top = chosen.order_by(each.c.rank, each.c.channel).limit(bindparam("n")).subquery()
         hits = select(p.hits).where(*(p[name] == column for name, column in top.c.items()))
         columns = top.c.channel, hits.scalar_subquery(), top.c.rank
-        return select(*columns).order_by(top.c.rank, top.c.channel)
+        return (
+            select(*columns).order_by(top.c.rank, top.c.channel).params(listed=listing(self.shards))
+        )
 
     def ranked(self, key: bytes, worst: int, after: tuple[int, int], n: int) -> Sequence[Any]:
         """Up to `n` rows of (channel, hits, rank), best first, that follow a (rank, channel)."""
         values = {"key": key, "worst": worst, "rank": after[0], "channel": after[1], "n": n}
         return self._connection.execute(self._ranked, values).all()
 
-    @lazy
-    def parts(self) -> list[Select[Any]]:
-        """Queries that each cover as much of the collection as is read at once."""
-        return [
-            self._of_key.where(self._in(self._shards[k : k + _SHARDS_AT_ONCE]))
-            for k in range(0, len(self._shards), _SHARDS_AT_ONCE)
-        ]
+    def postings(self, key: bytes, shards: Sequence[int], worst: int = ANY_RANK) -> Rows:
+        """A key's postings in these shards, up to a rank."""
+        return self._rows(self._in_shards, key=key, shards=shards, worst=worst)
 
-    def whole(self, key: bytes, part: Select[Any], among: Collection[int] | None) -> Sequence[Any]:
-        """A key's (channel, hits) in one of the `parts`, by channel. `among` limits these."""
-        if among is not None:
-            # Adding 0 keeps the list out of the index lookup, where PostgreSQL would walk the key's
-            # rows once for each channel, or prefer to scan the table.
-            if part not in self._among:
-                is_listed = (postings.c.channel + 0).in_(select(self._listed.c.value))
-                self._among[part] = part.where(is_listed)
-            part = self._among[part]
-        rows = self._connection.execute(part, {"key": key, "listed": listing(among or ())})
-        return sorted(rows.cursor.fetchall(), key=itemgetter(0))
+    def postings_among(self, key: bytes, channels: Collection[int], worst: int = ANY_RANK) -> Rows:
+        """A key's postings of these channels, up to a rank."""
+        shards, listed = shards_holding(channels), listing(channels)
+        return self._rows(self._in_channels, key=key, shards=shards, listed=listed, worst=worst)
+
+    def _rows(self, query: Select[Any], **values: object) -> Rows:
+        rows = self._connection.execute(query, values).cursor.fetchall()
+        return sorted(rows, key=itemgetter(0))
+
+    def estimate_postings(self, keys: Sequence[bytes]) -> dict[bytes, float]:
+        """How many each key has, judging by a few of the shards."""
+        n, p = len(self.shards), postings.c
+        sample = {
+            self.shards[n * k // (_SAMPLED_SHARDS + 1)] for k in range(1, _SAMPLED_SHARDS + 1)
+        }
+        query = select(p.key, func.count()).where(
+            p.collection == self._collection, p.shard.in_(sample), p.key.in_(keys)
+        )
+        counts = dict(self._connection.execute(query.group_by(p.key)).all())
+        return {key: counts.get(key, 0) * n / len(sample) for key in keys}
 
     def places(self, limit: int | None) -> list[BlockId]:
-        b = blocks.c
+        b, among = blocks.c, self._selection.among
         query = select(b.channel, b.block).where(
-            b.collection == self._collection, self._admits(b.channel)
+            b.collection == self._collection,
+            b.channel.between(self._ids.start, self._ids.stop - 1)
+            if among is None
+            else b.channel.in_(select(self._listed.c.value).params(listed=listing(among))),
+            self._admits(b.channel),
         )
-        if self._ids is not None:
-            query = query.where(b.channel >= self._ids.start, b.channel < self._ids.stop)
         return [(channel, block) for channel, block in self._connection.execute(query.limit(limit))]
 
     def input_code(self) -> int:

@@ -1,13 +1,12 @@
 """One term's best hits so far, and the cursor that says where its next page begins."""
 
-import base64
-import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from phonotact.archive.cursors import decode_cursor
 from phonotact.arrays import IntArray
 from phonotact.errors import InputError
 from phonotact.terms.hits import Hits
@@ -64,30 +63,38 @@ class Page:
         self._tables = [hits.take(order if self.limit is None else order[: self.limit + 1])]
         return self._tables[0]
 
+    @property
+    def is_first(self) -> bool:
+        return self._after is None
+
+    @property
+    def floor(self) -> float:
+        """No hit that scores less can get in."""
+        return float(self.hits.gated[-1]) if self._is_full else self.min_score
+
+    @property
+    def _is_full(self) -> bool:
+        return self.limit is not None and sum(table.n for table in self._tables) > self.limit
+
     def has_room_for(self, bound: float, channel: int = 0) -> bool:
         """Whether a hit that scores up to `bound`, in this channel or a later one, could get in."""
         if bound < self.min_score:
             return False
-        if self.limit is None or sum(table.n for table in self._tables) <= self.limit:
+        if self.limit is None or not self._is_full:
             return True
         last = position_of(self.hits, self.limit - 1)
         return (-bound, channel) <= (last.minus_score, last.channel)
 
 
-def encode_cursor(positions: Mapping[str, Position]) -> str | None:
-    """From the last hit of each term that has more."""
-    return base64.urlsafe_b64encode(json.dumps(positions).encode()).decode() if positions else None
-
-
-def decode_cursor(cursor: str, terms: Sequence[str]) -> dict[str, Position]:
+def positions_in(cursor: str, terms: Sequence[str]) -> dict[str, Position]:
+    """The last hit of each term that has more."""
     try:
-        decoded = json.loads(base64.urlsafe_b64decode(cursor))
         positions = {
             term: Position(float(score), int(channel), float(start_s))
-            for term, (score, channel, start_s) in decoded.items()
+            for term, (score, channel, start_s) in decode_cursor(cursor).items()
         }
         is_valid = all(math.isfinite(sum(p)) and abs(p.channel) < 2**62 for p in positions.values())
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+    except (ValueError, TypeError, AttributeError, OverflowError):
         is_valid = False
     if not is_valid or not positions or not positions.keys() <= set(terms):
         raise InputError(

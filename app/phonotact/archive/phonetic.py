@@ -5,50 +5,46 @@ searched. In a large one, the postings of phone trigrams choose the most promisi
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from phonotact import work
 from phonotact.archive import layout
-from phonotact.archive.ctc_layout import end_to_end, read_evidence
+from phonotact.archive.candidates import promising_blocks
+from phonotact.archive.ctc_layout import read_evidence
 from phonotact.archive.index import BlockId, Index
 from phonotact.archive.sound_alikes import sound_alikes_in
 from phonotact.arrays import IntArray, batched
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.models.folder import ModelPart
-from phonotact.terms import trigrams
 from phonotact.terms.ctc.search import ctc_matches
 from phonotact.terms.dictionary import Term
 from phonotact.terms.features import FrameCosts
 from phonotact.terms.hits import Hits
 from phonotact.terms.model import TermsModel
-from phonotact.terms.options import Match
+from phonotact.terms.options import DECISION, Match
 from phonotact.terms.phonetic import WALL
 from phonotact.terms.phonetic_search import (
     is_only_phonetic,
     needs_frame_costs,
     phonetic_matches,
     sought_pronunciations,
-    sound_alike_pronunciations,
 )
 
 BLOCKS_IF_UNKNOWN = 2000
 BLOCKS_IF_KNOWN = 150
-"""The most blocks that are searched for a term outside the vocabulary, and for one inside it."""
+"""The blocks that are searched for a term outside the vocabulary, and for one inside it."""
 
-_POSTINGS_A_BLOCK = 2
-_READ_TO_THE_END = 4
-_ALL = 2**30
+_MAX_BUDGETS = 10
 _READ_AT_ONCE = 160
 _SEARCHED_AT_ONCE = 32
 """Few enough to stay in the processor's cache."""
 
 _APART_S = 100
 _WALL_FRAMES = 8
-_CHANNEL_FRAMES = 2**23
 
 
 class PhoneticSearch:
@@ -74,55 +70,18 @@ class PhoneticSearch:
             found.append(hits._replace(label=whole[hits.label]))
         for k in np.flatnonzero(~fits).tolist():
             self.was_cut_short |= is_only_phonetic(terms[k], match)
-            promising = self._promising(terms[k], match, budgets[k])
-            found.append(self._search([terms[k]], match, promising).labelled(k))
+            found.append(self._guided(terms[k], match, budgets[k]).labelled(k))
         return Hits.join(found)
 
-    def _promising(self, term: Term, match: Match, budget: int) -> list[BlockId]:
-        """The blocks in which most of the term's trigrams agree on where it ends."""
-        ends, weights, max_rows = [np.empty(0)], [np.empty(0)], _POSTINGS_A_BLOCK * budget
-        said = sought_pronunciations(term, match) or sound_alike_pronunciations(term)
-        sought = trigrams.trigrams_of([trigrams.as_indexed(term.letters)] if term.letters else said)
-        postings = {
-            key: self._index.ranked(key, _ALL, (-1, 0), max_rows)
-            for key in work.paced(map(layout.trigram_key, sought))
-        }
-        rarities = [np.log(20 * max_rows / (len(rows) + 1)) for rows in postings.values()]
-        if is_only_phonetic(term, match):
-            postings |= self._cut_between_ranks(postings, max_rows)
-        for rows, frames_to_end, rarity in zip(
-            postings.values(), sought.values(), rarities, strict=True
-        ):
-            frame, channel = layout.read_trigrams(rows)
-            ends.append(channel * _CHANNEL_FRAMES + frame + frames_to_end)
-            weights.append(np.full(len(frame), rarity))
-        end = np.concatenate(ends)
-        ranked = end[np.argsort(-trigrams.votes(end, np.concatenate(weights)), kind="stable")]
-        channel, frame = np.divmod(ranked.astype(np.int64), _CHANNEL_FRAMES)
-        blocks = zip(channel.tolist(), (frame // layout.BLOCK_FRAMES).tolist(), strict=True)
-        return list(dict.fromkeys(blocks))[:budget]
-
-    def _cut_between_ranks(
-        self, postings: Mapping[bytes, Sequence[Any]], max_rows: int
-    ) -> dict[bytes, Sequence[Any]]:
-        """The lists that were cut short, mended so that a recording's age does not matter.
-
-        Postings of one rank come oldest first. The rarest trigrams have their last rank read to
-        its end, and the others lose it.
-        """
-        last = {
-            key: (rows[-1][2], rows[-1][0])
-            for key, rows in postings.items()
-            if len(rows) == max_rows
-        }
-        mended: dict[bytes, Sequence[Any]] = {}
-        for key in work.paced(sorted(last, key=last.__getitem__, reverse=True)):
-            rows, rank = postings[key], last[key][0]
-            if len(mended) < _READ_TO_THE_END:
-                mended[key] = [*rows, *self._index.ranked(key, rank, last[key], _ALL)]
-            else:
-                mended[key] = [row for row in rows if row[2] < rank]
-        return mended
+    def _guided(self, term: Term, match: Match, budget: int) -> Hits:
+        """From the most promising blocks; and from more, for as long as they hold a yes."""
+        limit = budget * (_MAX_BUDGETS if is_only_phonetic(term, match) else 1)
+        found = []
+        for blocks in batched(promising_blocks(self._index, term, match, limit), budget):
+            found.append(self._search([term], match, blocks))
+            if not (found[-1].score >= DECISION).any():
+                break
+        return Hits.join(found).without_overlaps()
 
     def _search(self, terms: Sequence[Term], match: Match, blocks: Sequence[BlockId]) -> Hits:
         found, is_ctc = [], self._part.model.ctc is not None
@@ -169,7 +128,7 @@ class PhoneticSearch:
         assert scorers and scorers.phonetic
         shift_s = [(k + 0.5) * _APART_S - row.block * layout.BLOCK_S for k, row in enumerate(rows)]
         shifts = np.rint(FINE_FRAMES_PER_S * np.array(shift_s)).astype(np.int64)
-        evidence = end_to_end([read_evidence(row.sounds) for row in rows], shifts)
+        evidence = read_evidence([row.sounds for row in rows], shifts)
         hits = ctc_matches(scorers.phonetic, evidence, terms, match)
         hits = hits.take(hits.score >= self._min_score)
         row = (hits.end_s // _APART_S).astype(np.int64)

@@ -190,7 +190,7 @@ def _clear(
         posted = layout.posting_keys(head, packed)
         words |= layout.words_among(key for key, _ in posted)
         if keys := [{"k": key, "r": rank} for key, rank in posted]:
-            place = {"collection": collection, "shard": id_ // SHARD_CHANNELS, "channel": id_}
+            place = {"collection": collection, "shard": shard_of(id_), "channel": id_}
             connection.execute(
                 postings.delete().filter_by(**place, key=bindparam("k"), rank=bindparam("r")), keys
             )
@@ -201,16 +201,25 @@ def _clear(
 
 def _prune(connection: Connection, collection: int, words: set[str]) -> None:
     if words:
-        vocabulary.prune(connection, collection, words, shards_of(connection, collection))
+        vocabulary.prune(connection, collection, words, shards_of(id_range(connection, collection)))
 
 
-def shards_of(connection: Connection, collection: int) -> range:
+def shard_of(channel: int) -> int:
+    return channel // SHARD_CHANNELS
+
+
+def shards_of(ids: range) -> range:
+    return range(shard_of(ids.start), shard_of(ids.stop - 1) + 1)
+
+
+def id_range(connection: Connection, collection: int) -> range:
+    """From the collection's first channel id to its last."""
     ends = (
         select(end(channels.c.id)).where(channels.c.collection == collection)
         for end in (func.min, func.max)
     )
     first, last = connection.execute(select(*(end.scalar_subquery() for end in ends))).one()
-    return range((first or 0) // SHARD_CHANNELS, (last or 0) // SHARD_CHANNELS + 1)
+    return range(first or 0, (last or 0) + 1)
 
 
 def collection_names(connection: Connection, after: str, limit: int) -> list[str]:

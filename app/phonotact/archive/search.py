@@ -6,20 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import Connection
 
+from phonotact import work
 from phonotact.archive import layout, recordings
-from phonotact.archive.index import Index, ScoredBy
+from phonotact.archive.index import Index
 from phonotact.archive.page import Page
 from phonotact.archive.ranking import fill_pages
+from phonotact.archive.selection import ScoredBy, Selection
 from phonotact.archive.source import CollectionSource
-from phonotact.archive.tags import Filter
 from phonotact.lazy import lazy
 from phonotact.models.folder import ModelPart, Models
 from phonotact.terms.dictionary import Term
 from phonotact.terms.gating import HitGate
 from phonotact.terms.hits import Hits
 from phonotact.terms.model import TermsModel
-from phonotact.terms.options import SearchOptions, TermQuery
-from phonotact.terms.results import Hit, Place, listed, make_terms
+from phonotact.terms.options import Match, SearchOptions, TermQuery
+from phonotact.terms.phonetic_search import best_phonetic_score, is_sought_by_sound
+from phonotact.terms.results import Hit, Place, listed, make_term
 from phonotact.terms.transcript import Transcript
 
 
@@ -29,8 +31,11 @@ class CollectionSearch:
 
     models: Models
     connection: Connection
-    collection: int
-    wanted: Filter
+    selection: Selection
+
+    @property
+    def collection(self) -> int:
+        return self.selection.collection
 
     @lazy
     def model_ids(self) -> list[str]:
@@ -41,8 +46,20 @@ class CollectionSearch:
     def indexes(self) -> list[tuple[ModelPart[TermsModel], Index]]:
         """Each terms part with its own channels, the default first."""
         return [
-            (part, Index(self.connection, self.collection, self.wanted, scored_by))
+            (part, Index(self.connection, self.selection._replace(scored_by=scored_by)))
             for part, scored_by in self._terms_parts(self.model_ids)
+        ]
+
+    def terms(self, queries: Sequence[TermQuery]) -> list[Term]:
+        """One for each, under the default part."""
+        return _terms(self.models.terms, queries)
+
+    def best_by_sound(self, queries: Sequence[TermQuery], match: Match) -> list[float]:
+        """For each, the most that a match by sound can score under any of the parts."""
+        under_each = zip(*(_terms(part, queries) for part, _ in self.indexes), strict=True)
+        return [
+            max(best_phonetic_score(t, match) * is_sought_by_sound(t, match) for t in terms)
+            for terms in under_each
         ]
 
     def fill(
@@ -59,7 +76,7 @@ class CollectionSearch:
         was_cut_short, is_exhaustive = False, pages[0].limit is None
         for part, index in self.indexes:
             source = CollectionSource(index, part, options.min_score, is_exhaustive=is_exhaustive)
-            its_terms = terms if part is self.models.terms else make_terms(part.model, queries)
+            its_terms = terms if part is self.models.terms else _terms(part, queries)
             fill_pages(source, its_terms, pages, HitGate(part.model, options, index.timelines))
             was_cut_short |= source.phonetics.was_cut_short
         return was_cut_short
@@ -91,3 +108,7 @@ class CollectionSearch:
         others = [part for part in others if any(id_.startswith(part.id) for id_ in present)]
         yield default, ScoredBy([part.id for part in others], is_negated=True) if others else None
         yield from ((part, ScoredBy([part.id])) for part in others)
+
+
+def _terms(part: ModelPart[TermsModel], queries: Sequence[TermQuery]) -> list[Term]:
+    return [make_term(part.model, query) for query in work.paced(queries)]

@@ -5,10 +5,11 @@ from itertools import chain
 
 from phonotact import work
 from phonotact.archive import layout
-from phonotact.archive.index import Index
+from phonotact.archive.index import SHARDS_AT_ONCE, Index
 from phonotact.archive.page import Page
 from phonotact.archive.phonetic import PhoneticSearch
 from phonotact.archive.phrases import PhraseSearch
+from phonotact.arrays import batched
 from phonotact.models.folder import ModelPart
 from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import Hits
@@ -43,9 +44,11 @@ class CollectionSource:
         return self._variants[term.pattern]
 
     def word(self, word: str, near: Hits | None = None) -> Hits:
-        key, among = layout.word_key(word), None if near is None else set(near.channel.tolist())
-        rows = (self._index.whole(key, part, among) for part in work.paced(self._index.parts))
-        return Hits.join(list(map(layout.read_hits, rows)))
+        key, index = layout.word_key(word), self._index
+        if near is not None:
+            return layout.read_hits(index.postings_among(key, set(near.channel.tolist())))
+        parts = work.paced(batched(index.shards, SHARDS_AT_ONCE))
+        return Hits.join([layout.read_hits(index.postings(key, shards)) for shards in parts])
 
     def phrase(self, phrase: Phrase, near: Hits | None = None) -> Hits:
         return self.phrases.near(phrase, near)

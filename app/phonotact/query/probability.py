@@ -62,32 +62,36 @@ def best_pairs(
 
 
 def probability(node: Node, of_event: Mapping[Event, FloatArray]) -> FloatArray:
-    """Shape (n_recordings,), as are the events' probabilities.
+    """The least and the most that it can be, from the same bounds on the events' probabilities.
 
-    An event that occurs twice is not independent of itself, so the sum runs over its two outcomes.
+    All have shape (2, n_recordings). Where each event's two are equal, so are the query's. An event
+    that occurs twice is not independent of itself, so the sum runs over its two outcomes.
     """
     repeated = [event for event, n in Counter(events(node)).items() if n > 1]
     total = np.zeros_like(next(iter(of_event.values())))
     for outcomes in product((0.0, 1.0), repeat=len(repeated)):
-        given: dict[Event, FloatArray | float] = {**of_event}
-        weight = np.ones_like(total)
+        given, weight = dict(of_event), np.ones_like(total)
         for event, outcome in zip(repeated, outcomes, strict=True):
-            given[event] = outcome
-            weight *= of_event[event] if outcome else 1 - of_event[event]
+            given[event] = np.full((2, 1), outcome)
+            weight *= of_event[event] if outcome else _negated(of_event[event])
         total += weight * _independent(node, given)
     return total.clip(0, 1)
 
 
-def _independent(node: Node, given: Mapping[Event, FloatArray | float]) -> FloatArray | float:
+def _independent(node: Node, given: Mapping[Event, FloatArray]) -> FloatArray:
     if isinstance(node, Not):
-        return 1 - _independent(node.part, given)
+        return _negated(_independent(node.part, given))
     if not isinstance(node, And | Or):
         return given[node]
-    joint: FloatArray | float = 1.0
+    joint = np.ones((2, 1))
     for part in node.parts:
         holds = _independent(part, given)
-        joint = joint * (holds if isinstance(node, And) else 1 - holds)
-    return joint if isinstance(node, And) else 1 - joint
+        joint = joint * (holds if isinstance(node, And) else _negated(holds))
+    return joint if isinstance(node, And) else _negated(joint)
+
+
+def _negated(bounds: FloatArray) -> FloatArray:
+    return 1 - bounds[::-1]
 
 
 def _best(score: FloatArray, rows: IntArray, recording: IntArray, n_recordings: int) -> Evidence:

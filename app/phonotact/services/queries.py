@@ -1,24 +1,25 @@
 """Which recordings of a collection does a query hold for?"""
 
-import base64
-import json
 import math
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from phonotact import limits, work
-from phonotact.archive.catalogue import Catalogue, metadata_of, of_recordings
+from phonotact.archive.catalogue import Catalogue, metadata_of
+from phonotact.archive.cursors import decode_cursor, encode_cursor
 from phonotact.archive.entries import Metadata
 from phonotact.archive.evidence import QueryHits
 from phonotact.archive.search import CollectionSearch
+from phonotact.archive.selection import Selection
 from phonotact.archive.tags import Filter
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.errors import InputError, LimitError, quoted
 from phonotact.query import tree
-from phonotact.query.probability import probability
+from phonotact.query.probability import Evidence, probability
 from phonotact.query.syntax import parse
 from phonotact.services.collections import explain_filter, find_collection
 from phonotact.services.search import Search
@@ -27,6 +28,13 @@ from phonotact.terms.results import Hit
 
 _OPERATORS = {"and", "or", "not", "near"}
 _DIGITS = 6
+
+
+class _Position(NamedTuple):
+    """That of the last recording of a page."""
+
+    probability: float
+    recording: str
 
 
 @dataclass(frozen=True)
@@ -74,22 +82,20 @@ class QueryResult:
 def answer_query(
     service: Search, name: str, query: Query, limit: int | None, cursor: str | None = None
 ) -> QueryResult:
-    node, after = parse(query.text), cursor and _decode_cursor(cursor)
+    node, after = parse(query.text), _position(cursor) if cursor else None
     with work.inside(service.slow_lane), service.database.read() as connection:
         collection = find_collection(connection, name)
         catalogue = Catalogue.of(connection, collection, query.wanted)
-        search = CollectionSearch(
-            service.models, connection, collection, of_recordings(query.wanted)
-        )
-        found = QueryHits.of(search, catalogue, tree.terms(node), query.options, forms=query.forms)
-        evidence = {
-            event: found.evidence(event) for event in work.paced(dict.fromkeys(tree.events(node)))
-        }
-        of_event = {event: its.probability for event, its in evidence.items()}
-        likely = probability(node, of_event).round(_DIGITS)
+        among = catalogue.channel_id.tolist() if query.wanted else None
+        search = CollectionSearch(service.models, connection, Selection(collection, among=among))
+        found = QueryHits(search, catalogue, tree.terms(node), query.options, forms=query.forms)
+        likely, evidence = _settled(found, node, query.min_probability, after, limit)
         holds = likely >= query.min_probability
-        shown, next_cursor = _page(catalogue, likely, holds, after or None, limit)
-        rows = np.hstack([its.rows[shown] for its in evidence.values()])
+        ranked = _ranked(catalogue, likely, likely, holds, after)
+        shown, next_cursor = ranked[:limit], None
+        if limit and len(ranked) > limit:
+            next_cursor = encode_cursor([likely[shown[-1]], catalogue.ids[shown[-1]]])
+        rows = np.hstack([its.rows[shown] for its in evidence])
         matches = _matches(found, shown, likely, rows)
         notes = explain_filter(connection, collection, query.wanted) + _lower_case_notes(node)
         groups = None
@@ -101,34 +107,57 @@ def answer_query(
     return QueryResult(matches, int(holds.sum()), len(holds), groups, next_cursor, notes)
 
 
-def _page(
-    catalogue: Catalogue,
-    likely: FloatArray,
-    holds: BoolArray,
-    after: tuple[float, str] | None,
+def _settled(
+    found: QueryHits,
+    node: tree.Node,
+    min_probability: float,
+    after: _Position | None,
     limit: int | None,
-) -> tuple[IntArray, str | None]:
-    """The numbers of a page's recordings, most probable first and then by id; and its cursor."""
+) -> tuple[FloatArray, list[Evidence]]:
+    """Each recording's probability, and each event's evidence.
+
+    Sounds are matched wherever they could change whether the query holds, and in the recordings of
+    the page. So the counts and the page are exact. Elsewhere the probability is an upper bound.
+    """
+    events, n_ahead = dict.fromkeys(tree.events(node)), 0
+    while True:
+        evidence = {event: found.evidence(event) for event in work.paced(events)}
+        bounds = {
+            event: np.array([its.probability, most]) for event, (its, most) in evidence.items()
+        }
+        least, most = probability(node, bounds).round(_DIGITS)
+        may_hold = most >= min_probability
+        ranked = _ranked(found.catalogue, least, most, may_hold, after)
+        is_due = may_hold & (least < min_probability)
+        is_due[ranked[: None if limit is None else limit + 1]] = True
+        if not (is_due & ~found.is_settled).any():
+            return most, [its for its, _ in evidence.values()]
+        # Settling lowers some, and others take their places, so each round looks further ahead.
+        n_ahead = 2 * n_ahead + (limit or 0) // 4
+        is_due[ranked[: (limit or 0) + n_ahead]] = True
+        found.settle(np.flatnonzero(is_due & ~found.is_settled))
+
+
+def _ranked(
+    catalogue: Catalogue,
+    least: FloatArray,
+    most: FloatArray,
+    holds: BoolArray,
+    after: _Position | None,
+) -> IntArray:
+    """The recordings that may follow `after`, in order of `most` and then of id."""
     numbers = np.flatnonzero(holds)
     if after:
-        is_later = numbers >= bisect_right(catalogue.ids, after[1])
-        numbers = numbers[(likely[numbers] < after[0]) | ((likely[numbers] == after[0]) & is_later)]
-    numbers = numbers[np.argsort(-likely[numbers], kind="stable")]
-    if limit is None or len(numbers) <= limit:
-        return numbers, None
-    if not limit:
-        return numbers[:0], None
-    last = json.dumps([likely[numbers[limit - 1]], catalogue.ids[numbers[limit - 1]]])
-    return numbers[:limit], base64.urlsafe_b64encode(last.encode()).decode()
+        is_later = numbers >= bisect_right(catalogue.ids, after.recording)
+        is_level = least[numbers] == after.probability
+        numbers = numbers[(least[numbers] < after.probability) | (is_level & is_later)]
+    return numbers[np.argsort(-most[numbers], kind="stable")]
 
 
-def _decode_cursor(cursor: str) -> tuple[float, str]:
-    try:
-        likely, id_ = json.loads(base64.urlsafe_b64decode(cursor))
-        if math.isfinite(likely) and isinstance(id_, str):
-            return float(likely), id_
-    except (ValueError, TypeError, OverflowError, RecursionError):
-        pass
+def _position(cursor: str) -> _Position:
+    match decode_cursor(cursor):
+        case [float(likely), str(recording)] if math.isfinite(likely):
+            return _Position(likely, recording)
     raise InputError("this is not the `next_cursor` of a query", "cursor")
 
 

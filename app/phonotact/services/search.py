@@ -8,9 +8,11 @@ import numpy as np
 
 from phonotact import work
 from phonotact.archive import recordings
+from phonotact.archive.cursors import encode_cursor
 from phonotact.archive.entries import current_model_ids
-from phonotact.archive.page import Page, best_first, decode_cursor, encode_cursor, position_of
+from phonotact.archive.page import Page, best_first, position_of, positions_in
 from phonotact.archive.search import CollectionSearch
+from phonotact.archive.selection import Selection
 from phonotact.archive.tags import Filter
 from phonotact.evaluation.twv import Detection, term_specific
 from phonotact.formats.nist import Searched, channel_of
@@ -59,16 +61,18 @@ class Search:
     ) -> SearchResult:
         """Up to `limit` hits of each term. With no limit, sounds are matched everywhere."""
         work.reserve(len(queries) * (limit or 0) * _HIT_BYTES)
-        after = {} if cursor is None else decode_cursor(cursor, [query.text for query in queries])
+        after = {} if cursor is None else positions_in(cursor, [query.text for query in queries])
         queries = [query for query in queries if cursor is None or query.text in after]
         terms = make_terms(self.models.terms.model, queries)
+        by_text = {query.text: query for query in reversed(queries)}
+        queries = [by_text[term.text] for term in terms]
         pages = [Page(limit, options.min_score, after.get(term.text)) for term in terms]
         is_slow = len(terms) > _FEW_TERMS or any(is_only_phonetic(t, options.match) for t in terms)
         lane = self.slow_lane if is_slow else self.quick_lane
         with work.inside(lane), self.database.read() as connection:
             collection = find_collection(connection, name)
             notes = explain_filter(connection, collection, wanted)
-            search = CollectionSearch(self.models, connection, collection, wanted)
+            search = CollectionSearch(self.models, connection, Selection(collection, wanted))
             notes += [_CUT_SHORT] * search.fill(queries, terms, pages, options)
             found = [page.hits for page in pages]
             shown = Hits.join(
@@ -93,7 +97,7 @@ class Search:
             is_trained_for = bool(code) and model.treatment(code).is_trained_for
             is_trained_for &= part.model.ctc is None
             notes += explain_missing(model, missing, options, absent, is_trained_for=is_trained_for)
-        return SearchResult(hits, encode_cursor(more), notes)
+        return SearchResult(hits, encode_cursor(more) if more else None, notes)
 
     def keyword_results(
         self, name: str, queries: Sequence[TermQuery], options: SearchOptions, wanted: Filter

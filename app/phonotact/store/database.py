@@ -216,9 +216,9 @@ def listing(numbers: Iterable[int]) -> str:
 
 
 @cache
-def listed_numbers(dialect: str) -> FromClause:
-    """The `listing` in the parameter `listed`, as a table of one `value`."""
-    listed, value = bindparam("listed", type_=Text), column("value", BigInteger)
+def listed_numbers(dialect: str, parameter: str = "listed") -> FromClause:
+    """The `listing` in a parameter, as a table of one `value`."""
+    listed, value = bindparam(parameter, type_=Text), column("value", BigInteger)
     if dialect == "sqlite":
         return func.json_each("[" + listed + "]").table_valued(value)
     numbers = cast(func.string_to_array(listed, ","), ARRAY(BigInteger))

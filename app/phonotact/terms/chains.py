@@ -33,8 +33,13 @@ _ERROR_S = 5.0
 _SCORER_WORDS = 3
 """Phrase scorers are trained on phrases of up to this many words."""
 
+_CERTAIN = 0.9999
+"""A likelier phrase scores 1, so that a search of an archive can stop at a page of such hits."""
+
 _HALF_MS = 0.0005
 _INSTANT_S = 0.03
+_ROUNDING = 1e-6
+_LOG_SCORES = -np.geomspace(-np.log(MIN_WORD_SCORE), 1e-4, 200)
 
 
 class Chains(NamedTuple):
@@ -110,7 +115,7 @@ class Chains(NamedTuple):
         is_short = (self.n_words > 1) & (self.n_words <= _SCORER_WORDS)
         if scorer and is_short.any():
             found[is_short] = scorer.probability(self.features()[is_short])
-        return found
+        return np.where(found < _CERTAIN, found, 1.0)
 
     def covering(self, spans: Spans, merit: FloatArray) -> IntArray:
         """For each span, the chain of most `merit` that covers its middle, or -1."""
@@ -179,6 +184,21 @@ _NONE = np.empty(0)
 NO_CHAINS = Chains(
     _NONE, _NONE, _NONE, _NONE, np.empty(0, np.int64), _NONE, np.empty(0, np.uint8), _NONE, _NONE
 )
+
+
+def weakest_word(phrase: Phrase, scorer: Network | None, floor: float) -> float:
+    """No chain of the phrase with a word that scores less than this has a probability of `floor`.
+
+    The scorer is linear, so such a chain does best if its other words are certain, or as weak.
+    """
+    lengths = np.array(sorted(phrase.graph.path_lengths()), np.int64)
+    weakest = np.tile(_LOG_SCORES, 2 * len(lengths))
+    n_words = lengths.repeat(2 * len(_LOG_SCORES))
+    total = weakest * np.column_stack([np.ones_like(lengths), lengths]).repeat(len(_LOG_SCORES))
+    chains = NO_CHAINS._replace(total=total, weakest=weakest, n_words=n_words)
+    best = chains.probability(phrase, scorer).reshape(-1, len(_LOG_SCORES)).max(axis=0, initial=0)
+    n_too_weak = np.maximum.accumulate(best).searchsorted(floor - _ROUNDING)
+    return float(np.exp(_LOG_SCORES[n_too_weak - 1])) if n_too_weak else 0.0
 
 
 def phrase_scores(

@@ -1,5 +1,6 @@
 """A term as an acyclic acceptor of stored words: each path through it is one way to write it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -58,6 +59,13 @@ class TermGraph(NamedTuple):
     @property
     def end(self) -> int:
         return self.boundaries[-1]
+
+    def path_lengths(self) -> set[int]:
+        """The numbers of words that its paths have."""
+        lengths: dict[int, set[int]] = defaultdict(set, {0: {0}})
+        for edge in self.edges:
+            lengths[edge.target] |= {n + 1 for n in lengths[edge.source]}
+        return lengths[self.end]
 
     def words_ending(self, unit: int) -> set[str]:
         """Every path that does not skip this unit has one of these words."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotact.arrays import FloatArray
+from phonotact.arrays import FloatArray, IntArray
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.decoded.ctc import CtcPosteriors
 from phonotact.decoded.spans import shares_of
@@ -15,7 +15,6 @@ from phonotact.lattice import EMPTY, Lattice
 from phonotact.lattice.posteriors import best_arcs
 from phonotact.lattice.spans import Spans, spans_of
 from phonotact.lazy import lazy
-from phonotact.terms.chains import MAX_SLACK_S
 from phonotact.terms.channel import ScoredChannel
 from phonotact.terms.ctc.evidence import CtcEvidence
 from phonotact.terms.ctc.features import hit_features
@@ -25,6 +24,7 @@ from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import NO_HITS, Hits
 from phonotact.terms.model import HitScorers, TermsModel
 from phonotact.terms.options import Match
+from phonotact.terms.slack import slack_s
 from phonotact.terms.trigrams import Trigrams, letter_trigrams
 
 
@@ -55,7 +55,7 @@ class CtcChannel(ScoredChannel):
         if not self._posteriors.has_decoder:
             return CtcEvidence.alone(self._posteriors)
         arcs, clusters = self._best_arcs, self.inputs.clusters
-        posterior = clusters.spans.posterior[clusters.member_of[self.inputs.merged.member_of[arcs]]]
+        posterior = clusters.spans.posterior[self._cluster_of_arc[arcs]]
         best = spans_of(self.lattice).take(arcs)._replace(posterior=posterior)
         return CtcEvidence.with_words(self._posteriors, best, self._targets)
 
@@ -71,7 +71,7 @@ class CtcChannel(ScoredChannel):
             return features
         clusters, posterior = self.inputs.clusters, self.word_spans.posterior
         is_best = np.zeros(len(clusters.spans.label), np.bool_)
-        is_best[clusters.member_of[self.inputs.merged.member_of[self._best_arcs]]] = True
+        is_best[self._cluster_of_arc[self._best_arcs]] = True
         sureness = posterior, np.log(posterior + 1e-4), -np.log(1.01 - posterior)
         return np.column_stack([features, *sureness, is_best[clusters.spans.label != EMPTY]])
 
@@ -87,7 +87,9 @@ class CtcChannel(ScoredChannel):
             score = np.where(
                 has_letters, self._scorers.words.probability(self.word_features()), score
             )
-        return Hits.of(spans, score, slack_s=np.full(len(score), MAX_SLACK_S))
+        every = self.inputs.clusters.spans
+        slack = slack_s(self.lattice, every, self._cluster_of_arc)
+        return Hits.of(spans, score, slack_s=slack[every.label != EMPTY])
 
     @lazy
     def trigrams(self) -> Trigrams:
@@ -100,6 +102,10 @@ class CtcChannel(ScoredChannel):
     def _phonetic(self, terms: Sequence[Term], match: Match) -> Hits:
         assert self._scorers.phonetic is not None
         return ctc_matches(self._scorers.phonetic, self.evidence, terms, match)
+
+    @lazy
+    def _cluster_of_arc(self) -> IntArray:
+        return self.inputs.clusters.member_of[self.inputs.merged.member_of]
 
     @lazy
     def _best_arcs(self) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotact.arrays import BoolArray, ByteArray
+from phonotact.arrays import BoolArray, ByteArray, kernel
 from phonotact.decoded.ctc import (
     BLANK,
     BOUNDARY,
@@ -94,8 +94,16 @@ class CtcEvidence:
         return _alphabet(self.posteriors.phones, self.written[:, PHONE])
 
 
+@kernel
 def _is_given(costs: ByteArray) -> BoolArray:
-    return np.asarray(costs.min(axis=1) == 0)
+    """A row that the model says something about has a best unit, which costs nothing."""
+    found = np.zeros(len(costs), np.bool_)
+    for row in range(len(costs)):
+        for cost in costs[row]:
+            if cost == 0:
+                found[row] = True
+                break
+    return found
 
 
 def _path(costs: ByteArray, words: Sequence[bytes]) -> ByteArray:
@@ -105,10 +113,20 @@ def _path(costs: ByteArray, words: Sequence[bytes]) -> ByteArray:
 
 
 def _alphabet(heard: ByteArray, path: ByteArray) -> Alphabet:
-    written, rows = heard, np.flatnonzero(path != _UNWRITTEN)
-    if len(rows):
-        written = heard.copy()
-        written[rows] = np.minimum(heard[rows] + _DEPARTURE_COST, MAX_COST)
-        written[rows, path[rows]] = 0
-        written[(heard[:, BLANK] == 0) & (heard[:, BOUNDARY] == 0), BOUNDARY] = 0  # in a pause
-    return Alphabet(heard, written, _is_given(heard))
+    return Alphabet(heard, _along(heard, np.ascontiguousarray(path)), _is_given(heard))
+
+
+@kernel
+def _along(heard: ByteArray, path: ByteArray) -> ByteArray:
+    """`Alphabet.written`, from the unit of each row."""
+    dearer = np.minimum(heard.ravel(), np.uint8(MAX_COST - _DEPARTURE_COST))
+    dearer += np.uint8(_DEPARTURE_COST)
+    written = dearer.reshape(heard.shape)
+    for row, unit in enumerate(path):
+        if unit == _UNWRITTEN:
+            written[row] = heard[row]
+        else:
+            written[row, unit] = 0
+            if heard[row, BLANK] == 0 and heard[row, BOUNDARY] == 0:  # in a pause
+                written[row, BOUNDARY] = 0
+    return written

@@ -1,0 +1,72 @@
+"""The blocks of a large collection in which a search by sound is worth making.
+
+Each occurrence of one of the term's trigrams votes for the place where the term would end. Only the
+rarer trigrams are read, but all through the collection, so a recording's age does not matter.
+"""
+
+from collections.abc import Mapping
+from math import ceil
+
+import numpy as np
+
+from phonotact import work
+from phonotact.archive import layout
+from phonotact.archive.index import BlockId, Index
+from phonotact.terms import trigrams
+from phonotact.terms.dictionary import Term
+from phonotact.terms.options import Match
+from phonotact.terms.phonetic_search import (
+    is_only_phonetic,
+    sought_pronunciations,
+    sound_alike_pronunciations,
+)
+
+POSTINGS_IF_UNKNOWN = 150_000
+POSTINGS_IF_KNOWN = 2000
+"""About how many postings are read for a term outside the vocabulary, and for one inside it."""
+
+_MIN_TRIGRAMS_IF_UNKNOWN, _MIN_TRIGRAMS_IF_KNOWN = 4, 2
+_CHANNEL_FRAMES = 2**23
+_SCRAMBLE = 0.6180339887498949
+
+
+def promising_blocks(index: Index, term: Term, match: Match, limit: int) -> list[BlockId]:
+    """Those in which most of the term's trigrams agree on where it ends, best first."""
+    said = sought_pronunciations(term, match) or sound_alike_pronunciations(term)
+    sought = trigrams.trigrams_of([trigrams.as_indexed(term.letters)] if term.letters else said)
+    frames_to_end = {layout.trigram_key(trigram): frames for trigram, frames in sought.items()}
+    n_postings = index.estimate_postings(list(frames_to_end))
+    keys, shards = _affordable(n_postings, index.shards, is_only_phonetic(term, match))
+    ends, weights = [np.empty(0)], [np.empty(0)]
+    for key in work.paced(keys):
+        frame, channel = layout.read_trigrams(index.postings(key, shards))
+        ends.append(channel * _CHANNEL_FRAMES + frame + frames_to_end[key])
+        rarity = np.log(index.max_channels / (n_postings[key] + len(index.shards)) + 1)
+        weights.append(np.full(len(frame), rarity))
+    end = np.concatenate(ends)
+    votes = trigrams.votes(end, np.concatenate(weights))
+    channel, frame = np.divmod(end.astype(np.int64), _CHANNEL_FRAMES)
+    order = np.lexsort((channel * _SCRAMBLE % 1, -votes))[: limit * max(len(keys), 1)]
+    blocks = zip(
+        channel[order].tolist(), (frame[order] // layout.BLOCK_FRAMES).tolist(), strict=True
+    )
+    return list(dict.fromkeys(blocks))[:limit]
+
+
+def _affordable(
+    n_postings: Mapping[bytes, float], shards: list[int], may_be_yes: bool
+) -> tuple[list[bytes], list[int]]:
+    """The rarest trigrams that the budget allows, and the shards in which to read them.
+
+    A match that may be a yes is sought in every shard, whatever that costs. For the others, an even
+    sample of the shards, from the newest back, keeps to the budget.
+    """
+    budget = POSTINGS_IF_UNKNOWN if may_be_yes else POSTINGS_IF_KNOWN
+    n_needed = _MIN_TRIGRAMS_IF_UNKNOWN if may_be_yes else _MIN_TRIGRAMS_IF_KNOWN
+    keys, total = list[bytes](), 0.0
+    for key in sorted(n_postings, key=n_postings.__getitem__):
+        if n_needed <= 0 and total + n_postings[key] > budget:
+            break
+        keys.append(key)
+        total, n_needed = total + n_postings[key], n_needed - (n_postings[key] > 0)
+    return keys, shards if may_be_yes else shards[:: -max(ceil(total / budget), 1)]

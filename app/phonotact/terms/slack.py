@@ -1,0 +1,44 @@
+"""How soon after each hit the next word of a phrase must start, which keeps false chains few."""
+
+import numpy as np
+
+from phonotact.arrays import BoolArray, FloatArray, IntArray, kernel
+from phonotact.lattice import Lattice
+from phonotact.lattice.spans import Spans
+from phonotact.lattice.tracks import FRAME_S
+from phonotact.terms.chains import MAX_SLACK_S
+from phonotact.text.classes import fillers
+from phonotact.text.words import SIGNS
+
+
+def slack_s(words: Lattice, hits: Spans, hit_of_arc: IntArray) -> FloatArray:
+    """`Hits.slack_s`, shape (n_hits,), in O(n_arcs). `words` has `word_keys` as symbols.
+
+    It reaches the start of every hit that follows on some path, past pauses, fillers and signs.
+    """
+    passed = {"", *SIGNS, *fillers(words.origin.language)}
+    is_passed = np.array([symbol in passed for symbol in words.symbols])[words.label]
+    earliest_s, latest_s = _next_starts(
+        words.source, words.target, hits.start_s[hit_of_arc], is_passed, words.n_nodes
+    )[:, words.target]
+    end_s, gap_s = hits.end_s[hit_of_arc], np.zeros(len(hits.label))
+    np.maximum.at(gap_s, hit_of_arc, np.maximum(latest_s - end_s, end_s - earliest_s))
+    # An archive keeps this in whole frames.
+    return np.asarray(np.minimum(np.ceil(gap_s / FRAME_S + 1) * FRAME_S, MAX_SLACK_S))
+
+
+@kernel
+def _next_starts(
+    source: IntArray, target: IntArray, start_s: FloatArray, is_passed: BoolArray, n_nodes: int
+) -> FloatArray:
+    """The earliest and the latest start of the arcs that follow each node, shape (2, n_nodes)."""
+    found = np.full((2, n_nodes), np.inf)
+    found[1] = -np.inf
+    for arc in range(len(source) - 1, -1, -1):
+        earliest_s = latest_s = start_s[arc]
+        if is_passed[arc]:
+            earliest_s = min(earliest_s, found[0, target[arc]])
+            latest_s = max(latest_s, found[1, target[arc]])
+        found[0, source[arc]] = min(found[0, source[arc]], earliest_s)
+        found[1, source[arc]] = max(found[1, source[arc]], latest_s)
+    return found

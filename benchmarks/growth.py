@@ -1,43 +1,143 @@
-"""The archive at growing sizes, on either database.
+"""Searches and queries of an archive at growing sizes, on either database.
 
-It grows by copies of `std/test`. Each copy renames its own half of the rarer words, so the
-vocabulary grows too. A copy's scores are the original's, so the time here is that of storing.
+`--tables` chooses among `audio`, `transcripts` and `lattices`, and `--hours` the sizes. With
+`--database URL`, the collections stay there for the next run.
 """
 
+import random
+import sqlite3
 import time
-import zlib
 from contextlib import closing
 
 import numpy as np
 
-from benchmarks.harness import Client, dataset_reader, duration, memory_mb, show
-from phonotact.archive.entries import make_entry
+from benchmarks.archives import CALLS_A_WEEK, Originals, day_of, grow
+from benchmarks.harness import Client, duration, memory_mb, show
 from phonotact.formats import nist
-from phonotact.formats.packed import compress, decompress
 from phonotact.services.container import Services
 from phonotact.settings import Settings
+from phonotact.terms.options import DECISION, SearchOptions, TermQuery
 from tests.commands import running
 
-_RARE = -9.0
+_QUERIES = [
+    '{a} AND {b} AND NOT "{phrase}"',
+    '({a} OR {common}) AND NOT "{phrase}"',
+    "{a} NEAR {common} AND NOT {b}",
+    'NOT first:30 "{phrase}" AND NOT {a} AND {common}',
+]
+_COMMON = ["said", "little", "people", "very", "time", "know", "good", "never", "about", "would"]
+_N_NEEDLE_TERMS = 60
 
 
-def rare_words(dictionary):
-    words = [word for word, _ in dictionary.lexicon.items()]
-    frequencies = zip(words, dictionary.log_frequencies(words), strict=True)
-    return {word.encode() for word, frequency in frequencies if frequency < _RARE}
+class Terms:
+    """The keyword list. One with a word that the recognizer lacks is found only by sound."""
+
+    def __init__(self, data, dictionary):
+        texts = nist.read_kwlist((data / "std/test/kwlist.xml").read_bytes()).terms.values()
+        known = [text for text in texts if not dictionary.term(text).unknown_words]
+        self.words = [text for text in known if " " not in text]
+        self.phrases = [text for text in known if " " in text]
+        self.unknown = [text for text in texts if text not in known]
+
+    def searches(self):
+        return {
+            "word": [{"terms": [text]} for text in self.words],
+            "as a word": [{"terms": [text], "match": "words"} for text in self.words],
+            "the": [{"terms": ["the"]}] * 20,
+            "phrase": [{"terms": [text]} for text in self.phrases],
+            "of the": [{"terms": ["of the"]}] * 10,
+            "unknown": [{"terms": [text]} for text in self.unknown[::3]],
+        }
+
+    def queries(self, n_recordings):
+        """On the week before the last."""
+        first = max(n_recordings // CALLS_A_WEEK - 2, 0) * CALLS_A_WEEK
+        week = {"day": {"gte": day_of(first), "lt": day_of(first + CALLS_A_WEEK)}}
+        pick = random.Random(0).choice
+        texts = [
+            form.format(
+                a=pick(self.words), b=pick(self.words), phrase=pick(self.phrases), common=common
+            )
+            for common in _COMMON
+            for form in _QUERIES
+        ]
+        unknown = [f'NOT "{text}"' for text in self.unknown[::6]]
+        return {
+            name: [{"query": text, "filter": week, "group_by": "day"} for text in some]
+            for name, some in [("query", texts), ("NOT unknown", unknown)]
+        }
 
 
-def renamed(entry, copy, rare):
-    (own,) = entry.channels
-    suffix = b"%d" % (copy % 97)
+def slow_s(times_s):
+    return duration(np.percentile(times_s, 95))
 
-    def rename(word):
-        return word + suffix if copy and word in rare and zlib.crc32(word + suffix) % 2 else word
 
-    postings = own.postings._replace(keys=list(map(rename, own.postings.keys)))
-    head = compress(b"\n".join(map(rename, decompress(own.head).split(b"\n"))))
-    own = own._replace(postings=postings, head=head)
-    return entry._replace(name=f"{entry.name}-{copy}", channels=[own])
+def timed_requests(url, name, terms, n_recordings):
+    routes = {"search": terms.searches(), "query": terms.queries(n_recordings)}
+    with running(database_url=url) as server:
+        client, found = Client(server.port), {}
+        for route, kinds in routes.items():
+            path = f"/v1/collections/{name}/{route}"
+            client.seconds("POST", path, [body for some in kinds.values() for body in some[:3]])
+            found |= {kind: slow_s(client.seconds("POST", path, kinds[kind])) for kind in kinds}
+        return found | {"server": f"{memory_mb(server.process.pid, 'VmHWM'):.0f} MB"}
+
+
+def timed_fts5(path, originals, hours, terms):
+    """The 100 best calls, each with a snippet. It runs in this process, and gives no times."""
+    texts = [
+        "".join(word["word"] for word in call["words"]).lower().encode().split()
+        for call in originals.calls.values()
+    ]
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA mmap_size = 2000000000")
+        database.execute("CREATE VIRTUAL TABLE calls USING fts5(text)")
+        for copy in range(hours):
+            renamed = (b" ".join(originals.renamed(word, copy) for word in text) for text in texts)
+            database.executemany("INSERT INTO calls VALUES (?)", ([t.decode()] for t in renamed))
+        database.execute("INSERT INTO calls (calls) VALUES ('optimize')")
+        database.commit()
+
+        def seconds(term):
+            began = time.perf_counter()
+            best = "SELECT rowid, snippet(calls, 0, '', '', '', 9) FROM calls(?) ORDER BY rank"
+            database.execute(f"{best} LIMIT 100", [f'"{term}"']).fetchall()
+            return time.perf_counter() - began
+
+        kinds = {"FTS5 word": terms.words, "FTS5 phrase": terms.phrases}
+        return {kind: slow_s(list(map(seconds, some))) for kind, some in kinds.items()}
+
+
+def yes_hits(services, name, texts, limit):
+    """(term, recording, start) of each yes by sound. With no `limit`, every block is searched."""
+    options = SearchOptions(match="sounds", min_score=DECISION)
+    results = (services.search.page(name, [TermQuery(text)], options, {}, limit) for text in texts)
+    return [(hit.term, hit.recording, hit.start) for result in results for hit in result.hits]
+
+
+def recall_by_sound(services, originals, name, hours, terms, needle_terms):
+    """The share of an exhaustive search's yes hits that a search finds.
+
+    Copies sound alike, so an exhaustive search of one hour tells what all of them hold.
+    """
+    hour, _ = grow(services, originals, "audio", 1)
+    shares, limit = {}, 100 * hours
+    wanted = set(yes_hits(services, hour, needle_terms, None))
+    found = wanted & set(yes_hits(services, name, needle_terms, limit))
+    for age in ("old", "new"):
+        n_found, n = (sum(id_.startswith(age) for _, id_, _ in hits) for hits in (found, wanted))
+        shares[f"said once, {age}"] = f"{n_found / n:.0%} of {n}"
+    texts = terms.unknown[::3]
+    n_found, n = (
+        sum("/" not in id_ for _, id_, _ in yes_hits(services, collection, texts, its_limit))
+        for collection, its_limit in [(name, limit), (hour, None)]
+    )
+    return shares | {"said in each copy": f"{n_found / (hours * n):.0%} of {hours * n:,}"}
+
+
+def needle_terms(path):
+    texts = [line.split("\t")[0] for line in path.read_text().splitlines()[1:]]
+    return random.Random(0).sample(texts, _N_NEEDLE_TERMS)
 
 
 def size_mb(database):
@@ -49,48 +149,29 @@ def size_mb(database):
         return connection.exec_driver_sql(query).scalar() / 1e6
 
 
-def searches(data, dictionary):
-    """Every term of the keyword list. One with a word that the recognizer lacks is phonetic."""
-    texts = nist.read_kwlist((data / "std/test/kwlist.xml").read_bytes()).terms.values()
-    known = [text for text in texts if not dictionary.term(text).unknown_words]
-    words = [text for text in known if " " not in text]
-    return {
-        "word": [{"terms": [text], "match": "words"} for text in words],
-        "the": [{"terms": ["the"]}] * 20,
-        "word with sounds": [{"terms": [text]} for text in words[::4]],
-        "phrase": [{"terms": [text]} for text in known if " " in text],
-        "of the": [{"terms": ["of the"]}] * 10,
-        "phonetic": [{"terms": [text]} for text in texts if text not in known],
-    }
-
-
-def timed_searches(url, queries):
-    with running(database_url=url) as server:
-        client, path = Client(server.port), "/v1/collections/big/search"
-        client.seconds("POST", path, [body for own in queries.values() for body in own[:5]])
-        slow_s = [np.percentile(client.seconds("POST", path, own), 95) for own in queries.values()]
-        return [*map(duration, slow_s), f"{memory_mb(server.process.pid, 'VmHWM'):.0f} MB"]
-
-
 def main(data, scratch, options):
-    with closing(Services(Settings())) as services:
-        found = dataset_reader().terms_folder(data / "std/test")
-        entries = [
-            make_entry(services.models, r.decoded.origin.recording, [r.decoded], {}) for r in found
-        ]
-        dictionary = services.models.terms.model.dictionary
-    rare, queries = rare_words(dictionary), searches(data, dictionary)
-    for name, url in options.databases(scratch):
+    originals = Originals(data, scratch)
+    terms = Terms(data, originals.models.terms.model.dictionary)
+    for database, url in options.databases(scratch):
         with closing(Services(Settings(database_url=url))) as services:
-            rows, n_copies, stored_s, empty_mb = [], 0, 0.0, size_mb(services.database)
-            for hours in options.hours:
-                for copy in range(n_copies, hours):
-                    batch = [renamed(entry, copy, rare) for entry in entries]
-                    began = time.perf_counter()
-                    services.collections.store("big", batch)
-                    stored_s += time.perf_counter() - began
-                n_copies, each_mb = hours, (size_mb(services.database) - empty_mb) / hours
-                stored = duration(stored_s / hours), f"{each_mb:.1f} MB"
-                rows.append([hours, *stored, *timed_searches(url, queries)])
-        header = ["hours", "storing an hour", "size an hour", *queries, "server"]
-        show(f"{name}, with phones. Searches are the top 100, at the 95th percentile", header, rows)
+            for form in options.tables or ["audio"]:
+                columns = []
+                for hours in options.hours:
+                    before_mb = size_mb(services.database)
+                    name, is_new = grow(services, originals, form, hours)
+                    each_mb = (size_mb(services.database) - before_mb) / hours
+                    column = {"size an hour": f"{each_mb:.1f} MB" if is_new else ""}
+                    n_recordings = hours * len(getattr(originals, form))
+                    column |= timed_requests(url, name, terms, n_recordings)
+                    if form == "transcripts":
+                        path = scratch / f"fts5-{database}-{hours}.db"
+                        column |= timed_fts5(path, originals, hours, terms)
+                    if form == "audio":
+                        sought = needle_terms(data / "mixed/test/terms.tsv")
+                        column |= recall_by_sound(services, originals, name, hours, terms, sought)
+                    columns.append(column)
+                show(
+                    f"{database}, {form}. Times are the 95th percentile",
+                    ["hours", *map(str, options.hours)],
+                    [[row, *(column[row] for column in columns)] for row in columns[0]],
+                )

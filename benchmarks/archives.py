@@ -1,0 +1,134 @@
+"""Large collections, made of copies of `std/test`.
+
+Each copy renames its own half of the rarer words, so the vocabulary grows too. A copy's scores are
+the original's, so the time to make one is that of storing alone.
+"""
+
+import time
+import zlib
+from datetime import date, timedelta
+from functools import cached_property
+from itertools import count
+
+from benchmarks.audio_terms import Bench, recordings
+from benchmarks.faster_whisper_peer import as_file
+from benchmarks.harness import dataset_reader
+from phonotact.archive.entries import make_entry
+from phonotact.arrays import batched
+from phonotact.errors import NotFoundError
+from phonotact.formats.packed import compress, decompress
+from phonotact.formats.read import Output
+from phonotact.ingest.speech import SpeechInput
+
+CALLS_A_WEEK = 1000
+_FIRST_DAY = date(2020, 1, 6)
+_RARE = -9.0
+_RECORDINGS_A_CALL = 10
+
+
+def day_of(number):
+    """That of the recording which was stored after `number` others."""
+    return str(_FIRST_DAY + timedelta(7 * number // CALLS_A_WEEK))
+
+
+class Originals:
+    """An hour of speech in each form, as entries that are ready to store."""
+
+    def __init__(self, data, scratch):
+        self._data, self._bench = data, Bench(data, scratch, "whisper-base")
+        self.models = self._bench.services.models
+
+    def entries(self, channels):
+        return [make_entry(self.models, id_, [channel], {}) for id_, channel in channels.items()]
+
+    @cached_property
+    def audio(self):
+        return self.entries(self._bench.ours_on_std())
+
+    @cached_property
+    def lattices(self):
+        found = dataset_reader().terms_folder(self._data / "std/test")
+        return self.entries({r.decoded.origin.recording: r.decoded for r in found})
+
+    @cached_property
+    def calls(self):
+        """faster-whisper's transcripts, end to end in calls of five minutes."""
+        transcripts, calls = list(self._bench.peers_on_std().values()), {}
+        for number, parts in enumerate(batched(transcripts, _RECORDINGS_A_CALL)):
+            words = []
+            for part in parts:
+                offset_s = words[-1]["end"] + 0.5 if words else 0.0
+                words += [
+                    word | {"start": word["start"] + offset_s, "end": word["end"] + offset_s}
+                    for word in part["words"]
+                ]
+            calls[f"call{number}"] = {"language": "en", "words": words}
+        return calls
+
+    @cached_property
+    def transcripts(self):
+        ingest = self._bench.services.terms_ingest()
+        return self.entries(
+            {
+                id_: ingest.channels(SpeechInput(words=Output(as_file(call).encode())))[0]
+                for id_, call in self.calls.items()
+            }
+        )
+
+    @cached_property
+    def needles(self):
+        """Other speech, from audio: `mixed/test`."""
+        return self.entries(self._bench.recognized("mixed", recordings(self._data / "mixed/test")))
+
+    @cached_property
+    def _rare_words(self):
+        dictionary = self.models.terms.model.dictionary
+        words = [word for word, _ in dictionary.lexicon.items()]
+        frequencies = zip(words, dictionary.log_frequencies(words), strict=True)
+        return {word.encode() for word, frequency in frequencies if frequency < _RARE}
+
+    def renamed(self, word, copy):
+        suffix = b"%d" % (copy % 97)
+        is_renamed = copy and word in self._rare_words and zlib.crc32(word + suffix) % 2
+        return word + suffix if is_renamed else word
+
+    def copied(self, entry, copy, number):
+        (channel,) = entry.channels
+        keys = [self.renamed(key, copy) for key in channel.postings.keys]
+        symbols = (self.renamed(line, copy) for line in decompress(channel.head).split(b"\n"))
+        channel = channel._replace(
+            postings=channel.postings._replace(keys=keys), head=compress(b"\n".join(symbols))
+        )
+        return entry._replace(
+            name=f"{entry.name}-{copy}", metadata={"day": day_of(number)}, channels=[channel]
+        )
+
+
+def grow(services, originals, form, hours):
+    """The name of a collection of this size, and the CPU that making it took if it was missing.
+
+    One from audio has the needles as its oldest recordings, and again as its newest.
+    """
+    name, entries = f"{form}-{hours}", getattr(originals, form)
+    needles = originals.needles if form == "audio" else []
+    try:
+        if services.collections.describe(name).recordings >= hours * len(entries) + 2 * len(
+            needles
+        ):
+            return name, None
+    except NotFoundError:
+        pass
+
+    def store_needles(age):
+        if needles:
+            services.collections.store(name, [e._replace(name=f"{age}/{e.name}") for e in needles])
+
+    store_needles("old")
+    numbers, stored_s = count(), 0.0
+    for copies in batched(range(hours), max(120 // len(entries), 1)):
+        batch = [originals.copied(e, copy, next(numbers)) for copy in copies for e in entries]
+        began = time.process_time()
+        services.collections.store(name, batch)
+        stored_s += time.process_time() - began
+    store_needles("new")
+    return name, stored_s

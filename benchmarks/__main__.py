@@ -28,9 +28,12 @@ SUITES = [
 
 class Options(argparse.Namespace):
     def databases(self, scratch):
-        """(name, URL) of each new, empty database to run on."""
+        """(name, URL) of each database to run on: `--database`, or else new and empty ones."""
         from tests.databases import postgres_database
 
+        if self.database:
+            yield "SQLite" if self.database.startswith("sqlite") else "PostgreSQL", self.database
+            return
         if self.only != "postgres":
             yield "SQLite", f"sqlite:///{scratch}/{uuid.uuid4().hex}.db"
         if self.postgres and self.only != "sqlite":
@@ -50,6 +53,7 @@ def main():
     parser.add_argument("suites", nargs="*", default=SUITES[:4], help=", ".join(SUITES))
     parser.add_argument("--kaldi", default=os.environ.get("KALDI_BIN"), help="Kaldi's programs")
     parser.add_argument("--postgres", help="a server on which databases may be made")
+    parser.add_argument("--database", help="for growth: a URL where its collections are kept")
     parser.add_argument("--only", choices=["sqlite", "postgres"])
     parser.add_argument("--hours", type=int, nargs="+", default=[1, 10, 100], help="for growth")
     parser.add_argument("--minutes", type=float, default=10, help="for soak")

@@ -4,10 +4,9 @@ Each copy renames its own half of the rarer words, so the vocabulary grows too. 
 the original's, so the time to make one is that of storing alone.
 """
 
-import time
 import zlib
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 
 from benchmarks.audio_terms import Bench, recordings
@@ -105,30 +104,26 @@ class Originals:
 
 
 def grow(services, originals, form, hours):
-    """The name of a collection of this size, and the CPU that making it took if it was missing.
+    """The name of a collection of this size, and whether all of it had to be stored.
 
     One from audio has the needles as its oldest recordings, and again as its newest.
     """
     name, entries = f"{form}-{hours}", getattr(originals, form)
     needles = originals.needles if form == "audio" else []
+    store = partial(services.collections.store, name)
     try:
-        if services.collections.describe(name).recordings >= hours * len(entries) + 2 * len(
-            needles
-        ):
-            return name, None
+        n_stored = services.collections.describe(name).recordings
     except NotFoundError:
-        pass
+        n_stored = 0
+    if n_stored == hours * len(entries) + 2 * len(needles):
+        return name, False
 
-    def store_needles(age):
-        if needles:
-            services.collections.store(name, [e._replace(name=f"{age}/{e.name}") for e in needles])
-
-    store_needles("old")
-    numbers, stored_s = count(), 0.0
-    for copies in batched(range(hours), max(120 // len(entries), 1)):
-        batch = [originals.copied(e, copy, next(numbers)) for copy in copies for e in entries]
-        began = time.process_time()
-        services.collections.store(name, batch)
-        stored_s += time.process_time() - began
-    store_needles("new")
-    return name, stored_s
+    if needles and not n_stored:
+        store([entry._replace(name=f"old/{entry.name}") for entry in needles])
+    first = max(n_stored - len(needles), 0) // len(entries)
+    numbers = count(first * len(entries))
+    for copies in batched(range(first, hours), max(120 // len(entries), 1)):
+        store([originals.copied(e, copy, next(numbers)) for copy in copies for e in entries])
+    if needles:
+        store([entry._replace(name=f"new/{entry.name}") for entry in needles])
+    return name, not n_stored

@@ -78,7 +78,7 @@ def _unpack(
     n_listed = 0
     for row in range(n_rows):
         for k in range(4):
-            shift += np.int64(planes[k, row]) << 8 * k
+            shift += int(planes[k, row]) << 8 * k
         frame[row] = shift
         for k in range(N_WRITTEN):
             written[row, k] = planes[4 + k, row]

@@ -15,7 +15,7 @@ from phonotact.archive import layout
 from phonotact.archive.index import BlockId, Index
 from phonotact.archive.page import Page
 from phonotact.archive.regions import CHANNEL_S, Linker, Regions, Unread
-from phonotact.arrays import IntArray
+from phonotact.arrays import FloatArray, IntArray
 from phonotact.formats.packed import unpack_blocks
 from phonotact.lattice.tracks import coverage
 from phonotact.terms.chains import phrase_scores
@@ -53,7 +53,7 @@ class PhraseSearch:
         """
         n_regions = 2 * page.limit + 2 if page.limit and page.is_first and high > 1 else None
         unread: Unread | None = Unread(min(phrase.best_weight, high), 0)
-        seen_s = np.empty(0)
+        seen_s: FloatArray = np.empty(0)
         while unread and page.has_room_for(*unread):
             found, unread = self._regions(phrase, n_regions, page.floor)
             is_due = (found.bound >= max(low, page.min_score)) & (found.bound < high)

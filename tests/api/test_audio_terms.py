@@ -183,6 +183,15 @@ def test_index_recognizes_again_after_the_recognizer_or_candidates_change(
         assert is_recognized("--candidates", "en,es")
 
 
+def test_a_lattice_beside_its_audio_is_gated_as_when_both_are_posted(starter, opening, tmp_path):
+    files = {"words": example("call.words.slf.gz"), "audio": opening}
+    for name, content in zip(["call.slf.gz", "call.wav"], files.values(), strict=True):
+        (tmp_path / name).write_bytes(content)
+    posted = starter.post("/v1/terms", files=files, data={"terms": "conference"}).json()["hits"]
+    found = json.loads(commands.phonotact("find", tmp_path, "conference", "--json").out)["hits"]
+    assert [hit["score"] for hit in found] == pytest.approx([hit["score"] for hit in posted])
+
+
 def test_words_in_no_known_language_are_not_gated(starter, opening):
     files = {"words": "call 1 1.0 0.5 refund\n", "audio": opening}
     for fields in [{}, {"language": "tlh"}]:

@@ -6,10 +6,13 @@
 import json
 import lzma
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from phonotact.bundled import EXAMPLES
 from tests.commands import phonotact
 from tests.conftest import serving
 from tests.released.inputs import TRANSCRIPTS, with_examples
@@ -136,6 +139,21 @@ def test_the_collections_can_be_resumed_rescored_and_emptied(released_url, tmp_p
         for name in ("s3://b/call", "heard"):
             assert client.delete(f"/v1/collections/lattices/recordings/{name}").is_success
     assert places("lattices", "password", "conference") == set()
+
+
+def test_a_folder_of_audio_that_the_release_indexed_can_be_indexed_again(
+    whisper, tmp_path, monkeypatch
+):
+    path = unpacked("phonotact.db", tmp_path)
+    with closing(sqlite3.connect(path)) as database, database:  # as 0.1.0 stores call-1.mp3
+        database.execute(
+            "UPDATE recordings SET name = 'call-1', source = '9130e39184093287d73c904c1142'"
+            " WHERE name = 'heard'"
+        )
+    monkeypatch.setenv("PHONOTACT_DATABASE_URL", f"sqlite:///{path}")
+    for n_indexed in (1, 0):
+        ran = phonotact("index", "lattices", EXAMPLES / "calls/call-1.mp3", "--workers", 1)
+        assert f"Indexed {n_indexed} " in ran.out
 
 
 def test_a_released_model_folder_takes_a_new_part(mixed, tmp_path):

@@ -55,24 +55,26 @@ class Provenance:
         return text.encode(errors="backslashreplace").decode()
 
     def content(self, item: Item) -> str:
-        """A digest of the item's words or audio, its name, the options and the recognizer."""
+        """A digest of the item's words or audio, its name and the options."""
         parts = (
             [self._spooled(0, item.name)]
             if item.data is None
             else [Path(item.name).name, item.data, *([item.audio.data] if item.audio else [])]
         )
         before = self._before_id(item, has_stem=True)
-        recipe = self.files.recipe(item)
-        return digest(self._options, *parts, *([before] if before else []), *recipe)[:_HALF]
+        return digest(self._options, *parts, *([before] if before else []))[:_HALF]
 
     def source(self, item: Item, content: str, id_: str, n_recordings: int) -> str:
-        """The `content`, and then a digest of the recording's phones and of the item's size."""
+        """The `content`, and then a digest of the item's size, its phones and its recognizer.
+
+        A recording with the same content is the same one, so a change of the rest replaces it.
+        """
         if self.naming.from_paths and id_ == self.id_of(item, self._stem(item)):
             recording = self._stem(item)
         else:
             recording = id_.removeprefix(self._before_id(item, has_stem=True))
         phones = self._spooled(1, self.files.sole_recording(1) or recording)
-        return content + digest(n_recordings, phones)[:_HALF]
+        return content + digest(n_recordings, phones, *self.files.recipe(item))[:_HALF]
 
     @lazy
     def _options(self) -> str:

@@ -92,10 +92,9 @@ class Ingest:
         if speech.audio:
             given: list[OutputKind] = ["words"] if speech.words or speech.posteriors else []
             given += ["phones"] if speech.phones else []
-            words = groups[0][0].origin if speech.words and groups[0] else None
             written = groups[0] if groups else []
             with blame("audio"):
-                groups = [*groups, self.recognize(speech.audio, given, meter, words, written)]
+                groups = [*groups, self.recognize(speech.audio, given, meter, written)]
         channels = line_up(groups)
         return with_words(channels) if self.needs.has_words else channels
 
@@ -104,15 +103,16 @@ class Ingest:
         audio: Output,
         given: Collection[OutputKind] = (),
         meter: SpeechMeter | None = None,
-        words: Origin | None = None,
         written: Sequence[DecodedChannel] = (),
     ) -> list[DecodedChannel]:
         """Each channel of an audio file, without the kinds of output that were `given` with it.
 
-        If what was `written` of it is one transcript of all its channels, they are mixed too.
+        `written` is what another recognizer made of it. Words choose the gate, and so what is
+        recognized. If they are one transcript of all the channels, those are mixed first.
         """
         self._check_audio_is_of_use()
         needs = self.needs
+        words = next((c.origin for c in written if c.words and not c.posteriors), None)
         task = Task(needs.outputs(given, words), needs.window_s, self.progress, needs.models)
         channels, notes = audio_channels(audio, meter)
         channels = as_transcribed(channels, written)

@@ -11,7 +11,7 @@ from phonotact.language.feedback import PUBLISHED_EXPANSIONS
 from phonotact.language.identify import LidOptions, identify
 from phonotact.language.inputs import CHUNK_S
 from phonotact.language.training.fit import Options
-from phonotact.models import folder
+from phonotact.models import folder, saving
 from phonotact.progress import silent
 from phonotact.services.container import Services
 from phonotact.settings import Settings
@@ -27,7 +27,7 @@ ROCCHIO = [
 
 def trained(path, train, dev, options):
     model, references, _ = fit_utterances(train, dev, options, silent)
-    folder.save_language(path, model, references, "")
+    saving.save_language(path, model, references, "")
     return folder.load(path).language
 
 

@@ -39,8 +39,9 @@ def target(parser):
     from phonotact.errors import PhonotactError
     from phonotact.formats import kaldi_binary, nist, tables, vectors
     from phonotact.formats.options import ReadOptions
-    from phonotact.formats.read import Output, read, segment_table
+    from phonotact.formats.read import Output, read
     from phonotact.formats.symbols import spell
+    from phonotact.formats.tables import segment_table
     from tests.formats.samples import WITH_CHOICES
 
     given = WITH_CHOICES["sausage"][1]

@@ -15,7 +15,7 @@ import numpy as np
 from phonotact.bundled import STARTER
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.lattice import Origin
-from phonotact.models import folder
+from phonotact.models import folder, saving
 from phonotact.network import fit_binary
 from phonotact.recognizers.whisper import hypotheses, transcriber
 from phonotact.terms.chains import Chains
@@ -169,7 +169,7 @@ def main(data):
     trainer.fit("phrases", phrases)
     trainer.fit("phonetic", beside_words, penalty=3.0)
     trainer.fit("alone", alone, has_decoder=False, hidden=24)
-    folder.save_ctc(STARTER, trainer.model, ABOUT)
+    saving.save_ctc(STARTER, trainer.model, ABOUT)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from phonotact.formats.options import ReadOptions
 from phonotact.formats.tables import read_lexicon, read_map
 from phonotact.ingest.datasets import DatasetReader
 from phonotact.language.training.fit import Options
-from phonotact.models import folder
+from phonotact.models import saving
 from phonotact.recognizers.registry import RecognizerSettings, in_this_process
 from phonotact.training.train_language import fit_utterances
 from phonotact.training.train_terms import Sources, fit_recordings
@@ -41,7 +41,7 @@ def build_language(data):
     train = allowed(data / "lid/train", [PHONES, WHISPER], augment=True)
     dev = allowed(data / "lid/dev", [PHONES, WHISPER])
     model, references, report = fit_utterances(train, dev, Options(), progress)
-    folder.save_language(STARTER, model, references, ABOUT + report[0])
+    saving.save_language(STARTER, model, references, ABOUT + report[0])
     return report
 
 
@@ -64,7 +64,7 @@ def build_terms(data):
     )
     recordings = READER.terms_folder(data / "std/train", audio="beside")
     model, report = fit_recordings(recordings, sources, progress)
-    folder.save_terms(STARTER, model, ABOUT + report[0])
+    saving.save_terms(STARTER, model, ABOUT + report[0])
     return report
 
 

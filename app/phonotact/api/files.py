@@ -7,8 +7,8 @@ from phonotact.api.body import BodyRoute
 from phonotact.api.context import AppServices
 from phonotact.errors import blame
 from phonotact.ingest.audio import SpeechMeter, compact_copy
-from phonotact.requests.fields import to_audio, to_output
 from phonotact.requests.files import AudioRequest, FileRequest
+from phonotact.requests.speech import to_audio, to_output
 from phonotact.services.files import FileInfo, describe_file
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["Files"])

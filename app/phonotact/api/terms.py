@@ -20,5 +20,5 @@ def find(body: TermsRequest, services: AppServices) -> TermsResult:
 
 @router.post("/out-of-language")
 def find_foreign_speech(body: OutOfLanguageRequest, services: AppServices) -> OutOfLanguageResult:
-    """Find the stretches that are not in the recognizer's language."""
+    """Find the segments that are not in the recognizer's language."""
     return answers.find_foreign(services, body)

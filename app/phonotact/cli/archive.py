@@ -7,25 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from phonotact.cli.console import tell, track
-from phonotact.cli.find import (
-    Forms,
-    Phones,
-    PhoneSymbols,
-    Pronunciations,
-    Terms,
-    gather_terms,
-    print_hits,
-)
 from phonotact.cli.options import (
     Candidates,
     Collection,
     Csv,
+    Forms,
     Gate,
     GateThreshold,
     Json,
     Language,
     Match,
     Model,
+    Phones,
+    PhoneSymbols,
     SearchForeign,
     TermLanguage,
     TermsFile,
@@ -38,6 +32,7 @@ from phonotact.cli.options import (
     reads_files,
     split,
 )
+from phonotact.cli.terms import Pronunciations, Terms, gather_terms, print_hits
 from phonotact.errors import blame
 from phonotact.formats.options import ReadOptions
 

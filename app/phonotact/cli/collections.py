@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option, Typer
 
 from phonotact.cli.console import print_csv, print_json, print_table, tell
-from phonotact.cli.find import Forms
 from phonotact.cli.options import (
     Collection,
     Csv,
+    Forms,
     Gate,
     Json,
     Match,
@@ -30,7 +30,9 @@ def query(
     group_by: Annotated[
         str | None, Option(help="Print counts by this key's values, or by day for dates.")
     ] = None,
-    min_probability: Annotated[float, Option(min=0, max=1)] = 0.5,
+    min_probability: Annotated[
+        float, Option(min=0, max=1, help="Leave out less likely recordings.")
+    ] = 0.5,
     limit: Annotated[int | None, Option(min=0, help="By default, every recording.")] = None,
     forms: Forms = False,
     match: Match = "both",

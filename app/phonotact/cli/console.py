@@ -53,13 +53,9 @@ def print_json(value: Any) -> None:
 def _cell(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return (
-        "-"
-        if value is None
-        else f"{value:.3f}"
-        if isinstance(value, float)
-        else _printable(str(value))
-    )
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "-" if value is None else _printable(str(value))
 
 
 def _printable(text: str) -> str:

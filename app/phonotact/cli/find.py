@@ -1,49 +1,34 @@
-"""`phonotact find`, and the presenting of hits."""
+"""`phonotact find`."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
-from phonotact import limits
-from phonotact.cli.console import print_csv, print_json, print_table, progress, tell
+from phonotact.cli.console import progress
 from phonotact.cli.options import (
     Candidates,
     Csv,
+    Forms,
     Gate,
     GateThreshold,
     Json,
     Language,
     Match,
     Model,
+    Phones,
+    PhoneSymbols,
     SearchForeign,
     TermLanguage,
     TermsFile,
     for_phones,
     open_services,
-    pairs,
     reads_files,
     split,
 )
+from phonotact.cli.terms import Pronunciations, Terms, gather_terms, print_hits
 from phonotact.formats.options import ReadOptions
-
-if TYPE_CHECKING:
-    from phonotact.archive.entries import Metadata
-    from phonotact.services.search import SearchResult
-    from phonotact.services.terms import TermsResult
-    from phonotact.terms.options import TermQuery
-
-Terms = Annotated[
-    list[str] | None, Argument(help="Words, or phrases in quotes.", metavar="[TERM]...")
-]
-Phones = Annotated[Path | None, Option(help="A phone recognizer's output for the same speech.")]
-PhoneSymbols = Annotated[Path | None, Option(help="Kaldi's phones.txt, for --phones.")]
-Pronunciations = Annotated[
-    list[str] | None, Option("--pronunciation", help="Such as 'phonotact=F OW N AH T AE K T'.")
-]
-Forms = Annotated[bool, Option("--forms", help="Also find the terms' inflected forms.")]
 
 
 @reads_files
@@ -63,7 +48,7 @@ def find(
     model: Model = None,
     gate: Gate = None,
     gate_threshold: GateThreshold = None,
-    min_score: Annotated[float, Option(min=0, max=1)] = 0.01,
+    min_score: Annotated[float, Option(min=0, max=1, help="Leave out weaker hits.")] = 0.01,
     match: Match = "both",
     search_foreign: SearchForeign = False,
     language: Language = None,
@@ -99,40 +84,3 @@ def find(
     if transcript:
         transcript.write_text(as_webvtt(result.transcript or []), "utf-8")
     print_hits(result, as_json=as_json, as_csv=as_csv)
-
-
-def gather_terms(
-    terms: Sequence[str] | None,
-    file: Path | None,
-    pronunciations: list[str] | None,
-    charset: str | None,
-    *,
-    forms: bool,
-    language: str | None,
-) -> list["TermQuery"]:
-    from phonotact.formats.folders import parse_file
-    from phonotact.formats.tables import read_terms
-    from phonotact.terms.options import TermQuery
-
-    said = pairs(pronunciations, "--pronunciation")
-    texts = [*(terms or ()), *(parse_file(file, read_terms, charset) if file else ()), *said]
-    if not texts or max(map(len, texts)) > limits.TERM_CHARACTERS:
-        raise BadParameter(f"give at least one term, of up to {limits.TERM_CHARACTERS} characters")
-    return [TermQuery(text, said.get(text, ()), forms=forms, language=language) for text in texts]
-
-
-def print_hits(
-    result: "TermsResult | SearchResult",
-    *,
-    as_json: bool,
-    as_csv: bool,
-    metadata: "Mapping[str, Metadata] | None" = None,
-) -> None:
-    from phonotact.services.tables import hits_table
-
-    if as_json:
-        print_json(result)
-        return
-    if result.hits or as_csv:
-        (print_csv if as_csv else print_table)(*hits_table(result.hits, metadata or {}))
-    tell(*result.notes)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, BadParameter, Option
 
 from phonotact import limits
+from phonotact.cli.console import progress
 from phonotact.formats.options import Format, NodeTime, ReadOptions
 
 if TYPE_CHECKING:
@@ -28,10 +29,16 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1)]
 Recognizers = Annotated[str | None, Option(help="Use only these, comma-separated.", metavar="A,B")]
-Gate = Annotated[Literal["none", "hard", "soft"] | None, Option(help="By default, the model's.")]
-GateThreshold = Annotated[float | None, Option(min=0, max=1)]
+Gate = Annotated[
+    Literal["none", "hard", "soft"] | None,
+    Option(help="Keep, drop or weigh down the hits in foreign speech. By default, the model's."),
+]
+GateThreshold = Annotated[
+    float | None,
+    Option(min=0, max=1, help="Speech is foreign under this probability of the language."),
+]
 Match = Annotated[Literal["both", "words", "sounds"], Option(help="How to look for the terms.")]
-Language = Annotated[str | None, Option(help="That of the words, if the files do not say.")]
+Language = Annotated[str | None, Option(help="The words' language, if the files do not say.")]
 Candidates = Annotated[
     str | None, Option(help="The languages that the audio may hold.", metavar="A,B")
 ]
@@ -41,6 +48,9 @@ SearchForeign = Annotated[
 ]
 TermsFile = Annotated[Path | None, Option("--terms", help="A file with one term a line.")]
 Workers = Annotated[int | None, Option(min=1, help="The cores to use. By default, all.")]
+Phones = Annotated[Path | None, Option(help="A phone recognizer's output for the same speech.")]
+PhoneSymbols = Annotated[Path | None, Option(help="Kaldi's phones.txt, for --phones.")]
+Forms = Annotated[bool, Option("--forms", help="Also find the terms' inflected forms.")]
 
 
 def _check_name(name: str) -> str:
@@ -157,7 +167,6 @@ def open_services(
 
 
 def dataset_reader(services: "Services", reading: ReadOptions) -> "DatasetReader":
-    from phonotact.cli.console import progress
     from phonotact.ingest.datasets import DatasetReader
     from phonotact.workers import cores
 

@@ -19,7 +19,7 @@ from phonotact.formats.options import ReadOptions
 cli = Typer(no_args_is_help=True, help="Turn a data folder into a model folder.")
 
 Out = Annotated[
-    Path, Option(help="The model folder. Its other part is left as it is.", metavar="MODEL")
+    Path, Option(help="The model folder. Its other parts are left as they are.", metavar="MODEL")
 ]
 
 
@@ -37,7 +37,7 @@ def language(
     recognizers: Recognizers = None,
     pipeline: Annotated[
         Literal["discriminant", "published"] | None,
-        Option(help="The default. By default, the better."),
+        Option(help="The one that the model is to use. By default, the better on --dev."),
     ] = None,
     seed: Seed = 0,
 ) -> None:

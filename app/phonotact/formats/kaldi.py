@@ -1,5 +1,6 @@
-"""Kaldi's `Lattice` and `CompactLattice` archives: from the table of a scanner to a `Lattice`.
+"""Kaldi's `Lattice` and `CompactLattice` archives: from a table of arcs to a `Lattice`.
 
+`kaldi_text` and `kaldi_binary` fill the table.
 Weights are costs, and a state's time is the number of transition-ids on any path to it.
 """
 

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 from phonotact import limits, work
-from phonotact.errors import FormatError, InputError, LimitError, blame, quoted
+from phonotact.errors import FormatError, InputError, LimitError, quoted
 from phonotact.formats import (
     allosaurus,
     ctm,
@@ -25,7 +24,8 @@ from phonotact.formats.detect import detect, is_audio, refuse_other_files
 from phonotact.formats.graph import check_size
 from phonotact.formats.json_size import measure_json
 from phonotact.formats.options import NO_OPTIONS, Format, ReadOptions
-from phonotact.formats.text import decode, inflate, number, recording_id, rows
+from phonotact.formats.tables import KaldiSegment, segment_table
+from phonotact.formats.text import decode, inflate, recording_id
 from phonotact.formats.transcripts import json_files, subtitles
 from phonotact.lattice import Lattice, Origin
 from phonotact.lattice.edit import join, shift
@@ -53,13 +53,6 @@ class Output(NamedTuple):
     data: bytes | str
     options: ReadOptions = NO_OPTIONS
     file_name: str | None = None
-
-
-class KaldiSegment(NamedTuple):
-    recording: str
-    start_s: float
-    end_s: float
-    channel: str | None
 
 
 def read(output: Output) -> list[Lattice]:
@@ -176,25 +169,3 @@ def _segment(utterance: str | None, options: ReadOptions) -> KaldiSegment | None
     if utterance not in table:
         raise InputError(f"the utterance {quoted(utterance)} is not in `segments`")
     return table[utterance]
-
-
-@lru_cache(maxsize=2)
-def segment_table(text: str) -> dict[str, KaldiSegment]:
-    """Kaldi's `segments`: `utterance recording start end [channel]`."""
-    table = {}
-    with blame("segments"):
-        for line, fields in rows(text):
-            if len(fields) not in (4, 5):
-                raise FormatError("expected `utterance recording start end [channel]`", line=line)
-            start_s = number(fields[2], "the start", line)
-            if start_s < 0 or fields[0] in table:
-                raise FormatError(
-                    "the start is negative, or the utterance is listed twice", line=line
-                )
-            table[fields[0]] = KaldiSegment(
-                fields[1],
-                start_s,
-                number(fields[3], "the end", line),
-                fields[4] if len(fields) == 5 else None,
-            )
-    return table

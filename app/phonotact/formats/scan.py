@@ -1,4 +1,4 @@
-"""Numbers and words straight from bytes, for the formats whose files run to millions of arcs."""
+"""Parse numbers and words straight from bytes, for files that run to millions of arcs."""
 
 import numpy as np
 

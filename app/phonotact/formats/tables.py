@@ -4,9 +4,10 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
-from phonotact.errors import FormatError, quoted
+from phonotact.errors import FormatError, blame, quoted
 from phonotact.formats.text import NUMBER, lines, number, rows
 from phonotact.lattice.labels import label_keys
 
@@ -28,6 +29,35 @@ def read_map(text: str) -> dict[str, str]:
         value = unicodedata.normalize("NFC", " ".join(fields[1:]))
         if table.setdefault(fields[0], value) != value:
             raise FormatError(f"{quoted(fields[0])} is listed twice, with two values", line=line)
+    return table
+
+
+class KaldiSegment(NamedTuple):
+    recording: str
+    start_s: float
+    end_s: float
+    channel: str | None
+
+
+@lru_cache(maxsize=2)
+def segment_table(text: str) -> dict[str, KaldiSegment]:
+    """Kaldi's `segments`: `utterance recording start end [channel]`."""
+    table = {}
+    with blame("segments"):
+        for line, fields in rows(text):
+            if len(fields) not in (4, 5):
+                raise FormatError("expected `utterance recording start end [channel]`", line=line)
+            start_s = number(fields[2], "the start", line)
+            if start_s < 0 or fields[0] in table:
+                raise FormatError(
+                    "the start is negative, or the utterance is listed twice", line=line
+                )
+            table[fields[0]] = KaldiSegment(
+                fields[1],
+                start_s,
+                number(fields[3], "the end", line),
+                fields[4] if len(fields) == 5 else None,
+            )
     return table
 
 

@@ -32,7 +32,7 @@ _HARD_PRUNING = 1e-2
 """Training also sees each lattice pruned this hard, so that it relies on features that survive."""
 
 
-class Turn(NamedTuple):
+class LabelledTurn(NamedTuple):
     """A segment of one speaker in one language."""
 
     start_s: float
@@ -45,7 +45,7 @@ class Turn(NamedTuple):
 class Truth:
     """Labels for the frames of all recordings, end to end."""
 
-    turns: Sequence[Sequence[Turn]]
+    turns: Sequence[Sequence[LabelledTurn]]
     fold_of: dict[tuple[int, int], int]
     """The fold of each (recording, turn)."""
     offsets: IntArray
@@ -56,7 +56,7 @@ class Truth:
     """Each frame's. A speaker's total weight grows as the square root of their speaking time."""
 
     @classmethod
-    def of(cls, turns: Sequence[Sequence[Turn]], lengths: Sequence[int]) -> "Truth":
+    def of(cls, turns: Sequence[Sequence[LabelledTurn]], lengths: Sequence[int]) -> "Truth":
         places = [(r, k) for r, recording in enumerate(turns) for k in range(len(recording))]
         start_s, end_s, target, speaker = np.array([turns[r][k] for r, k in places]).T
         speaker = speaker.astype(np.int64)

@@ -13,8 +13,8 @@ from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import InputError, blame
 from phonotact.formats.detect import audio_id
 from phonotact.formats.folders import files, parse_file, read_bytes
-from phonotact.formats.read import Output, segment_table
-from phonotact.formats.tables import read_wav_scp
+from phonotact.formats.read import Output
+from phonotact.formats.tables import read_wav_scp, segment_table
 from phonotact.ingest.audio import audio_channels
 from phonotact.ingest.labels import Ids, audio_by_language, is_by_language
 from phonotact.ingest.needs import LONG_WINDOW_S, Needs

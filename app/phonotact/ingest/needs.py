@@ -29,7 +29,7 @@ class Needs:
     """The recognizers that `phones` and `vectors` may be from. None takes any."""
     terms: TermsOutputs | None = None
     models: FolderModels | None = None
-    """These two are set when the question is about terms."""
+    """`terms` and `models` are set only for speech that is to be searched."""
 
     @classmethod
     def for_language(

@@ -31,7 +31,7 @@ class Naming:
 
     prefix: str = ""
     from_paths: bool = False
-    """Put the file's folders before that, from the folder that was named on."""
+    """Put the file's path before that, beginning at the folder that the user named."""
 
 
 @dataclass(frozen=True)

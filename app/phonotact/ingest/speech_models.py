@@ -24,7 +24,10 @@ class FolderModels:
 
     @property
     def recipe(self) -> tuple[list[str], str | None]:
-        """The user's choices. An upgrade of the starter is none, so it repeats no recognition."""
+        """The user's choices that affect recognition: the candidates, and any model of their own.
+
+        The starter's id is left out, so that an upgrade does not make `index` recognize all again.
+        """
         language = self.models.language
         return sorted(self.candidates or ()), None if language.folder == STARTER else language.id
 

@@ -1,1 +1,5 @@
-"""Language recognition with relevance feedback."""
+"""Language recognition with relevance feedback.
+
+`inputs` cuts speech into chunks, `counts` and `features` make a vector of each, and `discriminant`
+or `published` scores it. `identify` then brings in the references, calibrates and decides.
+"""

@@ -62,9 +62,9 @@ class Adaptation:
     def update(
         self, analysis: Analysis, language: str, speaker: str | None, sign: int, *, counts: bool
     ) -> None:
-        """Add (`sign` 1) or remove (-1) a reference. With no `speaker`, it is a new one's.
+        """Add (`sign` 1) or remove (-1) a reference. With no `speaker`, its speaker is a new one.
 
-        One that does not count makes its language known, and no more.
+        Unless it `counts`, it only makes its language known, and moves no mean.
         """
         size = analysis.speech.speech_s / CHUNK_S if counts else _NO_SPEECH
         weight = sign * min(size, MAX_WEIGHT) * counts

@@ -20,9 +20,11 @@ from phonotact.language.model import Analysis, LanguageIdModel
 _SHARPNESS = 1.6
 """It multiplies the log likelihoods. This and the weights are from `mixed/dev` and `std/train`."""
 _NEW_LANGUAGE = 0.5
-"""The weight of a prior's even part. All other chunks weigh 1, and each neighbour this:"""
+"""In a chunk's prior, the weight shared evenly by all languages. The other chunks' mean has 1."""
 _NEIGHBOUR = 0.5
+"""The further weight of the chunk before, and of the chunk after."""
 _EXPECTED = 2.0
+"""The weight of the language that the caller stated."""
 _ROUNDS = 4
 
 

@@ -34,7 +34,7 @@ class Entry:
     size: int = 1
     signature: bytes = b""
     is_flagged: bool = False
-    """A user's reference has both. See `neighbours` and `screening`."""
+    """These two are set only for a user's reference, by `neighbours` and `screening`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ class Derived(NamedTuple):
     """
     flag: Flag | None = None
     signature: bytes = b""
-    """Only a user's reference has these two."""
+    """`flag` and `signature` are set only for a user's reference."""
 
     @classmethod
     def of(cls, analysis: Analysis | None, language: str, *, is_bundled: bool) -> "Derived":

@@ -84,7 +84,10 @@ class Discriminant:
         return self.chunk_variance * means.per_chunk + self.speaker_variance * means.per_speaker
 
     def relative_distance(self, features: FloatArray, size: float) -> float:
-        """How far the mean of `size` chunks, (n_features,), is from the centre. Speech has 1."""
+        """The squared distance of `features` from the centre, over that of ordinary speech.
+
+        `features` is the mean of `size` chunks, shape (n_features,).
+        """
         offset = features - self.centre
         usual = self.chunk_variance / min(size, 4) + self.speaker_variance + self._signal
         return float(offset @ self.whiten(offset[:, None])[:, 0]) / usual

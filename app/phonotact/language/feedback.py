@@ -85,30 +85,30 @@ def _keep_best(
 class Expanded(NamedTuple):
     outputs: FloatArray
     nearest: IntArray
-    """For each query, the rows of the bank that were added to it, nearest first."""
+    """For each query, the rows of the index that were added to it, nearest first."""
     similarity: FloatArray
 
 
 def expand(
     queries: FloatArray,
-    bank: VectorIndex,
+    index: VectorIndex,
     expansion: Expansion,
     settings: FeedbackSettings,
     allowed: BoolArray | None = None,
 ) -> Expanded:
-    """Expand each row of `queries` from the `allowed` rows of `bank`, of which there must be one.
+    """Expand each row of `queries` from the `allowed` rows of `index`, of which there must be one.
 
     `reweight` is Rocchio's formula on the count vectors, divided by the sum of its weights. The
     scorers are affine in the counts, so it is applied to their outputs, with the same result.
     """
     if expansion == "reweight":
-        nearest, similarity = bank.nearest(queries, settings.n_relevant, allowed)
-        outputs = queries + settings.beta * bank.vectors[nearest].mean(axis=1)
+        nearest, similarity = index.nearest(queries, settings.n_relevant, allowed)
+        outputs = queries + settings.beta * index.vectors[nearest].mean(axis=1)
         if gamma := settings.gamma if settings.n_irrelevant else 0.0:
-            farthest, _ = bank.nearest(-queries, settings.n_irrelevant, allowed)
-            outputs -= gamma * bank.vectors[farthest].mean(axis=1)
+            farthest, _ = index.nearest(-queries, settings.n_irrelevant, allowed)
+            outputs -= gamma * index.vectors[farthest].mean(axis=1)
         return Expanded(outputs / (1 + settings.beta - gamma), nearest, similarity)
     n = settings.n_clusters if expansion == "clusters" else settings.n_utterances
-    nearest, similarity = bank.nearest(queries, n, allowed)
-    feedback = bank.vectors[nearest].mean(axis=1)
+    nearest, similarity = index.nearest(queries, n, allowed)
+    feedback = index.vectors[nearest].mean(axis=1)
     return Expanded(queries + settings.weight * (feedback - queries), nearest, similarity)

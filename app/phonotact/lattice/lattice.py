@@ -24,7 +24,7 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class Origin:
-    """What a lattice is the output for, and what the reader wants the user to know about it."""
+    """Which recording and recognizer a lattice is from, and what else its file states."""
 
     recording: str | None = None
     channel: str | None = None

@@ -7,7 +7,7 @@ from phonotact.errors import InputError, LimitError
 from phonotact.gate.analysis import GateOptions
 from phonotact.ingest.audio import compact_copy
 from phonotact.requests.collections import DeletionRequest, MetadataRequest, QueryRequest
-from phonotact.requests.fields import text_of, to_query
+from phonotact.requests.term_lists import text_of, to_query
 from phonotact.requests.terms import (
     OutOfLanguageRequest,
     RecordingRequest,

@@ -1,6 +1,7 @@
 """Requests about one file, which neither recognize nor store it."""
 
-from phonotact.requests.fields import AnyOutput, Strict
+from phonotact.requests.fields import Strict
+from phonotact.requests.speech import AnyOutput
 
 
 class FileRequest(Strict):

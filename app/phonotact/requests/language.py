@@ -10,7 +10,8 @@ from phonotact.errors import InputError, LimitError, blame
 from phonotact.language.feedback import Expansion
 from phonotact.language.identify import LidOptions
 from phonotact.language.model import Pipeline
-from phonotact.requests.fields import LanguageSpeech, Name, Strict, checked, comma_listed, listed
+from phonotact.requests.fields import Name, Strict, checked, comma_listed, listed
+from phonotact.requests.speech import LanguageSpeech
 from phonotact.services.language import LanguageQuery
 from phonotact.services.language_scoring import ItemError
 from phonotact.services.references import NewReference

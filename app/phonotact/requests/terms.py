@@ -11,22 +11,16 @@ from phonotact.gate.analysis import GateOptions
 from phonotact.gate.model import Detector
 from phonotact.ingest.speech import SpeechInput
 from phonotact.requests.collections import Filtered
-from phonotact.requests.fields import (
+from phonotact.requests.fields import Name, Share, Strict, Tags, comma_listed, json_object
+from phonotact.requests.speech import (
     AnyOutput,
     AnyPhones,
-    Name,
-    Share,
-    Strict,
-    Tags,
-    Terms,
-    comma_listed,
-    json_object,
     to_audio,
     to_binary,
     to_output,
     to_phones,
-    to_query,
 )
+from phonotact.requests.term_lists import Terms, to_query
 from phonotact.terms.model import GateMode
 from phonotact.terms.options import Match, SearchOptions, TermQuery
 
@@ -82,7 +76,7 @@ class SearchFields(GateFields):
     match: Match = "both"
     """Look for the terms as words, as sounds, or both."""
     search_foreign: bool = False
-    """Let matches by sound stand inside foreign stretches."""
+    """Let matches by sound stand inside foreign segments."""
 
     def queries(self) -> list[TermQuery]:
         queries = []

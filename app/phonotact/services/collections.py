@@ -70,6 +70,10 @@ def require(collection: int | None, name: str) -> int:
     return collection
 
 
+def no_recording(name: str, id_: str) -> NotFoundError:
+    return NotFoundError(f"there is no recording {quoted(id_)} in {quoted(name)}")
+
+
 def explain_filter(connection: Connection, collection: int, wanted: Filter) -> list[str]:
     return [
         f"No recording of the collection has {unmet}, so none passes the filter."
@@ -165,7 +169,7 @@ class Collections:
             found = recordings.list_recordings(connection, collection, recordings.named(id_), 1)
             audible = kept_audio.having(connection, collection, [id_])
         if not found:
-            raise NotFoundError(f"there is no recording {quoted(id_)} in {quoted(name)}")
+            raise no_recording(name, id_)
         return self._info(*found[0], audible)
 
     def delete(self, name: str, id_: str) -> None:
@@ -175,7 +179,7 @@ class Collections:
             if was_awaited and collection is None:
                 return
             if not (recordings.delete(connection, require(collection, name), id_) or was_awaited):
-                raise NotFoundError(f"there is no recording {quoted(id_)} in {quoted(name)}")
+                raise no_recording(name, id_)
 
     def delete_collection(self, name: str) -> None:
         with self._database.write(erases=True) as connection:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from phonotact.archive import kept_audio, recordings
 from phonotact.archive.kept_audio import Copy
 from phonotact.errors import NotFoundError, quoted
-from phonotact.services.collections import find_collection
+from phonotact.services.collections import find_collection, no_recording
 from phonotact.store.database import Database
 
 _BYTES_AT_ONCE = 4 * kept_audio.PART_BYTES
@@ -17,7 +17,7 @@ def find_audio(database: Database, name: str, id_: str) -> Copy:
         if copy := kept_audio.find(connection, collection, id_):
             return copy
         if not recordings.list_recordings(connection, collection, recordings.named(id_), 1):
-            raise NotFoundError(f"there is no recording {quoted(id_)} in {quoted(name)}")
+            raise no_recording(name, id_)
     raise NotFoundError(f"no audio was kept of {quoted(id_)}. Store it again with `keep_audio`")
 
 

@@ -1,4 +1,4 @@
-"""Changing what is known of stored recordings, and deleting them by filter."""
+"""Changing the metadata of stored recordings, and deleting them by filter."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from phonotact import limits, work
 from phonotact.archive import catalogue, recordings
 from phonotact.archive.entries import Metadata
 from phonotact.archive.tags import Filter, Value, unmet_keys
-from phonotact.errors import ConflictError, InputError, LimitError, NotFoundError, quoted
-from phonotact.services.collections import find_collection, require
+from phonotact.errors import ConflictError, InputError, LimitError, quoted
+from phonotact.services.collections import find_collection, no_recording, require
 from phonotact.store import jobs
 from phonotact.store.database import Database
 
@@ -40,7 +40,7 @@ def change_metadata(database: Database, name: str, changes: Mapping[str, Changes
         collection = require(recordings.lock_collection(connection, name, create=False), name)
         for id_ in sorted(changes):  # one order of locks for all writers
             if (stored := recordings.lock_recording(connection, collection, id_)) is None:
-                raise NotFoundError(f"there is no recording {quoted(id_)} in {quoted(name)}")
+                raise no_recording(name, id_)
             merged = stored.metadata | changes[id_]
             metadata = {key: value for key, value in merged.items() if value is not None}
             if len(metadata) > limits.METADATA_KEYS:

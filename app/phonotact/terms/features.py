@@ -19,7 +19,7 @@ SHARPNESS = 0.7
 """Rescoring flattens the decoder's own path scores by this power. Flat from 0.3 to 1 on train."""
 
 _MATTERS = 1e-3
-"""The least posterior of an arc kept. It drops 43% of the benchmark's training arcs."""
+"""Phrases are sought among the arcs that reach this. It drops 43% of `std/train`'s arcs."""
 
 LEVELS = 15
 _TYPICAL_PHONE_S = 0.084

@@ -25,7 +25,7 @@ from phonotact.text.words import SIGNS, word_keys
 
 @dataclass(frozen=True, eq=False)
 class Phrase:
-    """The ways to write a term that only a lattice can confirm, such as those of several words."""
+    """A term's spellings that are matched as lattice paths, such as those of several words."""
 
     graph: TermGraph
     length: float

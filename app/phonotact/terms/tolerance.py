@@ -40,7 +40,7 @@ class Tolerance(NamedTuple):
     misheard: float = 0.0
     """For one word that is added, missing or changed, in a way that recognizers often err."""
     other_word: float = 0.0
-    """For one that is changed into, or is, a word of substance that the recognizer was sure of."""
+    """For any other change of one word, such as a long word that the recognizer was sure of."""
 
     @classmethod
     def of(cls, n_words: float) -> "Tolerance":
@@ -57,7 +57,7 @@ class Tolerance(NamedTuple):
         A negation or a number changes what was said, so such a match is listed and is no yes.
         """
         ours, theirs = fold(typed), "".join(map(fold, written))
-        if any(_is_vital(word, language) for word in filter(None, (typed, *written))) or any(
+        if any(_changes_meaning(word, language) for word in filter(None, (typed, *written))) or any(
             ours == prefix + theirs or theirs == prefix + ours for prefix in _OPPOSITES if ours
         ):
             return _CHANGED_MEANING
@@ -74,7 +74,7 @@ STRICT = Tolerance()
 """NIST's rules: the words themselves, with pauses of up to `LONGEST_PAUSE_S`."""
 
 
-def _is_vital(word: str, language: str) -> bool:
+def _changes_meaning(word: str, language: str) -> bool:
     return is_negation(word) or any(map(str.isdigit, word)) or bool(numerals((word,), language))
 
 

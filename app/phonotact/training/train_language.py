@@ -23,7 +23,7 @@ from phonotact.language.recognizers import RecognizerSet
 from phonotact.language.training.examples import Example, speaker_folds
 from phonotact.language.training.fit import Options, fit_language_id_model
 from phonotact.lattice.phones import PhoneSet
-from phonotact.models import folder as model_folder
+from phonotact.models import saving
 from phonotact.progress import Progress
 
 MAX_RECOGNIZERS = 6
@@ -53,14 +53,14 @@ def train_language(
     options: Options,
 ) -> list[str]:
     """Train a model and save it in `out`. Gives the lines of a report for the user."""
-    model_folder.check_writable(out)
+    saving.check_writable(out)
     train = reader.language_folder(train_dir, recognizers, augment=True)
     names = list(dict.fromkeys(name for utterance in train for name in utterance.recognizers))
     if absent := [name for name in recognizers or () if name not in names]:
         raise InputError(f"there is no output of the recognizer {absent[0]}", field=str(train_dir))
     dev = reader.language_folder(dev_dir, names) if dev_dir else None
     model, references, report = fit_utterances(train, dev, options, reader.progress)
-    model_folder.save_language(out, model, references, report[0])
+    saving.save_language(out, model, references, report[0])
     return report
 
 

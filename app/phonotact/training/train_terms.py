@@ -11,7 +11,7 @@ from phonotact.formats.options import ReadOptions
 from phonotact.formats.tables import read_lexicon, read_unigrams
 from phonotact.gate.features import PHONES
 from phonotact.gate.inputs import GateInput
-from phonotact.gate.training import Turn
+from phonotact.gate.training import LabelledTurn
 from phonotact.ingest.datasets import DatasetReader, MixedRecording, Utterance
 from phonotact.language.identify import MIN_SPEECH_S
 from phonotact.language.inputs import LidInput
@@ -19,7 +19,8 @@ from phonotact.language.training.examples import Example
 from phonotact.lattice.labels import phone_keys
 from phonotact.lattice.lexicon import MAX_PHONES, Lexicon, WordTable
 from phonotact.lattice.phones import UNKNOWN, PhoneSet
-from phonotact.models import folder as model_folder
+from phonotact.models import saving
+from phonotact.models.folder import load
 from phonotact.progress import Progress, one_step
 from phonotact.terms.dictionary import Dictionary
 from phonotact.terms.model import TermsModel
@@ -53,7 +54,7 @@ def train_terms(
     train_dir: Path, out: Path, language: str, files: Files, reader: DatasetReader, seed: int
 ) -> list[str]:
     """Gives lines that describe the result."""
-    model_folder.check_writable(out)
+    saving.check_writable(out)
     recordings = reader.terms_folder(train_dir, "beside" if files.audio else "unused")
     charset = reader.options.charset
     more: list[Utterance] = []
@@ -72,7 +73,7 @@ def train_terms(
         seed,
     )
     model, report = fit_recordings(recordings, sources, reader.progress)
-    model_folder.save_terms(out, model, report[0])
+    saving.save_terms(out, model, report[0])
     return report
 
 
@@ -137,7 +138,7 @@ def _labelled(
     for span in recording.spans:
         speaker = speakers.setdefault(span.speaker or f"{position}/{span.language}", len(speakers))
         is_target = span.language.casefold() == language.casefold()
-        turns.append(Turn(span.start_s, span.end_s, is_target, speaker))
+        turns.append(LabelledTurn(span.start_s, span.end_s, is_target, speaker))
     phones = PhoneLattice.of(next(iter(part.phones.values())), phone_set) if phone_set else None
     inputs = GateInput.of(part.lattices[0], phones, part.language_logits, language)
     return LabelledRecording(inputs, turns, recording.transcript)
@@ -164,7 +165,7 @@ def _dictionary(recognized: PhoneSet, sources: Sources) -> Dictionary:
     """The lexicon's phones take the names of the phone recognizer's where they can."""
     unigrams = WordTable.of(sources.unigrams)
     if sources.lexicon is None:
-        starter = model_folder.load(None).terms.model
+        starter = load(None).terms.model
         lexicon = starter.dictionary.lexicon
         if sources.language.casefold() == starter.language and set(recognized.phones) <= set(
             lexicon.phone_set.phones

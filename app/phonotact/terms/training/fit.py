@@ -8,7 +8,7 @@ import numpy as np
 from phonotact.arrays import FloatArray
 from phonotact.evaluation.twv import Alignment, Word, term_specific
 from phonotact.gate.inputs import Detail, GateInput, InputType
-from phonotact.gate.training import Truth, Turn, fit_gate
+from phonotact.gate.training import LabelledTurn, Truth, fit_gate
 from phonotact.language.training.examples import Example
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.progress import Progress, silent
@@ -29,7 +29,7 @@ _NOISE = 0.005
 @dataclass(frozen=True)
 class LabelledRecording:
     inputs: GateInput
-    turns: Sequence[Turn]
+    turns: Sequence[LabelledTurn]
     transcript: Sequence[Word]
 
 

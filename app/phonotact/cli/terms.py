@@ -1,0 +1,61 @@
+"""What `find` and `search` share: terms from the arguments, and the printing of hits."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Option
+
+from phonotact import limits
+from phonotact.cli.console import print_csv, print_json, print_table, tell
+from phonotact.cli.options import pairs
+
+if TYPE_CHECKING:
+    from phonotact.archive.entries import Metadata
+    from phonotact.services.search import SearchResult
+    from phonotact.services.terms import TermsResult
+    from phonotact.terms.options import TermQuery
+
+Terms = Annotated[
+    list[str] | None, Argument(help="Words, or phrases in quotes.", metavar="[TERM]...")
+]
+Pronunciations = Annotated[
+    list[str] | None, Option("--pronunciation", help="Such as 'phonotact=F OW N AH T AE K T'.")
+]
+
+
+def gather_terms(
+    terms: Sequence[str] | None,
+    file: Path | None,
+    pronunciations: list[str] | None,
+    charset: str | None,
+    *,
+    forms: bool,
+    language: str | None,
+) -> list["TermQuery"]:
+    from phonotact.formats.folders import parse_file
+    from phonotact.formats.tables import read_terms
+    from phonotact.terms.options import TermQuery
+
+    said = pairs(pronunciations, "--pronunciation")
+    texts = [*(terms or ()), *(parse_file(file, read_terms, charset) if file else ()), *said]
+    if not texts or max(map(len, texts)) > limits.TERM_CHARACTERS:
+        raise BadParameter(f"give at least one term, of up to {limits.TERM_CHARACTERS} characters")
+    return [TermQuery(text, said.get(text, ()), forms=forms, language=language) for text in texts]
+
+
+def print_hits(
+    result: "TermsResult | SearchResult",
+    *,
+    as_json: bool,
+    as_csv: bool,
+    metadata: "Mapping[str, Metadata] | None" = None,
+) -> None:
+    from phonotact.services.tables import hits_table
+
+    if as_json:
+        print_json(result)
+        return
+    if result.hits or as_csv:
+        (print_csv if as_csv else print_table)(*hits_table(result.hits, metadata or {}))
+    tell(*result.notes)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from phonotact.formats.metadata import ID_COLUMNS
 from phonotact.formats.text import NUMBER, lines
-from phonotact.formats.transcripts.subtitles import TABLE_HEADER
+from phonotact.formats.transcripts.subtitles import TABLE_HEADER, TIMING
 
 SideFile = Literal["symbols", "segments", "times", "metadata"]
 
@@ -33,8 +33,14 @@ def side_file(text: str) -> SideFile | None:
     for kind, pattern in _LINES.items():
         if all(map(pattern.fullmatch, opening)):
             return kind
-    cells = {cell.strip('" ').lower() for cell in re.split("[,;\t]", opening[0])}
-    return "metadata" if cells & {*ID_COLUMNS} and not TABLE_HEADER.match(opening[0]) else None
+    is_transcript = TABLE_HEADER.match(opening[0]) or any(map(TIMING.match, opening))
+    return "metadata" if any(map(_is_metadata_header, opening)) and not is_transcript else None
+
+
+def _is_metadata_header(line: str) -> bool:
+    """Names of columns, one of which holds the ids. A title may stand on the lines above."""
+    cells = {cell.strip('" ').lower() for cell in re.split("[,;\t]", line)} - {""}
+    return len(cells) > 1 and bool(cells & {*ID_COLUMNS}) and not any(map(NUMBER.fullmatch, cells))
 
 
 def _is_vocabulary(text: str) -> bool:

@@ -27,6 +27,11 @@ def checked_kernel(function: F) -> F:
     return _compiled(function, boundscheck=True)
 
 
+def vector_kernel(function: F) -> F:
+    """A `kernel` whose sums may be taken in any order, so that dot products use vector units."""
+    return _compiled(function, error_model="numpy", fastmath={"reassoc", "contract"})
+
+
 def _compiled(function: F, **options: object) -> F:
     try:
         return cast(F, numba.njit(function, cache=True, nogil=True, **options))

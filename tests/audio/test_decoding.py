@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
+from phonotact.arrays import softmax
 from phonotact.decoded.ctc import BLANK, MAX_COST, N_LETTER_UNITS, between_boundaries, letter_units
 from phonotact.language.chunks import with_context
 from phonotact.lattice import Origin
 from phonotact.recognizers.whisper import beam
+from phonotact.recognizers.whisper.attention import HEAD_SIZE, attend
 from phonotact.recognizers.whisper.hypotheses import choose_words, to_lattice
 
 WORDS = ["", "<start>", "pay", "the", "bill", "pill", "now"]
@@ -87,3 +89,16 @@ def test_chunks_end_at_pauses_unless_they_would_be_too_short(whisper):
     assert (first[0], first[-1], second[0], second[-1]) == pytest.approx((0, 300, 400, 660), abs=15)
     assert sum(map(len, rest)) >= 3990
     assert max(map(len, rest)) <= 1350
+
+
+def test_attention_equals_a_softmax_over_what_each_query_sees():
+    random = np.random.default_rng(0)
+    queries = random.normal(0, 3, (6, 2, HEAD_SIZE)).astype(np.float32)
+    entries = random.normal(0, 1, (40, 2, 2, HEAD_SIZE)).astype(np.float32)
+    log_counts = random.uniform(0, 4, 40).astype(np.float32)
+    offsets, is_seen = np.array([0, 3, 4, 6]), random.random((3, 40)) < 0.4
+    scores = np.einsum("nhi,mhi->nhm", queries, entries[:, 0]) / np.sqrt(HEAD_SIZE) + log_counts
+    weights = softmax(np.where(is_seen.repeat(np.diff(offsets), 0)[:, None], scores, -np.inf))
+    expected = np.einsum("nhm,mhi->nhi", weights, entries[:, 1])
+    found = attend(queries, offsets, is_seen, entries, log_counts)
+    assert found == pytest.approx(expected, abs=1e-4)

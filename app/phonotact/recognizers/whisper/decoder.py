@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -12,19 +13,19 @@ from phonotact import work
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.lattice.labels import as_written
 from phonotact.recognizers.whisper import beam, networks
+from phonotact.recognizers.whisper.attention import HEAD_SIZE, attend
 from phonotact.recognizers.whisper.checkpoint import Checkpoint, token_bytes
 from phonotact.recognizers.whisper.encoder import Encoded
 from phonotact.text.words import SIGNS
 
 _MAX_TOKENS = 220
-_EXCLUDED = np.float32(-1e4)
-"""Added to a score, this leaves it no weight after a softmax."""
 
 
 class Decoder:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.memory = networks.load(checkpoint, "memory")
-        self.step = networks.load(checkpoint, "step")
+        n_stages = 2 * len(self.memory.get_outputs()) + 1
+        self.stages = [networks.load(checkpoint, "stage", number) for number in range(n_stages)]
         self._token_texts, self._config = checkpoint.token_texts(), checkpoint.config
         self.language_tokens = checkpoint.language_tokens
 
@@ -70,14 +71,17 @@ def _words_in(unspaced: bytes) -> list[tuple[str, int]]:
 
 
 class _Steps:
-    """A `beam.Step` over some chunks. Their frames lie end to end, and masks keep them apart."""
+    """A `beam.Step` over some chunks, whose frames lie end to end."""
 
     def __init__(self, decoder: Decoder, chunks: Sequence[Encoded]) -> None:
-        self._decoder = decoder
+        self._stages = decoder.stages
         encoded = np.concatenate([chunk.states for chunk in chunks])
-        self._memory: list[FloatArray] = decoder.memory.run(None, {"encoded": encoded})
-        self._cache = [self._memory[1][:, :0]] * len(self._memory)
-        self._chunk_of_frame = np.arange(len(chunks)).repeat([len(c.states) for c in chunks])
+        self._of_frames: list[FloatArray] = decoder.memory.run(None, {"encoded": encoded})
+        """Each layer's keys and values, shape (n_frames, 2 * width)."""
+        self._of_tokens = [np.empty_like(entries[:0]) for entries in self._of_frames]
+        """The same for the tokens fed so far, with room for more."""
+        chunk_of_frame = np.arange(len(chunks)).repeat([len(c.states) for c in chunks])
+        self._is_in_chunk = np.arange(len(chunks))[:, None] == chunk_of_frame
         self._log_counts = np.concatenate([chunk.log_counts for chunk in chunks])
 
     def __call__(
@@ -89,25 +93,35 @@ class _Steps:
         asked: IntArray,
     ) -> tuple[FloatArray, IntArray]:
         work.checkpoint()
-        self._forget_all_but(chunk)
-        is_own = chunk[:, None] == self._chunk_of_frame
-        inputs = {
-            "tokens": token,
-            "positions": position,
-            "ancestry": np.where(ancestry, np.float32(0), _EXCLUDED),
-            "log_counts": np.where(is_own, self._log_counts, _EXCLUDED),
-            "asked": asked,
-            **{f"memory.{k}": array for k, array in enumerate(self._memory)},
-            **{f"cache.{k}": array for k, array in enumerate(self._cache)},
-        }
-        log_probability, tokens, *self._cache = self._decoder.step.run(None, inputs)
+        n_new, n_fed = ancestry.shape
+        self._make_room(n_fed)
+        each_alone, once_each = np.arange(n_new + 1), np.zeros(n_fed, np.float32)
+        by_chunk = np.flatnonzero(np.diff(chunk, prepend=-1, append=-1))
+        is_own = self._is_in_chunk[chunk[by_chunk[:-1]]]
+        stages = iter(self._stages)
+        inputs: dict[str, Any] = {"tokens": token, "positions": position}
+        for of_tokens, of_frames in zip(self._of_tokens, self._of_frames, strict=True):
+            x, queries, of_tokens[n_fed - n_new : n_fed] = next(stages).run(None, inputs)
+            attended = _attend(queries, each_alone, ancestry, of_tokens, once_each)
+            x, queries = next(stages).run(None, {"x": x, "attended": attended})
+            attended = _attend(queries, by_chunk, is_own, of_frames, self._log_counts)
+            inputs = {"x": x, "attended": attended}
+        log_probability, tokens = next(stages).run(None, inputs | {"asked": asked})
         return log_probability, tokens.astype(np.int64)
 
-    def _forget_all_but(self, chunks: IntArray) -> None:
-        """Drop the frames of finished chunks, once they are enough to pay for the copying."""
-        is_needed = np.isin(self._chunk_of_frame, chunks)
-        if is_needed.mean() < 0.7:
-            # Keys and values take turns. Frames are the keys' last axis, and the values' second.
-            self._memory = [m.compress(is_needed, 2 - k % 2) for k, m in enumerate(self._memory)]
-            self._chunk_of_frame = self._chunk_of_frame[is_needed]
-            self._log_counts = self._log_counts[is_needed]
+    def _make_room(self, n_tokens: int) -> None:
+        if len(self._of_tokens[0]) < n_tokens:
+            self._of_tokens = [np.pad(kept, [(0, n_tokens), (0, 0)]) for kept in self._of_tokens]
+
+
+def _attend(
+    queries: FloatArray,
+    offsets: IntArray,
+    is_seen: BoolArray,
+    entries: FloatArray,
+    log_counts: FloatArray,
+) -> FloatArray:
+    """`attend`, on the graphs' arrays, in which the heads lie side by side."""
+    heads = queries.reshape(len(queries), -1, HEAD_SIZE)
+    entries = entries.reshape(len(entries), 2, -1, HEAD_SIZE)
+    return attend(heads, offsets, is_seen, entries, log_counts).reshape(queries.shape)

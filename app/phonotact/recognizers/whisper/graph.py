@@ -12,10 +12,9 @@ import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from phonotact.arrays import FloatArray, IntArray
+from phonotact.recognizers.whisper.attention import HEAD_SIZE, SCALE
 
-HEAD_SIZE = 64
 _RUNTIME = "com.microsoft"
-_SCALE = np.float32(HEAD_SIZE**-0.5)
 
 _N_BEST_TOKENS = 6
 _SUPPRESSED = -1e4
@@ -85,10 +84,14 @@ class _Builder:
     def norm(self, x: str, name: str) -> Any:
         return self.op("LayerNormalization", x, *self.parameters(name), axis=-1)
 
-    def project(self, x: str, norm: str, *names: str) -> Any:
-        """Layer normalisation, and then each of these linear layers, in one product."""
+    def side_by_side(self, x: str, *names: str) -> Any:
+        """Each of these linear layers, in one product."""
         weight, bias = map(np.concatenate, zip(*map(self.parameters, names), strict=True))
-        joint = self.affine(self.norm(x, norm), weight, bias)
+        return self.affine(x, weight, bias)
+
+    def project(self, x: str, norm: str, *names: str) -> Any:
+        """Layer normalisation, and then each of these linear layers."""
+        joint = self.side_by_side(self.norm(x, norm), *names)
         return self.op("Split", joint, axis=-1, n_outputs=len(names)) if names[1:] else joint
 
     def gelu(self, x: str) -> Any:
@@ -119,7 +122,7 @@ class _Builder:
 
     def attend(self, queries: str, keys: str, values: str, bias: str) -> Any:
         """Of queries (n_heads, n, size), keys (n_heads, size, m), values (n_heads, m, size)."""
-        scores = self.op("FusedMatMul", queries, keys, domain=_RUNTIME, alpha=float(_SCALE))
+        scores = self.op("FusedMatMul", queries, keys, domain=_RUNTIME, alpha=float(SCALE))
         return self.op("MatMul", self.op("Softmax", self.op("Add", scores, bias), axis=-1), values)
 
     def embed(self, table: str, rows: str, dtype: type = np.float32) -> Any:
@@ -205,50 +208,52 @@ def first_step(weights: Weights, config: Config, *, quantized: bool) -> ModelPro
 
 
 def memory(weights: Weights, _config: Config, *, quantized: bool) -> ModelProto:
-    """From `encoded` (n, width) to the keys and values that each decoder layer attends to."""
-    graph, outputs = _Builder(weights, quantized=quantized), []
-    for layer in graph.layers("decoder"):
-        key, value = (graph.linear("encoded", f"{layer}.encoder_attn.{p}_proj") for p in "kv")
-        outputs += [graph.heads(key, (1, 2, 0)), graph.heads(value)]
+    """From `encoded` (n, width) to each decoder layer's keys and values, (n, 2 * width)."""
+    graph = _Builder(weights, quantized=quantized)
+    outputs = [
+        graph.side_by_side("encoded", *(f"{layer}.encoder_attn.{part}_proj" for part in "kv"))
+        for layer in graph.layers("decoder")
+    ]
     return graph.model(_floats("encoded"), outputs)
 
 
-def step(weights: Weights, config: Config, *, quantized: bool) -> ModelProto:
-    """The decoder on n new tokens of a forest of hypotheses, whose m earlier tokens are cached.
+def stage(weights: Weights, config: Config, number: int, *, quantized: bool) -> ModelProto:
+    """The decoder from one attention to the next, on n tokens. Attention itself is not in it.
 
-    It takes `tokens` and `positions` (n,); `ancestry` (n, m + n), which is 0 where a token may
-    attend and very low elsewhere; `log_counts` (n, n_frames), likewise low outside the token's own
-    chunk; `memory.K` for each output of `memory`; and `cache.K`, the earlier keys and values, each
-    (n_heads, m, HEAD_SIZE). It gives the log probabilities and the ids of the best next tokens for
-    the rows `asked`, and then the caches with the new tokens added.
+    Stage 0 takes `tokens` and `positions` (n,), and the others the residual `x` and what was
+    `attended`, each (n, width). A stage gives the new `x` and the queries; and before a layer's
+    self-attention, the keys and values too. The last, after two stages a layer, gives the log
+    probabilities and the ids of the best next tokens for the rows `asked`.
     """
-    graph, caches = _Builder(weights, quantized=quantized), list[str]()
-    tokens = graph.embed("decoder.embed_tokens", "tokens", np.float16)
-    x = graph.op("Add", tokens, graph.embed("decoder.embed_positions", "positions"))
-    for k, layer in enumerate(graph.layers("decoder")):
-        attention, cross = f"{layer}.self_attn", f"{layer}.encoder_attn"
-        projections = (f"{attention}.{part}_proj" for part in "qkv")
-        query, key, value = map(
-            graph.heads, graph.project(x, f"{attention}_layer_norm", *projections)
-        )
-        keys = graph.op("Concat", f"cache.{2 * k}", key, axis=1)
-        values = graph.op("Concat", f"cache.{2 * k + 1}", value, axis=1)
-        caches += [keys, values]
-        by_column = graph.op("Transpose", keys, perm=[0, 2, 1])
-        attended = graph.joined(graph.attend(query, by_column, values, "ancestry"))
-        x = graph.op("Add", x, graph.linear(attended, f"{attention}.out_proj"))
+    graph = _Builder(weights, quantized=quantized)
+    layers, inputs = graph.layers("decoder"), _floats("x", "attended")
+    k, is_before_cross_attention = divmod(number, 2)
+    if is_before_cross_attention:
+        x = graph.op("Add", "x", graph.linear("attended", f"{layers[k]}.self_attn.out_proj"))
+        cross = f"{layers[k]}.encoder_attn"
+        return graph.model(inputs, [x, graph.project(x, f"{cross}_layer_norm", f"{cross}.q_proj")])
+    if k == 0:
+        inputs = _integers("tokens", "positions")
+        tokens = graph.embed("decoder.embed_tokens", "tokens", np.float16)
+        x = graph.op("Add", tokens, graph.embed("decoder.embed_positions", "positions"))
+    else:
+        x = graph.op("Add", "x", graph.linear("attended", f"{layers[k - 1]}.encoder_attn.out_proj"))
+        x = graph.feed_forward(x, layers[k - 1])
+    if k == len(layers):
+        best = _best_tokens(graph, config, graph.op("Gather", x, "asked"))
+        return graph.model(inputs + _integers("asked"), best)
+    attention = f"{layers[k]}.self_attn"
+    projections = (f"{attention}.{part}_proj" for part in "qkv")
+    query, *entries = graph.project(x, f"{attention}_layer_norm", *projections)
+    return graph.model(inputs, [x, query, graph.op("Concat", *entries, axis=1)])
 
-        query = graph.heads(graph.project(x, f"{cross}_layer_norm", f"{cross}.q_proj"))
-        attended = graph.attend(query, f"memory.{2 * k}", f"memory.{2 * k + 1}", "log_counts")
-        x = graph.op("Add", x, graph.linear(graph.joined(attended), f"{cross}.out_proj"))
-        x = graph.feed_forward(x, layer)
-    state = graph.norm(graph.op("Gather", x, "asked"), "decoder.layer_norm")
+
+def _best_tokens(graph: _Builder, config: Config, x: str) -> list[str]:
     # No token beyond the end token is written, nor the brackets and notes that describe sounds.
     token_bias = np.zeros(config["eos_token_id"] + 1, np.float32)
     token_bias[[k for k in config["suppress_tokens"] if k < len(token_bias)]] = _SUPPRESSED
     embedding = graph.parameters("decoder.embed_tokens")[0][: len(token_bias)]
-    log_probability = graph.op("LogSoftmax", graph.affine(state, embedding, token_bias), axis=-1)
+    logits = graph.affine(graph.norm(x, "decoder.layer_norm"), embedding, token_bias)
+    log_probability = graph.op("LogSoftmax", logits, axis=-1)
     best, tokens = graph.op("TopK", log_probability, [_N_BEST_TOKENS], n_outputs=2)
-    states = [f"{name}.{k}" for name in ("memory", "cache") for k in range(len(caches))]
-    inputs = _floats("ancestry", "log_counts", *states) + _integers("tokens", "positions", "asked")
-    return graph.model(inputs, [best, graph.op("Cast", tokens, to=TensorProto.FLOAT), *caches])
+    return [best, graph.op("Cast", tokens, to=TensorProto.FLOAT)]

@@ -7,7 +7,8 @@ text over silence, and its alignment gives the words their times.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
-from itertools import accumulate
+from itertools import accumulate, takewhile
+from operator import eq
 from typing import NamedTuple
 
 import numpy as np
@@ -143,7 +144,10 @@ def _differences(best: list[str], other: list[str], log_odds: float) -> Iterator
     ours, theirs = (list(map(word_keys, words)) for words in (best, other))
     if ours == theirs:
         return
-    for kind, first, stop, low, high in SequenceMatcher(None, ours, theirs, False).get_opcodes():
+    # Hypotheses share all but their last few words, and matching those would be most of the work.
+    n_same = sum(1 for _ in takewhile(bool, map(eq, ours, theirs)))
+    for kind, *ends in SequenceMatcher(None, ours[n_same:], theirs[n_same:], False).get_opcodes():
+        first, stop, low, high = (n_same + end for end in ends)
         if kind == "insert" and best:  # an alternative needs a word to take its time from
             first, low = (first - 1, low - 1) if first else (first, low)
             stop, high = (stop, high) if stop else (stop + 1, high + 1)

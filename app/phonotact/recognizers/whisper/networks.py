@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,55 +14,54 @@ from platformdirs import user_cache_path
 from phonotact.audio import runtime
 from phonotact.recognizers.whisper.checkpoint import Checkpoint
 
-GraphName = Literal["encoder", "first_step", "memory", "step"]
+GraphName = Literal["encoder", "first_step", "memory", "stage"]
 """The functions of `graph`."""
 
 _GRAPH, _WEIGHTS = "graph.onnx", "weights.bin"
 
 
-def load(checkpoint: Checkpoint, name: GraphName) -> Any:
+def load(checkpoint: Checkpoint, name: GraphName, *arguments: int) -> Any:
     """In floats on a GPU if there is one, and else in 8 bits."""
-    if on_gpu := runtime.gpu_session(
-        lambda: _build(checkpoint, name, quantized=False).SerializeToString()
-    ):
+
+    def build(*, quantized: bool = True) -> Any:
+        from phonotact.recognizers.whisper import graph  # noqa: PLC0415 - ONNX is slow to import
+
+        weights, config = checkpoint.weights, checkpoint.config
+        return getattr(graph, name)(weights, config, *arguments, quantized=quantized)
+
+    if on_gpu := runtime.gpu_session(lambda: build(quantized=False).SerializeToString()):
         return on_gpu
-    folder = _folder(checkpoint, name)
+    folder = _folder(checkpoint) / "-".join(map(str, [name, *arguments]))
     with suppress(Exception):  # missing or damaged. ONNX Runtime's errors have no common class
         return runtime.session(folder / _GRAPH)
     try:
-        _keep(checkpoint, name, folder)
+        _keep(build, folder)
     except OSError:  # the cache is read-only or full, so each process builds its own
-        return runtime.session(_build(checkpoint, name).SerializeToString())
+        return runtime.session(build().SerializeToString())
     return runtime.session(folder / _GRAPH)
 
 
-def _build(checkpoint: Checkpoint, name: GraphName, *, quantized: bool = True) -> Any:
-    from phonotact.recognizers.whisper import graph  # noqa: PLC0415 - ONNX is slow to import
-
-    return getattr(graph, name)(checkpoint.weights, checkpoint.config, quantized=quantized)
-
-
-def _folder(checkpoint: Checkpoint, name: GraphName) -> Path:
+def _folder(checkpoint: Checkpoint) -> Path:
     """It is another whenever the checkpoint's files or the code that builds the graph change."""
     code = Path(__file__).with_name("graph.py").read_bytes()
     source, version = (
         hashlib.sha256(data).hexdigest()[:12]
         for data in (os.fsencode(checkpoint.identity), code + checkpoint.stamp.encode())
     )
-    return user_cache_path("phonotact") / "networks" / source / f"{name}-{version}"
+    return user_cache_path("phonotact") / "networks" / source / version
 
 
-def _keep(checkpoint: Checkpoint, name: GraphName, folder: Path) -> None:
+def _keep(build: Callable[[], Any], folder: Path) -> None:
     """The graph appears last, so that it is never read half made. Earlier versions are deleted."""
     import onnx  # noqa: PLC0415 - slow to import
 
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as draft:
-        model, path = _build(checkpoint, name), Path(draft, _GRAPH)
+        model, path = build(), Path(draft, _GRAPH)
         onnx.save_model(model, path, save_as_external_data=True, location=_WEIGHTS)
         for file in (_WEIGHTS, _GRAPH):
             with Path(draft, file).open("rb+") as written:
                 os.fsync(written.fileno())
             Path(draft, file).replace(folder / file)
-    for earlier in set(folder.parent.glob(f"{name}-*")) - {folder}:
+    for earlier in set(folder.parent.parent.iterdir()) - {folder.parent}:
         shutil.rmtree(earlier, ignore_errors=True)

@@ -48,6 +48,17 @@ def test_with_the_weights_at_hand_nothing_is_sent_and_only_graphs_are_written(tm
     assert written == {"graph.onnx", "weights.bin"}
 
 
+def test_find_imports_no_database_and_no_signal_processing():
+    # Each would add about a tenth to the time that the command takes on a short call.
+    command = [sys.executable, "-X", "importtime", "-m", "phonotact", "find"]
+    ran = subprocess.run(
+        [*command, EXAMPLES / "spanish.mp3", "conferencia"], capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert ran.returncode == 0 and "onnxruntime" in imported
+    assert not imported & {"sqlalchemy", "scipy.fft", "scipy.ndimage", "scipy.signal"}
+
+
 def test_a_folder_must_hold_the_known_files(tmp_path, cache):
     from phonotact.recognizers.whisper.checkpoint import BASE, Checkpoint
     from phonotact.recognizers.whisper.embedder import Embedder

@@ -20,7 +20,8 @@ from phonotact.services.collections import (
     RecordingInfo,
     RecordingPage,
 )
-from phonotact.services.transcripts import TranscriptResult, as_webvtt, stored_transcript
+from phonotact.services.stored_transcripts import stored_transcript
+from phonotact.services.transcripts import TranscriptResult, as_webvtt
 from phonotact.services.upkeep import Deletion
 
 _WEBVTT = "text/vtt"

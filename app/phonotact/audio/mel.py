@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-from scipy.fft import rfft
 
 from phonotact.arrays import FloatArray
 from phonotact.audio.samples import RATE, Samples
@@ -22,7 +21,7 @@ def log_mel(samples: Samples, n_mels: int) -> FloatArray:
         frames = np.lib.stride_tricks.sliding_window_view(padded, _SIZE)[::HOP][:n_frames]
         taper = (np.hanning(_SIZE + 1)[:-1] / 32768).astype(np.float32)
         for first in range(0, n_frames, _BATCH):
-            power = np.abs(rfft(frames[first : first + _BATCH] * taper)) ** 2
+            power = np.abs(np.fft.rfft(frames[first : first + _BATCH] * taper)) ** 2
             out[first : first + _BATCH] = np.log10(np.maximum(power @ _filters(n_mels), 1e-10))
     return out
 

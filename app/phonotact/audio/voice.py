@@ -13,11 +13,11 @@ with it. A second of audio costs about 2 ms, and threads may call `detect` at on
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import convolve1d, label, maximum_filter1d, uniform_filter1d
+from numpy.typing import NDArray
 
 from phonotact import work
 from phonotact.arrays import BoolArray, FloatArray, IntArray
@@ -88,7 +88,7 @@ def detect(samples: Samples, threads: Threads = ONE_THREAD) -> VoiceActivity:
         return VoiceActivity(np.zeros(0, np.bool_), level_db)
     chunk_of_frame = (np.arange(len(level_db)) * HOP + HOP // 2) // _CHUNK
     is_speech = decide(speech_probability(samples, threads))[chunk_of_frame]
-    return VoiceActivity(maximum_filter1d(is_speech, 2 * _MARGIN_FRAMES + 1), level_db)
+    return VoiceActivity(_around(is_speech, 2 * _MARGIN_FRAMES + 1).max(1), level_db)
 
 
 def speech_probability(samples: Samples, threads: Threads = ONE_THREAD) -> FloatArray:
@@ -112,7 +112,7 @@ def _run_network(samples: Samples) -> FloatArray:
     for batch in work.paced(batches):
         if samples[batch.start * _CHUNK : batch.stop * _CHUNK].any():
             rms[batch] = _chunks(samples, batch).std(axis=1, dtype=np.float32)
-    loudest = np.maximum(maximum_filter1d(rms, _GAIN_CHUNKS), 1) / 32768
+    loudest = np.maximum(_around(rms, _GAIN_CHUNKS).max(1), 1) / 32768
     gain = (_TARGET_RMS / loudest).clip(1, _MAX_GAIN)[:, None] / 32768
 
     probability = np.zeros(n_chunks, np.float32)
@@ -138,11 +138,12 @@ def decide(probability: FloatArray) -> BoolArray:
     A run of possible speech counts if some of it is likely, within 1.5 s of speech that is sure:
     very likely for 0.1 s, or steadily likely for half a second.
     """
-    is_sure = uniform_filter1d(probability, _SURE_CHUNKS, mode="constant") >= _SURE
-    is_sure |= uniform_filter1d(probability, _STEADY_CHUNKS, mode="constant") >= _STEADY
-    is_anchor = (probability >= _LIKELY) & maximum_filter1d(is_sure, 2 * _NEAR_CHUNKS + 1)
-    run, _ = label(probability >= _POSSIBLE)
-    return np.isin(run, run[is_anchor])
+    is_sure = _around(probability, _SURE_CHUNKS, "constant").mean(1) >= _SURE
+    is_sure |= _around(probability, _STEADY_CHUNKS, "constant").mean(1) >= _STEADY
+    is_anchor = (probability >= _LIKELY) & _around(is_sure, 2 * _NEAR_CHUNKS + 1).any(1)
+    is_possible = probability >= _POSSIBLE
+    run = np.cumsum(~is_possible)
+    return is_possible & np.isin(run, run[is_anchor])
 
 
 def cut(level_db: FloatArray, is_speech: BoolArray, usual_frames: int) -> list[IntArray]:
@@ -153,7 +154,7 @@ def cut(level_db: FloatArray, is_speech: BoolArray, usual_frames: int) -> list[I
     """
     frames = np.flatnonzero(is_speech)
     pause_frames = np.diff(frames, prepend=frames[:1] - 1) - 1
-    merit = 100.0 * pause_frames - uniform_filter1d(level_db, 9)[frames]
+    merit = 100.0 * pause_frames - _around(level_db, 9).mean(1)[frames]
     windows, first = list[IntArray](), 0
     while (n_left := len(frames) - first) > 1.5 * usual_frames:
         earliest = first + usual_frames // 2
@@ -170,7 +171,7 @@ def _with_bass(chunks: FloatArray) -> FloatArray:
     power = (np.abs(np.fft.rfft(chunks[::3] * np.hanning(width))) ** 2).sum(axis=0)
     if power[1 : _BASS_HZ * width // RATE].sum() >= _MIN_BASS_SHARE * power[1:].sum():
         return chunks
-    return np.asarray(convolve1d(chunks, _TILT, axis=1))
+    return np.asarray(_around(chunks, len(_TILT)) @ _TILT[::-1])
 
 
 def _level_db(samples: Samples) -> FloatArray:
@@ -180,7 +181,20 @@ def _level_db(samples: Samples) -> FloatArray:
     for first in work.paced(range(0, len(frames), 10_000)):
         part = frames[first : first + 10_000].astype(np.float32)
         power[first : first + 10_000] = (part[:, 1:] - 0.9 * part[:, :-1]).var(axis=1)
-    return np.asarray(10 * np.log10(uniform_filter1d(power, 5).clip(1e-3)))
+    return np.asarray(10 * np.log10(_around(power, 5).mean(1).clip(1e-3)))
+
+
+def _around(
+    values: NDArray[Any], n: int, edges: Literal["symmetric", "constant"] = "symmetric"
+) -> NDArray[Any]:
+    """A view of the `n` values around each, from shape (..., m) to (..., m, n).
+
+    SciPy has such filters, but importing them would add a tenth to the time of a short command.
+    """
+    if not values.shape[-1]:
+        return np.empty((*values.shape, n), values.dtype)
+    margins = [(0, 0)] * (values.ndim - 1) + [(n // 2, (n - 1) // 2)]
+    return sliding_window_view(np.pad(values, margins, edges), n, axis=-1)
 
 
 @cache

@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-from importlib.metadata import version as installed_version
 from typing import Annotated
 
 import typer
@@ -34,7 +33,9 @@ cli = typer.Typer(
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(installed_version("phonotact"))
+        from importlib.metadata import version
+
+        print(version("phonotact"))
         raise typer.Exit
 
 

@@ -27,8 +27,9 @@ from phonotact.services.paging import every_item
 from phonotact.services.queries import QueryResult
 from phonotact.services.references import AddedReferences, ReferenceInfo
 from phonotact.services.search import SearchResult
+from phonotact.services.stored_transcripts import stored_transcript
 from phonotact.services.terms import TermsResult
-from phonotact.services.transcripts import TranscriptResult, stored_transcript
+from phonotact.services.transcripts import TranscriptResult
 from phonotact.services.upkeep import Changes, Deletion
 from phonotact.settings import Settings
 

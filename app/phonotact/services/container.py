@@ -1,7 +1,13 @@
-"""The services of one process, each made when it is first needed."""
+"""The services of one process, each made when it is first needed.
+
+Those that use the database are imported then too, which spares `find` the import of SQLAlchemy.
+"""
+
+# ruff: noqa: PLC0415
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from phonotact.gate.model import Detector
 from phonotact.ingest.needs import Needs
@@ -9,14 +15,16 @@ from phonotact.ingest.speech import Ingest
 from phonotact.models import folder
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.registry import RecognizerSettings, Registry
-from phonotact.services.collections import Collections
-from phonotact.services.language import LanguageIdentifier
-from phonotact.services.reference_cache import ReferenceCache
-from phonotact.services.references import References
-from phonotact.services.search import Search
 from phonotact.settings import Settings
-from phonotact.store.database import Database
 from phonotact.workers import Pool
+
+if TYPE_CHECKING:
+    from phonotact.services.collections import Collections
+    from phonotact.services.language import LanguageIdentifier
+    from phonotact.services.reference_cache import ReferenceCache
+    from phonotact.services.references import References
+    from phonotact.services.search import Search
+    from phonotact.store.database import Database
 
 
 class Services:
@@ -35,30 +43,42 @@ class Services:
         return Registry(RecognizerSettings.of(self.settings), self._pool)
 
     @cached_property
-    def database(self) -> Database:
+    def database(self) -> "Database":
+        from phonotact.store.database import Database
+
         database = Database(self.settings.database_url.get_secret_value())
         database.migrate()
         return database
 
     @cached_property
-    def reference_cache(self) -> ReferenceCache:
+    def reference_cache(self) -> "ReferenceCache":
+        from phonotact.services.reference_cache import ReferenceCache
+
         return ReferenceCache(self.models.language, self.database)
 
     @cached_property
-    def language(self) -> LanguageIdentifier:
+    def language(self) -> "LanguageIdentifier":
+        from phonotact.services.language import LanguageIdentifier
+
         return LanguageIdentifier(self.models.language, self.reference_cache, self.registry)
 
     @cached_property
-    def references(self) -> References:
+    def references(self) -> "References":
+        from phonotact.services.references import References
+
         model = self.models.language.model
         return References(model, self.database, self.reference_cache, self.language.ingest())
 
     @cached_property
-    def collections(self) -> Collections:
+    def collections(self) -> "Collections":
+        from phonotact.services.collections import Collections
+
         return Collections(self.models, self.database)
 
     @cached_property
-    def search(self) -> Search:
+    def search(self) -> "Search":
+        from phonotact.services.search import Search
+
         return Search(self.models, self.database)
 
     def terms_ingest(

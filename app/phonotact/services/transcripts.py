@@ -6,15 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotact.archive import ctc_layout, layout, recordings
-from phonotact.errors import NotFoundError, quoted
-from phonotact.lattice import EMPTY, Lattice, Turn
+from phonotact.lattice import EMPTY, Lattice
 from phonotact.lattice.labels import join_words
 from phonotact.lattice.posteriors import best_arcs
-from phonotact.services.collections import find_collection
-from phonotact.store.database import Database
 from phonotact.terms.results import Place
-from phonotact.terms.transcript import Transcript
 
 _CUE_S, _CUE_CHARACTERS, _CUE_PAUSE_S = 7.0, 84, 0.7
 """The usual limits of a subtitle, and the pause that ends one."""
@@ -65,21 +60,6 @@ def timed_words(place: Place, lattice: Lattice) -> list[Word]:
     ]
 
 
-def stored_transcript(database: Database, name: str, recording: str) -> TranscriptResult:
-    with database.read() as connection:
-        channels = recordings.load(connection, find_collection(connection, name), recording)
-    if not channels:
-        raise NotFoundError(f"there is no recording {quoted(recording)} in {quoted(name)}")
-    words = []
-    for channel in channels:
-        timeline = ctc_layout.read_timeline(channel.timeline) if channel.timeline else None
-        lattice = layout.read_lattice(channel.head, channel.lattice)
-        words += timed_words(
-            Place(recording, channel.name, _whole(channel.transcripts), timeline), lattice
-        )
-    return TranscriptResult(sorted(words, key=lambda word: word.start))
-
-
 def as_webvtt(words: Sequence[Word]) -> str:
     """A cue has one channel, speaker and language. Its voice is the speaker or the channel."""
     cues = []
@@ -92,18 +72,6 @@ def as_webvtt(words: Sequence[Word]) -> str:
         end_s = max(cue[-1].end, first.start + 0.001)
         cues.append(f"\n{_timestamp(first.start)} --> {_timestamp(end_s)}\n{text}\n")
     return "WEBVTT\n" + "".join(cues)
-
-
-def _whole(blocks: dict[int, bytes]) -> Transcript:
-    """From all of a channel's blocks, in order. The words that they share are kept once."""
-    words, middle_s, speakers = list[str](), list[float](), set[Turn]()
-    for data in blocks.values():
-        part = layout.read_transcript(data)
-        is_new = part.middle_s > (middle_s[-1] if middle_s else -1)
-        words += [part.words[k] for k in np.flatnonzero(is_new).tolist()]
-        middle_s += part.middle_s[is_new].tolist()
-        speakers.update(part.speakers)
-    return Transcript(words, np.array(middle_s), tuple(sorted(speakers)))
 
 
 def _cues(words: Sequence[Word]) -> Iterator[list[Word]]:

@@ -55,6 +55,13 @@ class Settings(BaseSettings):
         description="Threads that share Whisper's work on one recording. By default one a core, "
         "up to 8. The results do not depend on it.",
     )
+    opus_kbps: int = Field(
+        default=16,  # RFC 7587 gives 16 to 20 for wideband speech
+        ge=6,
+        le=128,
+        description="Kilobits a second for each channel of the audio that is kept or played, from "
+        "6 to 128. The default, 16, is about 7 MB an hour.",
+    )
     root_path: str = Field(
         default="", description="The prefix that a gateway strips from paths, such as `/speech`."
     )

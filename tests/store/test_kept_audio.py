@@ -25,7 +25,7 @@ def quick(monkeypatch):
     need(has_audio_extra(), "the audio extra")
     monkeypatch.setattr(kept_audio, "PART_BYTES", 500)
     monkeypatch.setattr("phonotact.services.listening._BYTES_AT_ONCE", 2000)
-    monkeypatch.setattr(Ingest, "recognize", lambda *_: [])
+    monkeypatch.setattr(Ingest, "recognize", lambda *_, **__: [])
 
 
 @pytest.fixture
@@ -66,6 +66,16 @@ def test_the_copy_has_each_channel_on_the_clock_of_the_hits(sqlite_url, n_channe
         loud_s = np.flatnonzero(abs(samples) > 3000) / 16000 - offset_s
         assert (loud_s[0], loud_s[-1]) == pytest.approx((k + 1, k + 1.5), abs=0.02)
         assert len(samples) / 16000 == pytest.approx(offset_s + n_channels + 2, abs=0.02)
+
+
+def test_the_copys_size_follows_the_bit_rate(sqlite_url, monkeypatch):
+    noise, sizes = np.random.default_rng(0).normal(0, 3000, 4 * 16000).astype(np.int16), {}
+    for kbps in (16, 48):
+        monkeypatch.setenv("PHONOTACT_OPUS_KBPS", str(kbps))
+        with library.open(sqlite_url) as service:
+            service.put_recording("a", "a", words=ctm("one"), audio=(noise, 16000), keep_audio=True)
+            sizes[kbps] = len(service.audio("a", "a"))
+    assert sizes == pytest.approx({16: 8000, 48: 24000}, rel=0.3)
 
 
 def test_ranges(client):

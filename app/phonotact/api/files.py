@@ -23,9 +23,10 @@ def inspect_file(body: FileRequest, services: AppServices) -> FileInfo:
 
 
 @router.post("/playable-audio", response_class=Response, responses={200: OGG_CONTENT})
-def make_playable(body: AudioRequest) -> Response:
+def make_playable(body: AudioRequest, services: AppServices) -> Response:
     """Any audio as Opus in Ogg, with the channels and the times of its hits. Nothing is stored."""
     audio = to_audio(body.audio)
     assert audio is not None
     with blame("audio"):
-        return Response(compact_copy(audio, SpeechMeter()), media_type=OGG)
+        copy = compact_copy(audio, services.settings.opus_kbps, SpeechMeter())
+    return Response(copy, media_type=OGG)

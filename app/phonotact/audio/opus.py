@@ -9,15 +9,12 @@ import numpy as np
 from phonotact import work
 from phonotact.audio.samples import RATE, Samples
 
-BITS_A_SECOND = 16_000
-"""For each channel. RFC 7587 gives 16 to 20 kbit/s for wideband speech."""
-
 _BLOCK = 10 * RATE
 _LAYOUTS = {1: "mono", 2: "stereo"}
 
 
-def encode(channels: Sequence[Samples], start_s: float = 0.0) -> bytes:
-    """The channels in their order, after `start_s` of silence. Shorter ones end in silence."""
+def encode(channels: Sequence[Samples], kbps: int, start_s: float = 0.0) -> bytes:
+    """The channels at `kbps` each, after `start_s` of silence. Shorter ones end in silence."""
     layout = _LAYOUTS.get(len(channels), f"{len(channels)} channels")
     # Family 255 codes each channel by itself. A surround layout would take one for the bass.
     family = "0" if len(channels) in _LAYOUTS else "255"
@@ -25,7 +22,7 @@ def encode(channels: Sequence[Samples], start_s: float = 0.0) -> bytes:
     with av.open(file := io.BytesIO(), "w", "ogg", {"fflags": "+bitexact"}) as container:
         stream = container.add_stream("libopus", RATE, options, layout=layout, format="s16")
         assert isinstance(stream, av.AudioStream)
-        stream.codec_context.bit_rate = BITS_A_SECOND * len(channels)
+        stream.codec_context.bit_rate = 1000 * kbps * len(channels)
         lead, end = round(start_s * RATE), max(map(len, channels))
         for first in work.paced([*range(-lead, 0, _BLOCK), *range(0, end, _BLOCK)]):
             length = min(_BLOCK, -first if first < 0 else end - first)

@@ -96,6 +96,7 @@ def index(
         model=services.settings.model,
         workers=workers or cores(),
         keep_audio=keep_audio,
+        opus_kbps=services.settings.opus_kbps,
     )
     ingest = services.terms_ingest(candidates=split(candidates))
     report = indexing.index(services.database, ingest, collection, job, track)

@@ -51,12 +51,12 @@ def audio_channels(
     return [AudioChannel(*pair, offset_s) for pair in zip(origins, channels, strict=True)], notes
 
 
-def compact_copy(audio: Output, meter: SpeechMeter | None = None) -> bytes:
+def compact_copy(audio: Output, kbps: int, meter: SpeechMeter | None = None) -> bytes:
     """To listen to. It has the channels and the clock that the hits have."""
     channels, _ = audio_channels(audio, meter)
     from phonotact.audio import opus  # noqa: PLC0415 - it needs the extra
 
-    return opus.encode([channel.samples for channel in channels], audio.options.offset)
+    return opus.encode([channel.samples for channel in channels], kbps, audio.options.offset)
 
 
 def _content(audio: Output) -> bytes:

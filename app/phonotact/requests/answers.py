@@ -81,7 +81,8 @@ def store(
     speech = request.speech()
     services.collections.check_place(name, id_, is_new=is_new)  # before the long work
     channels = services.terms_ingest(work.portions, request.candidates).channels(speech)
-    audio = compact_copy(speech.audio) if request.keep_audio and speech.audio else None
+    kbps = services.settings.opus_kbps
+    audio = compact_copy(speech.audio, kbps) if request.keep_audio and speech.audio else None
     return services.collections.put(
         name, id_, channels, request.metadata, audio, job, is_new=is_new
     )

@@ -43,7 +43,8 @@ class IndexJob:
     """Whether a recording may replace one that came from elsewhere."""
     model: Path | None
     workers: int
-    keep_audio: bool = False
+    keep_audio: bool
+    opus_kbps: int
 
 
 class _Scored(NamedTuple):
@@ -132,7 +133,7 @@ def _score(job: IndexJob, provenance: Provenance, item: Item) -> _Scored:
         if job.keep_audio and not audio:
             raise InputError("there is no audio of the same name to keep", item.name)
         decoded = provenance.files.decode(item)
-        copy = compact_copy(audio) if audio else None
+        copy = compact_copy(audio, job.opus_kbps) if audio else None
     except PhonotactError as error:
         return _Scored(item.name, [], [str(error)])
     scored, content = _Scored(item.name, [], []), provenance.content(item)

@@ -23,6 +23,7 @@ SUITES = [
     "load",
     "transcripts",
     "audio_terms",
+    "audio_speed",
 ]
 
 
@@ -57,8 +58,12 @@ def main():
     parser.add_argument("--only", choices=["sqlite", "postgres"])
     parser.add_argument("--hours", type=int, nargs="+", default=[1, 10, 100], help="for growth")
     parser.add_argument("--minutes", type=float, default=10, help="for soak")
-    parser.add_argument("--recognizer", default="whisper-base", help="for audio_terms")
-    parser.add_argument("--tables", nargs="+", help="for audio_terms: std gate mixed cpu hour")
+    parser.add_argument("--recognizer", default="whisper-base", help="for audio_terms, audio_speed")
+    parser.add_argument(
+        "--tables",
+        nargs="+",
+        help="audio_terms: std gate mixed; audio_speed: commands doors cpu hour",
+    )
     options = parser.parse_args(namespace=Options())
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     from benchmarks.harness import hardware

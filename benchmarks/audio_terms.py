@@ -7,24 +7,18 @@ import pickle
 import runpy
 from dataclasses import replace
 
-import numpy as np
-
 from benchmarks.clips import as_wav, recordings
 from benchmarks.faster_whisper_peer import CACHE, Peer, as_file, word_matches
-from benchmarks.harness import phonotact, show, timed
-from phonotact.audio.samples import RATE
+from benchmarks.harness import show
 from phonotact.evaluation.twv import Detection
 from phonotact.formats.confusion_network import from_tokens
 from phonotact.formats.read import Output, read
+from phonotact.ingest.digest import digest
 from phonotact.ingest.speech import SpeechInput
-from phonotact.library import Service
 from phonotact.services.container import Services
 from phonotact.settings import Settings
 from phonotact.terms.options import SearchOptions, TermQuery
 from phonotact.training.scoring import read_truth, score
-
-TIMED_EVERY = 40
-"""CPU is measured on every so many recordings, with each system in turn on each."""
 
 
 class Bench:
@@ -41,15 +35,20 @@ class Bench:
         return Settings(database_url=f"sqlite:///{self.path}", recognizer=recognizer)
 
     def recognized(self, name, audio):
-        """Each recording's decoded channel, with no language given. They are kept on disk."""
-        models = self.services.models
-        path = CACHE / f"{name}-{self.recognizer}-{models.language.id}-{models.ctc.id}.pickle"
-        if not path.exists():
-            ingest = self.services.terms_ingest()
-            found = {
-                id_: ingest.channels(SpeechInput(audio=Output(as_wav(s))))[0] for id_, s in audio
-            }
-            path.write_bytes(pickle.dumps(found))
+        """Each recording's decoded channel, with no language given.
+
+        They are kept on disk under a digest of what the first gives, which any change to the
+        recognizer's arithmetic alters.
+        """
+        models, ingest = self.services.models, self.services.terms_ingest()
+        found = (
+            (id_, ingest.channels(SpeechInput(audio=Output(as_wav(s))))[0]) for id_, s in audio
+        )
+        id_, first = next(found)
+        probe = digest(first.words.posterior, first.words.start_s, first.timeline.probability)
+        key = "-".join([name, self.recognizer, models.language.id, models.ctc.id, probe[:12]])
+        if not (path := CACHE / f"{key}.pickle").exists():
+            path.write_bytes(pickle.dumps({id_: first, **dict(found)}))
         return pickle.loads(path.read_bytes())
 
     def store(self, name, channels):
@@ -165,53 +164,7 @@ def mixed(bench):
     show("mixed/test, with no language given", ["", "", "ATWV", "Right", "False"], rows)
 
 
-def cpu(bench):
-    """From samples to a stored recording, and for the peer to a transcript. Loading is left out."""
-    audio = list(recordings(bench.data / "std/test", every=TIMED_EVERY))
-    systems = {
-        "faster-whisper, usual": lambda samples: bench.peer.transcribe(samples, language="en"),
-        "faster-whisper, fast": lambda samples: bench.peer.transcribe(
-            samples, fast=True, language="en"
-        ),
-    }
-    for name in (bench.recognizer, "whisper-ctc"):
-        put = Service(bench.settings(name)).put_recording
-        systems[name] = lambda samples, put=put: put("timed", "a", audio=(samples, RATE))
-    for run in list(systems.values())[1:]:
-        run(audio[0][1][: 8 * RATE])
-    hours = sum(len(samples) for _, samples in audio) / RATE / 3600
-    cpu_s = np.sum([[timed(run, samples) for run in systems.values()] for _, samples in audio], 0)
-    rows = [
-        [name, f"{own / hours:.0f} s", f"{own / cpu_s[0]:.2f}", f"{own / cpu_s[1]:.2f}"]
-        for name, own in zip(systems, cpu_s, strict=True)
-    ]
-    show(
-        f"CPU an hour, on {len(audio)} recordings of std/test",
-        ["", "CPU", "Of usual", "Of fast"],
-        rows,
-    )
-
-
-def hour(bench):
-    """All of std/test as one file, through the command line."""
-    samples = np.concatenate([samples for _, samples in recordings(bench.data / "std/test")])
-    (path := bench.scratch / "hour.wav").write_bytes(as_wav(samples))
-    database, hours = bench.scratch / "hour.db", len(samples) / RATE / 3600
-    settings = {
-        "PHONOTACT_DATABASE_URL": f"sqlite:///{database}",
-        "PHONOTACT_RECOGNIZER": bench.recognizer,
-    }
-    cost = phonotact("index", "hour", path, "--workers", 1, **settings)
-    row = [
-        f"{hours:.2f}",
-        f"{cost.cpu_s:.0f} s",
-        f"{cost.peak_mb:.0f} MB",
-        f"{database.stat().st_size / 1e6:.1f} MB",
-    ]
-    show("One long file", ["Hours", "CPU", "Peak memory", "Database"], [row])
-
-
-TABLES = {table.__name__: table for table in (std, gate, mixed, cpu, hour)}
+TABLES = {table.__name__: table for table in (std, gate, mixed)}
 
 
 def main(data, scratch, options):

@@ -1,0 +1,131 @@
+"""How long audio takes: whole commands, each way in, CPU beside faster-whisper, and all cores.
+
+`--recognizer` chooses another Whisper for our side. `--tables` chooses among the tables.
+"""
+
+import base64
+import os
+import time
+from functools import partial
+
+import numpy as np
+
+from benchmarks.clips import as_wav, recordings
+from benchmarks.faster_whisper_peer import Peer
+from benchmarks.harness import Client, duration, phonotact, show, timed
+from phonotact.audio.samples import RATE
+from phonotact.bundled import EXAMPLES
+from phonotact.library import Service
+from phonotact.settings import Settings
+from tests.commands import running
+
+CALL, TERMS = EXAMPLES / "call.mp3", ["password", "representantes"]
+KEEP = {"keep_audio": True}
+N_RUNS = 5
+
+
+def joined(data, every):
+    """Every so many recordings of std/test, as one. All of them make an hour."""
+    return np.concatenate([samples for _, samples in recordings(data / "std/test", every=every)])
+
+
+def wall_s(function):
+    began = time.perf_counter()
+    function()
+    return time.perf_counter() - began
+
+
+def commands(_data, _scratch):
+    """From start to exit. A first run, which may compile kernels and build graphs, is left out."""
+    rows = []
+    for name, *arguments in [("find", CALL, *TERMS), ("identify", CALL)]:
+        costs = [phonotact(name, *arguments) for _ in range(1 + N_RUNS)][1:]
+        wall, cpu, peak_mb = np.median(costs, axis=0)
+        rows.append([name, duration(wall), duration(cpu), f"{peak_mb:.0f} MB"])
+    show(f"The example call of 26 s, median of {N_RUNS}", ["", "Time", "CPU", "Memory"], rows)
+
+
+def doors(data, scratch):
+    """A server and a `Service` that are warm, and whole commands, on a short and a long file."""
+    (long := scratch / "long.wav").write_bytes(as_wav(samples := joined(data, 30)))
+    rows = []
+    with running() as server, Service(Settings()) as service:
+        call = Client(server.port).call
+        service.identify(audio=CALL), service.find(TERMS, audio=CALL)
+        for title, path in [("26 s", CALL), (f"{len(samples) / RATE:.0f} s", long)]:
+            body = {"audio": base64.b64encode(path.read_bytes()).decode()}
+            features = {
+                "The language": [
+                    partial(call, "POST", "/v1/language", body),
+                    partial(service.identify, audio=path),
+                    partial(phonotact, "identify", path),
+                ],
+                "Terms": [
+                    partial(call, "POST", "/v1/terms", body | {"terms": TERMS}),
+                    partial(service.find, TERMS, audio=path),
+                    partial(phonotact, "find", path, *TERMS),
+                ],
+                "Storing, with a copy": [
+                    partial(call, "PUT", "/v1/collections/a/recordings/a", body | KEEP),
+                    partial(service.put_recording, "a", "a", audio=path, **KEEP),
+                    partial(phonotact, "index", "b", path, "--keep-audio"),
+                ],
+            }
+            rows += [
+                [name, title, *(duration(wall_s(way)) for way in ways)]
+                for name, ways in features.items()
+            ]
+    show("Each way in", ["", "Audio", "HTTP", "Python", "Command"], rows)
+
+
+def cpu(data, _scratch):
+    """From samples to a stored recording, and for the peer to a transcript. Loading is left out.
+
+    The file is long enough to fill the batches of the peer's fast way.
+    """
+    samples, peer = joined(data, 15), Peer()
+    systems = {
+        "faster-whisper, usual": partial(peer.transcribe, language="en"),
+        "faster-whisper, fast": partial(peer.transcribe, fast=True, language="en"),
+    }
+    for name in (Settings().recognizer, "whisper-ctc"):
+        put = Service(Settings(recognizer=name, threads=1)).put_recording
+        systems[name] = lambda samples, put=put: put("timed", "a", audio=(samples, RATE))
+    for run in list(systems.values())[1:]:
+        run(samples[: 8 * RATE])
+    hours = len(samples) / RATE / 3600
+    cpu_s = [timed(run, samples) for run in systems.values()]
+    rows = [
+        [name, f"{own / hours:.0f} s", f"{own / cpu_s[0]:.2f}", f"{own / cpu_s[1]:.2f}"]
+        for name, own in zip(systems, cpu_s, strict=True)
+    ]
+    title = f"CPU an hour, on a file of {60 * hours:.1f} minutes"
+    show(title, ["", "CPU", "Of usual", "Of fast"], rows)
+
+
+def hour(data, scratch):
+    """All of std/test as one file, through `phonotact index`, on all cores and on one."""
+    (path := scratch / "hour.wav").write_bytes(as_wav(samples := joined(data, 1)))
+    cores, costs = sorted(os.sched_getaffinity(0)), {}
+    phonotact("index", "warm-up", CALL)
+    for n_cores in (len(cores), 1):
+        os.sched_setaffinity(0, cores[:n_cores])
+        url = f"sqlite:///{scratch}/{n_cores}.db"
+        costs[n_cores] = phonotact("index", "hour", path, PHONOTACT_DATABASE_URL=url)
+    os.sched_setaffinity(0, cores)
+    rows = [
+        [n, duration(wall), f"{costs[1].wall_s / wall:.2f}", duration(cpu), f"{peak_mb:.0f} MB"]
+        for n, (wall, cpu, peak_mb) in costs.items()
+    ]
+    title = f"One file of {len(samples) / RATE / 60:.0f} minutes"
+    show(title, ["Cores", "Time", "Times faster", "CPU", "Memory"], rows)
+    print(f"The database takes {(scratch / '1.db').stat().st_size / 1e6:.1f} MB.")
+
+
+TABLES = {table.__name__: table for table in (commands, doors, cpu, hour)}
+
+
+def main(data, scratch, options):
+    os.environ["PHONOTACT_RECOGNIZER"] = options.recognizer
+    for name in options.tables or TABLES:
+        TABLES[name](data, scratch)

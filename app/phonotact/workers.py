@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -23,6 +24,7 @@ R = TypeVar("R")
 
 _AHEAD = 16
 _POLL_S = 0.05
+_SWITCH_S = 0.0002
 
 
 class Pool:
@@ -79,17 +81,21 @@ class Threads:
         return _in_order(self._executor, charged, tasks, self._ahead)
 
     def __enter__(self) -> Self:
-        _BLAS.hold()
+        _SHARING.hold()
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._executor:
             self._executor.shutdown(cancel_futures=True)
-        _BLAS.release()
+        _SHARING.release()
 
 
-class _BlasLimit:
-    """BLAS keeps to one thread while any job holds this. Its others would spin on our cores."""
+class _Sharing:
+    """Settings of the whole process, which last while any job holds this.
+
+    BLAS keeps to one thread, since its others would spin on our cores. And the GIL changes hands
+    sooner, since a thread needs it for a moment between each network and the next.
+    """
 
     def __init__(self) -> None:
         self._lock, self._n_jobs, self._undo = threading.Lock(), 0, ExitStack()
@@ -102,6 +108,8 @@ class _BlasLimit:
         with self._lock:
             if not self._n_jobs:
                 self._undo.enter_context(self._libraries.limit(limits=1, user_api="blas"))
+                self._undo.callback(sys.setswitchinterval, sys.getswitchinterval())
+                sys.setswitchinterval(_SWITCH_S)
             self._n_jobs += 1
 
     def release(self) -> None:
@@ -111,7 +119,7 @@ class _BlasLimit:
                 self._undo.close()
 
 
-_BLAS = _BlasLimit()
+_SHARING = _Sharing()
 ONE_THREAD = Threads(1)
 
 

@@ -22,6 +22,8 @@ _OPTIONS = {
     "protocol_whitelist": "none",
     # Or it would spend ten times as long looking for surround sound in PCM as decoding it.
     "max_probe_packets": "1",
+    # The bytes in a packet of WAV. At the default, a long file takes five times as long.
+    "max_size": "32768",
 }
 # Tags are not used, but before version 19 PyAV fails on one that is not UTF-8.
 _LENIENT: dict[str, Any] = (

@@ -6,40 +6,21 @@ lattice can be packed in blocks of consecutive nodes, and any run of blocks unpa
 
 import json
 import struct
-import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import zstandard
 
 from phonotact.arrays import ByteArray, FloatArray, IntArray, checked_kernel, kernel
+from phonotact.compression import compress as compress  # noqa: PLC0414
+from phonotact.compression import compress_apart
+from phonotact.compression import decompress as decompress  # noqa: PLC0414
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.lattice import Lattice, Origin
 
 _STEPS_A_NAT = 600
 _SIZES = struct.Struct("<II")
 _N_NODE_COLUMNS, _N_ARC_COLUMNS = 3, 6
-
-
-class _Codecs(threading.local):
-    """Making one costs more than a small job does, and threads cannot share one."""
-
-    def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(3)
-        self.fast_compressor = zstandard.ZstdCompressor(1)
-        self.decompressor = zstandard.ZstdDecompressor()
-
-
-_codecs = _Codecs()
-
-
-def compress(data: bytes) -> bytes:
-    return _codecs.compressor.compress(data)
-
-
-def decompress(data: bytes) -> bytes:
-    return _codecs.decompressor.decompress(data)
 
 
 def node_times_ms(lattice: Lattice) -> IntArray:
@@ -84,19 +65,14 @@ def pack_blocks(lattice: Lattice, first_nodes: Sequence[int] = (0,)) -> list[byt
         values = np.concatenate([block_nodes.ravel(), block_arcs.ravel()])
         planes = ((values << 1) ^ (values >> 31)).astype("<i4").view(np.uint8).reshape(-1, 4).T
         ends = np.cumsum([stop - first] * _N_NODE_COLUMNS + [len(source)] * _N_ARC_COLUMNS)
-        blocks.append(_SIZES.pack(stop - first, len(source)) + _compress_apart(planes, ends))
+        blocks.append(_SIZES.pack(stop - first, len(source)) + _compressed(planes, ends))
     return blocks
 
 
-def _compress_apart(planes: ByteArray, ends: IntArray) -> bytes:
+def _compressed(planes: ByteArray, ends: IntArray) -> bytes:
     """One stream in which each long column's low bytes get a code of their own."""
-    stream, parts = _codecs.fast_compressor.compressobj(planes.size), []
-    for column in np.split(planes[0], ends[:-1]) if planes.size > 8000 else planes[:1]:
-        parts += [
-            stream.compress(column.tobytes()),
-            stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK),
-        ]
-    return b"".join([*parts, stream.compress(planes[1:].tobytes()), stream.flush()])
+    columns = np.split(planes[0], ends[:-1]) if planes.size > 8000 else planes[:1]
+    return compress_apart([part.tobytes() for part in (*columns, planes[1:])])
 
 
 def unpack_blocks(

@@ -8,9 +8,9 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-import zstandard
 from pydantic import BaseModel
 
+from phonotact.compression import compress_apart, decompress
 from phonotact.requests.fields import Upload, checked
 from phonotact.requests.terms import RecordingRequest
 
@@ -32,13 +32,11 @@ def pack(request: RecordingRequest) -> bytes:
     fields = plain(request, [])
     places = [{"path": path, "name": file.name, "size": len(file.data)} for path, file in files]
     head = json.dumps({"fields": fields, "files": places}).encode()
-    parts = [head, b"\n", *(file.data for _, file in files)]
-    stream = zstandard.ZstdCompressor(level=1).compressobj(sum(map(len, parts)))
-    return b"".join([*map(stream.compress, parts), stream.flush()])
+    return compress_apart([head + b"\n", *(file.data for _, file in files)])
 
 
 def unpack(packed: bytes) -> RecordingRequest:
-    data = zstandard.decompress(packed)
+    data = decompress(packed)
     start = data.index(b"\n") + 1
     head: dict[str, Any] = json.loads(data[:start])
     for file in head["files"]:

@@ -21,7 +21,7 @@ RARITY = 0.25
 
 MAX_FEATURES = 60_000
 _POWER_STEPS = 2
-_ROWS_AT_ONCE = 2000
+_ROWS_AT_ONCE = 250
 
 
 def fit_vocabulary(counts: Iterable[Rows]) -> Vocabulary:

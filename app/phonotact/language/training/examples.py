@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import zstandard
 from scipy import sparse
 
 from phonotact.arrays import BoolArray, FloatArray, IntArray, batched
+from phonotact.compression import compress_apart, decompress
 from phonotact.language.counts import Rows, count
 from phonotact.language.features import Vocabulary
 from phonotact.language.inputs import CHUNK_S, Chunks, LidInput
@@ -65,8 +65,7 @@ class Table:
         packed = {}
         for stream, parts in each.items():
             self._n_counts[stream] += len((rows := _stacked(parts)).value)
-            # The copy frees the compressor's buffer, which is as large as its input.
-            packed[stream] = bytes(memoryview(zstandard.compress(pickle.dumps(rows), 1)))
+            packed[stream] = compress_apart([pickle.dumps(rows)])
         self.cuts += cuts
         self._blocks.append((sum(cut.n_chunks for cut in cuts), packed))
 
@@ -74,7 +73,7 @@ class Table:
         """Of a run of chunks at a time. The rows of examples that lack the stream are empty."""
         for n_chunks, packed in self._blocks:
             if stream in packed:
-                yield pickle.loads(zstandard.decompress(packed[stream]))  # noqa: S301 - our own
+                yield pickle.loads(decompress(packed[stream]))  # noqa: S301 - our own
             else:
                 yield _no_counts(n_chunks)
 

@@ -59,7 +59,7 @@ class Lexicon:
 
     def __getitem__(self, word: str) -> list[Pronunciation]:
         """The word's pronunciations, the main one first. An unknown word has none."""
-        (row,) = self._list.find([word])
+        row = self._list.place_of(word)
         return [] if row == ABSENT else self._variants(row)
 
     def items(self) -> Iterable[tuple[str, list[Pronunciation]]]:

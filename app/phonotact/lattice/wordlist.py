@@ -19,7 +19,7 @@ class WordList:
     """Words are known by 64-bit digests, which spares a lookup a trip to their letters.
 
     Against a dict, 124,000 words load 13 times as fast, and a lattice's 950 symbols are found 2.8
-    times as fast. A single word takes 30 times as long, so ask for many at once.
+    times as fast. A single word takes longer than in a dict, so ask for many at once.
     """
 
     def __init__(self, packed: ByteArray) -> None:
@@ -32,7 +32,11 @@ class WordList:
         return self._packed.tobytes().decode().split("\n") if len(self._packed) else []
 
     def __contains__(self, word: str) -> bool:
-        return bool(self.find([word])[0] != ABSENT)
+        return self.place_of(word) != ABSENT
+
+    def place_of(self, word: str) -> int:
+        """As `find`, for one word."""
+        return _place_of(self._table, self._digests, pack_words([word]))
 
     def find(self, words: Sequence[str]) -> IntArray:
         """Each word's place in the list, or `ABSENT`, shape (n_words,). None may hold a newline."""
@@ -62,3 +66,8 @@ def _probe(table: IntArray, known: IntArray, asked: IntArray, insert: bool) -> I
             table[slot] = word
         found[word] = table[slot]
     return found
+
+
+@kernel
+def _place_of(table: IntArray, known: IntArray, word: ByteArray) -> int:
+    return _probe(table, known, _digests(word), False)[0]  # type: ignore[no-any-return]

@@ -1,7 +1,8 @@
 """What a model knows of words, and the terms that it makes of what users type."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby, islice, pairwise, product
 
 import numpy as np
@@ -12,6 +13,7 @@ from phonotact.errors import InputError, LimitError, quoted
 from phonotact.lattice import EMPTY
 from phonotact.lattice.lexicon import Flat, Lexicon, Pronunciation, WordTable, flatten
 from phonotact.lattice.phones import UNKNOWN
+from phonotact.lazy import lazy
 from phonotact.terms.g2p import G2P
 from phonotact.terms.tolerance import STRICT, Tolerance
 from phonotact.text.pattern import Pattern
@@ -19,6 +21,12 @@ from phonotact.text.words import SIGNS, word_keys
 
 UNSEEN = -18.0
 """The log frequency of a word that the recognizer cannot write."""
+
+_KEPT_TERMS, _KEPT_CHARACTERS = 1024, 40
+"""One list of terms is usually sought in call after call, so its spellings are worked out once.
+
+Long terms and numbers have too many spellings to keep.
+"""
 
 _MAX_GUESSES = 4
 _MAX_JOINS = 64
@@ -105,6 +113,17 @@ class Dictionary:
         is_strict: bool = False,
     ) -> Term:
         """`pronunciations` are strings of phones, and replace the dictionary's own."""
+        is_small = len(text) <= _KEPT_CHARACTERS and not any(map(str.isdigit, text))
+        make = self._kept_term if is_small and not pronunciations else self._new_term
+        return make(text, tuple(pronunciations), forms, is_strict)
+
+    @lazy
+    def _kept_term(self) -> Callable[[str, tuple[str, ...], bool, bool], Term]:
+        return lru_cache(_KEPT_TERMS)(self._new_term)
+
+    def _new_term(
+        self, text: str, pronunciations: tuple[str, ...], forms: bool, is_strict: bool
+    ) -> Term:
         pattern = Pattern(text, self.sounds_alike, has_forms=forms, whole_words=is_strict)
         if not (words := tuple(word for word in pattern.words if word not in SIGNS)):
             raise InputError(f"the term {quoted(text)} has no letters or digits")
@@ -119,7 +138,7 @@ class Dictionary:
             STRICT if is_strict else Tolerance.of(pattern.length),
             tuple(dict.fromkeys(said)),
             tuple(word for word in best if not self.knows(word)),
-            float(np.min(self.log_frequencies(best))),
+            min(self.log_frequencies(best).tolist()),
         )
 
     def _names(self, said: Pronunciation) -> tuple[str, ...]:

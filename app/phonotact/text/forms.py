@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from phonotact import limits
 from phonotact.errors import LimitError, quoted
@@ -50,10 +51,19 @@ def inflections(
 
 def _irregular_groups(word: str) -> list[tuple[str, ...]]:
     """Those that hold the word, or of whose headword it is a regular form, as `pays` is."""
+    its_stem = _english_stem(word)
+    return [group for group, stem in _irregular_stems() if word in group or stem == its_stem]
+
+
+@cache
+def _irregular_stems() -> list[tuple[tuple[str, ...], str]]:
+    return [(group, _english_stem(group[0])) for group in IRREGULAR_FORMS]
+
+
+def _english_stem(word: str) -> str:
     stem = _stemmer("en")
     assert stem is not None
-    its_stem = stem(word)
-    return [group for group in IRREGULAR_FORMS if word in group or stem(group[0]) == its_stem]
+    return stem(word)
 
 
 def _with_stem(word: str, vocabulary: Vocabulary, languages: Sequence[str]) -> dict[str, set[str]]:

@@ -15,6 +15,7 @@ from phonotact.text.spellings import Spelling, spellings, units_of
 from phonotact.text.vocabulary import Vocabulary, weight_of
 from phonotact.text.words import SIGNS, is_unspaced, word_keys
 
+_KEPT_LANGUAGES = 4
 _NO_GRAPH = TermGraph((), (0,))
 _STAR = re.compile(r"(?<=[^\s*])\*(?!\S)")
 _CAPITALS = re.compile(r"\b[A-Z](\.?[A-Z]){1,3}\b")
@@ -130,7 +131,7 @@ class Pattern:
         return self._sounds_right.get(spelling, True)
 
     def _spelt_in(self, languages: tuple[str, ...]) -> _Spelt:
-        if languages not in self._spelt:
+        if (spelt := self._spelt.get(languages)) is None:
             is_capitals = _CAPITALS.search(self.text) is not None
             found = spellings(self.words, languages, is_capitals=is_capitals)
             # Most speech has some single letters, so those are better ruled out by their sound now.
@@ -140,8 +141,10 @@ class Pattern:
                 for key in sorted(folds(word)):
                     words_of_key.setdefault(key, []).append(word)
             anchors = {key for s in found for key in folds(max(s.words, key=len))}
-            self._spelt[languages] = _Spelt(found, words_of_key, anchors)
-        return self._spelt[languages]
+            if len(self._spelt) >= _KEPT_LANGUAGES:  # a pattern outlives its request
+                self._spelt.clear()
+            spelt = self._spelt[languages] = _Spelt(found, words_of_key, anchors)
+        return spelt
 
     def _widened(
         self,

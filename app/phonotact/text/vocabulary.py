@@ -1,8 +1,11 @@
 """The words that some speech holds, found by their folded forms."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import islice, takewhile
 from typing import Protocol
 
+from phonotact.lazy import lazy
 from phonotact.text.clitics import hosts
 from phonotact.text.folding import fold, folds, likeness
 
@@ -45,4 +48,9 @@ class WordSet:
         return self._by_key
 
     def keys_from(self, prefix: str, limit: int) -> Mapping[str, Sequence[str]]:
-        return {key: words for key, words in self._by_key.items() if key.startswith(prefix)}
+        later = islice(self._sorted_keys, bisect_left(self._sorted_keys, prefix), None)
+        return {key: self._by_key[key] for key in takewhile(lambda k: k.startswith(prefix), later)}
+
+    @lazy
+    def _sorted_keys(self) -> list[str]:
+        return sorted(self._by_key)

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Select, bindparam, exists, select
 
 from phonotact.arrays import batched
 from phonotact.lazy import lazy
-from phonotact.store.database import upsert
+from phonotact.store.database import insert_absent
 from phonotact.store.schema import postings, vocabulary
 from phonotact.text.folding import fold
 from phonotact.text.numbers import COMMON_LANGUAGES
@@ -62,11 +62,12 @@ def add(
 ) -> None:
     """The words stay locked until the transaction ends, so that no `prune` takes them meanwhile."""
     named = sorted({language or "" for language in languages})
-    rows = [{"collection": collection, "key": _LANGUAGES, "word": x.encode()} for x in named]
-    upsert(connection, vocabulary, rows, replace=False)
+    insert_absent(connection, vocabulary, [(collection, _LANGUAGES, x.encode()) for x in named])
     held = _UNDER_KEYS.with_for_update(read=True, key_share=True)
     while words := set(words) - _among(connection, collection, held, words):
-        upsert(connection, vocabulary, _entries(collection, words), replace=False)
+        insert_absent(connection, vocabulary, _entries(collection, words))
+        if connection.dialect.name == "sqlite":  # it has one writer, so nothing was pruned
+            break
 
 
 def prune(connection: Connection, collection: int, words: Collection[str], shards: range) -> None:
@@ -81,13 +82,12 @@ def prune(connection: Connection, collection: int, words: Collection[str], shard
         delete = vocabulary.delete().filter_by(
             collection=collection, key=bindparam("k"), word=bindparam("w")
         )
-        connection.execute(delete, [{"k": row["key"], "w": row["word"]} for row in rows])
+        connection.execute(delete, [{"k": key, "w": word} for _, key, word in rows])
 
 
-def _entries(collection: int, words: Iterable[str]) -> list[dict[str, Any]]:
-    """Sorted, which gives all writers one order of locks."""
-    pairs = sorted((key.encode(), word.encode()) for word in words for key in lookup_keys(word))
-    return [{"collection": collection, "key": key, "word": word} for key, word in pairs]
+def _entries(collection: int, words: Iterable[str]) -> list[tuple[int, bytes, bytes]]:
+    """The words' rows. They are sorted, which gives all writers one order of locks."""
+    return sorted((collection, key.encode(), w.encode()) for w in words for key in lookup_keys(w))
 
 
 def _among(

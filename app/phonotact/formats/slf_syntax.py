@@ -72,11 +72,11 @@ def _of_kind(rows: FloatArray, kind: int) -> FloatArray:
 
 
 def unescape_all(values: list[bytes]) -> list[str]:
-    joined = b"\n" + b"\n".join(values)
-    if b"\\" in joined or b'\n"' in joined:
-        return [unescape(value) for value in values]
-    words = joined.decode().split("\n")[1 : len(values) + 1]
-    return [unescape(word.encode()) if word[:1] == "'" else word for word in words]
+    words = b"\n".join(values).decode().split("\n")[: len(values)]
+    return [
+        unescape(value) if "\\" in word or word[:1] in "\"'" else word
+        for word, value in zip(words, values, strict=True)
+    ]
 
 
 def unescape(value: bytes) -> str:

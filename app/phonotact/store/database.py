@@ -197,17 +197,29 @@ def upsert(
 
 def bulk_insert(connection: Connection, table: Table, rows: Iterable[tuple[Any, ...]]) -> None:
     """Insert plain values in the order of the columns, by the driver's fastest way."""
-    if connection.dialect.name != "sqlite":
-        cursor = connection.connection.cursor()
-        with cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)
+    if connection.dialect.name == "sqlite":
+        _insert_listed(connection, table, rows, "")
         return
+    with connection.connection.cursor().copy(f"COPY {table.name} FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(row)
+
+
+def insert_absent(connection: Connection, table: Table, rows: Iterable[tuple[Any, ...]]) -> None:
+    """As `bulk_insert`, but a row whose key exists is passed over."""
+    _insert_listed(connection, table, rows, "ON CONFLICT DO NOTHING")
+
+
+def _insert_listed(
+    connection: Connection, table: Table, rows: Iterable[tuple[Any, ...]], clause: str
+) -> None:
+    """Many rows to a statement."""
     width, values = len(table.columns), chain.from_iterable(rows)
-    cursor, marks = connection.connection.cursor(), f"({', '.join('?' * width)})"
+    mark = "?" if connection.dialect.name == "sqlite" else "%s"
+    cursor, marks = connection.connection.cursor(), f"({', '.join([mark] * width)})"
     for batch in batched(values, _MAX_PARAMETERS // width * width):
         listed = ", ".join([marks] * (len(batch) // width))
-        cursor.execute(f"INSERT INTO {table.name} VALUES {listed}", batch)  # noqa: S608
+        cursor.execute(f"INSERT INTO {table.name} VALUES {listed} {clause}", batch)  # noqa: S608
 
 
 def listing(numbers: Iterable[int]) -> str:

@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -157,3 +159,11 @@ def test_the_clusters_are_those_of_scikit_learn(n_chunks):
 def test_a_signature_has_the_signs_of_the_cosine_transform():
     sketches = np.random.default_rng(0).standard_normal((5, BITS))
     assert (signatures(sketches) == np.packbits(dct(sketches) > 0, axis=-1)).all()
+
+
+def test_a_path_is_freed_without_the_cycle_collector():
+    track = speech_of(make_lattice([(0, 1, "a", 1)])).tracks["r"]
+    assert track.best is track
+    held = weakref.ref(track)
+    del track
+    assert held() is None

@@ -9,6 +9,7 @@ import hmac
 import ipaddress
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
@@ -91,6 +92,7 @@ class Access:
             )
 
 
+@lru_cache(maxsize=16)
 def _is_public_name(host: str) -> bool:
     """Anyone can point such a name at 127.0.0.1, which makes their page a same-origin one."""
     try:

@@ -8,9 +8,10 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
-from anyio import CapacityLimiter, to_thread
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from phonotact import work
@@ -29,6 +30,9 @@ _WAIT_S = 60
 _TURN_S = 0.05
 """A request runs this long before it needs a turn, and this long in each turn."""
 
+_UNWATCHED_S = 0.005
+"""Most requests are answered sooner than this, and are spared a task that watches their client."""
+
 _POLL_S = 0.1
 
 
@@ -39,7 +43,7 @@ class Admission:
         self._app, self._room = app, most_requests
         self.slots, self.turns = work.Lane(LARGE_SLOTS), work.Lane(max(cores(), 2))
         # A thread for every request, so that those which wait hold up no other.
-        self.threads = CapacityLimiter(most_requests)
+        self.threads = ThreadPoolExecutor(most_requests)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or is_public(scope):
@@ -49,15 +53,18 @@ class Admission:
             refusal = OverloadError("too many requests are open. Try again shortly")
             await Problem.of(refusal).response()(scope, receive, send)
             return
-        ticket, watchers = Ticket(self), list[asyncio.Task[None]]()
+        ticket, watchers = Ticket(self), list[asyncio.TimerHandle | asyncio.Task[None]]()
 
         async def watch() -> None:
             ticket.is_abandoned = (await receive())["type"] == "http.disconnect"
 
+        def start_watching() -> None:
+            watchers.append(asyncio.create_task(watch()))
+
         async def receiving() -> Message:
             message = await receive()
             if not message.get("more_body") and not watchers:
-                watchers.append(asyncio.create_task(watch()))
+                watchers.append(asyncio.get_running_loop().call_later(_UNWATCHED_S, start_watching))
             return message
 
         self._room -= 1
@@ -103,7 +110,8 @@ class Ticket(work.MeteredAccount):
             finally:
                 self._end_turn()
 
-        return await to_thread.run_sync(timed, limiter=self._admission.threads)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._admission.threads, copy_context().run, timed)
 
     def check_wanted(self) -> None:
         if self.is_abandoned:

@@ -106,15 +106,17 @@ async def _content(request: Request, ticket: Ticket) -> Any:
 
 async def _receive(request: Request, ticket: Ticket) -> bytes:
     declared = request.headers.get("content-length", "")
-    stream, chunks, size, reserved = request.stream(), list[bytes](), 0, 0
+    chunks, size, reserved, has_more = list[bytes](), 0, 0, True
     try:
         while max(size, int(declared or 0)) <= limits.BODY_BYTES:
-            async with asyncio.timeout(_SILENCE_S):
-                chunk = await anext(stream, b"")
-            if not chunk:
+            if not has_more:
                 return b"".join(chunks)
-            chunks.append(chunk)
-            size += len(chunk)
+            async with asyncio.timeout(_SILENCE_S):
+                message = await request.receive()
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            chunks.append(message.get("body", b""))
+            size, has_more = size + len(chunks[-1]), message.get("more_body", False)
             if size - reserved > _RESERVED_AT_ONCE:
                 await ticket.run(partial(ticket.reserve, PARSED_BYTES * (size - reserved)))
                 reserved = size

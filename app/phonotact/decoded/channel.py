@@ -47,14 +47,15 @@ class DecodedChannel:
         """The embeddings of an acoustic model that also scores the languages itself."""
         return next((found for found in self.embeddings.values() if found.languages), None)
 
-    def joined(self, other: "DecodedChannel") -> "DecodedChannel":
-        """With another recognizer's output for the same speech."""
-        return DecodedChannel(
-            self.origin,
-            self.words or other.words,
-            {**self.phones, **other.phones},
-            {**self.embeddings, **other.embeddings},
-            self.remarks + other.remarks,
-            self.posteriors or other.posteriors,
-            self.timeline or other.timeline,
-        )
+    def joined(self, *others: "DecodedChannel") -> "DecodedChannel":
+        """With other recognizers' output for the same speech."""
+        words, posteriors, timeline = self.words, self.posteriors, self.timeline
+        phones, embeddings, remarks = dict(self.phones), dict(self.embeddings), self.remarks
+        for other in others:
+            words = words or other.words
+            posteriors = posteriors or other.posteriors
+            timeline = timeline or other.timeline
+            phones.update(other.phones)
+            embeddings.update(other.embeddings)
+            remarks += other.remarks
+        return DecodedChannel(self.origin, words, phones, embeddings, remarks, posteriors, timeline)

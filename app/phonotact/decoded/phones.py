@@ -34,10 +34,13 @@ class PhoneLattice:
         spans = spans_of(self.lattice)._replace(label=self.phone)
         return posteriorgram(spans, *flatten([bytes([k]) for k in range(size)]), size, n_frames)
 
-    @lazy
+    @property
     def best(self) -> "PhoneLattice":
         """The best path."""
-        if not self.lattice.has_choices:
-            return self
+        # Were `self` kept as its own best path, only the cycle collector could free it.
+        return self._best_of_choices if self.lattice.has_choices else self
+
+    @lazy
+    def _best_of_choices(self) -> "PhoneLattice":
         arcs = best_arcs(self.lattice)
         return PhoneLattice(self.lattice.select(arcs), self.phone_set, self.phone[arcs])

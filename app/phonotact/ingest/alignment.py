@@ -1,7 +1,6 @@
 """Bring together what several recognizers made of the same channel."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import InputError
@@ -18,7 +17,7 @@ def line_up(groups: Sequence[Sequence[DecodedChannel]]) -> list[DecodedChannel]:
     if len(groups) == 1:
         return list(groups[0])
     if all(len(group) == 1 for group in groups):
-        return [reduce(DecodedChannel.joined, (group[0] for group in groups))]
+        return [DecodedChannel.joined(*(group[0] for group in groups))]
     is_one_recording = all(len({c.origin.recording for c in group}) == 1 for group in groups)
     joined: dict[tuple[str, str], DecodedChannel] = {}
     for group in groups:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotact.arrays import FloatArray
+from phonotact.arrays import FloatArray, checked_kernel
 
 
 def evidence(size: FloatArray, saturation: float) -> FloatArray:
@@ -42,12 +42,27 @@ def detection_llr(log_likelihood: FloatArray) -> FloatArray:
 
     Both arrays are in nats, with shape (..., n_languages).
     """
-    n_languages = log_likelihood.shape[-1]
-    ranked = np.sort(log_likelihood, axis=-1)
-    best, second = ranked[..., -1:], ranked[..., -2:-1]
-    odds = np.exp(log_likelihood - best)
-    # The best language's rivals are summed apart, since subtracting it would cancel them away.
-    rivals_of_best = second + np.log(np.exp(ranked[..., :-1] - second).sum(-1, keepdims=True))
-    rivals = best + np.log(np.maximum(odds.sum(-1, keepdims=True) - odds, 1.0))
-    rivals = np.where(log_likelihood == best, rivals_of_best, rivals)
-    return np.asarray(log_likelihood - rivals + np.log(n_languages - 1))
+    rows = np.ascontiguousarray(log_likelihood, np.float64).reshape(-1, log_likelihood.shape[-1])
+    return _against_rivals(rows).reshape(log_likelihood.shape)
+
+
+@checked_kernel
+def _against_rivals(log_likelihood: FloatArray) -> FloatArray:
+    """`detection_llr` of shape (n, n_languages), with two languages or more."""
+    n_rows, n_languages = log_likelihood.shape
+    llr = np.empty((n_rows, n_languages))
+    for k, row in enumerate(log_likelihood):
+        best, second = (0, 1) if row[0] >= row[1] else (1, 0)
+        for j in range(2, n_languages):
+            if row[j] > row[second]:
+                best, second = (j, best) if row[j] > row[best] else (best, j)
+        # The best language's rivals are summed apart, since subtracting it would cancel them away.
+        rivals_of_best = 0.0
+        for j in range(n_languages):
+            rivals_of_best += np.exp(row[j] - row[second]) if j != best else 0.0
+        total = 1 + rivals_of_best * np.exp(row[second] - row[best])
+        for j in range(n_languages):
+            rivals = max(total - np.exp(row[j] - row[best]), 1.0)
+            llr[k, j] = row[j] - row[best] - np.log(rivals / (n_languages - 1))
+        llr[k, best] = row[best] - row[second] - np.log(rivals_of_best / (n_languages - 1))
+    return llr

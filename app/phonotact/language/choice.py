@@ -57,8 +57,8 @@ class Choice(NamedTuple):
         return softmax(self._rivals(found, self.log_prior))[:, : len(self.columns)]
 
     def _rivals(self, found: Likelihoods, log_prior: FloatArray) -> FloatArray:
-        chosen = found.known[:, self.columns] + log_prior
-        if not self.is_open or np.isneginf(found.unknown).all():
+        chosen = found.known.take(self.columns, axis=1) + log_prior
+        if not self.is_open or max(found.unknown.tolist()) == -np.inf:
             return np.asarray(chosen)
         # An unknown language is as likely beforehand as the least likely of the others.
         return np.column_stack([chosen, found.unknown + log_prior.min()])

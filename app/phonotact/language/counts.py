@@ -66,26 +66,25 @@ def count(speech: LidInput, chunks: Chunks, stream: str) -> Rows:
             np.arange(n + 1) * width, np.tile(np.arange(width), n), means.astype(np.float32).ravel()
         )
     if stream == ALIGNED:
-        return Rows(*_by_chunk(*_aligned(list(speech.tracks.values())), inner_s))
+        return Rows(*_aligned(list(speech.tracks.values()), inner_s))
     track = speech.tracks[recognizer_of(stream)]
     lattice, durations = track.lattice, stream.endswith(DURATIONS)
-    found = _sequential(
-        *track.trigrams, lattice.start_s, lattice.end_s, track.phone_set.size, durations
-    )
-    return Rows(*_by_chunk(*found, inner_s / speech.stretch(lattice)))
+    arcs, inner_s = (lattice.start_s, lattice.end_s), inner_s / speech.stretch(lattice)
+    return Rows(*_sequential(*track.trigrams, *arcs, track.phone_set.size, durations, inner_s))
 
 
-_Occurrences = tuple[IntArray, FloatArray, FloatArray]
-"""The code, the count and the time in seconds of each occurrence: all (n_occurrences,)."""
+_RowArrays = tuple[IntArray, IntArray, FloatArray]
+"""The fields of `Rows`, as a kernel gives them."""
 
 
-def _aligned(tracks: list[PhoneLattice]) -> _Occurrences:
+def _aligned(tracks: list[PhoneLattice], inner_s: FloatArray) -> _RowArrays:
     paths = [track.best for track in tracks]
     return _overlaps(
         np.concatenate([path.phone for path in paths]),
         np.concatenate([path.lattice.start_s for path in paths]),
         np.concatenate([path.lattice.end_s for path in paths]),
         np.array([0, *accumulate(len(path.phone) for path in paths)]),
+        inner_s,
     )
 
 
@@ -98,7 +97,8 @@ def _sequential(
     end_s: FloatArray,
     n: int,
     durations: bool,
-) -> _Occurrences:
+    inner_s: FloatArray,
+) -> _RowArrays:
     n_blocks = 2 if durations else 3
     codes = np.empty(len(arc) * n_blocks, np.int64)
     counts, times_s = np.empty(len(codes), np.float32), np.empty(len(codes))
@@ -115,13 +115,13 @@ def _sequential(
             at = k * n_blocks + block
             codes[at] = block << BLOCK_SHIFT | items[block]
             counts[at], times_s[at] = count[k], (start + end) / 2
-    return codes, counts, times_s
+    return _by_chunk(codes, counts, times_s, inner_s)
 
 
 @kernel
 def _overlaps(
-    phone: IntArray, start_s: FloatArray, end_s: FloatArray, first: IntArray
-) -> _Occurrences:
+    phone: IntArray, start_s: FloatArray, end_s: FloatArray, first: IntArray, inner_s: FloatArray
+) -> _RowArrays:
     """Path k is the arcs `first[k]:first[k + 1]`."""
     n_paths = len(first) - 1
     codes = np.empty(len(_LAGS_S) * (n_paths - 1) * len(phone), np.int64)
@@ -142,16 +142,17 @@ def _overlaps(
                     ends_first = end_s[a] <= end_s[b] + lag_s
                     a, b = a + ends_first, b + (not ends_first)
                 block += 1
-    return codes[:n], counts[:n], times_s[:n]
+    return _by_chunk(codes[:n], counts[:n], times_s[:n], inner_s)
 
 
 @kernel
 def _by_chunk(
     codes: IntArray, counts: FloatArray, times_s: FloatArray, inner_s: FloatArray
-) -> tuple[IntArray, IntArray, FloatArray]:
+) -> _RowArrays:
     """A counting sort. Each occurrence's chunk is sought from that of the one before.
 
-    `inner_s` has the edges between chunks, shape (n_chunks - 1,). Gives the arrays of `Rows`.
+    The first three have an entry for each occurrence. `inner_s` has the edges between chunks,
+    shape (n_chunks - 1,).
     """
     offsets = np.zeros(len(inner_s) + 2, np.int64)
     if not len(inner_s):

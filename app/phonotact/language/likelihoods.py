@@ -34,10 +34,8 @@ class Languages:
     def __init__(self, analysis: Analysis, scorers: StreamScorers) -> None:
         self.scorers = scorers
         self._open_set = OpenSet.of(analysis, scorers)
-        speech_s = [scorers.speech_s[stream] for stream in analysis.streams]
-        self._is_ready = np.any([scorers.is_ready(stream) for stream in analysis.streams], axis=0)
-        absent = {scorers.languages[k] for k in np.flatnonzero(np.isnan(speech_s).all(axis=0))}
-        every = scorers.languages
+        coverage = scorers.coverage(analysis.streams)
+        self._is_ready, every, absent = coverage.is_ready, scorers.languages, coverage.absent
         if self._open_set:
             every, absent = self._open_set.languages, absent - self._open_set.logit_column.keys()
         self._columns = [k for k, language in enumerate(every) if language not in absent]
@@ -60,8 +58,8 @@ class Languages:
         else:
             known = np.where(self._is_ready, calibrated, -np.inf)
             unknown = np.full(len(size), -np.inf)
-            best = calibration.per_chunk(scores)[:, self._is_ready].max(axis=1)
+            best = calibration.per_chunk(scores).max(axis=1, where=self._is_ready, initial=-np.inf)
             fits_none = best < calibration.unknown_below
-        known = known[:, self._columns]
+        known = known.take(self._columns, axis=1)
         floor = known.max(axis=1, keepdims=True) - _UNSCORED_NATS
-        return Likelihoods(np.where(np.isneginf(known), floor, known), unknown, fits_none)
+        return Likelihoods(np.where(known == -np.inf, floor, known), unknown, fits_none)

@@ -1,8 +1,8 @@
 """A trained language-ID model: two pipelines that score the same counts."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -36,7 +36,16 @@ def backend_key(recognizers: Iterable[str], form: Form) -> str:
     return f"{','.join(recognizers)}:{form}"
 
 
-class StreamScorers(NamedTuple):
+@dataclass(frozen=True)
+class Coverage:
+    is_ready: BoolArray
+    """Which languages have enough speech to be scored, shape (n_languages,)."""
+    absent: set[str]
+    """The languages whose references are all of another kind of input."""
+
+
+@dataclass(frozen=True, eq=False)
+class StreamScorers:
     """Each stream's scorer, and the languages of their columns."""
 
     languages: tuple[str, ...]
@@ -45,16 +54,26 @@ class StreamScorers(NamedTuple):
     """By stream, the speech behind each mean: inf if it was trained, NaN if it has no reference."""
     posteriors: dict[str, dict[int, FloatArray]]
     """By stream of logits and by column: the mean of its posteriors for the references."""
+    _coverage: dict[tuple[str, ...], Coverage] = field(default_factory=dict, init=False)
 
     def is_ready(self, stream: str) -> BoolArray:
         """Which languages the stream can score, shape (n_languages,)."""
         return self.speech_s[stream] >= enrolment_s(stream)
 
-    @property
+    def coverage(self, streams: Iterable[str]) -> Coverage:
+        """What input with these streams can be scored for. It is worked out once for each kind."""
+        if (key := tuple(streams)) not in self._coverage:
+            is_absent = np.isnan([self.speech_s[stream] for stream in key]).all(axis=0)
+            self._coverage[key] = Coverage(
+                is_ready=np.logical_or.reduce(list(map(self.is_ready, key))),
+                absent={self.languages[k] for k in np.flatnonzero(is_absent)},
+            )
+        return self._coverage[key]
+
+    @lazy
     def ready_languages(self) -> list[str]:
         """Those that any stream can score."""
-        is_ready = np.any(list(map(self.is_ready, self.streams)), axis=0)
-        return [self.languages[k] for k in np.flatnonzero(is_ready)]
+        return [self.languages[k] for k in np.flatnonzero(self.coverage(self.streams).is_ready)]
 
 
 @dataclass(frozen=True)
@@ -157,9 +176,10 @@ class Analysis:
         """
         if pipeline == "published" and self.model.published:
             return self.model.published.outputs(self.counts)
-        languages, streams, *_ = scorers or self.model.scorers
-        scores = {name: self.scores(name, streams[name]) for name in self.streams}
-        return fuse(scores | acoustic_logits(self.speech, self.chunks, languages), self._fusion)
+        scorers = scorers or self.model.scorers
+        scores = {name: self.scores(name, scorers.streams[name]) for name in self.streams}
+        scores |= acoustic_logits(self.speech, self.chunks, scorers.languages)
+        return fuse(scores, self._fusion)
 
 
 def acoustic_logits(

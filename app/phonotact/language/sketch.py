@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from phonotact.arrays import ByteArray, FloatArray, IntArray, sum_by
+from phonotact.arrays import ByteArray, FloatArray, IntArray, kernel, sum_by
 from phonotact.language.counts import Rows
 
 BITS = 1024
@@ -39,29 +39,48 @@ class Sketch:
             mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(factor)
         self._bucket = ((mixed >> np.uint64(32)) % np.uint64(BITS)).astype(np.int64)
         self._sign = np.where(mixed >> np.uint64(63), -1, 1).astype(np.float32)
-        self._centre, self._drift = self._of_dense(np.array([centre, path_drift]))
+        self._centre, drift = self._of_dense(np.array([centre, path_drift]))
+        self._path_centre = self._centre + drift
         _, lengths, directions = np.linalg.svd(self._of_dense(means.T), full_matrices=False)
         # Where the means span much of the space, as of short vectors, nothing would be left.
         self._explained = directions[lengths > 1e-3 * lengths[0]][: len(centre) // 16]
 
     def __call__(self, rows: Rows, first: IntArray, is_path: bool) -> FloatArray:
         """Of the mean of each group of rows, `first[k]:first[k + 1]`: shape (n_groups, BITS)."""
-        n_groups, width = len(first) - 1, len(self._sign)
-        group = np.repeat(np.arange(n_groups), np.diff(rows.offsets[first]))
         if self._whiten:
+            n_groups, width = len(first) - 1, len(self._sign)
+            group = np.repeat(np.arange(n_groups), np.diff(rows.offsets[first]))
             totals = sum_by(group * width + rows.column, rows.value, n_groups * width)
-            sums = self._of_dense(totals.reshape(n_groups, width))
+            means: FloatArray = self._of_dense(totals.reshape(n_groups, width))
+            means /= np.diff(first)[:, None]
         else:
-            slot = group * BITS + self._bucket[rows.column]
-            values = rows.value * self._sign[rows.column]
-            sums = sum_by(slot, values, n_groups * BITS).reshape(n_groups, BITS)
-        centred = sums / np.diff(first)[:, None] - (self._centre + is_path * self._drift)
+            means = _mean_sketches(*rows, first, self._bucket, self._sign)
+        centred = means - (self._path_centre if is_path else self._centre)
         return np.asarray(centred - (centred @ self._explained.T) @ self._explained)
 
     def _of_dense(self, vectors: FloatArray) -> FloatArray:
         """From (n, n_features) to (n, BITS)."""
         vectors = self._whiten(vectors.T).T if self._whiten else vectors
         return np.array([sum_by(self._bucket, row * self._sign, BITS) for row in vectors])
+
+
+@kernel
+def _mean_sketches(
+    offsets: IntArray,
+    column: IntArray,
+    value: FloatArray,
+    first: IntArray,
+    bucket: IntArray,
+    sign: FloatArray,
+) -> FloatArray:
+    """The count sketch of each group's mean row, from the arrays of `Rows`: (n_groups, BITS)."""
+    sums = np.zeros((len(first) - 1, BITS))
+    for group in range(len(sums)):
+        for k in range(offsets[first[group]], offsets[first[group + 1]]):
+            sums[group, bucket[column[k]]] += value[k] * sign[column[k]]
+        for j in range(BITS):
+            sums[group, j] /= first[group + 1] - first[group]
+    return sums
 
 
 def signatures(sketches: FloatArray) -> ByteArray:

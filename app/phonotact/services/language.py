@@ -15,6 +15,7 @@ from phonotact.ingest.needs import Needs
 from phonotact.ingest.speech import Ingest, Pending, SpeechInput
 from phonotact.language.identify import LidOptions
 from phonotact.language.model import LanguageIdModel
+from phonotact.lazy import lazy
 from phonotact.models.folder import ModelPart
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.registry import Registry
@@ -54,15 +55,14 @@ class LanguageIdentifier:
 
         All are read, and counted against the request's limits, before any is scored.
         """
-        ingests = [self.ingest(timeline=timeline) for timeline in (False, True)]
         pending = [
-            _or_error(self._read, ingests, query) if isinstance(query, LanguageQuery) else query
+            _or_error(self._read, query) if isinstance(query, LanguageQuery) else query
             for query in work.paced(queries)
         ]
         corpus = self.references.current()
 
         def trials_of(read: Pending, options: LidOptions) -> list[Trial]:
-            channels = work.paced(ingests[options.timeline].finish(read))
+            channels = work.paced(self._ingests[options.timeline].finish(read))
             return [Trial.of(self.part.model, channel, options) for channel in channels]
 
         for some in batched(pending, _QUERIES_AT_ONCE):
@@ -117,8 +117,13 @@ class LanguageIdentifier:
             self.registry, Needs.for_language(known, offered, timeline=timeline), progress
         )
 
-    def _read(self, ingests: Sequence[Ingest], query: LanguageQuery) -> tuple[Pending, LidOptions]:
-        pending = ingests[query.options.timeline].read(query.speech)
+    @lazy
+    def _ingests(self) -> dict[bool, Ingest]:
+        """By whether a timeline is asked for."""
+        return {timeline: self.ingest(timeline=timeline) for timeline in (False, True)}
+
+    def _read(self, query: LanguageQuery) -> tuple[Pending, LidOptions]:
+        pending = self._ingests[query.options.timeline].read(query.speech)
         work.spend(work.FEEDBACK, pending.n_channels * self._n_feedback(query.options))
         work.reserve(pending.n_channels * _RESULT_BYTES)
         return pending, query.options

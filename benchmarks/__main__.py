@@ -1,4 +1,4 @@
-"""python -m benchmarks DATA [SUITE...]: see docs/performance.md."""
+"""python -m benchmarks DATA SUITE...: see docs/performance.md."""
 
 import argparse
 import importlib
@@ -10,8 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 SUITES = [
-    "speed",
+    "language",
+    "features",
     "archive",
+    "install",
     "audio",
     "training",
     "growth",
@@ -51,12 +53,14 @@ def run(suite, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the benchmark's data folder")
-    parser.add_argument("suites", nargs="*", default=SUITES[:4], help=", ".join(SUITES))
+    parser.add_argument("suites", nargs="+", help=", ".join(SUITES))
     parser.add_argument("--kaldi", default=os.environ.get("KALDI_BIN"), help="Kaldi's programs")
     parser.add_argument("--postgres", help="a server on which databases may be made")
     parser.add_argument("--database", help="for growth: a URL where its collections are kept")
     parser.add_argument("--only", choices=["sqlite", "postgres"])
     parser.add_argument("--hours", type=int, nargs="+", default=[1, 10, 100], help="for growth")
+    parser.add_argument("--model", type=Path, help="for language: one trained on lid/train")
+    parser.add_argument("--references", type=int, default=10_000, help="for language")
     parser.add_argument("--minutes", type=float, default=10, help="for soak")
     parser.add_argument("--recognizer", default="whisper-base", help="for audio_terms, audio_speed")
     parser.add_argument(

@@ -1,121 +1,111 @@
-"""Indexing and searching one hour, beside Kaldi."""
+"""Indexing and searching the hour of `std/test`, beside Kaldi on the same lattices."""
 
-from unittest.mock import patch
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.harness import Client, duration, memory_mb, phonotact, show, texts
+from benchmarks.harness import Client, duration, lattices_of, memory_mb, phonotact, show
 from benchmarks.kaldi_peer import Kaldi
-from phonotact.formats import nist
-from phonotact.formats.read import Output, read
-from phonotact.ingest.speech import Ingest
-from phonotact.services.container import Services
-from phonotact.services.search import decide
-from phonotact.services.terms import find_terms
-from phonotact.settings import Settings
-from phonotact.terms.options import SearchOptions, TermQuery
+from phonotact.bundled import STARTER
+from phonotact.evaluation.twv import duration_s
+from phonotact.formats import nist, write
+from phonotact.lattice.edit import prune
+from phonotact.models import folder
 from phonotact.training.scoring import read_truth, score
 from tests.commands import running
 
+FLOOR = 1e-3
+SCALES = (0.5, 1, 1.5, 2, 3)
+EDIT_COSTS = (1, 2, 4)
+"""Kaldi is given the best of each on the test set itself."""
+
+
+class Row(NamedTuple):
+    index_s: float
+    start_up_s: float
+    index_mb: float
+    search_s: float
+    memory_mb: float
+    atwv_known: float
+    atwv_unknown: float
+
+    def cells(self):
+        return [
+            duration(self.index_s),
+            duration(self.index_s - self.start_up_s),
+            f"{self.index_mb:.1f} MB",
+            duration(self.search_s),
+            f"{self.memory_mb:.0f} MB",
+            f"{self.atwv_known:.3f}",
+            f"{self.atwv_unknown:.3f}",
+        ]
+
+
+class Truth:
+    def __init__(self, test):
+        self.kwlist = test / "kwlist.xml"
+        self._excerpts, keywords, self._occurrences = read_truth(
+            test / "ecf.xml", test / "ref.rttm", self.kwlist, None
+        )
+        self.terms, self.speech_s = keywords.terms, duration_s(self._excerpts)
+
+    def atwv(self, detections, group):
+        said = {id_: own for id_, own in self._occurrences.items() if id_.startswith(group)}
+        return score(self._excerpts, said, detections).atwv
+
+
+def of_kaldi(kaldi, lattices, truth):
+    def best_atwv(group):
+        return max(truth.atwv(kaldi.detections(truth.speech_s, s), group) for s in SCALES)
+
+    kaldi.load(lattices)
+    indexing, searching = kaldi.index(), kaldi.search(truth.terms)
+    known, unknown = best_atwv("IV"), []
+    dictionary = folder.load(STARTER).terms.model.dictionary
+    outside = {id_: text for id_, text in truth.terms.items() if id_.startswith("OOV")}
+    for edit_cost in EDIT_COSTS:
+        kaldi.search_proxies(outside, dictionary, edit_cost)
+        unknown.append(best_atwv("OOV"))
+    costs = indexing.cpu_s, 0.0, kaldi.index_mb, searching.cpu_s, searching.peak_mb
+    return Row(*costs, known, max(unknown))
+
+
+def of_phonotact(database, truth, words, *more):
+    url, kwslist = f"sqlite:///{database}", database.with_suffix(".xml")
+    phonotact("index", "warm", min(words.iterdir()), "--replace")
+    start_up = phonotact("index", database.stem, min(words.iterdir()), "--workers", 1)
+    indexing = phonotact("index", "c", words, "--workers", 1, *more, PHONOTACT_DATABASE_URL=url)
+    size_mb = database.stat().st_size / 1e6
+    with running(database_url=url) as server:
+        bodies = [{"terms": list(truth.terms.values()), "match": "words"}] * 5
+        client = Client(server.port)
+        search_s = np.median(client.cpu_seconds(server, "POST", "/v1/collections/c/search", bodies))
+        peak_mb = memory_mb(server.process.pid, "VmHWM")
+    files = "--kwlist", truth.kwlist, "--kwslist", kwslist
+    phonotact("search", "c", *files, PHONOTACT_DATABASE_URL=url)
+    found = nist.read_kwslist(kwslist.read_bytes())
+    values = (truth.atwv(found, group) for group in ("IV", "OOV"))
+    return Row(indexing.cpu_s, start_up.cpu_s, size_mb, search_s, peak_mb, *values)
+
 
 def main(data, scratch, options):
-    test = data / "std/test"
-    lattices = texts(test / "words")
-    terms = nist.read_kwlist((test / "kwlist.xml").read_bytes()).terms
-    rows, peers = [], []
-    for name, floor in [("Kaldi", 0.0), ("Kaldi, pruned at 1e-3", 1e-3)]:
-        kaldi = Kaldi(options.kaldi, scratch / "kaldi")
-        kaldi.load(lattices, floor)
-        indexing, searching = kaldi.index(), kaldi.search(terms.values())
-        peers.append((indexing.cpu_s, indexing.cpu_s, kaldi.index_mb, searching.wall_s))
-        rows.append(
-            [
-                name,
-                duration(indexing.cpu_s),
-                "-",
-                f"{kaldi.index_mb:.0f} MB",
-                duration(searching.wall_s),
-                f"{searching.peak_mb:.0f} MB",
-                "-",
-            ]
-        )
-
-    for name, more in [("Phonotact", []), ("Phonotact with phones", ["--phones", test / "phones"])]:
-        path = scratch / f"{len(more)}.db"
-        url = {"PHONOTACT_DATABASE_URL": f"sqlite:///{path}"}
-        phonotact("index", "warm", min((test / "words").iterdir()))
-        indexing = phonotact("index", "test", test / "words", "--workers", 1, *more, **url)
-        start_s = phonotact("index", "one", min((test / "words").iterdir())).cpu_s
-        size_mb = path.stat().st_size / 1e6
-        with running(database_url=f"sqlite:///{path}") as server:
-            bodies = [
-                [{"terms": list(terms.values()), "match": match}] * 6 for match in ("words", "both")
-            ]
-            words_s, both_s = (
-                np.median(Client(server.port).seconds("POST", "/v1/collections/test/search", b))
-                for b in bodies
-            )
-            peak_mb = memory_mb(server.process.pid, "VmHWM")
-        ours = zip(
-            [
-                duration(indexing.cpu_s),
-                duration(indexing.cpu_s - start_s),
-                f"{size_mb:.1f} MB",
-                duration(words_s),
-            ],
-            (indexing.cpu_s, indexing.cpu_s - start_s, size_mb, words_s),
-            peers[0],
-            strict=True,
-        )
-        rows.append(
-            [
-                name,
-                *(f"{text} ({theirs / own:.0f}x)" for text, own, theirs in ours),
-                f"{peak_mb:.0f} MB",
-                duration(both_s),
-            ]
-        )
-    show(
-        "One hour",
-        [
-            "",
-            "CPU to index",
-            "less start-up",
-            "index",
-            f"{len(terms)} terms as words",
-            "memory",
-            "with sounds",
-        ],
-        rows,
-    )
-    show(
-        "ATWV, without phones",
-        ["terms", "index", "whole lattices"],
-        accuracy(test, scratch, lattices),
-    )
-
-
-def accuracy(test, scratch, lattices):
-    excerpts, keywords, occurrences = read_truth(
-        test / "ecf.xml", test / "ref.rttm", test / "kwlist.xml", None
-    )
-    url, out = {"PHONOTACT_DATABASE_URL": f"sqlite:///{scratch}/0.db"}, scratch / "kwslist.xml"
-    phonotact("search", "test", "--kwlist", test / "kwlist.xml", "--kwslist", out, **url)
-    parts = Ingest.as_words(
-        (read(Output(text, file_name=name))[0] for name, text in lattices.items())
-    )
-    asked = [TermQuery(text, is_strict=True) for text in keywords.terms.values()]
-    with patch("phonotact.terms.features._MATTERS", 0.0), patch("phonotact.gate.inputs.FLOOR", 0.0):
-        hits = find_terms(
-            Services(Settings()).models, parts, asked, SearchOptions(min_score=0)
-        ).hits
-    by_text = decide(hits, sum(part.duration_s for part in parts))
-    systems = (
-        nist.read_kwslist(out.read_bytes()),
-        {id_: by_text.get(text, []) for id_, text in keywords.terms.items()},
-    )
-    rows = []
-    for group in ("IV", "OOV"):
-        said = {id_: own for id_, own in occurrences.items() if id_.startswith(group)}
-        rows.append([group, *(f"{score(excerpts, said, own).atwv:.4f}" for own in systems)])
-    return rows
+    test, truth = data / "std/test", Truth(data / "std/test")
+    (scratch / "pruned").mkdir()
+    # Before the lattices are in memory here, since a child's peak starts from its parent's.
+    rows = {
+        "Phonotact": of_phonotact(scratch / "words.db", truth, test / "words"),
+        "Phonotact, with phones": of_phonotact(
+            scratch / "phones.db", truth, test / "words", "--phones", test / "phones"
+        ),
+    }
+    whole = lattices_of(test / "words")
+    pruned = [prune(lattice, FLOOR) for lattice in whole]
+    for lattice in pruned:
+        path = scratch / "pruned" / f"{lattice.origin.recording}.slf"
+        path.write_text("".join(write.slf([lattice])))
+    rows["Phonotact, pruned"] = of_phonotact(scratch / "pruned.db", truth, scratch / "pruned")
+    for name, lattices in [("Kaldi, pruned", pruned), ("Kaldi", whole)]:
+        rows[name] = of_kaldi(Kaldi(options.kaldi, scratch / "kaldi"), lattices, truth)
+    header = ["", "CPU to index", "less start-up", "index", f"CPU for {len(truth.terms)} terms"]
+    header += ["memory", "ATWV in the vocabulary", "outside it"]
+    show("One hour", header, [[name, *rows[name].cells()] for name in sorted(rows)])

@@ -1,5 +1,6 @@
 """What the benchmarks share: a lean HTTP client, timers, and the table that they print."""
 
+import ctypes
 import http.client
 import json
 import os
@@ -14,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact.cli.console import print_table
-from phonotact.formats.folders import files
+from phonotact.formats.folders import files, read_path
 from phonotact.formats.options import ReadOptions
 from phonotact.formats.text import inflate, recording_id
 from phonotact.ingest.datasets import DatasetReader
@@ -54,6 +55,14 @@ class Client:
             times.append(time.perf_counter() - began)
             assert status < 300, content[:500]
         return np.array(times)
+
+    def cpu_seconds(self, server, method, path, bodies):
+        """The server's CPU time for each request."""
+        clock = [cpu_s(server.process.pid)]
+        for body in bodies:
+            self.seconds(method, path, [body])
+            clock.append(cpu_s(server.process.pid))
+        return np.diff(clock)
 
 
 class Cost(NamedTuple):
@@ -98,9 +107,10 @@ def memory_mb(pid, field="VmRSS"):
 
 def cpu_s(pid):
     """Of a running process and its children."""
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    clock = ctypes.c_int()
+    assert not ctypes.CDLL(None).clock_getcpuclockid(int(pid), ctypes.byref(clock))
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_s, children))
+    return time.clock_gettime(clock.value) + sum(map(cpu_s, children))
 
 
 def dataset_reader():
@@ -109,6 +119,10 @@ def dataset_reader():
 
 def texts(path):
     return {recording_id(name): inflate(data).decode() for name, data in files(path)}
+
+
+def lattices_of(path):
+    return read_path(path, ReadOptions())
 
 
 def ctm_texts(path):

@@ -1,81 +1,50 @@
-"""What a language query is measured against: an empty request, and plain scikit-learn."""
+"""What a language query is measured against: the published method on plain scikit-learn."""
 
-import itertools
-import subprocess
-import sys
 from collections import Counter
+from itertools import combinations, pairwise
 
 import numpy as np
-from fastapi import FastAPI
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
 
-from benchmarks.harness import Client, timed
-from tests.commands import free_port, wait_for
-
-bare = FastAPI()
-
-
-@bare.post("/")
-def nothing() -> dict[str, int]:
-    return {}
+N_NEIGHBOURS = 40
 
 
-def empty_request_s():
-    port = free_port()
-    options = ["--port", str(port), "--log-level", "error"]
-    command = [sys.executable, "-m", "uvicorn", f"{__name__}:bare", *options]
-    with subprocess.Popen(command) as process:
-
-        def answers():
-            try:
-                return Client(port).raw("POST", "/")
-            except OSError:
-                return None
-
-        wait_for(answers)
-        seconds = np.median(Client(port).seconds("POST", "/", [{}] * 2000))
-        process.terminate()
-    return seconds
+def bigrams(ctms):
+    """Their counts, from a CTM for each recognizer."""
+    return Counter(
+        (name, *pair)
+        for name, text in ctms.items()
+        for pair in pairwise(line.split()[4] for line in text.splitlines())
+    )
 
 
-def plain_query_s(train, queries):
-    """The published method as one would first write it, with the baseline's sizes."""
-    from sklearn.feature_extraction import DictVectorizer
-    from sklearn.mixture import GaussianMixture
-    from sklearn.preprocessing import normalize
-    from sklearn.svm import LinearSVC
+class PlainScorer:
+    """Pairwise SVMs on bigrams, expansion by the nearest utterances, and two GMMs a language."""
 
-    def bigrams(phones):
-        said = {
-            name: [line.split()[4] for line in text.splitlines()] for name, text in phones.items()
-        }
-        return Counter(
-            f"{name} {a} {b}" for name, own in said.items() for a, b in itertools.pairwise(own)
-        )
-
-    bag, label = DictVectorizer(), np.array([language for language, _ in train])
-    x = normalize(bag.fit_transform([bigrams(phones) for _, phones in train])).toarray()
-    languages = sorted(set(label))
-    svms = [
-        LinearSVC().fit(x[own], label[own])
-        for pair in itertools.combinations(languages, 2)
-        for own in [np.isin(label, pair)]
-    ]
-    bank = np.column_stack([svm.decision_function(x) for svm in svms])
-    mixtures = [
-        [
-            GaussianMixture(n, covariance_type="diag", max_iter=1000, tol=1).fit(
-                bank[(label == own) == side]
-            )
-            for n, side in [(4, True), (32, False)]
+    def __init__(self, references):
+        self._bag, label = DictVectorizer(), np.array([language for language, _ in references])
+        x = normalize(self._bag.fit_transform([bigrams(ctms) for _, ctms in references])).toarray()
+        languages = sorted(set(label))
+        in_pair = (np.isin(label, pair) for pair in combinations(languages, 2))
+        svms = [LinearSVC().fit(x[rows], label[rows]) for rows in in_pair]
+        self._weights = np.column_stack([svm.coef_[0] for svm in svms])
+        self._bias = np.array([svm.intercept_[0] for svm in svms])
+        self._outputs = x @ self._weights + self._bias
+        self._directions = normalize(self._outputs).T
+        self._mixtures = [
+            (self._mixture(label == language, 4), self._mixture(label != language, 32))
+            for language in languages
         ]
-        for own in languages
-    ]
-    unit = normalize(bank)
 
-    def score(phones):
-        counts = normalize(bag.transform([bigrams(phones)]))
-        y = np.column_stack([svm.decision_function(counts) for svm in svms])
-        y = (y + bank[np.argsort(-unit @ y[0])[:40]].mean(axis=0)) / 2
-        return [own.score_samples(y) - others.score_samples(y) for own, others in mixtures]
+    def _mixture(self, rows, n_components):
+        return GaussianMixture(n_components, covariance_type="diag", tol=1).fit(self._outputs[rows])
 
-    return np.median([timed(score, phones) for _, phones in queries[:30]])
+    def scores(self, queries):
+        """Shape (n_languages, n_queries)."""
+        y = normalize(self._bag.transform(list(map(bigrams, queries)))) @ self._weights + self._bias
+        nearest = np.argpartition(-y @ self._directions, N_NEIGHBOURS)[:, :N_NEIGHBOURS]
+        y = (y + self._outputs[nearest].mean(axis=1)) / 2
+        return np.array([a.score_samples(y) - b.score_samples(y) for a, b in self._mixtures])

@@ -31,18 +31,11 @@ def multiply(source, target):
 
 
 def main(data, scratch, _options):
-    def train(folder):
-        return phonotact(
-            "train", "language", folder, "--dev", data / "lid/dev", "--out", scratch / "model"
-        )
-
-    once = train(data / "lid/train")
-    multiply(data / "lid/train", scratch / "more")
-    more = train(scratch / "more")
-    rows = [
-        [n, duration(cost.wall_s), f"{cost.wall_s / once.wall_s:.1f}x", f"{cost.peak_mb:.0f} MB"]
-        for n, cost in [(1, once), (COPIES, more)]
-    ]
-    show("train language, four recognizers", ["copies", "time", "ratio", "memory"], rows)
-    terms = phonotact("train", "terms", data / "std/train", "--out", scratch / "model")
-    show("train terms", ["time", "memory"], [[duration(terms.wall_s), f"{terms.peak_mb:.0f} MB"]])
+    lid, out = data / "lid", ("--out", scratch / "model")
+    language = "train", "language", "--dev", lid / "dev", *out
+    costs = {"train language": phonotact(*language, lid / "train")}
+    costs["train terms"] = phonotact("train", "terms", data / "std/train", *out)
+    multiply(lid / "train", scratch / "more")
+    costs[f"train language, {COPIES} copies"] = phonotact(*language, scratch / "more")
+    rows = [[name, duration(cost.cpu_s), f"{cost.peak_mb:.0f} MB"] for name, cost in costs.items()]
+    show("Training", ["", "CPU", "memory"], rows)

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from phonotact.cli.report import Tables, det_plot, plot, write_page
-from phonotact.training.evaluate_terms import THRESHOLDS, WINDOWS_S, TermsEvaluation
+from phonotact.training.evaluate_gate import WINDOWS_S
+from phonotact.training.evaluate_terms import THRESHOLDS, TermsEvaluation
 
 
 def tables(result: TermsEvaluation) -> Tables:

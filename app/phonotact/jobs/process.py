@@ -31,7 +31,7 @@ _RECOGNITION_SHARE = 0.95
 
 class Done(NamedTuple):
     failure: Failure | None = None
-    may_pass: bool = False
+    is_transient: bool = False
     """The fault is not the request's, so another attempt may succeed."""
     trace: str | None = None
     """Where an internal fault arose."""
@@ -67,7 +67,7 @@ def _outcome(step: Callable[[], None]) -> Done:
     try:
         step()
     except PhonotactError as error:
-        return Done(Failure.of(error), may_pass=isinstance(error, StoreError | ModelError))
+        return Done(Failure.of(error), is_transient=isinstance(error, StoreError | ModelError))
     except Exception as error:  # its message is left out, since it may quote a transcript
         failure = Failure(type(error).__name__, "an internal fault, logged under the job's id")
         return Done(failure, trace="".join(traceback.format_tb(error.__traceback__)))

@@ -22,7 +22,7 @@ _LOOK_S = 0.5
 _RENEW_S = 1.0
 _RECOVER_S = 2.0
 _PAUSE_S = 5.0
-"""After a fault that may pass."""
+"""The wait after a transient fault."""
 _GRACE_S = 10.0
 """A job that is told to stop has this long before its process is killed."""
 _IDLE_S = 300.0
@@ -53,7 +53,7 @@ class _Process:
             message: Done | float | None = self.pipe.recv() if self.pipe.poll(_LOOK_S) else None
         except (EOFError, OSError):
             self.kill()
-            return Done(WORKER_DIED, may_pass=True)
+            return Done(WORKER_DIED, is_transient=True)
         return message
 
     def kill(self) -> None:
@@ -143,9 +143,9 @@ class Runner:
         fields = {"job": lease.job, "ms": round(1000 * (time.monotonic() - began), 2)}
         fields |= {"error": done.failure.kind} if done.failure else {}
         fields |= {"trace": done.trace} if done.trace else {}
-        level = logging.ERROR if done.trace or done.may_pass else logging.INFO
+        level = logging.ERROR if done.trace or done.is_transient else logging.INFO
         _log.log(level, "job", extra={"fields": fields})
-        if done.may_pass:
+        if done.is_transient:
             self._jobs.give_back(lease, done.failure)
             self._stopping.wait(0 if done.failure == WORKER_DIED else _PAUSE_S)
         elif done.failure:

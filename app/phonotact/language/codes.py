@@ -4,27 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from phonotact.text.languages import SYNONYMS
+
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?")
 """A BCP 47 language, with a script, a region or both: `zh-Hans`, `en_US`, `es-419`."""
-
-_SYNONYMS = {
-    # Codes that ISO 639 has withdrawn. Javanese goes the other way, as acoustic models have `jw`.
-    "iw": "he",
-    "in": "id",
-    "ji": "yi",
-    "mo": "ro",
-    "jv": "jw",
-    # The usual member of a macrolanguage, or a standard form.
-    "cmn": "zh",
-    "nb": "no",
-    "fil": "tl",
-}
 
 
 def code_of(label: str) -> str:
     """`en` for `EN` and `en-US`, `he` for `iw`. A label that is no language tag stays as it is."""
     tag = _TAG.fullmatch(label.casefold())
-    return _SYNONYMS.get(tag[1], tag[1]) if tag else label
+    return SYNONYMS.get(tag[1], tag[1]) if tag else label
 
 
 def resolve(label: str, known: Iterable[str]) -> str | None:

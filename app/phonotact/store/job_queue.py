@@ -35,7 +35,7 @@ class JobQueue:
         self._message = self._huey.task(name="store")(_store)
 
     def send(self, job: str, *, is_late: bool = False) -> None:
-        """One that `is_late` has had its turn already, and goes to the front."""
+        """Queue a job. One that `is_late` has waited its turn once, so it goes to the front."""
         with self._errors():
             self._message(job, priority=int(is_late))
 

@@ -18,7 +18,18 @@ tg:tajik th:thai tk:turkmen tl:tagalog tr:turkish tt:tatar uk:ukrainian ur:urdu 
 vi:vietnamese yi:yiddish yo:yoruba yue:cantonese zh:chinese zh:mandarin
 """
 _CODE_OF = {name: code for code, name in (pair.split(":") for pair in _NAMED.split())}
-_WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
+SYNONYMS = {
+    # Codes that ISO 639 has withdrawn. Javanese goes the other way, as acoustic models have `jw`.
+    "iw": "he",
+    "in": "id",
+    "ji": "yi",
+    "mo": "ro",
+    "jv": "jw",
+    # The usual member of a macrolanguage, or a standard form.
+    "cmn": "zh",
+    "nb": "no",
+    "fil": "tl",
+}
 
 
 @lru_cache(maxsize=256)
@@ -36,4 +47,4 @@ def language_code(stated: str | None) -> str | None:
     if not langcodes.tag_is_valid(words[0]):
         return None
     code = langcodes.Language.get(words[0]).prefer_macrolanguage().language
-    return None if code in (None, "mul", "zxx") else _WHISPER_CODES.get(code or "", code)
+    return None if code in (None, "mul", "zxx") else SYNONYMS.get(code or "", code)

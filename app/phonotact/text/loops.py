@@ -1,4 +1,4 @@
-"""Loops: the stretches in which a recognizer such as Whisper got stuck and repeated itself."""
+"""Loops: the runs of words in which a recognizer such as Whisper got stuck and repeated itself."""
 
 import re
 from collections.abc import Sequence

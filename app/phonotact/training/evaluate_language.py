@@ -64,7 +64,7 @@ class LanguageEvaluation:
     """-1 for a language that the model was not trained on."""
     systems: list[System]
     default: System | None
-    """There are none if no utterance is in a language that it was trained on."""
+    """None, and `systems` is empty, if no utterance is in a language of the model."""
     outcomes: list[Outcome]
 
 

@@ -1,14 +1,14 @@
 """How well does a model find foreign speech and terms in a labelled folder?"""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from phonotact.arrays import BoolArray, FloatArray
-from phonotact.errors import InputError, blame
-from phonotact.evaluation.detection import Curve, det_curve
+from phonotact.errors import blame
+from phonotact.evaluation.detection import Curve
 from phonotact.evaluation.twv import (
     Alignment,
     Detection,
@@ -19,10 +19,7 @@ from phonotact.evaluation.twv import (
     term_specific,
 )
 from phonotact.formats.nist import channel_of
-from phonotact.gate.analysis import GateOptions
-from phonotact.gate.measures import Measures, measure, median_filtered
-from phonotact.gate.model import refined
-from phonotact.ingest.datasets import DatasetReader, MixedRecording
+from phonotact.ingest.datasets import DatasetReader
 from phonotact.ingest.needs import Needs
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.tracks import mean_over
@@ -37,23 +34,10 @@ from phonotact.terms.model import GateMode
 from phonotact.terms.options import DECISION, SearchOptions, TermQuery
 from phonotact.terms.results import make_term
 from phonotact.terms.search import find
+from phonotact.training.evaluate_gate import FOREIGN, GateEvaluation, evaluate_gate, true_frames
 from phonotact.training.scoring import read_truth
 
-WINDOWS_S = (0.1, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0)
 THRESHOLDS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-_FOREIGN, _TARGET, _UNLABELLED = 0, 1, -1
-
-
-@dataclass(frozen=True)
-class GateEvaluation:
-    """Over the 10 ms frames inside the true spans."""
-
-    curves: dict[str, Curve]
-    target_rejected: float
-    foreign_rejected: float
-    """The shares of each side's frames that lie in the default foreign segments."""
-    by_window: dict[str, list[float]]
-    """Each measure's EER at `WINDOWS_S`, if asked for."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +54,7 @@ class TermsEvaluation:
     terms: dict[str, list[TermRow]]
     """For the terms in the lexicon, and for the others."""
     by_threshold: list[Scores]
-    """Of the first of those, under the hard gate at `THRESHOLDS`."""
+    """The scores of the first group of `terms`, under the hard gate at `THRESHOLDS`."""
 
 
 def evaluate_terms(
@@ -86,10 +70,9 @@ def evaluate_terms(
         with blame(mixed.decoded.origin.recording or ""):
             recordings.append(score_channel(model, mixed.decoded))
     truths = [
-        _true_frames(mixed, recording)
-        for mixed, recording in zip(labelled, recordings, strict=True)
+        true_frames(mixed, recording) for mixed, recording in zip(labelled, recordings, strict=True)
     ]
-    gate = _gate(recordings, truths, progress, sweep=sweep)
+    gate = evaluate_gate(recordings, truths, progress, sweep=sweep)
     if not all((folder / name).exists() for name in ("ecf.xml", "kwlist.xml", "ref.rttm")):
         return TermsEvaluation(gate, {}, [])
 
@@ -121,78 +104,6 @@ def evaluate_terms(
     return TermsEvaluation(gate, groups, by_threshold)
 
 
-def _true_frames(labelled: MixedRecording, recording: ScoredChannel) -> np.ndarray:
-    """`_TARGET`, `_FOREIGN` or `_UNLABELLED` for each 10 ms frame."""
-    truth = np.full(round(recording.inputs.duration_s * FINE_FRAMES_PER_S), _UNLABELLED)
-    for span in labelled.spans:
-        is_target = span.language.casefold() == recording.model.language.casefold()
-        first, stop = (round(t * FINE_FRAMES_PER_S) for t in (span.start_s, span.end_s))
-        truth[first:stop] = is_target
-    return truth
-
-
-def _gate(
-    recordings: Sequence[ScoredChannel],
-    truths: Sequence[np.ndarray],
-    progress: Progress,
-    *,
-    sweep: bool,
-) -> GateEvaluation:
-    truth = np.concatenate(truths)
-    if not (truth == _TARGET).any() or not (truth == _FOREIGN).any():
-        language = recordings[0].model.language
-        raise InputError(
-            f"it needs spans in {language} and in other languages", field="languages.tsv"
-        )
-
-    def curve(tracks: Sequence[FloatArray]) -> Curve:
-        return det_curve(
-            np.concatenate(tracks)[truth != _UNLABELLED], truth[truth != _UNLABELLED] == _TARGET
-        )
-
-    def filtered(name: str, window_s: float) -> Curve:
-        sign = 1 if name.startswith("c_") else -1
-        return curve(
-            [sign * median_filtered(getattr(m, name)[:, None], window_s)[:, 0] for m in measures]
-        )
-
-    def detector(tracks: Callable[[ScoredChannel], FloatArray]) -> Curve:
-        return curve(
-            [refined(tracks(r), len(labels)) for r, labels in zip(recordings, truths, strict=True)]
-        )
-
-    if recordings[0].model.ctc:  # the other detectors read a lattice of one language
-        measures, curves = [], {"From the audio (default)": detector(lambda r: r.track.probability)}
-    else:
-        measures = [measure(recording.inputs) for recording in progress(recordings, "Measuring")]
-        curves = {
-            "e_word": filtered("e_word", 0.0),
-            "e_word, 3 s median": filtered("e_word", 3.0),
-            "Six measures, maximum entropy": detector(
-                lambda r: replace(r.gate, options=GateOptions("published")).track.probability
-            ),
-            "Fused (default)": detector(lambda r: r.track.probability),
-        }
-    rejected = [np.zeros(len(labels), np.bool_) for labels in truths]
-    for recording, is_rejected in zip(recordings, rejected, strict=True):
-        threshold = recording.treatment.backend.gate_threshold
-        for start_s, end_s, _ in recording.foreign_segments(threshold):
-            is_rejected[round(start_s * FINE_FRAMES_PER_S) : round(end_s * FINE_FRAMES_PER_S)] = (
-                True
-            )
-    names = [
-        name
-        for name in Measures._fields
-        if sweep and measures and all(getattr(m, name) is not None for m in measures)
-    ]
-    return GateEvaluation(
-        curves,
-        float(np.concatenate(rejected)[truth == _TARGET].mean()),
-        float(np.concatenate(rejected)[truth == _FOREIGN].mean()),
-        by_window={name: [filtered(name, w).equal_error_rate for w in WINDOWS_S] for name in names},
-    )
-
-
 class _Table:
     """The hits of some terms in all recordings, scored under each gate."""
 
@@ -220,7 +131,7 @@ class _Table:
         self._excerpts, self._occurrences = excerpts, occurrences
         self._threshold = recordings[0].treatment.backend.gate_threshold
         self._is_foreign = np.concatenate(
-            [_mostly(truth == _FOREIGN, hits) for truth, hits in zip(truths, found, strict=True)]
+            [_mostly(truth == FOREIGN, hits) for truth, hits in zip(truths, found, strict=True)]
         )
 
     def rows(self) -> list[TermRow]:

@@ -55,12 +55,9 @@ def add_folder(
     for (id_, u), held in zip(spoken.items(), services.reference_cache.get(spoken), strict=True):
         if max(map(len, (id_, u.language, u.speaker))) > limits.NAME_CHARACTERS:
             raise InputError(f"a name has at most {limits.NAME_CHARACTERS} characters", field=id_)
-        is_taken = held and not held.reference.is_bundled and not replace
-        if (
-            held
-            and is_taken
-            and held.reference.packed != pack(u.decoded.phones, u.decoded.embeddings)
-        ):
+        if replace or not held or held.reference.is_bundled:
+            continue
+        if held.reference.packed != pack(u.decoded.phones, u.decoded.embeddings):
             cause = "other speech has this id. Give --id-prefix to keep both, or --replace"
             raise InputError(cause, field=id_)
     items = [

@@ -109,7 +109,7 @@ def is_nemo(item: Json) -> bool:
 
 
 def read_nemo(item: Json, options: ReadOptions) -> Iterator[Segment]:
-    """A manifest's line is a stretch of a recording, which begins at its `offset`."""
+    """A manifest's line is a segment of a recording, which begins at its `offset`."""
     stamps = item if "pred_text" in item else fields.child(item, "timestamp", "timestep") or item
     origin_s = fields.number(item, "offset") or 0.0
 

@@ -1,6 +1,7 @@
 """The OpenAPI document against the running service, and the package as users install it."""
 
 import gzip
+import json
 import os
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from tests.builders import example
+from tests.builders import ctm, example
 from tests.commands import running
 
 ROOT, SCRIPTS = Path(__file__).parents[2], Path(sys.executable).parent
@@ -64,7 +65,33 @@ def test_a_generated_client_runs_the_example(server, tmp_path):
     assert (language, "your password" in context) == ("es", True)
 
 
+def quick_to_fuzz(document):
+    """Each example is sent hundreds of times, so short CTM files stand for audio and lattices.
+
+    Forms are left out, since a route sees a form as the JSON that it spells.
+    """
+    short = {"words": ctm("your password"), "phones": example("spanish.phones.ctm").decode()}
+
+    def shortened(value):
+        if isinstance(value, list):
+            return [shortened(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        kept = {k: short.get(k) or shortened(v) for k, v in value.items() if "audio" not in k}
+        return kept | {"words": short["words"]} if "keep_audio" in value else kept
+
+    for path in document["paths"].values():
+        for operation in path.values():
+            if content := operation.get("requestBody", {}).get("content"):
+                content.pop("multipart/form-data", None)
+                body = content["application/json"]
+                body["example"] = shortened(body.get("example", {}))
+    return document
+
+
 def test_no_request_gets_a_500_or_a_response_outside_its_schema(server, tmp_path):
+    document = tmp_path / "openapi.json"
+    document.write_text(json.dumps(quick_to_fuzz(httpx2.get(f"{server.url}/openapi.json").json())))
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
     checks += ",response_schema_conformance"
     options = [
@@ -82,7 +109,9 @@ def test_no_request_gets_a_500_or_a_response_outside_its_schema(server, tmp_path
     run(
         SCRIPTS / "schemathesis",
         "run",
-        f"{server.url}/openapi.json",
+        document,
+        "--url",
+        server.url,
         *options,
         "--phases",
         "examples,coverage,fuzzing",

@@ -1,0 +1,40 @@
+// One call, whether it was just sent or is stored: its timeline, its hits and its transcript.
+
+import { box, element } from "../common/dom.js";
+import { languageName } from "../common/languages.js";
+import { percent } from "../common/text.js";
+import { hitRow } from "./hits.js";
+import { tint } from "./palette.js";
+import { timeline } from "./timeline.js";
+import { Transcript } from "./transcript.js";
+
+/**
+ * The `nodes` that show a call's lanes, and a function to `reveal` a moment in its transcript.
+ * `moreRows` follow those of the hits.
+ */
+export function callView(lanes, player, moreRows = []) {
+  const bars = timeline(lanes, player);
+  const transcript = new Transcript(lanes, player);
+  player.audio.ontimeupdate = () => {
+    bars.style.setProperty("--now", player.audio.currentTime);
+    transcript.follow(player.audio.currentTime);
+  };
+  const hits = lanes.flatMap((lane) => lane.hits).sort((a, b) => a.start - b.start);
+  const rows = [...hits.map((hit) => hitRow(hit, player, lanes.length > 1)), ...moreRows];
+  const nodes = [
+    bars,
+    player.audio,
+    rows.length && [box("h3", "Terms"), element("ul.rows", { ariaLabel: "Terms" }, rows)],
+    lanes.some((lane) => lane.words.length) && [box("h3", "Transcript"), transcript.node],
+  ];
+  return { nodes, reveal: (seconds) => transcript.reveal(seconds) };
+}
+
+/** Each language with its part of the speech, the largest first. */
+export function shareBadges(shares) {
+  const sorted = Object.entries(shares).sort(([, a], [, b]) => b - a);
+  return sorted.map(([language, share]) => {
+    const text = languageName(language) + (sorted.length > 1 ? ` ${percent(share)}` : "");
+    return element("span.badge.tinted", { style: tint(language) }, text);
+  });
+}

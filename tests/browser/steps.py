@@ -1,0 +1,104 @@
+"""What the browser tests do to a page, and what they ask of every view."""
+
+import os
+import re
+from contextlib import contextmanager, suppress
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import Error
+
+MARKUP = "<img src=x onerror=boom()>"
+
+_CUT_OFF = """() => [...document.querySelectorAll("body *:not(.track *, option)")]
+  .filter((node) => node.checkVisibility({ opacityProperty: true }))
+  .filter((node) => {
+    const { left, right } = node.getBoundingClientRect();
+    const scrolls = getComputedStyle(node).overflowX === "auto";
+    return left < 0 || right > innerWidth || (scrolls && node.scrollWidth > node.clientWidth);
+  })
+  .map((node) => node.outerHTML.slice(0, 100))"""
+_JARGON = re.compile(r"`|\b(?:charset|expansion|undefined|null|false|NaN)\b")
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def choose(page, picker, *files):
+    """Each file is a name and its content."""
+    chosen = [
+        {
+            "name": name,
+            "mimeType": "application/octet-stream",
+            "buffer": data.encode() if isinstance(data, str) else data,
+        }
+        for name, data in files
+    ]
+    page.locator(f"#{picker}-picker .drop input").set_input_files(chosen)
+
+
+def rows(page, label):
+    return page.get_by_role("list", name=label, exact=True).get_by_role("listitem")
+
+
+def played_from(page, action):
+    """The second from which `action` makes the audio play."""
+    page.evaluate("""() => {
+      window.playedFrom = null;
+      const { play } = HTMLMediaElement.prototype;
+      HTMLMediaElement.prototype.play = function () {
+        HTMLMediaElement.prototype.play = play;
+        const from = this.currentTime;
+        return play.call(this).then(() => (window.playedFrom = { from }));
+      };
+    }""")
+    action()
+    return page.wait_for_function("() => window.playedFrom").json_value()["from"]
+
+
+@contextmanager
+def held(page, pattern):
+    """The next request that matches is answered only after the block.
+
+    It gives a function that waits until that request has been made.
+    """
+    routes = []
+    page.route(pattern, lambda route: routes.append(route), times=1)
+
+    def wait():
+        for _ in range(3000):
+            if routes:
+                return
+            page.wait_for_timeout(20)
+        raise AssertionError(f"nothing asked for {pattern}")
+
+    yield wait
+    wait()
+    with suppress(Error):  # the page may have given it up
+        routes[0].fulfill(response=routes[0].fetch())
+    page.wait_for_timeout(200)  # for the page to do harm with it, if it would
+
+
+def fail_once(page, pattern):
+    """As a gateway does when no replica answers."""
+    page.route(pattern, lambda route: route.fulfill(status=502, body="<h1>Bad</h1>"), times=1)
+
+
+def check_view(page, name):
+    """It is in plain words, fits a phone, and in light and dark has no serious fault for axe."""
+    assert not _JARGON.findall(page.locator("body").inner_text())
+    size = page.viewport_size
+    for width, scheme in ((size["width"], "light"), (390, "dark")):
+        page.set_viewport_size({**size, "width": width})
+        page.emulate_media(color_scheme=scheme)
+        if folder := os.environ.get("PHONOTACT_TEST_SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
+        assert page.evaluate(_CUT_OFF) == []
+        faults = [
+            (fault["id"], [node["html"] for node in fault["nodes"]])
+            for fault in Axe().run(page).response["violations"]
+            if fault["impact"] in ("serious", "critical")
+        ]
+        assert faults == []
+    page.set_viewport_size(size)
+    page.emulate_media(color_scheme="light")

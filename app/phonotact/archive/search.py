@@ -1,6 +1,6 @@
 """One search of a collection, through each terms part that scored some of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -102,12 +102,15 @@ class CollectionSearch:
 
     def _terms_parts(
         self, present: Sequence[str]
-    ) -> Iterator[tuple[ModelPart[TermsModel], ScoredBy | None]]:
+    ) -> Sequence[tuple[ModelPart[TermsModel], ScoredBy | None]]:
         """The parts to search by, each with its channels. The default takes those of no other."""
         default, *others = *self.models.all_terms, *self.models.ctc_terms
         others = [part for part in others if any(id_.startswith(part.id) for id_ in present)]
-        yield default, ScoredBy([part.id for part in others], is_negated=True) if others else None
-        yield from ((part, ScoredBy([part.id])) for part in others)
+        ids = tuple(part.id for part in others)
+        parts = [(part, ScoredBy([part.id])) for part in others]
+        if not others or not all(id_.startswith(ids) for id_ in present):
+            parts.insert(0, (default, ScoredBy(list(ids), is_negated=True)))
+        return parts if len(parts) > 1 else [(parts[0][0], None)]
 
 
 def _terms(part: ModelPart[TermsModel], queries: Sequence[TermQuery]) -> list[Term]:

@@ -13,6 +13,7 @@ from benchmarks.audio_terms import Bench, recordings
 from benchmarks.faster_whisper_peer import as_file
 from benchmarks.harness import dataset_reader
 from phonotact.archive.entries import make_entry
+from phonotact.archive.posting_layout import UNPAIRED, Postings, pair_postings, words_among
 from phonotact.arrays import batched
 from phonotact.errors import NotFoundError
 from phonotact.formats.packed import compress, decompress
@@ -22,6 +23,7 @@ from phonotact.ingest.speech import SpeechInput
 CALLS_A_WEEK = 1000
 _FIRST_DAY = date(2020, 1, 6)
 _RARE = -9.0
+_N_RENAMINGS = 97
 _RECORDINGS_A_CALL = 10
 
 
@@ -35,7 +37,7 @@ class Originals:
 
     def __init__(self, data, scratch):
         self._data, self._bench = data, Bench(data, scratch, "whisper-base")
-        self.models = self._bench.services.models
+        self.models, self._channels = self._bench.services.models, {}
 
     def entries(self, channels):
         return [make_entry(self.models, id_, [channel], {}) for id_, channel in channels.items()]
@@ -87,20 +89,34 @@ class Originals:
         return {word.encode() for word, frequency in frequencies if frequency < _RARE}
 
     def renamed(self, word, copy):
-        suffix = b"%d" % (copy % 97)
+        suffix = b"%d" % (copy % _N_RENAMINGS)
         is_renamed = copy and word in self._rare_words and zlib.crc32(word + suffix) % 2
         return word + suffix if is_renamed else word
 
     def copied(self, entry, copy, number):
-        (channel,) = entry.channels
-        keys = [self.renamed(key, copy) for key in channel.postings.keys]
-        symbols = (self.renamed(line, copy) for line in decompress(channel.head).split(b"\n"))
-        channel = channel._replace(
-            postings=channel.postings._replace(keys=keys), head=compress(b"\n".join(symbols))
-        )
+        renaming = (entry.name, entry.terms_model, min(copy, 1 + (copy - 1) % _N_RENAMINGS))
+        if renaming not in self._channels:
+            self._channels[renaming] = self._renamed_channel(*entry.channels, copy)
         return entry._replace(
-            name=f"{entry.name}-{copy}", metadata={"day": day_of(number)}, channels=[channel]
+            name=f"{entry.name}-{copy}",
+            metadata={"day": day_of(number)},
+            channels=[self._channels[renaming]],
         )
+
+    def _renamed_channel(self, channel, copy):
+        symbols = (self.renamed(line, copy) for line in decompress(channel.head).split(b"\n"))
+        postings = channel.postings
+        postings = postings._replace(keys=[self.renamed(key, copy) for key in postings.keys])
+        if UNPAIRED not in postings.keys:  # the words' pairs come last, and are made anew
+            words = _first(postings, len(words_among(postings.keys)))
+            n_others = sum(key < UNPAIRED for key in postings.keys)
+            postings = _first(postings, n_others).then(pair_postings(words))
+        return channel._replace(postings=postings, head=compress(b"\n".join(symbols)))
+
+
+def _first(postings, n):
+    keys, rank, edges, hits = postings
+    return Postings(keys[:n], rank[:n], edges[: n + 1], hits[: edges[n]])
 
 
 def grow(services, originals, form, hours):

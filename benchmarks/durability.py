@@ -17,7 +17,7 @@ from contextlib import closing, contextmanager
 from sqlalchemy import func, select
 
 from benchmarks.harness import Client, phonotact, show
-from phonotact.archive import layout
+from phonotact.archive import posting_layout
 from phonotact.bundled import EXAMPLES
 from phonotact.store.database import Database
 from phonotact.store.schema import blocks, channels, postings, recordings
@@ -111,7 +111,7 @@ def broken(url):
             for t in (postings, blocks)
         ]
     wanted = [
-        {row.id: len(layout.posting_keys(row.head, row.posting_keys)) for row in own},
+        {row.id: len(posting_layout.posting_keys(row.head, row.posting_keys)) for row in own},
         dict.fromkeys((row.id for row in own), 3),
     ]
     mismatched = sum(

@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 from alembic import op
 
-from phonotact.archive import layout
+from phonotact.archive import layout, posting_layout
 from phonotact.formats.packed import pack_blocks
 from phonotact.terms.model import is_transcript
 from phonotact.terms.transcript_hits import transcript_hits
@@ -48,8 +48,8 @@ def upgrade() -> None:
         while channels := connection.execute(page.where(c.id > last).limit(ROWS_AT_ONCE)).all():
             for channel in channels:
                 packed = rescore(connection, channel) or channel.posting_keys
-                keys = layout.posting_keys(channel.head, packed)
-                words |= layout.words_among(key for key, _ in keys)
+                keys = posting_layout.posting_keys(channel.head, packed)
+                words |= posting_layout.words_among(key for key, _ in keys)
             last = channels[-1].id
         # The empty key lists languages, and the empty language is an unknown one.
         pairs = sorted([("", ""), *((key, word) for word in words for key in lookup_keys(word))])
@@ -89,9 +89,9 @@ def rescore(connection: sa.Connection, channel: sa.Row) -> bytes | None:
         in_language=layout.in_language(gates, which, hits.start_s, hits.end_s),
         input_code=np.full(hits.n, code, np.uint8),
     )
-    postings, labels = layout.word_postings(hits, words.symbols)
+    postings, labels = posting_layout.word_postings(hits, words.symbols)
     place["shard"] = channel.id // SHARD_CHANNELS
-    old = layout.posting_keys(channel.head, channel.posting_keys)
+    old = posting_layout.posting_keys(channel.head, channel.posting_keys)
     if gone := [{"k": key, "r": rank} for key, rank in old if key[0]]:
         delete = POSTINGS.delete().filter_by(**place, key=sa.bindparam("k"), rank=sa.bindparam("r"))
         connection.execute(delete, gone)
@@ -103,7 +103,9 @@ def rescore(connection: sa.Connection, channel: sa.Row) -> bytes | None:
         connection.execute(POSTINGS.insert(), rows)
     kept = np.array([(int.from_bytes(key), rank) for key, rank in old if not key[0]], np.int64)
     trigrams, trigram_ranks = kept.reshape(-1, 2).T
-    keys = layout.pack_posting_keys(labels, trigrams, np.append(postings.rank, trigram_ranks))
+    keys = posting_layout.pack_posting_keys(
+        labels, trigrams, np.append(postings.rank, trigram_ranks)
+    )
     update = CHANNELS.update().filter_by(collection=channel.collection, id=channel.id)
     connection.execute(update.values(posting_keys=keys))
     return keys

@@ -3,6 +3,7 @@
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 from sqlalchemy import func, select
 
 from phonotact.archive.index import Index
@@ -68,5 +69,5 @@ def test_a_long_list_of_channels_does_not_make_a_search_scan(postgres_url):
     scans = select(func.pg_stat_get_xact_numscans(func.to_regclass("postings")))
     with closing(Database(postgres_url)) as database, database.read() as connection:
         index = Index(connection, Selection(1))
-        assert len(index.postings_among((7).to_bytes(4), range(900))) == 898
+        assert len(index.postings_among([(7).to_bytes(4)], np.arange(900))) == 898
         assert connection.scalar(scans) == 0

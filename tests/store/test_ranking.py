@@ -1,6 +1,7 @@
 """A page reads little of a large collection, and is still the start of the whole ranking."""
 
 import random
+from itertools import accumulate, product
 
 import pytest
 
@@ -53,7 +54,32 @@ def test_a_common_phrase_leaves_the_postings_that_cannot_improve_its_page(client
 
     monkeypatch.setattr(Index, "_rows", counted)
     assert [hit["recording"] for hit in hits(client, "thank you", 1, match="words")] == ["r23"]
-    assert len(seen) == 2 * 6
+    assert len(seen) == 6
+
+
+def test_pairs_of_words_give_the_hits_that_the_words_do(client, monkeypatch):
+    rng = random.Random(0)
+    for k in range(12):
+        starts = accumulate(rng.choices([0, 0.2, 0.4, 0.4, 0.4, 1.5, 4], k=60))
+        said = (f"{t:.1f} {rng.choice([0, 0.3, 0.3])} {rng.choice(WORDS)}" for t in starts)
+        put(client, f"r{k}", "".join(f"c 1 {word} {rng.random():.2f}\n" for word in said))
+    terms = ["pay the", "now now", "the bill*", "pay the bill", "um pay"]
+
+    def answers():
+        return [hits(client, term, 10_000, match="words", min_score=0.01) for term in terms]
+
+    by_pairs = answers()
+    assert all(by_pairs)
+    monkeypatch.setattr(Index, "paired_shards", set(range(0, 12, 2)), raising=False)
+    assert answers() == by_pairs
+
+
+def test_a_phrase_is_found_where_a_channel_has_no_pairs(client):
+    put(client, "spaced", ctm("thank you"))
+    at_once = "".join(f"c 1 9 0.5 {a}{b}{c}\n" for a, b, c in product("bcdfghj", repeat=3))
+    put(client, "crowded", "c 1 0 0.3 thank\nc 1 0.3 0.3 you\n" + at_once)
+    found = hits(client, "thank you", 10, match="words")
+    assert {hit["recording"] for hit in found} == {"spaced", "crowded"}
 
 
 @pytest.mark.parametrize("place", [0, 12])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from phonotact.archive.ctc_layout import pack_evidence, read_evidence
+from phonotact.archive.ctc_layout import Excerpt, pack_evidence, read_evidence
 from phonotact.decoded.ctc import (
     BLANK,
     BOUNDARY,
@@ -85,7 +85,10 @@ def test_evidence_is_stored_exactly():
     frame = (4_000_000 + rng.integers(0, 300, 50).cumsum()).astype(np.int32)
     written = rng.integers(0, 256, (50, 4)).astype(np.uint8)
     evidence = CtcEvidence(CtcPosteriors(frame, letters, phones), written)
-    back = read_evidence([pack_evidence(evidence, 0, 5_000_000)], np.zeros(1, int))
+    packed = pack_evidence(evidence, 0, 5_000_000)
+    back = read_evidence(
+        [Excerpt(packed, range(frame[20])), Excerpt(packed, range(frame[20], 2**30))]
+    )
     for name in ("frame", "letters", "phones"):
         assert_array_equal(getattr(back.posteriors, name), getattr(evidence.posteriors, name))
     assert_array_equal(back.written, written)

@@ -1,16 +1,16 @@
-"""The blocks of a large collection in which a search by sound is worth making.
+"""The places in a large collection in which a search by sound is worth making.
 
 Each occurrence of one of the term's trigrams votes for the place where the term would end. Only the
 rarer trigrams are read, but all through the collection, so a recording's age does not matter.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from math import ceil
 
 import numpy as np
 
 from phonotact import work
-from phonotact.archive import layout
+from phonotact.archive import layout, posting_layout
 from phonotact.archive.index import BlockId, Index
 from phonotact.terms import trigrams
 from phonotact.terms.dictionary import Term
@@ -26,31 +26,49 @@ POSTINGS_IF_KNOWN = 2000
 """About how many postings are read for a term outside the vocabulary, and for one inside it."""
 
 _MIN_TRIGRAMS_IF_UNKNOWN, _MIN_TRIGRAMS_IF_KNOWN = 4, 2
+_ERROR_FRAMES = 25
+"""How far from the place that its trigrams vote for a term may end."""
+
 _CHANNEL_FRAMES = 2**23
 _SCRAMBLE = 0.6180339887498949
 
+Places = dict[BlockId, range]
+"""Blocks, each with the frames in which a match is expected to end."""
 
-def promising_blocks(index: Index, term: Term, match: Match, limit: int) -> list[BlockId]:
-    """Those in which most of the term's trigrams agree on where it ends, best first."""
+
+def promising_places(index: Index, term: Term, match: Match, n_blocks: int) -> Iterator[Places]:
+    """Where most of the term's trigrams agree that it ends, best first, `n_blocks` at a time."""
     said = sought_pronunciations(term, match) or sound_alike_pronunciations(term)
     sought = trigrams.trigrams_of([trigrams.as_indexed(term.letters)] if term.letters else said)
-    frames_to_end = {layout.trigram_key(trigram): frames for trigram, frames in sought.items()}
+    frames_to_end = {
+        posting_layout.number_key(trigram): frames for trigram, frames in sought.items()
+    }
     n_postings = index.estimate_postings(list(frames_to_end))
     keys, shards = _affordable(n_postings, index.shards, is_only_phonetic(term, match))
     ends, weights = [np.empty(0)], [np.empty(0)]
     for key in work.paced(keys):
-        frame, channel = layout.read_trigrams(index.postings(key, shards))
+        frame, channel = posting_layout.read_trigrams(index.postings([key], shards))
         ends.append(channel * _CHANNEL_FRAMES + frame + frames_to_end[key])
         rarity = np.log(index.max_channels / (n_postings[key] + len(index.shards)) + 1)
         weights.append(np.full(len(frame), rarity))
     end = np.concatenate(ends)
     votes = trigrams.votes(end, np.concatenate(weights))
     channel, frame = np.divmod(end.astype(np.int64), _CHANNEL_FRAMES)
-    order = np.lexsort((channel * _SCRAMBLE % 1, -votes))[: limit * max(len(keys), 1)]
-    blocks = zip(
-        channel[order].tolist(), (frame[order] // layout.BLOCK_FRAMES).tolist(), strict=True
-    )
-    return list(dict.fromkeys(blocks))[:limit]
+    order = np.lexsort((channel * _SCRAMBLE % 1, -votes))
+    given, places = Places(), Places()
+    for its_channel, its_frame in zip(
+        map(int, channel[order]), map(int, frame[order]), strict=True
+    ):
+        block = its_channel, its_frame // layout.BLOCK_FRAMES
+        if its_frame in given.get(block, ()):
+            continue
+        if block not in places and len(places) == n_blocks:
+            yield places
+            given, places = given | places, Places()
+        near = range(its_frame - _ERROR_FRAMES, its_frame + _ERROR_FRAMES)
+        so_far = places.get(block, near)
+        places[block] = range(min(so_far.start, near.start), max(so_far.stop, near.stop))
+    yield places
 
 
 def _affordable(

@@ -3,8 +3,10 @@
 import json
 import struct
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from pydantic_core import from_json
 
 from phonotact.arrays import ByteArray, IntArray, kernel
 from phonotact.decoded.ctc import MAX_COST, N_LETTER_UNITS, CtcPosteriors
@@ -16,6 +18,7 @@ _HEADER = struct.Struct("<IB")
 """The numbers of rows and of phone units."""
 
 _FIRST_BIT = np.array([8 - byte.bit_length() for byte in range(256)], np.uint8)
+_N_BITS = np.bitwise_count(np.arange(256))
 
 
 def pack_evidence(evidence: CtcEvidence, first_frame: int, stop_frame: int) -> bytes | None:
@@ -40,48 +43,55 @@ def pack_evidence(evidence: CtcEvidence, first_frame: int, stop_frame: int) -> b
     return header + compress(b"".join(section.tobytes() for section in sections))
 
 
-def read_evidence(blocks: Sequence[bytes], shifts: IntArray) -> CtcEvidence:
-    """The blocks as one, with each block's rows later by its number of frames."""
-    n_rows, n_phone_units = np.array([_HEADER.unpack_from(data) for data in blocks]).T
-    frame, written = (
-        np.empty(total := n_rows.sum(), np.int32),
-        np.empty((total, N_WRITTEN), np.uint8),
+class Excerpt(NamedTuple):
+    """The rows of a packed block that lie in a range of 10 ms frames, made later by `shift`."""
+
+    data: bytes
+    frames: range = range(2**31)
+    shift: int = 0
+
+
+def read_evidence(excerpts: Sequence[Excerpt]) -> CtcEvidence:
+    """The excerpts, end to end."""
+    n_rows, n_phone_units = zip(*(_HEADER.unpack_from(e.data) for e in excerpts), strict=True)
+    frame, n = np.empty(most := sum(n_rows), np.int32), 0
+    written, letters, phones = (
+        np.empty((most, width), np.uint8)
+        for width in (N_WRITTEN, N_LETTER_UNITS, max(n_phone_units))
     )
-    letters = np.full((total, N_LETTER_UNITS), MAX_COST, np.uint8)
-    phones = np.full((total, n_phone_units.max()), MAX_COST, np.uint8)
-    first = 0
-    for data, n, width, shift in zip(
-        blocks, n_rows.tolist(), n_phone_units.tolist(), shifts.tolist(), strict=True
-    ):
-        body, rows = (
-            np.frombuffer(decompress(data[_HEADER.size :]), np.uint8),
-            slice(first, first + n),
-        )
-        _unpack(body, width, shift, frame[rows], written[rows], letters[rows], phones[rows])
-        first += n
-    return CtcEvidence(CtcPosteriors(frame, letters, phones), written)
+    for (data, frames, shift), *shape in zip(excerpts, n_rows, n_phone_units, strict=True):
+        body = np.frombuffer(decompress(data[_HEADER.size :]), np.uint8)
+        place = frames.start, frames.stop, shift
+        n = _unpack(body, tuple(shape), place, (frame, written, letters, phones), n)
+    return CtcEvidence(CtcPosteriors(frame[:n], letters[:n], phones[:n]), written[:n])
 
 
 @kernel
 def _unpack(
     body: ByteArray,
-    n_phone_units: int,
-    shift: int,
-    frame: IntArray,
-    written: ByteArray,
-    letters: ByteArray,
-    phones: ByteArray,
-) -> None:
-    """Fill the four arrays from one block's sections. Unlisted costs stay as they are."""
-    n_rows, n_planes = len(frame), 4 + N_WRITTEN + (N_LETTER_UNITS + n_phone_units + 7) // 8
+    shape: tuple[int, ...],
+    place: tuple[int, int, int],
+    into: tuple[IntArray, ByteArray, ByteArray, ByteArray],
+    n_filled: int,
+) -> int:
+    """Add one block's rows to the arrays of `read_evidence`, and say how many they then hold."""
+    (n_rows, n_phone_units), (first_frame, stop_frame, shift) = shape, place
+    frame, written, letters, phones = into
+    n_planes = 4 + N_WRITTEN + (N_LETTER_UNITS + n_phone_units + 7) // 8
     planes, listed = body[: n_planes * n_rows].reshape(n_planes, n_rows), body[n_planes * n_rows :]
-    n_listed = 0
+    its_frame = n_listed = 0
     for row in range(n_rows):
         for k in range(4):
-            shift += int(planes[k, row]) << 8 * k
-        frame[row] = shift
+            its_frame += int(planes[k, row]) << 8 * k
+        if its_frame >= stop_frame:
+            break
+        if its_frame < first_frame:
+            for k in range(4 + N_WRITTEN, n_planes):
+                n_listed += _N_BITS[planes[k, row]]
+            continue
+        frame[n_filled], letters[n_filled], phones[n_filled] = its_frame + shift, MAX_COST, MAX_COST
         for k in range(N_WRITTEN):
-            written[row, k] = planes[4 + k, row]
+            written[n_filled, k] = planes[4 + k, row]
         for k in range(n_planes - 4 - N_WRITTEN):
             bits = planes[4 + N_WRITTEN + k, row]
             while bits:
@@ -90,16 +100,18 @@ def _unpack(
                 cost = listed[n_listed >> 1] >> 4 * (n_listed & 1) & 15
                 n_listed += 1
                 if unit < N_LETTER_UNITS:
-                    letters[row, unit] = cost
+                    letters[n_filled, unit] = cost
                 else:
-                    phones[row, unit - N_LETTER_UNITS] = cost
+                    phones[n_filled, unit - N_LETTER_UNITS] = cost
+        n_filled += 1
+    return n_filled
 
 
 def whole_posteriors(blocks: Sequence[bytes], *, has_decoder: bool) -> CtcPosteriors:
     """From all of a channel's blocks, in order. The rows that they share are kept once."""
     parts, last_frame = [], -1
     for data in blocks:
-        part = read_evidence([data], np.zeros(1, np.int64)).posteriors
+        part = read_evidence([Excerpt(data)]).posteriors
         is_new = part.frame > last_frame
         parts.append(CtcPosteriors(part.frame[is_new], part.letters[is_new], part.phones[is_new]))
         last_frame = int(part.frame[-1])
@@ -118,7 +130,7 @@ def pack_timeline(timeline: LanguageTimeline, kept: str | None) -> bytes:
 
 
 def read_timeline(data: bytes) -> LanguageTimeline:
-    start_s, end_s, duration_s, columns, is_stated = json.loads(decompress(data))
+    start_s, end_s, duration_s, columns, is_stated = from_json(decompress(data))
     probability = np.array(list(columns.values())).reshape(len(columns), len(start_s)).T
     return LanguageTimeline(
         np.array(start_s), np.array(end_s), tuple(columns), probability, duration_s, is_stated

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from phonotact import work
-from phonotact.archive import ctc_layout, layout
+from phonotact.archive import ctc_layout, layout, posting_layout
 from phonotact.archive.recordings import ChannelEntry, RecordingEntry, StoredChannel
 from phonotact.archive.tags import Value
 from phonotact.decoded.channel import UNNAMED, DecodedChannel
@@ -102,7 +102,7 @@ def _channel_entry(
     embeddings, timeline = decoded.embeddings, scored.timeline
     if decoded.timeline:  # it is kept in place of the embeddings, which are far larger
         shares, embeddings = shares_of(decoded.timeline.spans()), {}
-    postings, posting_keys = layout.postings_of(scored)
+    postings, posting_keys = posting_layout.postings_of(scored)
     return ChannelEntry(
         name=decoded.origin.channel,
         duration_s=scored.inputs.duration_s,

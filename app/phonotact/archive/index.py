@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
-from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import (
@@ -11,6 +10,7 @@ from sqlalchemy import (
     FromClause,
     Select,
     bindparam,
+    exists,
     func,
     select,
     true,
@@ -18,8 +18,10 @@ from sqlalchemy import (
 )
 
 from phonotact.archive.ctc_layout import read_timeline
+from phonotact.archive.posting_layout import UNPAIRED
 from phonotact.archive.selection import Selection, is_in, shards_holding
 from phonotact.archive.vocabulary import StoredVocabulary
+from phonotact.arrays import IntArray, batched
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lazy import lazy
 from phonotact.store.database import listed_numbers, listing
@@ -28,13 +30,14 @@ from phonotact.store.schema import blocks, channels, postings
 BlockId = tuple[int, int]
 """A channel and one of its blocks."""
 
-Rows = list[tuple[int, bytes]]
-"""Postings, as the channel and its packed hits. They are in order of channel."""
+Rows = list[tuple[int, bytes, int, bytes]]
+"""Postings, as the channel, its packed hits, the rank and the key. They are in no order."""
 
 ANY_RANK = 2**30
-SHARDS_AT_ONCE = 64
+SHARDS_AT_ONCE = 128
 """The most whose postings of a word are held in memory together."""
 
+_KEYS_AT_ONCE = 500
 _SAMPLED_SHARDS = 2
 _BLOCKS_A_CHANNEL = 2**16
 
@@ -59,18 +62,19 @@ class Index:
         return self._selection.admits(channel, self._connection.dialect.name)
 
     @lazy
-    def _of_key(self) -> Select[Any]:
+    def _postings(self) -> Select[Any]:
         p = postings.c
-        return select(p.channel, p.hits).where(
-            p.collection == self._collection,
-            p.key == bindparam("key"),
-            p.rank <= bindparam("worst"),
-            self._admits(p.channel),
+        return select(p.channel, p.hits, p.rank).where(
+            p.collection == self._collection, p.rank <= bindparam("worst"), self._admits(p.channel)
         )
 
     @lazy
     def _in_shards(self) -> Select[Any]:
-        return self._of_key.where(postings.c.shard.in_(bindparam("shards", expanding=True)))
+        p = postings.c
+        return self._postings.add_columns(p.key).where(
+            p.shard.in_(bindparam("shards", expanding=True)),
+            p.key.in_(bindparam("keys", expanding=True)),
+        )
 
     @lazy
     def _in_channels(self) -> Select[Any]:
@@ -80,7 +84,7 @@ class Index:
     def _ranked(self) -> Select[Any]:
         p = postings.c
         later = tuple_(p.rank, p.channel) > tuple_(bindparam("rank"), bindparam("channel"))
-        best = self._of_key.where(later).add_columns(p.rank)
+        best = self._postings.where(p.key == bindparam("key"), later)
         best = best.order_by(p.rank, p.channel).limit(bindparam("n"))
         if self._connection.dialect.name == "sqlite" or len(self.shards) < 2:
             return best.where(p.shard.in_(self.shards))
@@ -103,18 +107,32 @@ class Index:
         values = {"key": key, "worst": worst, "rank": after[0], "channel": after[1], "n": n}
         return self._connection.execute(self._ranked, values).all()
 
-    def postings(self, key: bytes, shards: Sequence[int], worst: int = ANY_RANK) -> Rows:
-        """A key's postings in these shards, up to a rank."""
-        return self._rows(self._in_shards, key=key, shards=shards, worst=worst)
+    def postings(
+        self, keys: Collection[bytes], shards: Sequence[int], worst: int = ANY_RANK
+    ) -> Rows:
+        """The keys' postings in these shards, up to a rank."""
+        return self._rows(self._in_shards, keys, shards=shards, worst=worst)
 
-    def postings_among(self, key: bytes, channels: Collection[int], worst: int = ANY_RANK) -> Rows:
-        """A key's postings of these channels, up to a rank."""
-        shards, listed = shards_holding(channels), listing(channels)
-        return self._rows(self._in_channels, key=key, shards=shards, listed=listed, worst=worst)
+    def postings_among(self, keys: Collection[bytes], channels: IntArray) -> Rows:
+        """The keys' postings of these channels."""
+        shards, listed = shards_holding(channels), listing(channels.tolist())
+        return self._rows(self._in_channels, keys, shards=shards, listed=listed, worst=ANY_RANK)
 
-    def _rows(self, query: Select[Any], **values: object) -> Rows:
-        rows = self._connection.execute(query, values).cursor.fetchall()
-        return sorted(rows, key=itemgetter(0))
+    def _rows(self, query: Select[Any], keys: Collection[bytes], **values: object) -> Rows:
+        rows: Rows = []
+        for some in batched(keys, _KEYS_AT_ONCE):
+            rows += self._connection.execute(query, values | {"keys": some}).cursor.fetchall()
+        return rows
+
+    @lazy
+    def paired_shards(self) -> set[int]:
+        """Those in which every channel has postings of word pairs."""
+        p, shard = postings.c, self._listed.c.value
+        is_unpaired = exists().where(
+            p.collection == self._collection, p.shard == shard, p.key == UNPAIRED
+        )
+        query = select(shard).where(~is_unpaired)
+        return set(self._connection.scalars(query, {"listed": listing(self.shards)}))
 
     def estimate_postings(self, keys: Sequence[bytes]) -> dict[bytes, float]:
         """How many each key has, judging by a few of the shards."""

@@ -6,17 +6,19 @@ searched. In a large one, the postings of phone trigrams choose the most promisi
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from phonotact import work
 from phonotact.archive import layout
-from phonotact.archive.candidates import promising_blocks
-from phonotact.archive.ctc_layout import read_evidence
+from phonotact.archive.candidates import Places, promising_places
+from phonotact.archive.ctc_layout import Excerpt, read_evidence
 from phonotact.archive.index import BlockId, Index
 from phonotact.archive.sound_alikes import sound_alikes_in
-from phonotact.arrays import IntArray, batched
+from phonotact.arrays import FloatArray, IntArray, batched
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.models.folder import ModelPart
@@ -36,7 +38,10 @@ from phonotact.terms.phonetic_search import (
 
 BLOCKS_IF_UNKNOWN = 2000
 BLOCKS_IF_KNOWN = 150
-"""The blocks that are searched for a term outside the vocabulary, and for one inside it."""
+"""Up to this many blocks are all searched, for a term outside the vocabulary and one inside it."""
+
+_GUIDED_IF_KNOWN = 50
+"""Of more, those in which the latter is sought. Its matches by sound are never a yes."""
 
 _MAX_BUDGETS = 10
 _READ_AT_ONCE = 160
@@ -66,28 +71,28 @@ class PhoneticSearch:
         fits = np.array([self._is_exhaustive or len(every) <= budget for budget in budgets])
         found = []
         if len(whole := np.flatnonzero(fits)):
-            hits = self._search([terms[k] for k in whole.tolist()], match, every)
+            hits = self._search([terms[k] for k in whole.tolist()], match, _whole(every))
             found.append(hits._replace(label=whole[hits.label]))
         for k in np.flatnonzero(~fits).tolist():
             self.was_cut_short |= is_only_phonetic(terms[k], match)
-            found.append(self._guided(terms[k], match, budgets[k]).labelled(k))
+            found.append(self._guided(terms[k], match).labelled(k))
         return Hits.join(found)
 
-    def _guided(self, term: Term, match: Match, budget: int) -> Hits:
-        """From the most promising blocks; and from more, for as long as they hold a yes."""
-        limit = budget * (_MAX_BUDGETS if is_only_phonetic(term, match) else 1)
+    def _guided(self, term: Term, match: Match) -> Hits:
+        """From the most promising places; and from more, for as long as they hold a yes."""
+        budget = BLOCKS_IF_UNKNOWN if is_only_phonetic(term, match) else _GUIDED_IF_KNOWN
         found = []
-        for blocks in batched(promising_blocks(self._index, term, match, limit), budget):
-            found.append(self._search([term], match, blocks))
+        for places in islice(promising_places(self._index, term, match, budget), _MAX_BUDGETS):
+            found.append(self._search([term], match, places))
             if not (found[-1].score >= DECISION).any():
                 break
         return Hits.join(found).without_overlaps()
 
-    def _search(self, terms: Sequence[Term], match: Match, blocks: Sequence[BlockId]) -> Hits:
+    def _search(self, terms: Sequence[Term], match: Match, places: Places) -> Hits:
         found, is_ctc = [], self._part.model.ctc is not None
         is_sought = is_ctc or any(sought_pronunciations(term, match) for term in terms)
-        in_blocks = self._in_posteriors if is_ctc else self._in_blocks
-        for some in batched(blocks, _READ_AT_ONCE):
+        in_blocks = partial(self._in_posteriors, places=places) if is_ctc else self._in_blocks
+        for some in batched(places, _READ_AT_ONCE):
             by_input, untrained = defaultdict(list), []
             for row in self._index.blocks(some, "kind", "terms_model", "sounds", "gate"):
                 is_trained_for = self._part.model.treatment(row.kind).is_trained_for
@@ -121,28 +126,41 @@ class PhoneticSearch:
         return _placed(hits._replace(start_s=start_s, end_s=end_s), code, rows, row)
 
     def _in_posteriors(
-        self, terms: Sequence[Term], match: Match, code: int, rows: Sequence[Any]
+        self, terms: Sequence[Term], match: Match, code: int, rows: Sequence[Any], places: Places
     ) -> Hits:
-        """Search the blocks as one recording, each in the middle of a span of `_APART_S`."""
+        """Search the places as one recording, each block in the middle of a span of `_APART_S`."""
         scorers = self._part.model.treatment(code).backend.scorers
         assert scorers and scorers.phonetic
         shift_s = [(k + 0.5) * _APART_S - row.block * layout.BLOCK_S for k, row in enumerate(rows)]
         shifts = np.rint(FINE_FRAMES_PER_S * np.array(shift_s)).astype(np.int64)
-        evidence = read_evidence([row.sounds for row in rows], shifts)
+        ends = [places[row.channel, row.block] for row in rows]
+        heard = map(layout.fine_frames_around, ends)
+        excerpts = map(Excerpt, (row.sounds for row in rows), heard, shifts.tolist())
+        evidence = read_evidence(list(excerpts))
         hits = ctc_matches(scorers.phonetic, evidence, terms, match)
         hits = hits.take(hits.score >= self._min_score)
         row = (hits.end_s // _APART_S).astype(np.int64)
         times_s = np.array([hits.start_s, hits.end_s]) - shifts[row] / FINE_FRAMES_PER_S
         start_s, end_s = times_s.clip(0).round(3)
-        return _placed(hits._replace(start_s=start_s, end_s=end_s), code, rows, row)
+        first, stop = np.array([(frames.start, frames.stop) for frames in ends])[row].T
+        is_whole = (first <= _last_frame(end_s)) & (_last_frame(end_s) < stop)
+        hits = hits._replace(start_s=start_s, end_s=end_s).take(is_whole)
+        return _placed(hits, code, rows, row[is_whole])
+
+
+def _whole(blocks: Sequence[BlockId]) -> Places:
+    return {block: layout.frames_of(block[1]) for block in blocks}
+
+
+def _last_frame(end_s: FloatArray) -> FloatArray:
+    return np.asarray(np.rint(end_s / FRAME_S) - 1)
 
 
 def _placed(hits: Hits, code: int, rows: Sequence[Any], row: IntArray) -> Hits:
     """Those of the hits that end in the block in which they were found, which is `rows[row]`."""
     channel, block = np.array([(each.channel, each.block) for each in rows]).T
     hits = hits._replace(channel=channel[row], input_code=np.full(hits.n, code, np.uint8))
-    last_frame = np.rint(hits.end_s / FRAME_S) - 1
-    ends_in_block = last_frame // layout.BLOCK_FRAMES == block[row]
+    ends_in_block = _last_frame(hits.end_s) // layout.BLOCK_FRAMES == block[row]
     hits, row = hits.take(ends_in_block), row[ends_in_block]
     gates = [(each.block, each.gate) for each in rows]
     return hits._replace(in_language=layout.in_language(gates, row, hits.start_s, hits.end_s))

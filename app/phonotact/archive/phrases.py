@@ -12,9 +12,10 @@ import numpy as np
 
 from phonotact import work
 from phonotact.archive import layout
+from phonotact.archive.chain_reader import CHANNEL_S
 from phonotact.archive.index import BlockId, Index
 from phonotact.archive.page import Page
-from phonotact.archive.regions import CHANNEL_S, Linker, Regions, Unread
+from phonotact.archive.regions import Linker, Regions, Unread
 from phonotact.arrays import FloatArray, IntArray
 from phonotact.formats.packed import unpack_blocks
 from phonotact.lattice.tracks import coverage
@@ -69,7 +70,7 @@ class PhraseSearch:
             found, _ = self._regions(phrase, None, 0.0)
             rows = np.arange(len(found.bound))
         else:
-            found = Linker(self._index, self._model, phrase).among(set(others.channel.tolist()))
+            found = Linker(self._index, self._model, phrase).among(np.unique(others.channel))
             origin_s = others.channel * CHANNEL_S
             first = found.end_s.searchsorted(origin_s + others.start_s - _MARGIN_S)
             stop = found.start_s.searchsorted(origin_s + others.end_s + _MARGIN_S).clip(first)

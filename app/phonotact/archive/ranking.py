@@ -4,7 +4,7 @@ The pages come out as they would from `terms.search.find`, which reads everythin
 """
 
 from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -64,14 +64,34 @@ def _best_as_words(source: CollectionSource, term: Term, page: Page, low: float)
     """Those of a phrase that score under `low` are left out."""
     words, phrase = source.variants(term)
     if len(words) > _MAX_RANKED_WORDS:
-        yield word_matches(source, term)
+        yield from _best_of_many(source, term, page)
         return
-    for word, weight in words.items():
-        rivals = Variants({other: w for other, w in words.items() if other != word}, phrase)
-        earlier = set(takewhile(word.__ne__, words))
-        for hits in source.best_of_word(word, weight, page):
-            yield from _unbeaten(source, hits, rivals, earlier, page)
+    batches = {word: source.best_of_word(word, weight, page) for word, weight in words.items()}
+
+    def of_words(n_batches: int | None) -> Iterator[Hits]:
+        for word in words:
+            rivals = Variants({other: w for other, w in words.items() if other != word}, phrase)
+            earlier = set(takewhile(word.__ne__, words))
+            for hits in islice(batches[word], n_batches):
+                yield from _unbeaten(source, hits, rivals, earlier, page)
+
+    # Every variant has its turn before any is read further, since another may fill the page.
+    yield from of_words(1)
     yield from _best_of_phrase(source, term, page, low, np.inf)
+    yield from of_words(None)
+
+
+def _best_of_many(source: CollectionSource, term: Term, page: Page) -> Iterator[Hits]:
+    """All the postings are read, unless the likeliest word's unrivalled hits fill the page."""
+    words, phrase = source.variants(term)
+    (word, weight), (_, bound), *_ = words.items()
+    bound = max(bound, phrase.best_weight if phrase else 0.0)
+    if weight > bound:
+        for hits in source.best_of_word(word, weight, page, low=bound):
+            yield hits.take(hits.score > bound)
+    if page.has_room_for(bound):
+        hits = word_matches(source, term)
+        yield hits.take(hits.score <= bound)
 
 
 def _best_of_phrase(

@@ -4,19 +4,22 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select, true
 
-from phonotact.archive import kept_audio, layout, vocabulary
+from phonotact.archive import kept_audio, layout, posting_layout, vocabulary
 from phonotact.archive.tags import LANGUAGE, Filter, Value, passes, tag_rows
+from phonotact.arrays import IntArray
 from phonotact.store import schema
 from phonotact.store.database import bulk_insert, upsert
 from phonotact.store.schema import blocks, channels, collections, postings, recordings, tags
 
 SHARD_CHANNELS = 1024
 SOURCE_DIGITS = 28
+
+_Ids = TypeVar("_Ids", int, IntArray)
 
 
 class ChannelEntry(NamedTuple):
@@ -31,7 +34,7 @@ class ChannelEntry(NamedTuple):
     phones: bytes | None
     timeline: bytes | None
     blocks: list[layout.Block]
-    postings: layout.Postings
+    postings: posting_layout.Postings
     language: str | None
     """That of the words, where it is known."""
 
@@ -94,11 +97,15 @@ def put(
             (collection, id_, *row) for e, channel, id_ in placed for row in rows_of(e, channel)
         )
         bulk_insert(connection, table, rows)
-    owner, keys, ranks, hits = layout.posting_rows([channel.postings for _, channel, _ in placed])
+    owner, keys, ranks, hits = posting_layout.posting_rows(
+        [channel.postings for _, channel, _ in placed]
+    )
     ids = np.array([id_ for _, _, id_ in placed])[owner]
-    columns = (ids // SHARD_CHANNELS).tolist(), keys, ranks, ids.tolist(), hits
+    columns = shard_of(ids).tolist(), keys, ranks, ids.tolist(), hits
     bulk_insert(connection, postings, zip(repeat(collection), *columns))
-    words = layout.words_among({key for _, channel, _ in placed for key in channel.postings.keys})
+    words = posting_layout.words_among(
+        {key for _, channel, _ in placed for key in channel.postings.keys}
+    )
     vocabulary.add(connection, collection, words, (channel.language for _, channel, _ in placed))
     _prune(connection, collection, old_words - words)
     return bool(old_ids)
@@ -187,8 +194,8 @@ def _clear(
         .returning(c.id, c.recording, c.channel, c.head, c.posting_keys)
     ).all()
     for id_, _, _, head, packed in old:
-        posted = layout.posting_keys(head, packed)
-        words |= layout.words_among(key for key, _ in posted)
+        posted = posting_layout.posting_keys(head, packed)
+        words |= posting_layout.words_among(key for key, _ in posted)
         if keys := [{"k": key, "r": rank} for key, rank in posted]:
             place = {"collection": collection, "shard": shard_of(id_), "channel": id_}
             connection.execute(
@@ -204,7 +211,7 @@ def _prune(connection: Connection, collection: int, words: set[str]) -> None:
         vocabulary.prune(connection, collection, words, shards_of(id_range(connection, collection)))
 
 
-def shard_of(channel: int) -> int:
+def shard_of(channel: _Ids) -> _Ids:
     return channel // SHARD_CHANNELS
 
 

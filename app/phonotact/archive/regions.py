@@ -1,33 +1,28 @@
-"""Where in a collection a phrase may be, judging by its words' postings alone.
+"""Where in a collection a phrase may be, judging by its postings alone.
 
 The postings are linked into chains, and a chain bounds the score of the phrase there.
 """
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from phonotact import limits, work
-from phonotact.archive import layout
-from phonotact.archive.index import ANY_RANK, SHARDS_AT_ONCE, Index, Rows
+from phonotact import work
+from phonotact.archive import posting_layout
+from phonotact.archive.chain_reader import CHANNEL_S, ChainReader
+from phonotact.archive.index import ANY_RANK, SHARDS_AT_ONCE, Index
+from phonotact.archive.recordings import shard_of
+from phonotact.archive.selection import shards_holding
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.lazy import lazy
 from phonotact.terms.chains import Chains, weakest_word
-from phonotact.terms.hits import MIN_WORD_SCORE, Hits
 from phonotact.terms.model import TermsModel
 from phonotact.terms.phrases import Phrase
 
-CHANNEL_S = 2 * limits.RECORDING_S
-"""Channels are laid end to end this far apart, so that one pass links the words of them all."""
-
 _APART_S = 0.003
-_FIRST_SHARDS, _GROWTH = 4, 4
-_LAST_RANK = layout.rank_of(MIN_WORD_SCORE) - 1
+_FIRST_SHARDS, _GROWTH = 4, 6
 
 
 class Regions(NamedTuple):
@@ -64,8 +59,8 @@ class Linker:
     model: TermsModel
     phrase: Phrase
 
-    def among(self, channels: Collection[int]) -> Regions:
-        return self._regions(self._link([], channels, ANY_RANK))
+    def among(self, channels: IntArray) -> Regions:
+        return self._regions(self._link(shards_holding(channels), channels, ANY_RANK))
 
     def best(self, n: int | None, floor: float) -> tuple[Regions, Unread | None]:
         """At least the `n` best regions, or all, of those whose bound reaches `floor`.
@@ -73,16 +68,20 @@ class Linker:
         The oldest shards are read first. Once they have given `n` regions, the later ones are read
         only for postings that could give a better one.
         """
-        linked, unread = list[Chains](), None
-        for shards in work.paced(_growing(self.index.shards)):
-            if n and sum(chains.n for chains in linked) >= n:
+        linked, unread, shards = list[Chains](), None, self.index.shards
+        n_read = n_chains = 0
+        while n_read < len(shards):
+            if n and n_chains >= n:
                 found = self._regions(Chains.join(linked))
                 order = np.argsort(-found.bound, kind="stable")
                 if len(order) >= n and found.bound[last := order[n - 1]] >= floor:
                     unread = Unread(floor := float(found.bound[last]), int(found.channel[last]) + 1)
                 if unread and floor >= self.phrase.best_weight:
                     break
-            linked.append(self._link(shards, None, self._worst_rank(floor)))
+            work.checkpoint()
+            part = shards[n_read : n_read + _next_size(n_read, n_chains, n)]
+            linked.append(self._link(part, None, self._worst_rank(floor)))
+            n_read, n_chains = n_read + len(part), n_chains + linked[-1].n
         return self._regions(Chains.join(linked)), unread
 
     def _worst_rank(self, floor: float) -> int:
@@ -92,54 +91,29 @@ class Linker:
         backends = self.model.backends.values()
         scorers = [backend.scorers.phrases for backend in backends if backend.scorers]
         uncalibrated = [] if self.model.ctc else [None]
-        return layout.rank_of(
+        return posting_layout.rank_of(
             min(weakest_word(self.phrase, scorer, floor) for scorer in [*scorers, *uncalibrated])
         )
 
+    def _link(self, shards: Sequence[int], among: IntArray | None, worst: int) -> Chains:
+        """From the postings of word pairs in the shards that have those, and else of words."""
+        paired = self.index.paired_shards.intersection(shards) if self._by_pairs else set()
+        linked = []
+        for reader, some in [(self._by_pairs, paired), (self._by_words, set(shards) - paired)]:
+            if reader and some:
+                channels = among
+                if among is not None:
+                    channels = among[np.isin(shard_of(among), list(some))]
+                linked.append(reader.chains(self.index, sorted(some), channels, worst))
+        return Chains.join(linked)
+
     @lazy
-    def _units(self) -> list[set[str]]:
-        """The words that may end each unit of the phrase, the rarest unit first."""
+    def _by_words(self) -> ChainReader:
+        return ChainReader.by_words(self.phrase, self.model.dictionary)
 
-        def commonness(words: set[str]) -> tuple[float, int]:
-            frequency = self.model.dictionary.log_frequencies(list(words))
-            return float(frequency.max(initial=-np.inf)), -min(map(len, words), default=0)
-
-        graph = self.phrase.graph
-        return sorted(map(graph.words_ending, range(len(graph.boundaries) - 1)), key=commonness)
-
-    def _link(self, shards: Sequence[int], among: Collection[int] | None, worst: int) -> Chains:
-        """The chains in `shards`, or `among` channels, where each unit has a rank up to `worst`.
-
-        The rarer units' words are read first, and narrow the channels in which the others are.
-        """
-        n_spare, rows_of = int(self.phrase.tolerance.misheard > 0), dict[str, Rows]()
-        n_units_found = Counter[int]()
-        for n_read, words in enumerate(work.paced(self._units), 1):
-            for word in words - rows_of.keys():
-                key = layout.word_key(word)
-                rows_of[word] = (
-                    self.index.postings(key, shards, worst)
-                    if among is None
-                    else self.index.postings_among(key, among, worst)
-                )
-            n_units_found.update({row[0] for word in words for row in rows_of[word]})
-            if n_read > n_spare:
-                among = {channel for channel, n in n_units_found.items() if n >= n_read - n_spare}
-                if not among:
-                    return Chains.join([])
-        kept = among or set()
-        # A word that has a rival may be in a kept channel with a worse rank.
-        whole = set(
-            chain.from_iterable(w for w in self._units if len(w) == 1 or worst >= _LAST_RANK)
-        )
-
-        @cache
-        def hits_of(word: str) -> Hits:
-            if word in whole:
-                return _end_to_end([row for row in rows_of[word] if row[0] in kept])
-            return _end_to_end(self.index.postings_among(layout.word_key(word), kept))
-
-        return Chains.of(self.phrase, hits_of)
+    @lazy
+    def _by_pairs(self) -> ChainReader | None:
+        return ChainReader.by_pairs(self.phrase, self.model.dictionary)
 
     def _regions(self, chains: Chains) -> Regions:
         probability, is_calibrated = np.zeros(chains.n), np.zeros(chains.n, np.bool_)
@@ -165,14 +139,10 @@ class Linker:
         )
 
 
-def _growing(shards: list[int]) -> Iterator[list[int]]:
-    n = _FIRST_SHARDS
-    while shards:
-        yield shards[:n]
-        shards, n = shards[n:], min(n * _GROWTH, SHARDS_AT_ONCE)
-
-
-def _end_to_end(rows: Rows) -> Hits:
-    hits = layout.read_hits(rows)
-    origin_s = hits.channel * CHANNEL_S
-    return hits._replace(start_s=origin_s + hits.start_s, end_s=origin_s + hits.end_s)
+def _next_size(n_read: int, n_chains: int, n_wanted: int | None) -> int:
+    """The shards to read next: enough to give the chains that are wanted, and then ever more."""
+    if n_wanted and not n_read:
+        return _FIRST_SHARDS
+    if not n_wanted or not n_chains:
+        return SHARDS_AT_ONCE
+    return min(n_read * max(2 * n_wanted // n_chains, _GROWTH), SHARDS_AT_ONCE)

@@ -1,12 +1,14 @@
 """The channels of a collection that a search covers, as SQL and as the shards that hold them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy import ColumnElement, Connection, Select, exists, select
 
 from phonotact.archive.recordings import id_range, shard_of, shards_of
 from phonotact.archive.tags import Filter, channel_ids, passes
+from phonotact.arrays import IntArray
 from phonotact.store.database import listed_numbers, listing
 from phonotact.store.schema import blocks
 
@@ -54,8 +56,8 @@ class Selection(NamedTuple):
         return condition & (~is_listed if self.scored_by.is_negated else is_listed)
 
 
-def shards_holding(channels: Iterable[int]) -> list[int]:
-    return sorted(set(map(shard_of, channels)))
+def shards_holding(channels: Sequence[int] | IntArray) -> list[int]:
+    return list(np.unique(shard_of(np.asarray(channels, np.int64))).tolist())
 
 
 def is_in(channel: ColumnElement[int], listed: Select[int]) -> ColumnElement[bool]:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+import numpy as np
+
 from phonotact import work
-from phonotact.archive import layout
+from phonotact.archive import posting_layout
 from phonotact.archive.index import SHARDS_AT_ONCE, Index
 from phonotact.archive.page import Page
 from phonotact.archive.phonetic import PhoneticSearch
@@ -44,11 +46,13 @@ class CollectionSource:
         return self._variants[term.pattern]
 
     def word(self, word: str, near: Hits | None = None) -> Hits:
-        key, index = layout.word_key(word), self._index
+        key, index = posting_layout.word_key(word), self._index
         if near is not None:
-            return layout.read_hits(index.postings_among(key, set(near.channel.tolist())))
+            return posting_layout.read_hits(index.postings_among([key], np.unique(near.channel)))
         parts = work.paced(batched(index.shards, SHARDS_AT_ONCE))
-        return Hits.join([layout.read_hits(index.postings(key, shards)) for shards in parts])
+        return Hits.join(
+            [posting_layout.read_hits(index.postings([key], shards)) for shards in parts]
+        )
 
     def phrase(self, phrase: Phrase, near: Hits | None = None) -> Hits:
         return self.phrases.near(phrase, near)
@@ -56,16 +60,19 @@ class CollectionSource:
     def phonetic(self, terms: Sequence[Term], match: Match) -> Hits:
         return self.phonetics.matches(terms, match)
 
-    def best_of_word(self, word: str, weight: float, page: Page) -> Iterator[Hits]:
-        """The word's hits, best postings first, for as long as they could improve the page."""
-        key, worst, after = layout.word_key(word), layout.rank_of(page.min_score / weight), (-1, 0)
+    def best_of_word(
+        self, word: str, weight: float, page: Page, low: float = 0.0
+    ) -> Iterator[Hits]:
+        """The word's hits, best postings first, while they reach `low` and may improve the page."""
+        key, after = posting_layout.word_key(word), (-1, 0)
+        worst = posting_layout.rank_of(max(page.min_score, low) / weight)
         if not page.has_room_for(weight):
             return
         n_rows = _MAX_ROWS if page.limit is None else page.limit + page.limit // 4 + 2
         while rows := self._index.ranked(key, worst, after, n_rows):
-            yield layout.read_hits(rows).weighed(weight)
+            yield posting_layout.read_hits(rows).weighed(weight)
             channel, _, rank = rows[-1]
-            bound = weight * layout.best_score(rank)
+            bound = weight * posting_layout.best_score(rank)
             if len(rows) < n_rows or not page.has_room_for(bound, channel + 1):
                 break
             after, n_rows = (rank, channel), min(2 * n_rows, _MAX_ROWS)

@@ -62,7 +62,8 @@ class LanguageTimeline:
     @lazy
     def likeliest(self) -> list[str]:
         """Each chunk's language."""
-        return [self.languages[row.argmax()] for row in self.probability]
+        best = self.probability.argmax(axis=1).tolist() if self.languages else []
+        return [self.languages[k] for k in best]
 
     def of_language(self, language: str) -> FloatArray:
         """Its probability in each chunk."""

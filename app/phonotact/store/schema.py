@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0007"
+REVISION = "0008"
 
 metadata = MetaData()
 
@@ -146,7 +146,7 @@ postings = Table(
     Column("hits", LargeBinary, nullable=False),
     sqlite_with_rowid=False,
 )
-"""A word's or a phone trigram's hits in one channel, those with the best hit first.
+"""A key's occurrences in one channel, those with the best hit first. See `posting_layout`.
 
 A shard is a run of channel ids. New rows all fall in the last one, whose pages are in memory, so
 indexing does not slow down as the collection grows.

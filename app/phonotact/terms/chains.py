@@ -36,6 +36,9 @@ _SCORER_WORDS = 3
 _CERTAIN = 0.9999
 """A likelier phrase scores 1, so that a search of an archive can stop at a page of such hits."""
 
+_MAX_NEARBY, _MAX_NEIGHBOURS = 200, 4
+"""On average, the most hits that end in the seconds before a hit, and that it can follow."""
+
 _HALF_MS = 0.0005
 _INSTANT_S = 0.03
 _ROUNDING = 1e-6
@@ -130,13 +133,8 @@ class Chains(NamedTuple):
         for edge in edges:
             hits = hits_of(edge.word)
             rows = np.flatnonzero(hits.score >= MIN_WORD_SCORE)
-            start_s, slack_s, total = (
-                hits.start_s[rows],
-                hits.slack_s[rows],
-                np.log(hits.score[rows]),
-            )
-            if may_hesitate:
-                slack_s[slack_s > MAX_SLACK_S - _HALF_MS] = LONGEST_BREAK_S
+            start_s, total = hits.start_s[rows], np.log(hits.score[rows])
+            slack_s = _with_breaks(hits.slack_s[rows]) if may_hesitate else hits.slack_s[rows]
             chains = cls(
                 start_s=start_s,
                 end_s=hits.end_s[rows],
@@ -184,6 +182,26 @@ _NONE = np.empty(0)
 NO_CHAINS = Chains(
     _NONE, _NONE, _NONE, _NONE, np.empty(0, np.int64), _NONE, np.empty(0, np.uint8), _NONE, _NONE
 )
+
+
+def neighbours(hits: Hits) -> IntArray | None:
+    """The rows of each two hits that a chain could join, shape (n_pairs, 2), in O(n_hits).
+
+    None if the hits are far more crowded than the words of speech are.
+    """
+    order = hits.end_s.argsort(kind="stable")
+    start_s, end_s, slack_s = hits.start_s[order], hits.end_s[order], hits.slack_s[order]
+    first = end_s.searchsorted(start_s - LONGEST_BREAK_S - _HALF_MS)
+    stop = end_s.searchsorted(end_s + MAX_SLACK_S, "right")
+    if (stop - first).sum() > _MAX_NEARBY * hits.n:
+        return None
+    limit = _MAX_NEIGHBOURS * (hits.n + _MAX_NEARBY)
+    found = _neighbours(start_s, end_s, _with_breaks(slack_s), first, stop, limit)
+    return order[found] if len(found) < limit else None
+
+
+def _with_breaks(slack_s: FloatArray) -> FloatArray:
+    return np.where(slack_s > MAX_SLACK_S - _HALF_MS, LONGEST_BREAK_S, slack_s)
 
 
 def weakest_word(phrase: Phrase, scorer: Network | None, floor: float) -> float:
@@ -234,15 +252,43 @@ def _best_before(
             gap_s = start_b[b] - end_a[a]
             if gap_s > longest_s:
                 break
-            # Recognizers give some words no length, and those may share a moment.
-            is_instant = min(end_a[a] - start_a[a], end_b[b] - start_b[b]) < _INSTANT_S
-            lead_s = (start_b[b] + end_b[b] - start_a[a] - end_a[a]) / 2
-            is_before = lead_s > (-_INSTANT_S if is_instant else 0.0)
-            is_near = -min(slack_a[a], MAX_SLACK_S) - _HALF_MS <= gap_s <= slack_a[a] + _HALF_MS
             its_merit = merit[a] - (gap_s > HESITATION_S)
-            if is_before and is_near and its_merit > best_merit:
+            if its_merit > best_merit and _may_follow(
+                start_a[a], end_a[a], slack_a[a], start_b[b], end_b[b]
+            ):
                 best[b], best_merit = a, its_merit
     return best
+
+
+@kernel
+def _neighbours(
+    start_s: FloatArray,
+    end_s: FloatArray,
+    slack_s: FloatArray,
+    first: IntArray,
+    stop: IntArray,
+    limit: int,
+) -> IntArray:
+    """Up to `limit` pairs (a, b) in which hit b can follow a, one of `first[b]` to `stop[b]`."""
+    found, n = np.empty((limit, 2), np.int64), 0
+    for b in range(len(start_s)):
+        for a in range(first[b], stop[b]):
+            if _may_follow(start_s[a], end_s[a], slack_s[a], start_s[b], end_s[b]):
+                found[n, 0], found[n, 1], n = a, b, n + 1
+                if n == limit:
+                    return found
+    return found[:n]
+
+
+@kernel
+def _may_follow(start_a: float, end_a: float, slack_a: float, start_b: float, end_b: float) -> bool:
+    """Whether hit b can be the next word after hit a. All are in seconds."""
+    # Recognizers give some words no length, and those may share a moment.
+    is_instant = min(end_a - start_a, end_b - start_b) < _INSTANT_S - _HALF_MS
+    lead_s = (start_b + end_b - start_a - end_a) / 2
+    is_after = lead_s > (-_INSTANT_S if is_instant else 0.0) + _HALF_MS / 2
+    gap_s = start_b - end_a
+    return is_after and -min(slack_a, MAX_SLACK_S) - _HALF_MS <= gap_s <= slack_a + _HALF_MS
 
 
 @kernel

@@ -1,6 +1,7 @@
 """A trained terms model: gates and hit scorers for one recognizer and language."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -76,6 +77,7 @@ def is_gated_by_audio(code: int) -> bool:
     return bool(code & _GATED_BY_AUDIO)
 
 
+@cache
 def input_type_of(code: int) -> InputType:
     return InputType.coded(code & ~(_TRAINED_FOR | _GATED_BY_AUDIO))
 

@@ -146,7 +146,7 @@ def hypotheses(words: WordLattice, phrase: Phrase) -> FloatArray:
     weight = table[composition.WEIGHT]
     for row in np.flatnonzero(errors[:, 0]).tolist():
         weight[row] = min(weight[row], _error_weight(words, phrase, pattern, *errors[row].tolist()))
-    if phrase.is_conditional:
+    if phrase.is_conditional and pattern.has_digits:
         for row, (start_s, end_s) in enumerate(table[:2].T.tolist()):
             if _is_in_larger_number(words, pattern, start_s, end_s):
                 weight[row] = OTHER_WORD
@@ -182,11 +182,10 @@ def phrase_spans(words: WordLattice, phrase: Phrase) -> Spans:
 
 def _acceptor(words: WordLattice, phrase: Phrase) -> composition.Acceptor:
     """The graph's edges that this lattice can use, sorted by source and then by label."""
-    language = words.language if phrase.is_conditional else None
     rows = sorted(
         (source, words.labels[word], target, weight)
         for source, target, word, (weight, only) in phrase.graph.edges
-        if word in words.labels and (only is None or language is None or language in only)
+        if word in words.labels and (only is None or words.language in (None, *only))
     )
     table = np.array(rows, np.float64).reshape(-1, 4)
     source, label, target = np.ascontiguousarray(table[:, :3].T, np.int64)

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from phonotact.text.spellings import Spelling
@@ -20,6 +21,14 @@ class Edge(NamedTuple):
     target: int
     word: str
     choice: Choice
+
+
+class Run(NamedTuple):
+    """Words in a row, which stand for the part of a path between two states."""
+
+    words: tuple[str, ...]
+    source: int
+    target: int
 
 
 class TermGraph(NamedTuple):
@@ -67,10 +76,24 @@ class TermGraph(NamedTuple):
             lengths[edge.target] |= {n + 1 for n in lengths[edge.source]}
         return lengths[self.end]
 
-    def words_ending(self, unit: int) -> set[str]:
-        """Every path that does not skip this unit has one of these words."""
-        after = self.boundaries[unit + 1]
-        return {edge.word for edge in self.edges if edge.source < after <= edge.target}
+    def words(self) -> list[Run]:
+        """One run for each edge."""
+        return [Run((edge.word,), edge.source, edge.target) for edge in self.edges]
+
+    def pairs(self, limit: int) -> list[Run] | None:
+        """A run for each two edges in a row, and for each that is a whole path. None over `limit`.
+
+        A pair stands for its first edge, and at the end of a path for its second too.
+        """
+        leaving = {state: list(edges) for state, edges in groupby(self.edges, itemgetter(0))}
+        if sum(len(leaving.get(edge.target, ())) for edge in self.edges) > limit:
+            return None
+        runs = [run for run in self.words() if (run.source, run.target) == (0, self.end)]
+        for first in self.edges:
+            for second in leaving.get(first.target, ()):
+                target = self.end if second.target == self.end else first.target
+                runs.append(Run((first.word, second.word), first.source, target))
+        return runs
 
 
 def on_whole_paths(spellings: Sequence[Spelling], n_units: int, n_skips: int) -> list[Spelling]:

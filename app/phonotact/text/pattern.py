@@ -58,6 +58,10 @@ class Pattern:
         return max(sum(0.5 if is_unspaced(w) else w not in SIGNS for w in self.words), 1)
 
     @lazy
+    def has_digits(self) -> bool:
+        return any(unit[0].isdigit() for unit in self.units)
+
+    @lazy
     def prefixes(self) -> set[int]:
         """The positions after the units that were typed with a `*`."""
         stops = list(accumulate((len(units_of(word)) for word in self.words), initial=0))

@@ -1,0 +1,134 @@
+"""A phrase's chains in part of a collection, from as few postings as hold them.
+
+A posting is of an n-gram: one word, or a pair of words. Pairs are far rarer than their words, so
+they are read where they exist.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, compress, groupby
+from operator import itemgetter
+
+import numpy as np
+
+from phonotact import limits, work
+from phonotact.archive import posting_layout
+from phonotact.archive.index import Index, Rows
+from phonotact.arrays import IntArray
+from phonotact.terms.chains import Chains
+from phonotact.terms.dictionary import Dictionary
+from phonotact.terms.hits import MIN_WORD_SCORE, Hits
+from phonotact.terms.phrases import Phrase
+from phonotact.text.graph import Run
+
+CHANNEL_S = 2 * limits.RECORDING_S
+"""Channels are laid end to end this far apart, so that one pass links the words of them all."""
+
+_MAX_PAIRS = 300
+"""A phrase with more, as from prefixes, is read by its words."""
+
+_LAST_RANK = posting_layout.rank_of(MIN_WORD_SCORE) - 1
+
+Ngram = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ChainReader:
+    phrase: Phrase
+    keys: dict[Ngram, bytes]
+    """The n-grams whose postings hold every hit of every chain."""
+    units: list[set[bytes]]
+    """For each unit of the phrase, the keys of which a chain must have one. The rarest is first."""
+
+    @classmethod
+    def by_words(cls, phrase: Phrase, dictionary: Dictionary) -> "ChainReader":
+        return cls._of(phrase, phrase.graph.words(), dictionary)
+
+    @classmethod
+    def by_pairs(cls, phrase: Phrase, dictionary: Dictionary) -> "ChainReader | None":
+        """None if a word may be misheard, since the one beside it is then in no pair."""
+        runs = None if phrase.tolerance.misheard else phrase.graph.pairs(_MAX_PAIRS)
+        return cls._of(phrase, runs, dictionary) if runs else None
+
+    @classmethod
+    def _of(cls, phrase: Phrase, runs: Sequence[Run], dictionary: Dictionary) -> "ChainReader":
+        def commonness(ngrams: set[Ngram]) -> tuple[float, int]:
+            return max(
+                ((sum(frequency[w] for w in n), -len("".join(n))) for n in ngrams),
+                default=(-np.inf, 0),
+            )
+
+        words = list({edge.word for edge in phrase.graph.edges})
+        frequency = dict(zip(words, dictionary.log_frequencies(words).tolist(), strict=True))
+        keys = {run.words: posting_layout.key_of(run.words) for run in runs}
+        cuts = list(phrase.graph.boundaries[1:])
+        if not phrase.tolerance.misheard:  # a unit that is spelt as several words has a first too
+            cuts = sorted({*cuts, *(state + 1 for state in phrase.graph.boundaries[:-1])})
+        units = ({run.words for run in runs if run.source < cut <= run.target} for cut in cuts)
+        return cls(
+            phrase, keys, [{keys[n] for n in unit} for unit in sorted(units, key=commonness)]
+        )
+
+    def chains(
+        self, index: Index, shards: Sequence[int], among: IntArray | None, worst: int
+    ) -> Chains:
+        """Those in `shards`, or `among` channels, where each unit has a rank up to `worst`.
+
+        The rarer units are read first, and narrow the channels in which the others are.
+        """
+        n_spare = int(self.phrase.tolerance.misheard > 0)
+        rows_of, found, cut = dict[bytes, Rows](), list[IntArray](), set[bytes]()
+        for n_read, unit in enumerate(work.paced(self.units), 1):
+            new = unit - rows_of.keys()
+            if among is None:
+                rows_of |= _by_key(new, index.postings(new, shards, worst))
+                # Beside a rival that ranks well enough, a key that does not may be in a chain too.
+                cut |= new if len(unit) > 1 and worst < _LAST_RANK else set()
+            else:
+                rows_of |= _by_key(new, index.postings_among(new, among))
+            found.append(_channels((rows_of[key] for key in unit), worst))
+            if n_read > n_spare:
+                channels, n_units = np.unique(np.concatenate(found), return_counts=True)
+                if not len(among := channels[n_units >= n_read - n_spare]):
+                    return Chains.join([])
+        assert among is not None
+        unread = set(self.keys.values()) - (rows_of.keys() - cut)
+        rows_of |= _by_key(unread, index.postings_among(unread, among))
+        return self._linked(rows_of, among)
+
+    def _linked(self, rows_of: dict[bytes, Rows], channels: IntArray) -> Chains:
+        tables = defaultdict(list)
+        for words, key in self.keys.items():
+            is_kept = np.isin(_column(rows_of[key], 0), channels)
+            hits = posting_layout.read_hits(list(compress(rows_of[key], is_kept.tolist())))
+            origin_s = hits.channel * CHANNEL_S
+            hits = hits._replace(start_s=origin_s + hits.start_s, end_s=origin_s + hits.end_s)
+            for place, word in enumerate(words):
+                tables[word].append(hits.take(slice(place, None, len(words))))
+
+        @cache
+        def hits_of(word: str) -> Hits:
+            """A hit may be in several pairs."""
+            hits = Hits.join(tables[word])
+            return hits.take(np.unique(hits.start_s + hits.end_s, return_index=True)[1])
+
+        return Chains.of(self.phrase, hits_of)
+
+
+def _by_key(keys: set[bytes], rows: Rows) -> dict[bytes, Rows]:
+    found = {key: Rows() for key in keys}
+    for key, run in groupby(rows, itemgetter(3)):
+        found[key] += run
+    return found
+
+
+def _channels(tables: Iterable[Rows], worst: int) -> IntArray:
+    """Those that have a posting with a rank up to `worst`."""
+    rows = list(chain.from_iterable(tables))
+    return np.unique(_column(rows, 0)[_column(rows, 2) <= worst])
+
+
+def _column(rows: Rows, number: int) -> IntArray:
+    return np.fromiter(map(itemgetter(number), rows), np.int64, len(rows))

@@ -1,0 +1,234 @@
+"""The bytes of postings. One holds a channel's occurrences of a key, which is of three kinds.
+
+- A word, whose posting has its hits.
+- A phone trigram, whose posting has its frames.
+- A pair of words, whose posting has the two hits wherever the second may follow the first. Only a
+  transcript has few enough of these. Any other channel has an empty posting of `UNPAIRED`.
+
+Trigrams and pairs are numbered. Their keys begin with a byte that no word begins with.
+"""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from phonotact import limits
+from phonotact.archive.layout import CERTAIN, pack_planes, unpack_head, unpack_planes
+from phonotact.arrays import FloatArray, IntArray
+from phonotact.lattice.spans import Spans
+from phonotact.lattice.tracks import FRAME_S
+from phonotact.terms.chains import neighbours
+from phonotact.terms.channel import ScoredChannel
+from phonotact.terms.hits import MIN_WORD_SCORE, Hits
+from phonotact.terms.model import is_transcript
+
+_FIRST_PAIR_NUMBER, _SCRAMBLE = 0xF800_0000, np.uint64(0x9E3779B97F4A7C15)
+UNPAIRED = (0xF700_0000).to_bytes(4)
+
+_STEPS_A_NAT = 6000
+_SLACK_BITS = 6
+
+# A word's posting is a run of these. Probabilities are kept as minus their logarithm. `start` is in
+# milliseconds, above the bits that hold the hit's slack in frames.
+_HIT = np.dtype(
+    [
+        ("start", "<u4"),
+        ("length_ms", "<u2"),
+        ("posterior", "<u2"),
+        ("score", "<u2"),
+        ("in_language", "<u2"),
+        ("input_code", "u1"),
+    ]
+)
+_TRIGRAM = np.dtype("<u4")
+
+
+class Postings(NamedTuple):
+    """One channel's postings. The hits of `keys[i]` are `hits[edges[i]:edges[i + 1]]`."""
+
+    keys: list[bytes]
+    rank: IntArray
+    edges: IntArray
+    hits: bytes
+
+    def then(self, more: "Postings") -> "Postings":
+        return Postings(
+            keys=self.keys + more.keys,
+            rank=np.concatenate([self.rank, more.rank]),
+            edges=np.concatenate([self.edges[:-1], more.edges + len(self.hits)]),
+            hits=self.hits + more.hits,
+        )
+
+
+_NO_PAIRS = Postings([UNPAIRED], np.zeros(1, np.int64), np.zeros(2, np.int64), b"")
+
+
+def word_key(word: str) -> bytes:
+    return word.encode()
+
+
+def number_key(number: int) -> bytes:
+    return number.to_bytes(4)
+
+
+def key_of(words: Sequence[str]) -> bytes:
+    """That of one word, or of a pair."""
+    keys = list(map(word_key, words))
+    if len(keys) == 1:
+        return keys[0]
+    return number_key(_pair_numbers(keys, np.array([[0, 1]])).item())
+
+
+def words_among(keys: Iterable[bytes]) -> set[str]:
+    return {key.decode() for key in keys if 0 < key[0] < UNPAIRED[0]}
+
+
+def rank_of(score: float) -> int:
+    """The worst rank of a posting that can hold a hit with this score."""
+    return int(-_STEPS_A_NAT * np.log(max(score, 1e-9))) + 1
+
+
+def best_score(rank: int) -> float:
+    return float(np.exp(np.float64(rank) / -_STEPS_A_NAT))
+
+
+def postings_of(channel: ScoredChannel) -> tuple[Postings, bytes]:
+    """The postings, and what it takes to find them again in order to delete them."""
+    hits = channel.word_hits
+    hits = hits.take(hits.score >= MIN_WORD_SCORE)
+    hits = hits._replace(
+        in_language=channel.track.over(hits.start_s, hits.end_s),
+        input_code=np.full(hits.n, channel.input_code, np.uint8),
+    )
+    words, labels = word_postings(hits, channel.lattice.symbols)
+    trigram, frame, cost = channel.trigrams
+    numbered = _numbered(trigram, cost, frame.astype(_TRIGRAM))
+    numbered = numbered.then(
+        pair_postings(words) if is_transcript(channel.input_code) else _NO_PAIRS
+    )
+    postings, numbers = words.then(numbered), np.frombuffer(b"".join(numbered.keys), ">u4")
+    return postings, pack_posting_keys(labels, numbers.astype(np.int64), postings.rank)
+
+
+def word_postings(hits: Hits, symbols: Sequence[str]) -> tuple[Postings, IntArray]:
+    """From hits that are sorted by label and then by time. Also gives each posting's label."""
+    is_short = np.fromiter(map(len, symbols), np.int64) <= limits.TERM_CHARACTERS
+    hits = hits.take(is_short[hits.label])
+    table = np.empty(hits.n, _HIT)
+    start_ms = np.rint(1000 * hits.start_s)
+    table["start"] = start_ms * 2**_SLACK_BITS + np.rint(hits.slack_s / FRAME_S)
+    table["length_ms"] = np.minimum(np.rint(1000 * hits.end_s) - start_ms, CERTAIN)
+    table["posterior"], table["score"] = _coded(hits.posterior), _coded(hits.score)
+    table["in_language"] = np.rint(CERTAIN * hits.in_language)
+    table["input_code"] = hits.input_code
+    labels, ranks, first_hit = _runs(hits.label, table["score"])
+    edges = np.append(first_hit, hits.n) * _HIT.itemsize
+    return Postings(_word_keys(symbols, labels.tolist()), ranks, edges, table.tobytes()), labels
+
+
+def pair_postings(words: Postings) -> Postings:
+    """From the postings of a channel's words. A pair is ranked by its weaker hit."""
+    if (found := neighbours(read_hits([(0, words.hits)]))) is None:
+        return _NO_PAIRS
+    word = np.arange(len(words.keys)).repeat(np.diff(words.edges) // _HIT.itemsize)
+    number = _pair_numbers(words.keys, word[found])
+    order = number.argsort(kind="stable")
+    table = np.frombuffer(words.hits, _HIT)[found[order]]
+    return _numbered(number[order], table["score"].max(axis=1, initial=0), table)
+
+
+def _pair_numbers(keys: Sequence[bytes], pairs: IntArray) -> IntArray:
+    """A hash of each row of positions in `keys`. The lattice rules out a chain from a clash."""
+    first, second = np.fromiter(map(zlib.crc32, keys), np.uint64, len(keys))[pairs.T]
+    return np.asarray((first << 32 | second) * _SCRAMBLE >> 37, np.int64) + _FIRST_PAIR_NUMBER
+
+
+def _numbered(number: IntArray, rank: IntArray, records: np.ndarray) -> Postings:
+    """From a number, a rank and a row of `records` for each occurrence, sorted by number."""
+    numbers, ranks, first = _runs(number, rank)
+    edges = np.append(first, len(number)) * (records.nbytes // max(len(number), 1))
+    return Postings(list(map(number_key, numbers.tolist())), ranks, edges, records.tobytes())
+
+
+def pack_posting_keys(labels: IntArray, numbers: IntArray, ranks: IntArray) -> bytes:
+    """The words' labels ascend, as do the other keys' numbers. `ranks` has the words' first."""
+    gaps = [np.diff(ascending, prepend=0) for ascending in (labels, numbers)]
+    return pack_planes(np.concatenate([[len(labels)], *gaps, ranks]).astype("<u4"))
+
+
+def posting_rows(channels: Sequence[Postings]) -> tuple[IntArray, list[Any], list[int], list[Any]]:
+    """Of several channels' postings: each one's channel (an index), its key, its rank and its hits.
+
+    They are sorted, as the tree takes keys faster in order and packs them tighter. The bytes are
+    bytearrays, which sqlite3 binds without a search for adapters.
+    """
+    every = list(chain.from_iterable(postings.keys for postings in channels))
+    number = {key: k for k, key in enumerate(sorted(set(every)))}
+    key = np.fromiter(map(number.__getitem__, every), np.int64, len(every))
+    rank = np.concatenate([postings.rank for postings in channels])
+    owner = np.repeat(np.arange(len(channels)), [len(postings.keys) for postings in channels])
+    order = np.argsort((key << 16 | rank) * len(channels) + owner)
+    sizes = np.concatenate([np.diff(postings.edges) for postings in channels])
+    stops, data = np.cumsum(sizes)[order], bytearray().join(postings.hits for postings in channels)
+    spans = zip((stops - sizes[order]).tolist(), stops.tolist(), strict=True)
+    keys = map(list(map(bytearray, number)).__getitem__, key[order].tolist())
+    return owner[order], list(keys), rank[order].tolist(), [data[a:b] for a, b in spans]
+
+
+def posting_keys(head: bytes, packed: bytes) -> list[tuple[bytes, int]]:
+    """The key and the rank of each of a channel's postings."""
+    values = unpack_planes(packed, np.dtype("<u4"))
+    gaps, ranks = values[1:].reshape(2, -1)
+    labels, numbers = (part.cumsum().tolist() for part in np.split(gaps, values[:1]))
+    keys = [*_word_keys(unpack_head(head)[0], labels), *map(number_key, numbers)]
+    # A migration gave the channels of earlier releases their `UNPAIRED`, and did not list it.
+    return list(dict(zip([UNPAIRED, *keys], [0, *ranks.tolist()], strict=True)).items())
+
+
+def _word_keys(symbols: Sequence[str], labels: list[int]) -> list[bytes]:
+    return [symbols[label].encode() for label in labels]
+
+
+def _runs(group: IntArray, rank: IntArray) -> tuple[IntArray, IntArray, IntArray]:
+    """Each run of one group: which it is, its best rank, and its first row."""
+    first = np.flatnonzero(np.diff(group, prepend=-1))
+    return group[first], np.minimum.reduceat(rank, first).astype(np.int64), first
+
+
+def _coded(probability: FloatArray) -> FloatArray:
+    return np.asarray(np.rint(-_STEPS_A_NAT * np.log(probability)).clip(0, CERTAIN))
+
+
+def read_hits(rows: Sequence[Sequence[Any]]) -> Hits:
+    """From rows that begin with a channel and its posting. A pair's hits come by turns."""
+    table, channel = _joined(rows, _HIT)
+    start_ms = table["start"] >> _SLACK_BITS
+    spans = Spans(
+        label=np.zeros(len(table), np.int64),
+        start_s=start_ms / 1000,
+        end_s=(start_ms + table["length_ms"]) / 1000,
+        posterior=np.exp(table["posterior"] / -_STEPS_A_NAT),
+    )
+    return Hits.of(
+        spans,
+        np.exp(table["score"] / -_STEPS_A_NAT),
+        channel=channel,
+        in_language=table["in_language"] / CERTAIN,
+        slack_s=(table["start"] & 2**_SLACK_BITS - 1) * FRAME_S,
+        input_code=table["input_code"],
+    )
+
+
+def read_trigrams(rows: Sequence[Sequence[Any]]) -> tuple[IntArray, IntArray]:
+    """The frame and the channel of each occurrence of a trigram."""
+    return _joined(rows, _TRIGRAM)
+
+
+def _joined(rows: Sequence[Sequence[Any]], dtype: np.dtype) -> tuple[np.ndarray, IntArray]:
+    channels, postings = list(map(itemgetter(0), rows)), list(map(itemgetter(1), rows))
+    lengths = np.fromiter(map(len, postings), np.int64, len(postings)) // dtype.itemsize
+    return np.frombuffer(b"".join(postings), dtype), np.array(channels, np.int64).repeat(lengths)

@@ -41,8 +41,8 @@ def api(site):
 
 
 @pytest.fixture(scope="package")
-def browser(tmp_path_factory, whisper):
-    """Its microphone hears the Spanish example."""
+def window(tmp_path_factory, site):
+    """A browser's window, whose microphone hears the Spanish example. A new one costs a second."""
     voice = tmp_path_factory.mktemp("microphone") / "voice.wav"
     voice.write_bytes(encode([samples("spanish.mp3")]))
     microphone = [
@@ -54,15 +54,17 @@ def browser(tmp_path_factory, whisper):
         chromium = playwright.chromium.launch(
             executable_path=program("chromium"), args=QUIET + microphone
         )
-        yield chromium
+        context = chromium.new_context(base_url=site, viewport={"width": 1280, "height": 900})
+        context.set_default_timeout(TIMEOUT_MS)
+        context.new_page()  # or the window would close with each test's tab
+        yield context
         chromium.close()
 
 
 @pytest.fixture
-def keyless_page(browser, site):
+def keyless_page(window, site):
     """A new tab. The test fails if a script throws, or anything is asked of another site."""
-    page = browser.new_page(base_url=site, viewport={"width": 1280, "height": 900})
-    page.set_default_timeout(TIMEOUT_MS)
+    page = window.new_page()
     requested, errors = [], []
     page.on("request", lambda request: requested.append(request.url))
     page.on("pageerror", lambda error: errors.append(error.stack))

@@ -17,6 +17,15 @@ _CUT_OFF = """() => [...document.querySelectorAll("body *:not(.track *, option)"
     return left < 0 || right > innerWidth || (scrolls && node.scrollWidth > node.clientWidth);
   })
   .map((node) => node.outerHTML.slice(0, 100))"""
+_SERIOUS_FAULTS = """async (rules) => {
+  const only = rules && { runOnly: rules };
+  const { violations } = await axe.run({ resultTypes: ["violations"], ...only });
+  return violations
+    .filter(({ impact }) => ["serious", "critical"].includes(impact))
+    .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+}"""
+_RULES_OF_LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
+"""Those of axe's rules that a change of width or colours can break."""
 _JARGON = re.compile(r"`|\b(?:charset|expansion|undefined|null|false|NaN)\b")
 
 
@@ -85,20 +94,17 @@ def fail_once(page, pattern):
 
 
 def check_view(page, name):
-    """It is in plain words, fits a phone, and in light and dark has no serious fault for axe."""
+    """It is in plain words, fits a phone, and has no serious fault for axe, light or dark."""
     assert not _JARGON.findall(page.locator("body").inner_text())
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
     size = page.viewport_size
-    for width, scheme in ((size["width"], "light"), (390, "dark")):
+    for width, scheme, rules in ((size["width"], "light", None), (390, "dark", _RULES_OF_LOOKS)):
         page.set_viewport_size({**size, "width": width})
         page.emulate_media(color_scheme=scheme)
         if folder := os.environ.get("PHONOTACT_TEST_SCREENSHOTS"):
             page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
         assert page.evaluate(_CUT_OFF) == []
-        faults = [
-            (fault["id"], [node["html"] for node in fault["nodes"]])
-            for fault in Axe().run(page).response["violations"]
-            if fault["impact"] in ("serious", "critical")
-        ]
-        assert faults == []
+        assert page.evaluate(_SERIOUS_FAULTS, rules) == []
     page.set_viewport_size(size)
     page.emulate_media(color_scheme="light")

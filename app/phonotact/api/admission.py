@@ -131,7 +131,7 @@ class Ticket(work.MeteredAccount):
             self._take_slot()
 
     def _take_slot(self) -> None:
-        """Become a large request."""
+        """Wait for one of the few slots for large requests, unless it has one."""
         if self._is_large:
             return
         slots = self._admission.slots

@@ -7,14 +7,14 @@ from phonotact.api.context import AppServices, Cursor, Limit
 from phonotact.language.model import Pipeline
 from phonotact.requests.fields import Name
 from phonotact.requests.language import LabelRequest, ReferencesRequest
-from phonotact.services.references import (
+from phonotact.services.reference_results import (
     AddedReferences,
     ClusterList,
     LanguageList,
     ReferenceInfo,
     ReferencePage,
-    Subset,
 )
+from phonotact.services.references import Subset
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["References"])
 

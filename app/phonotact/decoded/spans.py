@@ -16,8 +16,13 @@ class LanguageSpan(NamedTuple):
 
 def shares_of(spans: Iterable[LanguageSpan]) -> dict[str, float]:
     """Each language's share of the speech, greatest first."""
+    return shares_of_speech((span.language, span.speech_s) for span in spans)
+
+
+def shares_of_speech(amounts: Iterable[tuple[str, float]]) -> dict[str, float]:
+    """`shares_of`, from pairs of a language and some seconds of its speech."""
     speech_s: dict[str, float] = defaultdict(float)
-    for span in spans:
-        speech_s[span.language] += span.speech_s
+    for language, amount_s in amounts:
+        speech_s[language] += amount_s
     ranked = sorted(speech_s, key=speech_s.__getitem__, reverse=True)
     return {language: speech_s[language] / sum(speech_s.values()) for language in ranked}

@@ -36,7 +36,7 @@ def line_up(groups: Sequence[Sequence[DecodedChannel]]) -> list[DecodedChannel]:
 
 
 def with_words(channels: Sequence[DecodedChannel]) -> list[DecodedChannel]:
-    """Those that have words. It is an error if all else that was given went with the others."""
+    """The channels that have words. Raises if no phones or audio lined up with any of them."""
     worded = [channel for channel in channels if channel.words]
     if len(worded) < len(channels) and not any(c.phones or c.embeddings for c in worded):
         raise InputError(OTHER_RECORDINGS, "phones")

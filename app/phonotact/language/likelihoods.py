@@ -22,7 +22,7 @@ class Likelihoods(NamedTuple):
     unknown: FloatArray
     """Of a language that is none of those, shape (n,). It is -inf if the input cannot tell."""
     fits_none: BoolArray
-    """What such input can tell instead: that every score is lower than known speech gets."""
+    """For phones, in place of `unknown`: whether every score is too low for a known language."""
 
 
 class Languages:
@@ -44,7 +44,7 @@ class Languages:
     def likelihoods(
         self, analysis: Analysis, segments: Chunks, scores: FloatArray, calibration: Calibration
     ) -> Likelihoods:
-        """Of the groups of the analysis's chunks that `segments.first` marks.
+        """The likelihoods of each segment: a run of chunks, which `segments.first` delimits.
 
         `scores` (n_segments, len(scorers.languages)) are the pipeline's, before `calibration`.
         """

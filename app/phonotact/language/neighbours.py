@@ -62,7 +62,10 @@ def likeness(analysis: Analysis, nearest: np.ndarray, languages: Sequence[str]) 
 
 
 def lifted(found: Likelihoods, likeness: FloatArray) -> Likelihoods:
-    """Each language goes that part of the way to a clear lead. `likeness` is (n or 1, n_known)."""
+    """Raise each language toward a clear lead over the best: all the way at a `likeness` of 1.
+
+    `likeness` has shape (n or 1, n_known).
+    """
     lead = np.maximum(found.known.max(axis=1), found.unknown)[:, None] + _LEAD_NATS
     gain = np.minimum(likeness, 1) * (lead - found.known)
     known = found.known + gain + np.maximum(likeness - 1, 0) * 2 * _LEAD_NATS

@@ -25,7 +25,7 @@ from phonotact.services.model_info import ModelInfo, describe
 from phonotact.services.out_of_language import OutOfLanguageResult
 from phonotact.services.paging import every_item
 from phonotact.services.queries import QueryResult
-from phonotact.services.references import AddedReferences, ReferenceInfo
+from phonotact.services.reference_results import AddedReferences, ReferenceInfo
 from phonotact.services.search import SearchResult
 from phonotact.services.stored_transcripts import stored_transcript
 from phonotact.services.terms import TermsResult

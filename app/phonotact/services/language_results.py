@@ -1,6 +1,5 @@
 """The answer to "which language was spoken?" as callers get it."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -8,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from phonotact.arrays import batched
-from phonotact.decoded.spans import LanguageSpan, shares_of
+from phonotact.decoded.spans import LanguageSpan, shares_of, shares_of_speech
 from phonotact.language.corpus import Corpus
 from phonotact.language.feedback import Expansion
 from phonotact.language.identify import MIN_SPEECH_S, Answers, Reason
@@ -134,13 +133,12 @@ def _is_decided(language: str | None, scores: Sequence[Score]) -> bool:
 
 
 def _joint_shares(results: Sequence[LanguageResult]) -> dict[str, float]:
-    speech_s: dict[str, float] = defaultdict(float)
-    for result in results:
-        shares = result.shares or ({result.language: 1.0} if result.language else {})
-        for language, share in shares.items():
-            speech_s[language] += share * result.speech
-    ranked = sorted(speech_s, key=speech_s.__getitem__, reverse=True)
-    return {language: speech_s[language] / sum(speech_s.values()) for language in ranked}
+    return shares_of_speech(
+        (language, share * result.speech)
+        for result in results
+        for language, share in (result.shares or {result.language or "": 1.0}).items()
+        if language
+    )
 
 
 def _mean_scores(results: Sequence[LanguageResult]) -> list[Score]:

@@ -3,7 +3,6 @@
 import hashlib
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,6 +20,15 @@ from phonotact.language.model import LanguageIdModel, Pipeline, StreamScorers, e
 from phonotact.language.screening import Flag
 from phonotact.lattice import Origin
 from phonotact.services.reference_cache import CachedReference, ReferenceCache
+from phonotact.services.reference_results import (
+    AddedReferences,
+    ClusterInfo,
+    ClusterList,
+    LanguageInfo,
+    LanguageList,
+    ReferenceInfo,
+    ReferencePage,
+)
 from phonotact.store import references as store
 from phonotact.store.database import Database
 
@@ -46,82 +54,6 @@ class NewReference(NamedTuple):
     """The one to take, of several."""
     id_prefix: str = ""
     """Goes before a digest."""
-
-
-@dataclass(frozen=True)
-class ReferenceInfo:
-    id: str
-    language: str
-    speaker: str | None
-    pieces: int
-    """The query-sized chunks that it was cut into. 0 if this model cannot use it."""
-    speech: float
-    """Seconds of speech."""
-    bundled: bool
-    """Whether it came with the model."""
-    flag: Flag | None = None
-    """Why it does not move its language. It still corrects its own clip."""
-
-    @classmethod
-    def of(cls, held: CachedReference) -> "ReferenceInfo":
-        reference = held.reference
-        return cls(
-            id=reference.id,
-            language=reference.language,
-            speaker=reference.speaker,
-            pieces=held.n_chunks,
-            speech=round(held.speech_s, 2),
-            bundled=reference.is_bundled,
-            flag=held.flag,
-        )
-
-
-@dataclass(frozen=True)
-class AddedReferences:
-    items: list[ReferenceInfo]
-    notes: list[str]
-    replaced: dict[str, str]
-    """For each id that was there before, the language that it had."""
-
-
-@dataclass(frozen=True)
-class ReferencePage:
-    items: list[ReferenceInfo]
-    total: int
-    next_cursor: str | None
-
-
-@dataclass(frozen=True)
-class LanguageInfo:
-    language: str
-    references: int
-    speech: float
-    """Seconds of speech in them."""
-    added: int
-    """The references that did not come with the model."""
-    flagged: int
-    lacking: float
-    """The seconds of speech that it needs before it is learned; 0 once it is."""
-
-
-@dataclass(frozen=True)
-class LanguageList:
-    items: list[LanguageInfo]
-
-
-@dataclass(frozen=True)
-class ClusterInfo:
-    id: str
-    language: str
-    size: int
-    """The chunks in it."""
-    centroid: list[float]
-
-
-@dataclass(frozen=True)
-class ClusterList:
-    pipeline: Pipeline
-    items: list[ClusterInfo]
 
 
 class References:

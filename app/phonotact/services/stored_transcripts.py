@@ -3,9 +3,8 @@
 import numpy as np
 
 from phonotact.archive import ctc_layout, layout, recordings
-from phonotact.errors import NotFoundError, quoted
 from phonotact.lattice import Turn
-from phonotact.services.collections import find_collection
+from phonotact.services.collections import find_collection, no_recording
 from phonotact.services.transcripts import TranscriptResult, timed_words
 from phonotact.store.database import Database
 from phonotact.terms.results import Place
@@ -16,7 +15,7 @@ def stored_transcript(database: Database, name: str, recording: str) -> Transcri
     with database.read() as connection:
         channels = recordings.load(connection, find_collection(connection, name), recording)
     if not channels:
-        raise NotFoundError(f"there is no recording {quoted(recording)} in {quoted(name)}")
+        raise no_recording(name, recording)
     words = []
     for channel in channels:
         timeline = ctc_layout.read_timeline(channel.timeline) if channel.timeline else None

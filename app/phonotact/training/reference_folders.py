@@ -14,7 +14,8 @@ from phonotact.ingest.needs import LONG_WINDOW_S, Needs
 from phonotact.language.identify import MIN_SPEECH_S
 from phonotact.language.model import LanguageIdModel
 from phonotact.services.container import Services
-from phonotact.services.references import AddedReferences, NewReference
+from phonotact.services.reference_results import AddedReferences
+from phonotact.services.references import NewReference
 
 
 def recognizers_for(

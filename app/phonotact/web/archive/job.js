@@ -76,7 +76,7 @@ export class Upload {
           label.textContent = job.state === "queued" ? "Waiting" : "Working";
           progress.value = job.progress;
         } catch (error) {
-          if (!error.isPassing) throw error;
+          if (!error.isTransient) throw error;
           label.textContent = "The service is not answering";
         }
       }

@@ -31,19 +31,19 @@ function spansOf(words) {
   return spans;
 }
 
-/** `spans`, with the `foreign` stretches cut out of those in `language`, as "other". */
+/** `spans`, with the `foreign` segments cut out of those in `language`, as "other". */
 export function withForeign(spans, foreign, language) {
   return spans.flatMap((span) => {
     if (span.language !== language) return [span];
     const pieces = [];
     let reached = span.start;
-    for (const stretch of foreign.filter((each) => overlap(each, span))) {
-      const [start, end] = [Math.max(stretch.start, reached), Math.min(stretch.end, span.end)];
+    for (const segment of foreign.filter((each) => overlap(each, span))) {
+      const [start, end] = [Math.max(segment.start, reached), Math.min(segment.end, span.end)];
       const last = pieces.at(-1);
       if (last && start - reached < 1) last.end = end;
       else {
         pieces.push({ ...span, start: reached, end: start });
-        pieces.push({ start, end, language: "other", probability: stretch.confidence });
+        pieces.push({ start, end, language: "other", probability: segment.confidence });
       }
       reached = end;
     }
@@ -58,4 +58,4 @@ export function sharesOf(spans) {
   return Object.fromEntries(groups.map(([name, some]) => [name, length(some) / length(spans)]));
 }
 
-export const overlap = (a, b) => a.start < b.end && b.start < a.end;
+const overlap = (a, b) => a.start < b.end && b.start < a.end;

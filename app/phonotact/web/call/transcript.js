@@ -78,8 +78,8 @@ function continues(words, word) {
   return !isFull && last.speaker === word.speaker && word.start - last.end < PAUSE_S;
 }
 
-/** The first of `stretches` that holds the middle of the word. */
-function covering(stretches, word) {
+/** The first of `segments` that holds the middle of the word. */
+function covering(segments, word) {
   const middle = (word.start + word.end) / 2;
-  return stretches.find(({ start, end }) => start <= middle && middle <= end);
+  return segments.find(({ start, end }) => start <= middle && middle <= end);
 }

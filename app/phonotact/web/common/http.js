@@ -10,7 +10,7 @@ export class Refusal extends Error {
   }
 
   /** Whether the same request may succeed later. */
-  get isPassing() {
+  get isTransient() {
     return this.status === 0 || this.status >= 500;
   }
 }

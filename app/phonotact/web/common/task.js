@@ -21,7 +21,7 @@ export class Task {
       if (!signal.aborted) this.#say("", message);
     } catch (error) {
       if (signal.aborted) return;
-      const canRetry = error.isPassing || error.status === 401;
+      const canRetry = error.isTransient || error.status === 401;
       this.#say(
         "error",
         error.message,

@@ -131,7 +131,7 @@ def grow(services, originals, form, hours):
         n_stored = services.collections.describe(name).recordings
     except NotFoundError:
         n_stored = 0
-    if n_stored == hours * len(entries) + 2 * len(needles):
+    if n_stored >= hours * len(entries) + 2 * len(needles):
         return name, False
 
     if needles and not n_stored:

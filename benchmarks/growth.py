@@ -26,7 +26,7 @@ _QUERIES = [
     'NOT first:30 "{phrase}" AND NOT {a} AND {common}',
 ]
 _COMMON = ["said", "little", "people", "very", "time", "know", "good", "never", "about", "would"]
-_N_NEEDLE_TERMS = 60
+_N_NEEDLE_TERMS = 150
 
 
 class Terms:
@@ -42,11 +42,10 @@ class Terms:
     def searches(self):
         return {
             "word": [{"terms": [text]} for text in self.words],
-            "as a word": [{"terms": [text], "match": "words"} for text in self.words],
             "the": [{"terms": ["the"]}] * 20,
             "phrase": [{"terms": [text]} for text in self.phrases],
             "of the": [{"terms": ["of the"]}] * 10,
-            "unknown": [{"terms": [text]} for text in self.unknown[::3]],
+            "unknown": [{"terms": [text]} for text in self.unknown[::6]],
         }
 
     def queries(self, n_recordings):
@@ -61,15 +60,15 @@ class Terms:
             for common in _COMMON
             for form in _QUERIES
         ]
-        unknown = [f'NOT "{text}"' for text in self.unknown[::6]]
+        unknown = [f'NOT "{text}"' for text in self.unknown[::12]]
         return {
             name: [{"query": text, "filter": week, "group_by": "day"} for text in some]
             for name, some in [("query", texts), ("NOT unknown", unknown)]
         }
 
 
-def slow_s(times_s):
-    return duration(np.percentile(times_s, 95))
+def spread(times_s):
+    return " / ".join(map(duration, np.percentile(times_s, [50, 95])))
 
 
 def timed_requests(url, name, terms, n_recordings):
@@ -78,8 +77,9 @@ def timed_requests(url, name, terms, n_recordings):
         client, found = Client(server.port), {}
         for route, kinds in routes.items():
             path = f"/v1/collections/{name}/{route}"
-            client.seconds("POST", path, [body for some in kinds.values() for body in some[:3]])
-            found |= {kind: slow_s(client.seconds("POST", path, kinds[kind])) for kind in kinds}
+            # Once untimed, so that the pages which they read are in the system's cache.
+            client.seconds("POST", path, [body for some in kinds.values() for body in some])
+            found |= {kind: spread(client.seconds("POST", path, kinds[kind])) for kind in kinds}
         return found | {"server": f"{memory_mb(server.process.pid, 'VmHWM'):.0f} MB"}
 
 
@@ -105,7 +105,7 @@ def timed_fts5(path, originals, hours, terms):
             return time.perf_counter() - began
 
         kinds = {"FTS5 word": terms.words, "FTS5 phrase": terms.phrases}
-        return {kind: slow_s(list(map(seconds, some))) for kind, some in kinds.items()}
+        return {kind: spread(list(map(seconds, some))) for kind, some in kinds.items()}
 
 
 def yes_hits(services, name, texts, limit):
@@ -166,12 +166,12 @@ def main(data, scratch, options):
                     if form == "transcripts":
                         path = scratch / f"fts5-{database}-{hours}.db"
                         column |= timed_fts5(path, originals, hours, terms)
-                    if form == "audio":
+                    if form == "audio" and hours == options.hours[-1]:
                         sought = needle_terms(data / "mixed/test/terms.tsv")
                         column |= recall_by_sound(services, originals, name, hours, terms, sought)
                     columns.append(column)
                 show(
-                    f"{database}, {form}. Times are the 95th percentile",
+                    f"{database}, {form}. Times are the median / the 95th percentile",
                     ["hours", *map(str, options.hours)],
-                    [[row, *(column[row] for column in columns)] for row in columns[0]],
+                    [[row, *(column.get(row, "") for column in columns)] for row in columns[-1]],
                 )

@@ -38,6 +38,7 @@ SHARDS_AT_ONCE = 128
 """The most whose postings of a word are held in memory together."""
 
 _KEYS_AT_ONCE = 500
+_OTHER_POSTINGS = postings.alias()
 _SAMPLED_SHARDS = 2
 _BLOCKS_A_CHANNEL = 2**16
 
@@ -53,6 +54,7 @@ class Index:
         self.vocabulary = StoredVocabulary(connection, self._collection)
         self._timelines: dict[int, LanguageTimeline | None] = {}
         self._listed = listed_numbers(connection.dialect.name)
+        self._is_sqlite = connection.dialect.name == "sqlite"
 
     @property
     def max_channels(self) -> int:
@@ -78,7 +80,11 @@ class Index:
 
     @lazy
     def _in_channels(self) -> Select[Any]:
-        return self._in_shards.where(is_in(postings.c.channel, select(self._listed.c.value)))
+        p = postings.c
+        query = self._in_shards.where(is_in(p.channel, select(self._listed.c.value)))
+        if self._is_sqlite:
+            return query
+        return query.with_only_columns(p.channel, _hits_of(postings), p.rank, p.key)
 
     @lazy
     def _ranked(self) -> Select[Any]:
@@ -86,18 +92,16 @@ class Index:
         later = tuple_(p.rank, p.channel) > tuple_(bindparam("rank"), bindparam("channel"))
         best = self._postings.where(p.key == bindparam("key"), later)
         best = best.order_by(p.rank, p.channel).limit(bindparam("n"))
-        if self._connection.dialect.name == "sqlite" or len(self.shards) < 2:
+        if self._is_sqlite or len(self.shards) < 2:
             return best.where(p.shard.in_(self.shards))
-        # SQLite leaves each shard once it has seen enough of it. PostgreSQL has to be told to, and
-        # to choose from the index alone before it fetches any hits.
+        # SQLite leaves each shard once it has seen enough of it. PostgreSQL has to be told to.
         shard = self._listed
         each = (
             best.with_only_columns(*postings.primary_key).where(p.shard == shard.c.value).lateral()
         )
         chosen = select(each).select_from(shard.join(each, true()))
         top = chosen.order_by(each.c.rank, each.c.channel).limit(bindparam("n")).subquery()
-        hits = select(p.hits).where(*(p[name] == column for name, column in top.c.items()))
-        columns = top.c.channel, hits.scalar_subquery(), top.c.rank
+        columns = top.c.channel, _hits_of(top), top.c.rank
         return (
             select(*columns).order_by(top.c.rank, top.c.channel).params(listed=listing(self.shards))
         )
@@ -189,6 +193,13 @@ class Index:
         values = {"collection_id": self._collection, "listed": listing(ids)}
         rows = self._connection.execute(_names_query(self._listed), values).all()
         return {id_: (recording, channel) for id_, recording, channel in rows}
+
+
+def _hits_of(chosen: FromClause) -> ColumnElement[bytes]:
+    """Fetched apart, so that PostgreSQL chooses the postings from the index alone."""
+    its = _OTHER_POSTINGS
+    is_same = (column == chosen.c[column.name] for column in its.primary_key)
+    return select(its.c.hits).where(*is_same).scalar_subquery()
 
 
 @cache

@@ -1,12 +1,17 @@
 """A page reads little of a large collection, and is still the start of the whole ranking."""
 
 import random
+from contextlib import closing
 from itertools import accumulate, product
 
 import pytest
+from sqlalchemy import select
 
 from phonotact.archive import candidates, phonetic
 from phonotact.archive.index import Index
+from phonotact.archive.tags import Range, passes, tag_rows
+from phonotact.store.database import Database, bulk_insert
+from phonotact.store.schema import tags
 from tests.builders import ctm
 from tests.conftest import serving
 
@@ -93,3 +98,18 @@ def test_a_search_by_sound_finds_the_oldest_and_the_newest_alike(client, monkeyp
     monkeypatch.setattr(candidates, "POSTINGS_IF_UNKNOWN", 1)
     assert hits(client, "catterpiller", 1) == whole
     assert whole[0]["recording"] == f"r{place}"
+
+
+def test_a_range_of_dates_is_checked_in_a_few_steps_for_each_recording(sqlite_url):
+    with closing(Database(sqlite_url)) as database:
+        database.migrate()
+        with database.write() as connection:
+            for k in range(1, 500):
+                rows = tag_rows({"day": "2026-03-02"})
+                bulk_insert(connection, tags, [(1, k, *row) for row in rows])
+            steps = []
+            connection.connection.set_progress_handler(lambda: steps.append(1), 499)
+            each = tags.alias().c.channel
+            query = select(each).where(passes(1, each, {"day": Range(gte="2026-03-01")}))
+            assert len(connection.execute(query).all()) == 499
+    assert len(steps) < 100

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, func, select, true
+from sqlalchemy import ColumnElement, Connection, Double, and_, cast, exists, func, select, true
 
 from phonotact.errors import InputError, quoted
 from phonotact.store.schema import tags
@@ -92,8 +92,11 @@ def tag_rows(metadata: Mapping[str, Value | Sequence[Value]]) -> set[tuple[objec
 def passes(collection: int, channel: ColumnElement[int], wanted: Filter) -> ColumnElement[bool]:
     """The condition that a channel has the wanted tags."""
     condition: ColumnElement[bool] = true()
+    # Without the cast, SQLite would go through the whole of a range for each channel.
+    number = cast(tags.c.number, Double)
     for key, allowed in wanted.items():
-        condition &= exists().where(_matches(collection, key, allowed), tags.c.channel == channel)
+        is_met = _matches(collection, key, allowed, number)
+        condition &= exists().where(is_met, tags.c.channel == channel)
     return condition
 
 
@@ -140,31 +143,37 @@ def _is_date(is_date: bool) -> ColumnElement[bool]:
     return tags.c.utc_offset_s.is_not(None) if is_date else tags.c.utc_offset_s.is_(None)
 
 
-def _matches(collection: int, key: str, allowed: Sequence[Value] | Range) -> ColumnElement[bool]:
+def _matches(
+    collection: int,
+    key: str,
+    allowed: Sequence[Value] | Range,
+    column: ColumnElement[float] = tags.c.number,
+) -> ColumnElement[bool]:
     of_key = (tags.c.collection == collection) & (tags.c.key == key)
     if not isinstance(allowed, Range):
         return of_key & tags.c.value.in_([as_tag(value) for value in allowed])
     bounds = [
         (name, as_tag(bound)) for name, bound in allowed._asdict().items() if bound is not None
     ]
-    return and_(of_key, _is_date(allowed.is_of_dates), *(_within(*bound) for bound in bounds))
+    return and_(
+        of_key, _is_date(allowed.is_of_dates), *(_within(column, *bound) for bound in bounds)
+    )
 
 
-def _within(name: str, bound: str) -> ColumnElement[bool]:
+def _within(column: ColumnElement[float], name: str, bound: str) -> ColumnElement[bool]:
     """A bound with a zone is an instant. Any other is compared with each date's own clock."""
     (number, offset_s), moment = magnitude(bound), _moment(bound)
     assert number is not None
     if moment and len(bound) == len("2026-03-31") and name in ("gt", "lte"):
         name, number = {"gt": "gte", "lte": "lt"}[name], number + _DAY_S  # the whole day counts
 
-    def compared(column: ColumnElement[float], edge: float) -> ColumnElement[bool]:
-        sides = {"gte": column >= edge, "gt": column > edge, "lte": column <= edge}
-        return sides.get(name, column < edge)
+    def compared(value: ColumnElement[float], edge: float) -> ColumnElement[bool]:
+        sides = {"gte": value >= edge, "gt": value > edge, "lte": value <= edge}
+        return sides.get(name, value < edge)
 
     if not (moment and moment.tzinfo):
-        return compared(tags.c.number, number)
+        return compared(column, number)
     utc_s = number - (offset_s or 0)
-    roughly = compared(tags.c.number, utc_s + (-_DAY_S if name.startswith("g") else _DAY_S))
-    return roughly & compared(
-        tags.c.number - tags.c.utc_offset_s, utc_s
-    )  # `roughly` uses the index
+    # The first can be read from the index.
+    roughly = compared(column, utc_s + (-_DAY_S if name.startswith("g") else _DAY_S))
+    return roughly & compared(column - tags.c.utc_offset_s, utc_s)

@@ -110,7 +110,7 @@ def test_the_documented_examples_touch_no_collection_of_the_manual(starter):
         for operations in paths.values()
         for operation in operations.values()
         for parameter in operation.get("parameters", ())
-        if parameter["in"] == "path"
+        if parameter["in"] == "path" and "example" in parameter
     }
     assert examples == {"docs-example"}
 

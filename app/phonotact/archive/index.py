@@ -33,6 +33,8 @@ BlockId = tuple[int, int]
 Rows = list[tuple[int, bytes, int, bytes]]
 """Postings, as the channel, its packed hits, the rank and the key. They are in no order."""
 
+_Query = Select[*tuple[Any, ...]]
+
 ANY_RANK = 2**30
 SHARDS_AT_ONCE = 128
 """The most whose postings of a word are held in memory together."""
@@ -64,14 +66,14 @@ class Index:
         return self._selection.admits(channel, self._connection.dialect.name)
 
     @lazy
-    def _postings(self) -> Select[Any]:
+    def _postings(self) -> _Query:
         p = postings.c
         return select(p.channel, p.hits, p.rank).where(
             p.collection == self._collection, p.rank <= bindparam("worst"), self._admits(p.channel)
         )
 
     @lazy
-    def _in_shards(self) -> Select[Any]:
+    def _in_shards(self) -> _Query:
         p = postings.c
         return self._postings.add_columns(p.key).where(
             p.shard.in_(bindparam("shards", expanding=True)),
@@ -79,7 +81,7 @@ class Index:
         )
 
     @lazy
-    def _in_channels(self) -> Select[Any]:
+    def _in_channels(self) -> _Query:
         p = postings.c
         query = self._in_shards.where(is_in(p.channel, select(self._listed.c.value)))
         if self._is_sqlite:
@@ -87,7 +89,7 @@ class Index:
         return query.with_only_columns(p.channel, _hits_of(postings), p.rank, p.key)
 
     @lazy
-    def _ranked(self) -> Select[Any]:
+    def _ranked(self) -> _Query:
         p = postings.c
         later = tuple_(p.rank, p.channel) > tuple_(bindparam("rank"), bindparam("channel"))
         best = self._postings.where(p.key == bindparam("key"), later)
@@ -122,7 +124,7 @@ class Index:
         shards, listed = shards_holding(channels), listing(channels.tolist())
         return self._rows(self._in_channels, keys, shards=shards, listed=listed, worst=ANY_RANK)
 
-    def _rows(self, query: Select[Any], keys: Collection[bytes], **values: object) -> Rows:
+    def _rows(self, query: _Query, keys: Collection[bytes], **values: object) -> Rows:
         rows: Rows = []
         for some in batched(keys, _KEYS_AT_ONCE):
             rows += self._connection.execute(query, values | {"keys": some}).cursor.fetchall()
@@ -203,7 +205,7 @@ def _hits_of(chosen: FromClause) -> ColumnElement[bytes]:
 
 
 @cache
-def _blocks_query(listed: FromClause, columns: tuple[str, ...]) -> Select[Any]:
+def _blocks_query(listed: FromClause, columns: tuple[str, ...]) -> _Query:
     b, place = blocks.c, listed.c.value
     places = select(place // _BLOCKS_A_CHANNEL, place % _BLOCKS_A_CHANNEL)
     is_its_channel = (channels.c.collection == b.collection) & (channels.c.id == b.channel)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import filterfalse
 from typing import NamedTuple
 
@@ -28,6 +29,9 @@ _MIN_FIELDS, _MAX_FIELDS = 5, 8
 _SHORTEST_LINE = len("r 1 0 0 a\n")
 _EXACT_CHARACTERS = 16
 """`scan_number` rounds a decimal of up to this length as `float` does."""
+
+_SHORT_PATH = 256
+"""Paths of up to this many arcs share the arrays that depend only on their length."""
 
 _OTHER_SPACE = re.compile(r"[^\S\n ]")
 _LINE, _NAME, _LABEL = range(3)
@@ -105,12 +109,26 @@ def _as_scanned(
     if any(map(is_marker, filterfalse(str.isalnum, symbols))):
         relabelled, spoken = intern(symbols)
         label, symbols = relabelled[label], list(spoken)
-    node, start_s = np.arange(len(label) + 1, dtype=np.int32), numbers[0]
-    arcs = node[:-1], node[1:], label, start_s, start_s + numbers[1], numbers[2]
-    lattice = Lattice(*arcs, np.ones(len(node)), tuple(symbols), origin)
+    source, target, node_posterior = _path_nodes(len(label))
+    start_s = numbers[0]
+    arcs = source, target, label, start_s, start_s + numbers[1], numbers[2]
+    lattice = Lattice(*arcs, node_posterior, tuple(symbols), origin)
     # On a short file, working these out again would cost as much as the scan.
     vars(lattice).update(has_choices=False, duration_s=duration_s)
     return lattice
+
+
+def _path_nodes(n_arcs: int) -> tuple[IntArray, IntArray, FloatArray]:
+    """The `source`, `target` and `node_posterior` of a single path."""
+    return _short_path_nodes(n_arcs) if n_arcs <= _SHORT_PATH else _new_path_nodes(n_arcs)
+
+
+def _new_path_nodes(n_arcs: int) -> tuple[IntArray, IntArray, FloatArray]:
+    node = np.arange(n_arcs + 1, dtype=np.int32)
+    return node[:-1], node[1:], np.ones(n_arcs + 1)
+
+
+_short_path_nodes = cache(_new_path_nodes)
 
 
 def _lattice(

@@ -1,6 +1,6 @@
 """A recognizer's phone set, and the mapping of a lattice's labels onto it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -46,9 +46,12 @@ class PhoneSet:
         spelt = "".join(self.phones)
         return spelt.isupper() or spelt.islower()
 
-    @lru_cache(maxsize=4096)  # noqa: B019 - phone sets are few, and live as long as their model
-    def number(self, symbol: str) -> int:
-        """The number of the phone that `symbol` means, or `UNKNOWN`."""
+    @lazy
+    def number(self) -> Callable[[str], int]:
+        """Gives the number of the phone that a symbol means, or `UNKNOWN`."""
+        return lru_cache(maxsize=4096)(self._number)
+
+    def _number(self, symbol: str) -> int:
         if symbol in self._numbers:
             return self._numbers[symbol]
         phone = match_phone(symbol, self._numbers, caseless=self._caseless)
@@ -57,7 +60,7 @@ class PhoneSet:
     def arcs(self, lattice: Lattice) -> IntArray:
         """Each arc's phone, shape (n_arcs,). A few unknown ones become pauses; many raise."""
         numbers = list(map(self.number, lattice.symbols))
-        phone = np.array(numbers, np.int32)[lattice.label]
+        phone = np.array(numbers, np.int32).take(lattice.label)
         if UNKNOWN not in numbers:
             return phone
         unknown = phone == UNKNOWN

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from benchmarks.harness import Client, duration, lattices_of, memory_mb, phonotact, show
+from benchmarks.harness import Client, duration, lattices_of, phonotact, show
 from benchmarks.kaldi_peer import Kaldi
 from phonotact.bundled import STARTER
 from phonotact.evaluation.twv import duration_s
@@ -25,6 +23,8 @@ class Row(NamedTuple):
     start_up_s: float
     index_mb: float
     search_s: float
+    """As a command, which has to load its index first."""
+    loaded_search_s: float
     memory_mb: float
     atwv_known: float
     atwv_unknown: float
@@ -35,6 +35,7 @@ class Row(NamedTuple):
             duration(self.index_s - self.start_up_s),
             f"{self.index_mb:.1f} MB",
             duration(self.search_s),
+            duration(self.loaded_search_s),
             f"{self.memory_mb:.0f} MB",
             f"{self.atwv_known:.3f}",
             f"{self.atwv_unknown:.3f}",
@@ -59,33 +60,52 @@ def of_kaldi(kaldi, lattices, truth):
         return max(truth.atwv(kaldi.detections(truth.speech_s, s), group) for s in SCALES)
 
     kaldi.load(lattices)
-    indexing, searching = kaldi.index(), kaldi.search(truth.terms)
+    indexing, loading = kaldi.index(), kaldi.search({"one": "about"})
+    searching = kaldi.search(truth.terms)
     known, unknown = best_atwv("IV"), []
     dictionary = folder.load(STARTER).terms.model.dictionary
     outside = {id_: text for id_, text in truth.terms.items() if id_.startswith("OOV")}
     for edit_cost in EDIT_COSTS:
         kaldi.search_proxies(outside, dictionary, edit_cost)
         unknown.append(best_atwv("OOV"))
-    costs = indexing.cpu_s, 0.0, kaldi.index_mb, searching.cpu_s, searching.peak_mb
-    return Row(*costs, known, max(unknown))
+    return Row(
+        index_s=indexing.cpu_s,
+        start_up_s=0.0,
+        index_mb=kaldi.index_mb,
+        search_s=searching.cpu_s,
+        loaded_search_s=searching.cpu_s - loading.cpu_s,
+        memory_mb=searching.peak_mb,
+        atwv_known=known,
+        atwv_unknown=max(unknown),
+    )
 
 
 def of_phonotact(database, truth, words, *more):
     url, kwslist = f"sqlite:///{database}", database.with_suffix(".xml")
-    phonotact("index", "warm", min(words.iterdir()), "--replace")
+    phonotact("index", "warm", min(words.iterdir()), "--replace")  # it may compile
     start_up = phonotact("index", database.stem, min(words.iterdir()), "--workers", 1)
     indexing = phonotact("index", "c", words, "--workers", 1, *more, PHONOTACT_DATABASE_URL=url)
     size_mb = database.stat().st_size / 1e6
-    with running(database_url=url) as server:
-        bodies = [{"terms": list(truth.terms.values()), "match": "words"}] * 5
-        client = Client(server.port)
-        search_s = np.median(client.cpu_seconds(server, "POST", "/v1/collections/c/search", bodies))
-        peak_mb = memory_mb(server.process.pid, "VmHWM")
+    terms = list(truth.terms.values())
+    searching = phonotact("search", "c", *terms, "--match", "words", PHONOTACT_DATABASE_URL=url)
+    with running(database_url=url, warm_up=False) as server:
+        bodies = [{"terms": each, "match": "words"} for each in (["about", "of the"], terms)]
+        seconds = Client(server.port).cpu_seconds(
+            server, "POST", "/v1/collections/c/search", bodies
+        )
     files = "--kwlist", truth.kwlist, "--kwslist", kwslist
     phonotact("search", "c", *files, PHONOTACT_DATABASE_URL=url)
     found = nist.read_kwslist(kwslist.read_bytes())
-    values = (truth.atwv(found, group) for group in ("IV", "OOV"))
-    return Row(indexing.cpu_s, start_up.cpu_s, size_mb, search_s, peak_mb, *values)
+    return Row(
+        index_s=indexing.cpu_s,
+        start_up_s=start_up.cpu_s,
+        index_mb=size_mb,
+        search_s=searching.cpu_s,
+        loaded_search_s=seconds[-1],
+        memory_mb=searching.peak_mb,
+        atwv_known=truth.atwv(found, "IV"),
+        atwv_unknown=truth.atwv(found, "OOV"),
+    )
 
 
 def main(data, scratch, options):
@@ -107,5 +127,5 @@ def main(data, scratch, options):
     for name, lattices in [("Kaldi, pruned", pruned), ("Kaldi", whole)]:
         rows[name] = of_kaldi(Kaldi(options.kaldi, scratch / "kaldi"), lattices, truth)
     header = ["", "CPU to index", "less start-up", "index", f"CPU for {len(truth.terms)} terms"]
-    header += ["memory", "ATWV in the vocabulary", "outside it"]
+    header += ["less loading", "memory", "ATWV in the vocabulary", "outside it"]
     show("One hour", header, [[name, *rows[name].cells()] for name in sorted(rows)])

@@ -158,7 +158,7 @@ def main(data, scratch, _options):
     show("Commands on the whole of std/train", ["", "CPU", "memory"], upkeep(train, scratch))
     terms = list(nist.read_kwlist((data / "std/test/kwlist.xml").read_bytes()).terms.values())
     words, phones = lattices_of(train / "words"), lattices_of(train / "phones")
-    with running() as server, library.open() as service:
+    with running(warm_up=False) as server, library.open() as service:
         doors, rows = Doors(server, service), {}
         for length, n in LENGTHS.items():
             recording = Recording.joined(words[:n], phones[:n], scratch / length)

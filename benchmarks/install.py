@@ -1,4 +1,4 @@
-"""The size of an install from this checkout, into a new environment."""
+"""The size of the plain install from this checkout, into a new environment."""
 
 import sys
 from pathlib import Path
@@ -14,8 +14,8 @@ def size_mb(folder):
 def main(_data, scratch, _options):
     environment, checkout = scratch / "venv", Path(__file__).parents[1]
     run(sys.executable, "-m", "venv", environment)
-    rows = [["The empty environment", f"{size_mb(environment):.0f} MB"]]
-    for extras in ("", "[audio]"):
-        run(environment / "bin/pip", "install", f"{checkout}{extras}", PYTHONPATH="")
-        rows.append([f"With .{extras}", f"{size_mb(environment):.0f} MB"])
-    show("Install", ["", "size"], rows)
+    empty_mb = size_mb(environment)
+    run(environment / "bin/pip", "install", checkout, PYTHONPATH="")
+    whole_mb = size_mb(environment)
+    sizes = [f"{whole_mb - empty_mb:.0f} MB", f"{whole_mb:.0f} MB"]
+    show("The plain install", ["it adds", "the whole environment"], [sizes])

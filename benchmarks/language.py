@@ -1,7 +1,6 @@
 """The time of a language query from phones: alone, in a batch, and among many references."""
 
 import itertools
-import time
 
 import numpy as np
 
@@ -78,12 +77,12 @@ def main(data, scratch, options):
         phonotact("train", "language", lid / "train", "--dev", lid / "dev", "--out", model)
     outputs = [phones for _, phones in queries_of(lid / "test-3s")]
     lattices = list(texts(lid / "test-3s/en-us.lattices.tar.xz").values())
-    with running() as server:
+    with running(warm_up=False) as server:
         rows = [
             latencies(server, "Starter, a CTM", [phones["en-us"] for phones in outputs]),
             latencies(server, "Starter, a lattice", lattices),
         ]
-    settings = {"model": model, "database_url": f"sqlite:///{scratch}/four.db"}
+    settings = {"model": model, "database_url": f"sqlite:///{scratch}/four.db", "warm_up": False}
     with running(**settings) as server:
         rows.append(latencies(server, "Four recognizers' CTMs", outputs))
         languages = Client(server.port).call("GET", "/v1/model")["languages"]
@@ -96,9 +95,5 @@ def main(data, scratch, options):
         rows.append(latencies(server, f"With {options.references:,} references", outputs))
     header = ["", "a query", "times /healthz", "in a batch", "memory"]
     show("/v1/language on 3 s of speech", header, rows)
-
-    began = time.perf_counter()
-    with running(**settings):
-        ready_s = time.perf_counter() - began
-    show("References", ["adding one", "ready after"], [[duration(adding_s), duration(ready_s)]])
+    show("Adding references", ["each"], [[duration(adding_s)]])
     show("In process", ["", "CPU a query"], beside_plain(model, references, outputs[:N_QUERIES]))

@@ -9,9 +9,9 @@ import numpy as np
 from pydantic_core import from_json
 
 from phonotact.arrays import ByteArray, IntArray, kernel
+from phonotact.compression import compress, decompress
 from phonotact.decoded.ctc import MAX_COST, N_LETTER_UNITS, CtcPosteriors
 from phonotact.decoded.timeline import LanguageTimeline
-from phonotact.formats.packed import compress, decompress
 from phonotact.terms.ctc.evidence import N_WRITTEN, CtcEvidence
 
 _HEADER = struct.Struct("<IB")

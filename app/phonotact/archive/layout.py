@@ -9,8 +9,9 @@ import numpy as np
 
 from phonotact.archive.ctc_layout import pack_evidence
 from phonotact.arrays import ByteArray, FloatArray, IntArray, kernel
+from phonotact.compression import compress, decompress
 from phonotact.decoded.ctc import LAG_S
-from phonotact.formats.packed import compress, decompress, node_times_ms, pack_blocks, unpack_blocks
+from phonotact.formats.packed import node_times_ms, pack_blocks, unpack_blocks
 from phonotact.lattice import FINE_FRAMES_PER_S, Lattice, Origin, Turn
 from phonotact.lattice.tracks import FRAME_S, coverage, mean_over, to_frames
 from phonotact.terms.channel import ScoredChannel

@@ -120,7 +120,7 @@ class Linker:
         for code in set(chains.input_code.tobytes()):
             rows, scorers = chains.input_code == code, self.model.treatment(code).word_scorers
             scorer = scorers.phrases if scorers else None
-            probability[rows] = chains.take(rows).probability(self.phrase, scorer)
+            probability[rows] = chains.take(rows).probability(self.phrase.length, scorer)
             is_calibrated[rows] = scorers is not None
         earliest_s = np.minimum.accumulate(chains.start_s[::-1])[::-1]
         is_first = earliest_s > np.append(-np.inf, chains.end_s)[:-1] + _APART_S

@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 
 from phonotact.arrays import ByteArray, FloatArray, IntArray, checked_kernel, kernel
-from phonotact.compression import compress as compress  # noqa: PLC0414
-from phonotact.compression import compress_apart
-from phonotact.compression import decompress as decompress  # noqa: PLC0414
+from phonotact.compression import compress, compress_apart, decompress
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.lattice import Lattice, Origin
 

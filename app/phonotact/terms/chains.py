@@ -7,6 +7,7 @@ whether the words were a path, and exactly when.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -111,10 +112,13 @@ class Chains(NamedTuple):
         """What the phrase scorer sees, shape (n_chains, 3)."""
         return np.column_stack([self.total, self.weakest, np.minimum(self.n_words, _SCORER_WORDS)])
 
-    def probability(self, phrase: Phrase, scorer: Network | None) -> FloatArray:
-        """The probability that each chain's words were said, shape (n_chains,)."""
+    def probability(self, length: float, scorer: Network | None) -> FloatArray:
+        """The probability that each chain's words were said, shape (n_chains,).
+
+        `length` is the phrase's, in spoken words.
+        """
         typical = np.exp(self.total / self.n_words)
-        found = phrase_probability(typical, np.minimum(self.n_words, phrase.length))
+        found = phrase_probability(typical, np.minimum(self.n_words, length))
         is_short = (self.n_words > 1) & (self.n_words <= _SCORER_WORDS)
         if scorer and is_short.any():
             found[is_short] = scorer.probability(self.features()[is_short])
@@ -205,18 +209,25 @@ def _with_breaks(slack_s: FloatArray) -> FloatArray:
 
 
 def weakest_word(phrase: Phrase, scorer: Network | None, floor: float) -> float:
-    """No chain of the phrase with a word that scores less than this has a probability of `floor`.
+    """No chain of the phrase with a word that scores less than this reaches `floor`."""
+    bounds = _bounds(frozenset(phrase.graph.path_lengths()), phrase.length, scorer)
+    n_too_weak = bounds.searchsorted(floor - _ROUNDING)
+    return float(np.exp(_LOG_SCORES[n_too_weak - 1])) if n_too_weak else 0.0
+
+
+@lru_cache(maxsize=1024)
+def _bounds(path_lengths: frozenset[int], length: float, scorer: Network | None) -> FloatArray:
+    """For each of `_LOG_SCORES`, the most probable that a chain with so weak a word can be.
 
     The scorer is linear, so such a chain does best if its other words are certain, or as weak.
     """
-    lengths = np.array(sorted(phrase.graph.path_lengths()), np.int64)
+    lengths = np.array(sorted(path_lengths), np.int64)
     weakest = np.tile(_LOG_SCORES, 2 * len(lengths))
     n_words = lengths.repeat(2 * len(_LOG_SCORES))
     total = weakest * np.column_stack([np.ones_like(lengths), lengths]).repeat(len(_LOG_SCORES))
     chains = NO_CHAINS._replace(total=total, weakest=weakest, n_words=n_words)
-    best = chains.probability(phrase, scorer).reshape(-1, len(_LOG_SCORES)).max(axis=0, initial=0)
-    n_too_weak = np.maximum.accumulate(best).searchsorted(floor - _ROUNDING)
-    return float(np.exp(_LOG_SCORES[n_too_weak - 1])) if n_too_weak else 0.0
+    best = chains.probability(length, scorer).reshape(-1, len(_LOG_SCORES)).max(axis=0, initial=0)
+    return np.maximum.accumulate(best)
 
 
 def phrase_scores(

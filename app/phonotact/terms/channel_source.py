@@ -42,7 +42,7 @@ class ChannelSource:
         if not (chains := Chains.of(phrase, self.word)).n:
             return NO_HITS
         matches = clustered([hypotheses(self.words, phrase)])
-        probability = chains.probability(phrase, self.phrase_scorer)
+        probability = chains.probability(phrase.length, self.phrase_scorer)
         chain = chains.covering(matches.spans, probability * chains.weight)
         is_calibrated = np.full(len(chain), self.phrase_scorer is not None)
         score = phrase_scores(matches, probability[chain], chains.weight[chain], is_calibrated)

@@ -61,9 +61,10 @@ class Terms:
             for form in _QUERIES
         ]
         unknown = [f'NOT "{text}"' for text in self.unknown[::12]]
+        kinds = [("query", texts, "both"), ("as words", texts, "words")]
         return {
-            name: [{"query": text, "filter": week, "group_by": "day"} for text in some]
-            for name, some in [("query", texts), ("NOT unknown", unknown)]
+            name: [{"query": q, "filter": week, "group_by": "day", "match": match} for q in some]
+            for name, some, match in [*kinds, ("NOT unknown", unknown, "both")]
         }
 
 

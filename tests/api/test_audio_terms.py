@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from phonotact.settings import Settings
 from phonotact.terms.options import SearchOptions, TermQuery
 from tests import commands
 from tests.api.test_audio import encode, samples
-from tests.builders import example
+from tests.builders import ctm, example
 from tests.conftest import serving
 
 pytestmark = pytest.mark.usefixtures("whisper")
@@ -105,6 +106,17 @@ def test_the_index_finds_letters_in_a_large_collection(call, sqlite_url, monkeyp
         result = service.search("c", ["atenderemoz"])
     assert [hit.text for hit in result.hits] == ["atenderemos."]
     assert "The collection is large" in result.notes[0]
+
+
+@pytest.mark.parametrize("few", [1, 1000])
+def test_audio_and_transcripts_are_searched_together(call, database_url, monkeypatch, few):
+    monkeypatch.setattr("phonotact.archive.search._FEW_CHANNELS", few)
+    with serving() as client:
+        client.app.state.services.collections.put("c", "heard", call, {})
+        client.put("/v1/collections/c/recordings/typed", json={"words": ctm("the only person")})
+        found = client.post("/v1/collections/c/search", json={"terms": ["person", "only person"]})
+    said = [(hit["term"], hit["recording"]) for hit in found.json()["hits"] if hit["decision"]]
+    assert sorted(said) == sorted(product(["person", "only person"], ["heard", "typed"]))
 
 
 def test_any_recognizers_words_are_gated_by_their_audio(starter):

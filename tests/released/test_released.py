@@ -90,6 +90,16 @@ def test_a_migrated_collection_answers_as_a_new_one_does(released_url):
     assert_holds(by_place(old), by_place(new), {"text", "language", *PROSE}, "hits")
 
 
+def test_deleting_a_migrated_recording_leaves_no_posting(released_url):
+    with serving() as client:
+        for name in TRANSCRIPTS:
+            path = f"/v1/collections/transcripts/recordings/{Path(name).stem}"
+            assert client.delete(path).is_success
+        with client.app.state.services.database.read() as connection:
+            left = "SELECT count(*) FROM postings WHERE channel NOT IN (SELECT id FROM channels)"
+            assert connection.exec_driver_sql(left).scalar() == 0
+
+
 def test_a_released_postgresql_database_is_migrated_in_place(postgres_url, tmp_path, monkeypatch):
     from sqlalchemy import MetaData
 

@@ -44,7 +44,7 @@ _GUIDED_IF_KNOWN = 50
 """Of more, those in which the latter is sought. Its matches by sound are never a yes."""
 
 _MAX_BUDGETS = 10
-_READ_AT_ONCE = 160
+_READ_AT_ONCE = 1000
 _SEARCHED_AT_ONCE = 32
 """Few enough to stay in the processor's cache."""
 
@@ -93,19 +93,20 @@ class PhoneticSearch:
         is_sought = is_ctc or any(sought_pronunciations(term, match) for term in terms)
         in_blocks = partial(self._in_posteriors, places=places) if is_ctc else self._in_blocks
         for some in batched(places, _READ_AT_ONCE):
-            by_input, untrained = defaultdict(list), []
-            for row in self._index.blocks(some, "kind", "terms_model", "sounds", "gate"):
-                is_trained_for = self._part.model.treatment(row.kind).is_trained_for
-                untrained += [] if is_trained_for else [(row.channel, row.block)]
-                has_costs = row.sounds is not None and row.terms_model == self._part.id
-                if is_sought and has_costs and needs_frame_costs(row.kind, is_trained_for, match):
-                    by_input[row.kind].append(row)
-            for code, alike in by_input.items():
-                for rows in work.paced(batched(alike, _SEARCHED_AT_ONCE)):
-                    found.append(in_blocks(terms, match, code, rows))
-            if untrained:
-                hits = sound_alikes_in(self._index, self._part.model.dictionary, terms, untrained)
-                found.append(hits.take(hits.score >= self._min_score))
+            by_input = defaultdict(list)
+            for row in self._index.blocks(
+                some, "kind", "terms_model", "sounds", "gate", "transcript"
+            ):
+                by_input[row.kind].append(row)
+            for code, rows in by_input.items():
+                is_trained_for = self._part.model.treatment(code).is_trained_for
+                if is_sought and needs_frame_costs(code, is_trained_for, match):
+                    usable = [r for r in rows if r.sounds and r.terms_model == self._part.id]
+                    for few in work.paced(batched(usable, _SEARCHED_AT_ONCE)):
+                        found.append(in_blocks(terms, match, code, few))
+                if not is_trained_for:
+                    hits = sound_alikes_in(self._part.model.dictionary, terms, rows)
+                    found.append(hits.take(hits.score >= self._min_score))
         return Hits.join(found).without_overlaps()
 
     def _in_blocks(

@@ -283,6 +283,15 @@ def scored_by(
     return list(connection.scalars(query)) if models else []
 
 
+def channels_scored_by(
+    connection: Connection, collection: int, models: Collection[str], limit: int
+) -> list[int]:
+    r, c = recordings.c, channels.c
+    names = select(r.name).where(r.collection == collection, r.model.in_(models)).limit(limit)
+    query = select(c.id).where(c.collection == collection, c.recording.in_(names))
+    return list(connection.scalars(query.limit(limit)))
+
+
 def sources(connection: Connection, collection: int) -> dict[str, str]:
     """For each recording that was indexed from files, their digest."""
     r = recordings.c

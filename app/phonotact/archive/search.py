@@ -24,6 +24,8 @@ from phonotact.terms.phonetic_search import best_phonetic_score, is_sought_by_so
 from phonotact.terms.results import Hit, Place, listed, make_term
 from phonotact.terms.transcript import Transcript
 
+_FEW_CHANNELS = 1000
+
 
 @dataclass(frozen=True)
 class CollectionSearch:
@@ -45,9 +47,10 @@ class CollectionSearch:
     @lazy
     def indexes(self) -> list[tuple[ModelPart[TermsModel], Index]]:
         """Each terms part with its own channels, the default first."""
+        parts = self._terms_parts()
         return [
-            (part, Index(self.connection, self.selection._replace(scored_by=scored_by)))
-            for part, scored_by in self._terms_parts(self.model_ids)
+            (part, Index(self.connection, self._narrowed(its) if parts[1:] else self.selection))
+            for part, its in parts
         ]
 
     def terms(self, queries: Sequence[TermQuery]) -> list[Term]:
@@ -100,17 +103,22 @@ class CollectionSearch:
         )
         return list(listed(hits, terms, each))
 
-    def _terms_parts(
-        self, present: Sequence[str]
-    ) -> Sequence[tuple[ModelPart[TermsModel], ScoredBy | None]]:
+    def _terms_parts(self) -> list[tuple[ModelPart[TermsModel], ScoredBy]]:
         """The parts to search by, each with its channels. The default takes those of no other."""
         default, *others = *self.models.all_terms, *self.models.ctc_terms
-        others = [part for part in others if any(id_.startswith(part.id) for id_ in present)]
-        ids = tuple(part.id for part in others)
-        parts = [(part, ScoredBy([part.id])) for part in others]
-        if not others or not all(id_.startswith(ids) for id_ in present):
-            parts.insert(0, (default, ScoredBy(list(ids), is_negated=True)))
-        return parts if len(parts) > 1 else [(parts[0][0], None)]
+        present = [(part, ScoredBy([part.id])) for part in others]
+        present = [(part, its) for part, its in present if its.among(self.model_ids)]
+        rest = ScoredBy([part.id for part, _ in present], is_negated=True)
+        return [(default, rest), *present] if rest.among(self.model_ids) or not present else present
+
+    def _narrowed(self, scored_by: ScoredBy) -> Selection:
+        """A few channels are listed, so that they are not sought among all the others."""
+        selection = self.selection._replace(scored_by=scored_by)
+        if selection.among is not None:
+            return selection
+        models = scored_by.among(self.model_ids)
+        ids = recordings.channels_scored_by(self.connection, self.collection, models, _FEW_CHANNELS)
+        return selection._replace(among=ids) if len(ids) < _FEW_CHANNELS else selection
 
 
 def _terms(part: ModelPart[TermsModel], queries: Sequence[TermQuery]) -> list[Term]:

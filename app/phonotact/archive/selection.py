@@ -19,6 +19,10 @@ class ScoredBy(NamedTuple):
     parts: list[str]
     is_negated: bool = False
 
+    def among(self, model_ids: Sequence[str]) -> list[str]:
+        """Those that such channels' recordings have. Each begins with the id of its terms part."""
+        return [id_ for id_ in model_ids if id_.startswith(tuple(self.parts)) != self.is_negated]
+
 
 class Selection(NamedTuple):
     collection: int

@@ -1,12 +1,13 @@
 """Words that sound like a term, in the transcripts of some blocks."""
 
 from collections.abc import Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from phonotact import work
 from phonotact.archive import layout
-from phonotact.archive.index import BlockId, Index
 from phonotact.terms.dictionary import Dictionary, Term
 from phonotact.terms.hits import Hits
 from phonotact.terms.sound_alikes import sound_alikes
@@ -16,20 +17,22 @@ _APART_S = 3 * layout.BLOCK_S
 """The transcripts are searched as one, each block in the middle third of a span of this length."""
 
 
-def sound_alikes_in(
-    index: Index, dictionary: Dictionary, terms: Sequence[Term], blocks: Sequence[BlockId]
-) -> Hits:
-    """Labelled with the terms' positions. Transcripts overlap, so a hit is its middle's block's."""
+def sound_alikes_in(dictionary: Dictionary, terms: Sequence[Term], rows: Sequence[Any]) -> Hits:
+    """Labelled with the terms' positions. Transcripts overlap, so a hit is its middle's block's.
+
+    `rows` are of blocks, with `kind`, `gate` and `transcript`.
+    """
     work.checkpoint()
-    rows = index.blocks(blocks, "kind", "gate", "transcript")
     parts = [layout.read_transcript(row.transcript) for row in rows]
-    shift_s = np.array([k * _APART_S + (1 - r.block) * layout.BLOCK_S for k, r in enumerate(rows)])
-    middle_s = np.concatenate([p.middle_s + s for p, s in zip(parts, shift_s, strict=True)])
-    words = [word for part in parts for word in part.words]
+    places = np.array([(row.channel, row.block, row.kind) for row in rows])
+    shift_s = np.arange(len(rows)) * _APART_S + (1 - places[:, 1]) * layout.BLOCK_S
+    middle_s = np.concatenate([part.middle_s for part in parts])
+    middle_s += shift_s.repeat([len(part.words) for part in parts])
+    words = list(chain.from_iterable(part.words for part in parts))
     hits = sound_alikes(dictionary, Transcript(words, middle_s), terms)
 
     which = (hits.end_s // _APART_S).astype(np.int64)
-    channel, block, code = np.array([(row.channel, row.block, row.kind) for row in rows])[which].T
+    channel, block, code = places[which].T
     start_s, end_s = np.maximum([hits.start_s, hits.end_s] - shift_s[which], 0).round(4)
     in_block = (start_s + end_s) // (2 * layout.BLOCK_S) == block
     hits = hits._replace(

@@ -5,8 +5,10 @@ phones are near. Only the best path's words and their middles are needed, which 
 hand for each block.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
+from itertools import count
 
 import numpy as np
 
@@ -25,8 +27,10 @@ INTERCEPT = -8.76
 """Of a logistic regression on `candidates`' features, by `python -m recipes.transcript_scores`."""
 
 _MIN_PROBABILITY = 0.01
-_MAX_DISTANCE = 0.45
-"""The greatest edit distance of a match, divided by the number of the term's phones."""
+_STEP, _MAX_STEPS = 0.05, 9
+"""The unit of edit distance, and the most of them that a match has for each phone of the term."""
+
+_WORD_BITS, _NEVER = 32, 1 << 60
 
 _PHONE_S = 0.1
 _BREAK_S = 1.5
@@ -65,17 +69,17 @@ def candidates(
     log frequencies of the term and of the rarest word that was written.
     """
     pairs = [(k, said) for k, term in enumerate(terms) for said in sound_alike_pronunciations(term)]
-    phones, frequency = _pronounced(dictionary, transcript.words) if pairs else ([], np.empty(0))
-    if not phones:
+    if not pairs or not transcript.words:
         return Spans(np.empty(0, np.int64), *np.empty((3, 0))), np.empty((0, 4))
-    sought, written = (
-        flatten([said.replace(bytes([EMPTY]), b"") for _, said in pairs]),
-        flatten(phones),
-    )
-    middle_s, n_phones = transcript.middle_s, np.diff(written.offsets)
-    is_break = np.diff(middle_s, prepend=-np.inf) > _BREAK_S
+    numbers = defaultdict[str, int](count().__next__)
+    word = np.fromiter(map(numbers.__getitem__, transcript.words), np.int64, len(transcript.words))
+    phones, frequency = _pronounced(dictionary, list(numbers))
+    sought = flatten([said.replace(bytes([EMPTY]), b"") for _, said in pairs])
+    written = flatten(phones)
+    middle_s, n_phones = transcript.middle_s, np.diff(written.offsets)[word]
+    is_break = (np.diff(middle_s, prepend=-np.inf) > _BREAK_S) | (n_phones == 0)
     costs = _edit_costs(tuple(dictionary.lexicon.phone_set.phones))
-    table = _align(*sought, *written, is_break, frequency, costs)
+    table = _align(*sought, *written, word, is_break, frequency[word], costs << _WORD_BITS)
     which, first, last = table[:3].astype(np.int64)
     label, length = np.array([k for k, _ in pairs])[which], np.diff(sought.offsets)[which]
     frequencies = np.array([[term.log_frequency for term in terms]]).T[label], table[4, :, None]
@@ -97,26 +101,20 @@ def candidates(
 def _pronounced(
     dictionary: Dictionary, written: Sequence[str]
 ) -> tuple[list[Pronunciation], FloatArray]:
-    """Each written word's main pronunciation, and its log frequency."""
-    keys = {word: word_keys(word) for word in set(written)}
+    """The main pronunciation and the log frequency of each of these different words."""
+    keys = {word: word_keys(word) for word in written}
     parts = list({key for word_keys_ in keys.values() for key in word_keys_})
     flat = dictionary.main(parts)
     phones, offsets = flat.phones.tobytes(), flat.offsets.tolist()
     said = {key: phones[offsets[k] : offsets[k + 1]] for k, key in enumerate(parts)}
     frequency = dict(zip(parts, dictionary.log_frequencies(parts).tolist(), strict=True))
-    known = {
-        word: (
-            b"".join(map(said.__getitem__, its)),
-            min(map(frequency.__getitem__, its), default=0),
-        )
-        for word, its in keys.items()
-    }
-    return [known[word][0] for word in written], np.array([known[w][1] for w in written], float)
+    least = [min(map(frequency.__getitem__, its), default=0) for its in keys.values()]
+    return [b"".join(map(said.__getitem__, its)) for its in keys.values()], np.array(least, float)
 
 
 @cache
-def _edit_costs(phones: tuple[str, ...]) -> FloatArray:
-    """Shape (n_phones + 1, n_phones + 1). Row and column `EMPTY` are for adding and losing one."""
+def _edit_costs(phones: tuple[str, ...]) -> IntArray:
+    """In `_STEP`s, shape (n_phones + 1, n_phones + 1). `EMPTY` is for adding or losing a phone."""
     number = {phone.upper(): k for k, phone in enumerate(phones, 1)}
     costs = np.ones((len(phones) + 1, len(phones) + 1))
     for cost, groups in _CONFUSED.items():
@@ -126,7 +124,7 @@ def _edit_costs(phones: tuple[str, ...]) -> FloatArray:
     weak = [number[phone] for phone in _OFTEN_LOST.split() if phone in number]
     costs[EMPTY, weak] = costs[weak, EMPTY] = _LOSS
     np.fill_diagonal(costs, 0)
-    return costs
+    return np.rint(costs / _STEP).astype(np.int64)
 
 
 @kernel
@@ -135,37 +133,37 @@ def _align(
     sought_offsets: IntArray,
     phones: ByteArray,
     offsets: IntArray,
+    words: IntArray,
     is_break: BoolArray,
     frequency: FloatArray,
-    costs: FloatArray,
+    costs: IntArray,
 ) -> FloatArray:
-    """Each match's pronunciation, first word, last word, distance and least frequency: (5, n)."""
-    found = [(0.0, 0.0, 0.0, 0.0, 0.0)]
+    """Each match's pronunciation, first word, last word, distance and least frequency: (5, n).
+
+    `words` are the transcript's, as numbers of the pronunciations in `phones` and `offsets`.
+    """
+    # `best[k]` is for the first k phones up to here. Its high bits hold the least cost, and its low
+    # ones count back from the last word to the first of that path, so one minimum carries both.
+    found, last = [(0.0, 0.0, 0.0, 0.0, 0.0)], len(words) - 1
     for which in range(len(sought_offsets) - 1):
         said = sought[sought_offsets[which] : sought_offsets[which + 1]]
-        n = len(said)
-        # The least cost of the first k phones up to here, and the word at which that began.
-        cost, first = np.full(n + 1, np.inf), np.zeros(n + 1, np.int64)
-        for word in range(len(offsets) - 1):
-            if offsets[word] == offsets[word + 1] or is_break[word]:
-                cost[:] = np.inf
-            lost = 0.0
+        n, changed, lost = len(said), np.ascontiguousarray(costs[said].T), costs[said, EMPTY]
+        best, all_lost = np.full(n + 1, _NEVER), np.zeros(n + 1, np.int64)
+        all_lost[1:] = lost.cumsum()
+        for place, word in enumerate(words):
             for k in range(n + 1):
-                lost += costs[said[k - 1], EMPTY] if k else 0.0
-                if lost <= cost[k]:
-                    cost[k], first[k] = lost, word
-            for phone in phones[offsets[word] : offsets[word + 1]]:
-                diagonal, diagonal_first, added = cost[0], first[0], costs[EMPTY, phone]
-                cost[0] += added
-                for k in range(1, n + 1):
-                    best, best_first = diagonal + costs[said[k - 1], phone], diagonal_first
-                    if cost[k] + added < best:
-                        best, best_first = cost[k] + added, first[k]
-                    if cost[k - 1] + costs[said[k - 1], EMPTY] < best:
-                        best, best_first = cost[k - 1] + costs[said[k - 1], EMPTY], first[k - 1]
-                    diagonal, diagonal_first = cost[k], first[k]
-                    cost[k], first[k] = best, best_first
-            if cost[n] <= _MAX_DISTANCE * n:
-                rarest = frequency[first[n] : word + 1].min()
-                found.append((float(which), float(first[n]), float(word), cost[n], rarest))
+                best[k] = min(_NEVER if is_break[place] else best[k], all_lost[k] + last - place)
+            for position in range(offsets[word], offsets[word + 1]):
+                phone = phones[position]
+                diagonal, added = best[0], costs[EMPTY, phone]
+                best[0] = above = diagonal + added
+                for k in range(n):
+                    left = best[k + 1]
+                    above = min(min(diagonal + changed[phone, k], left + added), above + lost[k])
+                    diagonal, best[k + 1] = left, above
+            steps = best[n] >> _WORD_BITS
+            if steps <= _MAX_STEPS * n:
+                first = last - (best[n] & (1 << _WORD_BITS) - 1)
+                rarest = frequency[first : place + 1].min()
+                found.append((float(which), float(first), float(place), steps * _STEP, rarest))
     return np.array(found)[1:].T

@@ -96,7 +96,11 @@ def test_a_kept_graph_is_used_until_it_is_damaged_or_its_weights_change(whisper,
     assert_array_equal(run(), expected)
     vars(checkpoint)["stamp"] = "of other weights"
     run()
-    assert len(list(cache.rglob("weights.bin"))) == 1 and not kept.exists()
+    assert len(list(cache.rglob("weights.bin"))) == 2  # another installation may be using it
+    os.utime(kept.parents[1], (0, 0))
+    vars(checkpoint)["stamp"] = "of a third"
+    run()
+    assert len(list(cache.rglob("weights.bin"))) == 2 and not kept.exists()
 
 
 def test_8_bit_products_are_exact_at_full_scale():

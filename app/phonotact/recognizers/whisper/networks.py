@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,8 @@ GraphName = Literal["encoder", "first_step", "memory", "stage"]
 """The functions of `graph`."""
 
 _GRAPH, _WEIGHTS = "graph.onnx", "weights.bin"
+_KEPT_S = 7 * 24 * 3600
+"""Another version stays this long, since two installations may share the cache."""
 
 
 def load(checkpoint: Checkpoint, name: GraphName, *arguments: int) -> Any:
@@ -52,7 +55,7 @@ def _folder(checkpoint: Checkpoint) -> Path:
 
 
 def _keep(build: Callable[[], Any], folder: Path) -> None:
-    """The graph appears last, so that it is never read half made. Earlier versions are deleted."""
+    """The graph appears last, so that it is never read half made. Old versions are deleted."""
     import onnx  # noqa: PLC0415 - slow to import
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -63,5 +66,6 @@ def _keep(build: Callable[[], Any], folder: Path) -> None:
             with Path(draft, file).open("rb+") as written:
                 os.fsync(written.fileno())
             Path(draft, file).replace(folder / file)
-    for earlier in set(folder.parent.parent.iterdir()) - {folder.parent}:
-        shutil.rmtree(earlier, ignore_errors=True)
+    for version in folder.parent.parent.iterdir():
+        if version.stat().st_mtime < time.time() - _KEPT_S:
+            shutil.rmtree(version, ignore_errors=True)

@@ -86,7 +86,7 @@ def identify(
     scores = published.scores(outputs) if published else outputs
     found = languages.likelihoods(analysis, analysis.chunks, scores, calibration)
 
-    likeness = np.zeros_like(found.known)
+    likeness: FloatArray = np.zeros(found.known.shape)
     if is_labelled and nearest.size:
         likeness = neighbours.likeness(analysis, nearest, languages.names)
         found = neighbours.lifted(found, likeness)
@@ -99,10 +99,10 @@ def identify(
     is_unknown = choice.is_open & (
         found.fits_none | (1 - probability.sum(axis=1) > _SURELY_UNKNOWN)
     )
-    pairs = zip(nearest.tolist(), cosines.clip(-1, 1).tolist(), strict=True)
+    pairs = zip(nearest.tolist(), cosines.tolist(), strict=True)
     return Answers(
         languages=choice.languages,
-        log_likelihood=found.known[:, choice.columns],
+        log_likelihood=found.known.take(choice.columns, axis=1),
         llr=choice.llr(found),
         probability=probability,
         reasons=list(map(_reason, speech.each_s.tolist(), is_unknown.tolist())),
@@ -146,7 +146,7 @@ def _expanded(
     else:
         settings = _settings(analysis.model.feedback[pipeline], options, notes)
         outputs, rows, cosines = expand(outputs, index.vector_index, expansion, settings, allowed)
-    return expansion, outputs, index.entries[rows], cosines
+    return expansion, outputs, index.entries[rows], cosines.clip(-1, 1)
 
 
 def _method(

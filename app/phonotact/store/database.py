@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
 from itertools import chain
@@ -26,6 +26,7 @@ from sqlalchemy import (
     inspect,
     select,
 )
+from sqlalchemy.pool import PoolProxiedConnection
 
 from phonotact.arrays import batched
 from phonotact.bundled import MIGRATIONS
@@ -46,6 +47,8 @@ class Database:
             URL.create("sqlite", database=str(url)) if isinstance(url, Path) else url, read_only
         )
         self._log_holds_erased = False
+        self._kept: PoolProxiedConnection | None = None
+        self._kept_lock = threading.Lock()
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite has one writer. Threads queue here, where waiting is fair and does not poll.
         self._writer: AbstractContextManager[Any] = (
@@ -103,13 +106,13 @@ class Database:
     def reference_revision(self) -> int:
         """Read for every language query, so it bypasses SQLAlchemy for speed."""
         with self._errors():
-            connection = self.engine.raw_connection()
-            try:
-                cursor = connection.cursor()
-                cursor.execute("SELECT value FROM counters WHERE name = 'references'")
-                return int(cursor.fetchall()[0][0])
-            finally:
-                connection.close()
+            if not self.is_sqlite:
+                with closing(self.engine.raw_connection()) as connection:
+                    return _reference_revision(connection)
+            # SQLite answers sooner than the pool can lend a connection, so one is kept for this.
+            with self._kept_lock:
+                self._kept = self._kept or self.engine.raw_connection()
+                return _reference_revision(self._kept)
 
     def is_read_only(self) -> bool:
         """Whether it is a PostgreSQL that refuses writes, as a standby does."""
@@ -139,6 +142,10 @@ class Database:
                 upgrade(connection)
 
     def close(self) -> None:
+        with self._kept_lock:
+            if self._kept:
+                self._kept.close()
+            self._kept = None
         self.engine.dispose()
 
     @contextmanager
@@ -242,6 +249,12 @@ def advance(connection: Connection, counter: str, by: int = 1) -> int:
     table = schema.counters
     update = table.update().where(table.c.name == counter).values(value=table.c.value + by)
     return int(connection.execute(update.returning(table.c.value)).scalar_one())
+
+
+def _reference_revision(connection: PoolProxiedConnection) -> int:
+    cursor = connection.cursor()
+    cursor.execute("SELECT value FROM counters WHERE name = 'references'")
+    return int(cursor.fetchall()[0][0])
 
 
 def _revision(connection: Connection) -> str | None:

@@ -73,7 +73,7 @@ def of_kaldi(kaldi, lattices, truth):
         start_up_s=0.0,
         index_mb=kaldi.index_mb,
         search_s=searching.cpu_s,
-        loaded_search_s=searching.cpu_s - loading.cpu_s,
+        loaded_search_s=max(searching.cpu_s - loading.cpu_s, 0.0),
         memory_mb=searching.peak_mb,
         atwv_known=known,
         atwv_unknown=max(unknown),

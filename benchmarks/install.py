@@ -13,9 +13,11 @@ def size_mb(folder):
 
 def main(_data, scratch, _options):
     environment, checkout = scratch / "venv", Path(__file__).parents[1]
-    run(sys.executable, "-m", "venv", environment)
+    # With a prefix for it, the bytecode would be written elsewhere and not be counted.
+    clean = {"PYTHONPATH": "", "PYTHONPYCACHEPREFIX": ""}
+    run(sys.executable, "-m", "venv", environment, **clean)
     empty_mb = size_mb(environment)
-    run(environment / "bin/pip", "install", checkout, PYTHONPATH="")
+    run(environment / "bin/pip", "install", checkout, **clean)
     whole_mb = size_mb(environment)
     sizes = [f"{whole_mb - empty_mb:.0f} MB", f"{whole_mb:.0f} MB"]
     show("The plain install", ["it adds", "the whole environment"], [sizes])

@@ -22,9 +22,11 @@ _OPTIONS = {
     "protocol_whitelist": "none",
     # Or it would spend ten times as long looking for surround sound in PCM as decoding it.
     "max_probe_packets": "1",
-    # The bytes in a packet of WAV. At the default, a long file takes five times as long.
-    "max_size": "32768",
 }
+# The bytes in a packet of WAV. At the default, a long file takes five times as long. PyAV warns if
+# another format is given this option.
+_WAV_OPTIONS = {"max_size": "32768"}
+_WAV_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff")
 # Tags are not used, but before version 19 PyAV fails on one that is not UTF-8.
 _LENIENT: dict[str, Any] = (
     {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -46,7 +48,8 @@ def open_audio(data: bytes, file_name: str | None) -> InputContainer:
             rate = {} if encoding.rate is None else {"sample_rate": str(encoding.rate)}
             file = _open(io.BytesIO(data), encoding.name, **rate)
         else:
-            file = _open(io.BytesIO(data))
+            options = _WAV_OPTIONS if data.startswith(_WAV_MAGIC) else {}
+            file = _open(io.BytesIO(data), None, **options)
     except (av.FFmpegError, ValueError, OSError) as error:
         raise FormatError(
             f"this is not WAV, FLAC, MP3, Ogg, M4A, WebM, AMR or SPHERE audio, or its header is "

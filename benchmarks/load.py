@@ -68,7 +68,8 @@ def cases():
     tiny = "".join(ctm("AH B", f"r{k}") for k in range(1000))
     swollen = body(phones=tiny, expansion="utterances", settings={"n_utterances": 1000})
     late = {"data": ctm("refund", start=11 * 3600), "recognizer": "pocketsphinx"}
-    by_sound = body(terms=[f"passwerd{letter}" for letter in "abdegikmnoprstuvz"] * 9)
+    letters = "abdegikmnoprstuvz"
+    by_sound = body(terms=[f"passwerd{a}{b}" for a in letters for b in letters])
     language, terms, batch = "/v1/language", "/v1/terms", "/v1/language/batch"
     braces, the = gzip.compress(b"[" + b"{}," * 2**25), ["the " * 32]
     return repeated, [

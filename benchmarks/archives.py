@@ -15,8 +15,8 @@ from benchmarks.harness import dataset_reader
 from phonotact.archive.entries import make_entry
 from phonotact.archive.posting_layout import UNPAIRED, Postings, pair_postings, words_among
 from phonotact.arrays import batched
+from phonotact.compression import compress, decompress
 from phonotact.errors import NotFoundError
-from phonotact.formats.packed import compress, decompress
 from phonotact.formats.read import Output
 from phonotact.ingest.speech import SpeechInput
 

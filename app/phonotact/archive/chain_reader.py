@@ -15,7 +15,7 @@ import numpy as np
 
 from phonotact import limits, work
 from phonotact.archive import posting_layout
-from phonotact.archive.index import Index, Rows
+from phonotact.archive.index import ANY_RANK, Index, Rows
 from phonotact.arrays import IntArray
 from phonotact.terms.chains import Chains
 from phonotact.terms.dictionary import Dictionary
@@ -87,7 +87,8 @@ class ChainReader:
                 # Beside a rival that ranks well enough, a key that does not may be in a chain too.
                 cut |= new if len(unit) > 1 and worst < _LAST_RANK else set()
             else:
-                rows_of |= _by_key(new, index.postings_among(new, among))
+                its_worst = worst if len(unit) == 1 else ANY_RANK
+                rows_of |= _by_key(new, index.postings_among(new, among, its_worst))
             found.append(_channels((rows_of[key] for key in unit), worst))
             if n_read > n_spare:
                 channels, n_units = np.unique(np.concatenate(found), return_counts=True)

@@ -119,10 +119,12 @@ class Index:
         """The keys' postings in these shards, up to a rank."""
         return self._rows(self._in_shards, keys, shards=shards, worst=worst)
 
-    def postings_among(self, keys: Collection[bytes], channels: IntArray) -> Rows:
-        """The keys' postings of these channels."""
+    def postings_among(
+        self, keys: Collection[bytes], channels: IntArray, worst: int = ANY_RANK
+    ) -> Rows:
+        """The keys' postings of these channels, up to a rank."""
         shards, listed = shards_holding(channels), listing(channels.tolist())
-        return self._rows(self._in_channels, keys, shards=shards, listed=listed, worst=ANY_RANK)
+        return self._rows(self._in_channels, keys, shards=shards, listed=listed, worst=worst)
 
     def _rows(self, query: _Query, keys: Collection[bytes], **values: object) -> Rows:
         rows: Rows = []

@@ -34,6 +34,7 @@ def make_engine(given: str | URL, read_only: bool) -> Engine:
         # Left to follow a database in SQL_ASCII, the driver would return text as bytes.
         arguments = {"connect_timeout": 5, "client_encoding": "utf8"}
         engine = create_engine(url, pool_pre_ping=True, connect_args=arguments, **pool)
+        event.listen(engine, "connect", _prepare_postgres)
         event.listen(engine, "before_cursor_execute", _choose_format)
         return engine
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
@@ -85,6 +86,12 @@ def _choose_format(connection: Connection, cursor: Any, *_statement: object) -> 
     """The option `binary` is for reading much of the index, which as text would travel in hex."""
     if connection.get_execution_options().get("binary"):
         cursor.format = type(cursor.format).BINARY
+
+
+def _prepare_postgres(connection: Any, _record: object) -> None:
+    """It would spend 100 ms on compiling a search for many words, which then takes 20."""
+    connection.execute("SET jit = off")
+    connection.commit()
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -21,7 +21,7 @@ from tests.commands import running
 
 N_KILLS, N_WORKERS = 30, 3
 BACKLOG = 30
-N_TIMED = 60
+N_TIMED = 200
 
 
 class Queue:
@@ -44,7 +44,7 @@ class Queue:
 
     def drain(self):
         while self.count("queued", "running"):
-            time.sleep(0.2)
+            time.sleep(0.05)
 
 
 @contextmanager

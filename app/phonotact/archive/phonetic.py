@@ -144,7 +144,8 @@ class PhoneticSearch:
         times_s = np.array([hits.start_s, hits.end_s]) - shifts[row] / FINE_FRAMES_PER_S
         start_s, end_s = times_s.clip(0).round(3)
         first, stop = np.array([(frames.start, frames.stop) for frames in ends])[row].T
-        is_whole = (first <= _last_frame(end_s)) & (_last_frame(end_s) < stop)
+        last_frame = _last_frame(end_s)
+        is_whole = (first <= last_frame) & (last_frame < stop)
         hits = hits._replace(start_s=start_s, end_s=end_s).take(is_whole)
         return _placed(hits, code, rows, row[is_whole])
 

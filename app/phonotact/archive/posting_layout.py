@@ -9,7 +9,7 @@ Trigrams and pairs are numbered. Their keys begin with a byte that no word begin
 """
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -106,7 +106,7 @@ def postings_of(channel: ScoredChannel) -> tuple[Postings, bytes]:
     )
     words, labels = word_postings(hits, channel.lattice.symbols)
     trigram, frame, cost = channel.trigrams
-    numbered = _numbered(trigram, cost, frame.astype(_TRIGRAM))
+    numbered, _ = _grouped(trigram, cost, frame.astype(_TRIGRAM), number_key)
     numbered = numbered.then(
         pair_postings(words) if is_transcript(channel.input_code) else _NO_PAIRS
     )
@@ -125,9 +125,7 @@ def word_postings(hits: Hits, symbols: Sequence[str]) -> tuple[Postings, IntArra
     table["posterior"], table["score"] = _coded(hits.posterior), _coded(hits.score)
     table["in_language"] = np.rint(CERTAIN * hits.in_language)
     table["input_code"] = hits.input_code
-    labels, ranks, first_hit = _runs(hits.label, table["score"])
-    edges = np.append(first_hit, hits.n) * _HIT.itemsize
-    return Postings(_word_keys(symbols, labels.tolist()), ranks, edges, table.tobytes()), labels
+    return _grouped(hits.label, table["score"], table, lambda label: word_key(symbols[label]))
 
 
 def pair_postings(words: Postings) -> Postings:
@@ -138,7 +136,7 @@ def pair_postings(words: Postings) -> Postings:
     number = _pair_numbers(words.keys, word[found])
     order = number.argsort(kind="stable")
     table = np.frombuffer(words.hits, _HIT)[found[order]]
-    return _numbered(number[order], table["score"].max(axis=1, initial=0), table)
+    return _grouped(number[order], table["score"].max(axis=1, initial=0), table, number_key)[0]
 
 
 def _pair_numbers(keys: Sequence[bytes], pairs: IntArray) -> IntArray:
@@ -147,11 +145,17 @@ def _pair_numbers(keys: Sequence[bytes], pairs: IntArray) -> IntArray:
     return np.asarray((first << 32 | second) * _SCRAMBLE >> 37, np.int64) + _FIRST_PAIR_NUMBER
 
 
-def _numbered(number: IntArray, rank: IntArray, records: np.ndarray) -> Postings:
-    """From a number, a rank and a row of `records` for each occurrence, sorted by number."""
-    numbers, ranks, first = _runs(number, rank)
-    edges = np.append(first, len(number)) * (records.nbytes // max(len(number), 1))
-    return Postings(list(map(number_key, numbers.tolist())), ranks, edges, records.tobytes())
+def _grouped(
+    group: IntArray, rank: IntArray, records: np.ndarray, key: Callable[[int], bytes]
+) -> tuple[Postings, IntArray]:
+    """A posting for each run of one group, under its `key`; and each posting's group.
+
+    The arrays have a row for each occurrence.
+    """
+    first = np.flatnonzero(np.diff(group, prepend=-1))
+    keys, ranks = list(map(key, group[first].tolist())), np.minimum.reduceat(rank, first)
+    edges = np.append(first, len(group)) * (records.nbytes // max(len(group), 1))
+    return Postings(keys, ranks.astype(np.int64), edges, records.tobytes()), group[first]
 
 
 def pack_posting_keys(labels: IntArray, numbers: IntArray, ranks: IntArray) -> bytes:
@@ -184,19 +188,10 @@ def posting_keys(head: bytes, packed: bytes) -> list[tuple[bytes, int]]:
     values = unpack_planes(packed, np.dtype("<u4"))
     gaps, ranks = values[1:].reshape(2, -1)
     labels, numbers = (part.cumsum().tolist() for part in np.split(gaps, values[:1]))
-    keys = [*_word_keys(unpack_head(head)[0], labels), *map(number_key, numbers)]
+    symbols, _ = unpack_head(head)
+    keys = [*(word_key(symbols[label]) for label in labels), *map(number_key, numbers)]
     # A migration gave the channels of earlier releases their `UNPAIRED`, and did not list it.
     return list(dict(zip([UNPAIRED, *keys], [0, *ranks.tolist()], strict=True)).items())
-
-
-def _word_keys(symbols: Sequence[str], labels: list[int]) -> list[bytes]:
-    return [symbols[label].encode() for label in labels]
-
-
-def _runs(group: IntArray, rank: IntArray) -> tuple[IntArray, IntArray, IntArray]:
-    """Each run of one group: which it is, its best rank, and its first row."""
-    first = np.flatnonzero(np.diff(group, prepend=-1))
-    return group[first], np.minimum.reduceat(rank, first).astype(np.int64), first
 
 
 def _coded(probability: FloatArray) -> FloatArray:

@@ -97,14 +97,17 @@ class Linker:
 
     def _link(self, shards: Sequence[int], among: IntArray | None, worst: int) -> Chains:
         """From the postings of word pairs in the shards that have those, and else of words."""
-        paired = self.index.paired_shards.intersection(shards) if self._by_pairs else set()
-        linked = []
-        for reader, some in [(self._by_pairs, paired), (self._by_words, set(shards) - paired)]:
-            if reader and some:
-                channels = among
-                if among is not None:
-                    channels = among[np.isin(shard_of(among), list(some))]
-                linked.append(reader.chains(self.index, sorted(some), channels, worst))
+
+        def read(reader: ChainReader, some: set[int]) -> Chains:
+            channels = None if among is None else among[np.isin(shard_of(among), list(some))]
+            return reader.chains(self.index, sorted(some), channels, worst)
+
+        linked, rest = [], set(shards)
+        if (paired := rest & self.index.paired_shards) and self._by_pairs:
+            linked.append(read(self._by_pairs, paired))
+            rest -= paired
+        if rest:
+            linked.append(read(self._by_words, rest))
         return Chains.join(linked)
 
     @lazy

@@ -22,7 +22,7 @@ from phonotact.services.search import SearchResult
 from phonotact.services.terms import SkippedTerm, TermsResult, find_terms
 from phonotact.services.upkeep import Deletion, change_metadata, delete_filtered
 from phonotact.terms.options import TermQuery
-from phonotact.terms.results import make_terms
+from phonotact.terms.results import make_term
 
 
 def find(services: Services, request: TermsRequest) -> TermsResult:
@@ -51,7 +51,7 @@ def _sift_terms(
     for term in work.paced(request.terms):
         try:
             query = to_query(term, forms=request.forms)
-            make_terms(services.models.terms.model, [query])
+            make_term(services.models.terms.model, query)
         except (InputError, LimitError) as error:
             skipped.append(SkippedTerm(text_of(term), error.cause))
         else:

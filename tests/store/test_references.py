@@ -158,7 +158,7 @@ def test_a_worker_starts_from_what_was_derived_and_a_deletion_drops_it(toy_model
         add(client, [*items("xa", 8, channel=3), *items("xb", 1, channel=3)])
         before = ask(client, phones=query)
     with monkeypatch.context() as patch:
-        patch.setattr("phonotact.services.reference_cache.unpack", None)  # so it cannot derive
+        patch.setattr("phonotact.references.cache.unpack", None)  # so it cannot derive
         with serving(model=toy_model) as restarted:
             assert ask(restarted, phones=query) == before
     with serving(model=toy_model) as client:

@@ -5,16 +5,16 @@ from fastapi import APIRouter
 from phonotact.api.body import BodyRoute
 from phonotact.api.context import AppServices, Cursor, Limit
 from phonotact.language.model import Pipeline
-from phonotact.requests.fields import Name
-from phonotact.requests.language import LabelRequest, ReferencesRequest
-from phonotact.services.reference_results import (
+from phonotact.references.results import (
     AddedReferences,
     ClusterList,
     LanguageList,
     ReferenceInfo,
     ReferencePage,
 )
-from phonotact.services.references import Subset
+from phonotact.references.service import Subset
+from phonotact.requests.fields import Name
+from phonotact.requests.language import LabelRequest, ReferencesRequest
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["References"])
 

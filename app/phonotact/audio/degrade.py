@@ -4,7 +4,7 @@ import io
 
 import av
 import numpy as np
-from scipy.signal import butter, lfilter, resample_poly, sosfilt
+from scipy.signal import butter, fftconvolve, lfilter, resample_poly, sosfilt
 
 from phonotact.audio.decode import decode
 from phonotact.audio.samples import RATE, Samples
@@ -32,15 +32,29 @@ def noisy(samples: Samples, rng: np.random.Generator) -> Samples:
     return _pcm(samples + noise * samples.std() / noise.std() * 10 ** (-rng.uniform(10, 30) / 20))
 
 
-def training_copies(samples: Samples, rng: np.random.Generator) -> tuple[Samples, Samples]:
-    """A telephone copy, and one that may be noisy. Each is up to a tenth faster or slower."""
+def reverberant(samples: Samples, rng: np.random.Generator) -> Samples:
+    """As from across a room: an RT60 of 0.2 to 0.7 s, 0 to 12 dB under the direct sound."""
+    n_taps = round(rng.uniform(0.2, 0.7) * RATE)
+    response = rng.standard_normal(n_taps) * np.logspace(0, -3, n_taps)
+    response *= 10 ** (-rng.uniform(0, 12) / 20) / np.linalg.norm(response)
+    response[0] = 1
+    return _pcm(fftconvolve(samples, response / np.linalg.norm(response))[: len(samples)])
+
+
+def training_copies(samples: Samples, rng: np.random.Generator) -> tuple[Samples, ...]:
+    """A telephone copy, one that may be noisy, and one that may be from a noisy room.
+
+    The first two are up to a tenth faster or slower.
+    """
     first, second = (
         _pcm(resample_poly(samples.astype(np.float32), 20, speed))
         for speed in rng.permutation([18, 19, 21, 22])[:2]
     )
     by_telephone = telephone(first, str(rng.choice(list(_CODECS))))
     second = noisy(second, rng) if rng.random() < 0.5 else second
-    return by_telephone, telephone(second) if rng.random() < 0.25 else second
+    second = telephone(second) if rng.random() < 0.25 else second
+    third = noisy(reverberant(samples, rng), rng) if rng.random() < 0.5 else samples
+    return by_telephone, second, third
 
 
 def _pcm(values: np.ndarray) -> Samples:

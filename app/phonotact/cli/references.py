@@ -20,7 +20,7 @@ from phonotact.cli.options import (
 from phonotact.formats.options import ReadOptions
 
 if TYPE_CHECKING:
-    from phonotact.services.reference_results import ReferenceInfo
+    from phonotact.references.results import ReferenceInfo
 
 cli = Typer(no_args_is_help=True, help="Keep the labelled speech that `identify` learns from.")
 

@@ -17,7 +17,7 @@ from phonotact.formats.read import Output
 from phonotact.formats.tables import read_wav_scp, segment_table
 from phonotact.ingest.audio import audio_channels
 from phonotact.ingest.labels import Ids, audio_by_language, is_by_language
-from phonotact.ingest.needs import LONG_WINDOW_S, Needs
+from phonotact.ingest.needs import LONG_WINDOW_S, SHORT_WINDOW_S, Needs
 from phonotact.ingest.speech import Ingest
 from phonotact.lattice import Origin
 from phonotact.recognizers.protocol import AudioChannel, Task
@@ -102,9 +102,8 @@ def _recognize_clip(
         task = Task(needs.from_audio, needs.window_s, models=needs.models)
         decoded[id_] = [registry.recognize(audio, task)]
         if id_ in clip.augmented and embeddings and len(audio.samples) > RATE / 2:
-            copies = zip(
-                _degraded(audio.samples, id_), [needs.window_s, LONG_WINDOW_S], strict=True
-            )
+            windows_s = needs.window_s, LONG_WINDOW_S, SHORT_WINDOW_S
+            copies = zip(_degraded(audio.samples, id_), windows_s, strict=True)
             decoded[id_] += [
                 registry.recognize(audio._replace(samples=samples), Task(embeddings, window_s))
                 for samples, window_s in copies
@@ -112,7 +111,7 @@ def _recognize_clip(
     return decoded
 
 
-def _degraded(samples: Samples, id_: str) -> tuple[Samples, Samples]:
+def _degraded(samples: Samples, id_: str) -> tuple[Samples, ...]:
     from phonotact.audio.degrade import training_copies  # noqa: PLC0415 - it needs the extra
 
     return training_copies(samples, np.random.default_rng(zlib.crc32(id_.encode())))

@@ -7,6 +7,7 @@ from typing import Any, Self, Unpack
 
 from phonotact.library import arguments
 from phonotact.library.arguments import Terms, as_request
+from phonotact.references.results import AddedReferences, ReferenceInfo
 from phonotact.requests import answers
 from phonotact.requests.collections import DeletionRequest, Filtered, MetadataRequest, QueryRequest
 from phonotact.requests.fields import RecordingName, checked
@@ -25,7 +26,6 @@ from phonotact.services.model_info import ModelInfo, describe
 from phonotact.services.out_of_language import OutOfLanguageResult
 from phonotact.services.paging import every_item
 from phonotact.services.queries import QueryResult
-from phonotact.services.reference_results import AddedReferences, ReferenceInfo
 from phonotact.services.search import SearchResult
 from phonotact.services.stored_transcripts import stored_transcript
 from phonotact.services.terms import TermsResult

@@ -10,11 +10,11 @@ from phonotact.errors import InputError, LimitError, blame
 from phonotact.language.feedback import Expansion
 from phonotact.language.identify import LidOptions
 from phonotact.language.model import Pipeline
+from phonotact.references.service import NewReference
 from phonotact.requests.fields import Name, Strict, checked, comma_listed, listed
 from phonotact.requests.speech import LanguageSpeech
 from phonotact.services.language import LanguageQuery
 from phonotact.services.language_scoring import ItemError
-from phonotact.services.references import NewReference
 
 _Count = Annotated[int, Field(ge=1, le=1000)]
 _Label = Annotated[Name, Field(max_length=50)]

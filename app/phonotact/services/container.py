@@ -19,10 +19,10 @@ from phonotact.settings import Settings
 from phonotact.workers import Pool
 
 if TYPE_CHECKING:
+    from phonotact.references.cache import ReferenceCache
+    from phonotact.references.service import References
     from phonotact.services.collections import Collections
     from phonotact.services.language import LanguageIdentifier
-    from phonotact.services.reference_cache import ReferenceCache
-    from phonotact.services.references import References
     from phonotact.services.search import Search
     from phonotact.store.database import Database
 
@@ -52,7 +52,7 @@ class Services:
 
     @cached_property
     def reference_cache(self) -> "ReferenceCache":
-        from phonotact.services.reference_cache import ReferenceCache
+        from phonotact.references.cache import ReferenceCache
 
         return ReferenceCache(self.models.language, self.database)
 
@@ -64,7 +64,7 @@ class Services:
 
     @cached_property
     def references(self) -> "References":
-        from phonotact.services.references import References
+        from phonotact.references.service import References
 
         model = self.models.language.model
         return References(model, self.database, self.reference_cache, self.language.ingest())

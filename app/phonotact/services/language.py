@@ -19,9 +19,9 @@ from phonotact.lazy import lazy
 from phonotact.models.folder import ModelPart
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.registry import Registry
+from phonotact.references.cache import ReferenceCache
 from phonotact.services.language_results import LanguageResult, combined
 from phonotact.services.language_scoring import ItemError, Trial, score_each, score_together
-from phonotact.services.reference_cache import ReferenceCache
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -23,7 +23,7 @@ from phonotact.language.identify import Answers, LidOptions, identify
 from phonotact.language.model import LanguageIdModel, Pipeline
 from phonotact.models.folder import ModelPart
 from phonotact.progress import Progress
-from phonotact.services.reference_cache import ReferenceCache
+from phonotact.references.cache import ReferenceCache
 from phonotact.store import references as store
 from phonotact.store.database import Database
 from phonotact.training.reference_folders import has_speech, recognizers_for

@@ -13,9 +13,9 @@ from phonotact.ingest.labels import is_by_language
 from phonotact.ingest.needs import LONG_WINDOW_S, Needs
 from phonotact.language.identify import MIN_SPEECH_S
 from phonotact.language.model import LanguageIdModel
+from phonotact.references.results import AddedReferences
+from phonotact.references.service import NewReference
 from phonotact.services.container import Services
-from phonotact.services.reference_results import AddedReferences
-from phonotact.services.references import NewReference
 
 
 def recognizers_for(

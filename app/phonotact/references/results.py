@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from phonotact.language.model import Pipeline
 from phonotact.language.screening import Flag
-from phonotact.services.reference_cache import CachedReference
+from phonotact.references.cache import CachedReference
 
 
 @dataclass(frozen=True)

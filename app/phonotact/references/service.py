@@ -19,8 +19,8 @@ from phonotact.language.identify import MIN_SPEECH_S
 from phonotact.language.model import LanguageIdModel, Pipeline, StreamScorers, enrolment_s
 from phonotact.language.screening import Flag
 from phonotact.lattice import Origin
-from phonotact.services.reference_cache import CachedReference, ReferenceCache
-from phonotact.services.reference_results import (
+from phonotact.references.cache import CachedReference, ReferenceCache
+from phonotact.references.results import (
     AddedReferences,
     ClusterInfo,
     ClusterList,

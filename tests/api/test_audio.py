@@ -60,7 +60,7 @@ def ask(client, audio, **fields):
     ids=str,
 )
 def test_every_container_is_heard(starter, kind):
-    from phonotact.formats.detect import is_audio
+    from phonotact.ingest.audio import is_audio
 
     speech = samples("spanish.mp3")
     audio = encode([speech], *kind) if kind else sphere(speech)

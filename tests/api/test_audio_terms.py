@@ -34,6 +34,7 @@ TERMS = [
     TermQuery("atenderemoz"),
     TermQuery("anaconda"),
 ]
+QUICK_STARTS = (np.arange(2, 22) / 8).tolist()
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +133,11 @@ def test_any_recognizers_words_are_gated_by_their_audio(starter):
 
 @pytest.mark.parametrize(
     ("channel", "starts", "expected"),
-    [(None, (1, 5), {1: "en", 5: "es"}), ("A", (1, 5), {1: "en", 5: "es"}), ("2", (1,), {1: "es"})],
+    [
+        *((channel, (1, 5), {1: "en", 5: "es"}) for channel in (None, "A", "0")),
+        ("1", (*QUICK_STARTS, 5), dict.fromkeys(QUICK_STARTS, "en") | {5: "es"}),
+        ("2", (1,), {1: "es"}),
+    ],
 )
 def test_one_transcript_of_two_channels_is_gated_by_both(starter, channel, starts, expected):
     #  channel 1   English, 0-3 s
@@ -140,7 +145,7 @@ def test_one_transcript_of_two_channels_is_gated_by_both(starter, channel, start
     english, spanish = np.zeros((2, 7 * 16_000))
     english[:48_000], spanish[-48_000:] = samples("call.mp3")[:48_000], three_seconds_of_spanish()
     words = [{"word": "refund", "start": start, "end": start + 0.5} for start in starts]
-    text = "".join(f"call {channel} {start} 0.5 refund\n" for start in starts)
+    text = "".join(f"call {channel} {start} 0.1 refund\n" for start in starts)
     files = {
         "words": text if channel else json.dumps({"segments": [{"words": words}]}),
         "audio": encode([english, spanish]),
@@ -149,6 +154,18 @@ def test_one_transcript_of_two_channels_is_gated_by_both(starter, channel, start
     hits = starter.post("/v1/terms", files=files, data=fields).json()["hits"]
     assert {hit["start"]: hit["language"] for hit in hits} == expected
     assert all(hit["decision"] == (hit["language"] == "es") for hit in hits)
+
+
+def test_notes_tell_of_words_past_the_audio_and_not_of_one_silent_channel(starter):
+    def notes(*channels, **files):
+        files["audio"] = encode(channels)
+        return " ".join(starter.post("/v1/terms", files=files, data={"terms": "a"}).json()["notes"])
+
+    speech = samples("call.mp3")[:32_000]
+    assert "audio ends at 2.0 s" in notes(speech, words="call 1 60 0.5 refund\n")
+    assert "audio ends" not in notes(speech, words="call 1 1.8 0.5 refund\n")
+    assert "no speech" not in notes(speech, 0 * speech)
+    assert "no speech" in notes(0 * speech)
 
 
 def test_the_first_channels_own_words_are_gated_by_it_alone(starter):

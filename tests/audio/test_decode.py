@@ -2,6 +2,8 @@
 
 import io
 import os
+import select
+import socket
 import tracemalloc
 from fractions import Fraction
 from importlib import import_module
@@ -13,9 +15,11 @@ from scipy.signal import correlate
 av = import_module("av") if os.environ.get("CI") else pytest.importorskip("av")
 
 from phonotact import limits  # noqa: E402
+from phonotact.audio import container  # noqa: E402
 from phonotact.audio.decode import RATE, decode  # noqa: E402
 from phonotact.errors import FormatError, LimitError  # noqa: E402
-from phonotact.formats.detect import audio_id, is_audio  # noqa: E402
+from phonotact.formats.detect import audio_id  # noqa: E402
+from phonotact.ingest.audio import is_audio  # noqa: E402
 from tests.builders import example  # noqa: E402
 
 ENGLISH = decode(example("call.mp3")).channels[0][: 6 * RATE]
@@ -106,7 +110,8 @@ def test_a_silent_channel_keeps_its_place():
 @pytest.mark.parametrize(
     "kind",
     [("wav", "pcm_s16le"), ("w64", "pcm_s16le"), ("aiff", "pcm_s16be"), ("au", "pcm_mulaw"),
-     ("flac", "flac"), ("mp3", "mp3"), ("webm", "libopus"), ("ogg", "libopus")],
+     ("flac", "flac"), ("mp3", "mp3"), ("webm", "libopus"), ("ogg", "libopus"),
+     ("avi", "pcm_s16le"), ("flv", "aac")],
     ids=str,
 )  # fmt: skip
 def test_a_cut_file_is_read_with_a_note(kind):
@@ -116,7 +121,8 @@ def test_a_cut_file_is_read_with_a_note(kind):
     (channel,), notes = decode(data[: len(data) // 2])
     read_s = len(channel) / RATE
     assert 1.9 < read_s < 4
-    assert found_at_s(channel, ENGLISH, 1) == pytest.approx(1, abs=0.04)
+    delay_s = 1024 / RATE * (kind[0] == "flv")  # FLV does not state the encoder's delay
+    assert found_at_s(channel, ENGLISH, 1) == pytest.approx(1 + delay_s, abs=0.04)
     if kind[0] == "ogg":
         assert f"cut short at {read_s:.1f} s" in notes[-1]
     else:
@@ -151,6 +157,73 @@ def test_a_wav_that_was_written_to_a_pipe_is_whole(size):
     at = data.index(b"data") + 4
     (channel,), notes = decode(data[:at] + size.to_bytes(4, "little") + data[at + 4 :])
     assert (len(channel), notes) == (len(ENGLISH), ())
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [("mpegts", "mp2"), ("mpeg", "mp2"), ("avi", "mp3"), ("asf", "wmav2"), ("caf", "pcm_alaw"),
+     ("ac3", "ac3"), ("wv", "wavpack")],
+    ids=str,
+)  # fmt: skip
+def test_ffmpeg_tells_the_container(kind):
+    data = encode(*kind, [ENGLISH], rate=32_000, bit_rate=64_000)
+    (channel,), notes = decode(data)
+    assert (is_audio(data), notes) == (True, ())
+    assert found_at_s(channel, ENGLISH, 4) == pytest.approx(4, abs=0.08)
+
+
+def test_other_binary_files_are_not_audio():
+    stray_frames = (b"\xff\xfb\x90\x00" + b"\xff" * 413) * 8
+    noise = np.random.default_rng(0).bytes(20_000)
+    assert not any(map(is_audio, [noise, bytes(20_000), b"\x7fELF\x02\x01" + stray_frames]))
+
+
+def with_short_header(kind):
+    """The header of one second, on all six."""
+    short, whole = (encode(*kind, [speech]) for speech in (ENGLISH[:RATE], ENGLISH))
+    n_header_bytes = len(whole) - 2 * len(ENGLISH)
+    return short[:n_header_bytes] + whole[n_header_bytes:]
+
+
+PCM = [("wav", "pcm_s16le"), ("w64", "pcm_s16le"), ("aiff", "pcm_s16be"), ("au", "pcm_s16be")]
+
+
+@pytest.mark.parametrize("kind", PCM, ids=str)
+def test_a_stale_length_cuts_nothing_off(kind):
+    (channel,), notes = decode(with_short_header(kind))
+    assert (np.array_equal(channel, ENGLISH), notes) == (True, ())
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [b"LIST\xe8\x03\0\0" + b"x" * 1000, b"ID3\x03\0" + b"x" * 1000, bytes(5000), b"\r\n"],
+    ids=["chunk", "tag", "zeros", "newline"],
+)
+def test_what_follows_the_audio_is_not_heard(tail):
+    (channel,), notes = decode(encode("wav", "pcm_s16le", [ENGLISH]) + tail)
+    assert (np.array_equal(channel, ENGLISH), notes) == (True, ())
+
+
+@pytest.mark.parametrize("kind", [*PCM, ("flac", "flac"), ("mp4", "aac")], ids=str)
+def test_joined_files_follow_each_other(kind):
+    (channel,), notes = decode(encode(*kind, [ENGLISH]) + encode(*kind, [SPANISH], rate=8000))
+    assert (found_at_s(channel, SPANISH, 4), notes) == (pytest.approx(10, abs=0.03), ())
+
+
+def test_a_bad_file_among_joined_ones_is_noted_and_too_many_are_refused():
+    bad, good = b"RIFF\0\0\0\0WAVEjunk", with_short_header(PCM[0])
+    (channel,), (note,) = decode(good + bad + good)
+    assert (len(channel), note[:14]) == (2 * len(ENGLISH), "1 of the files")
+    refused(bad * 5001)
+
+
+@pytest.mark.parametrize("offsets", [(3000, 3000), (-9000, 0)])
+def test_an_offset_is_removed(offsets):
+    quiet = ENGLISH // 50
+    shifted = quiet + np.repeat(offsets, len(quiet) // 2)
+    (channel,), _ = decode(encode("wav", "pcm_s16le", [shifted]))
+    for part in (slice(0, 3 * RATE), slice(4 * RATE, None)):
+        assert np.square(channel[part] - quiet[part], dtype=float).mean() < 0.01 * quiet.var()
 
 
 def test_joined_and_padded_mp3s_are_whole():
@@ -195,6 +268,7 @@ def test_content_comes_before_an_extension_and_keeps_its_id():
     assert np.array_equal(decode(wav, "call.ul").channels[0], ENGLISH)
     names = ["call.ul", "call.ul.wav", "call.mp4"]
     assert [audio_id(wav, name) for name in names] == ["call.ul", "call.ul", "call.mp4"]
+    assert [audio_id(wav, name) for name in ("a/call.WMA", "call.ts.wav")] == ["call", "call.ts"]
     assert not is_audio(b"call 1 0.0 0.3 mirembrema\n", "call.al")
 
 
@@ -206,6 +280,21 @@ def test_an_empty_file_or_a_playlist_is_refused(name, tmp_path):
     for text in ("", script, playlist):
         with pytest.raises(FormatError):
             decode(text.encode(), name)
+
+
+@pytest.mark.parametrize("demuxer", [None, "hls", "concat"])
+def test_even_a_playlists_demuxer_can_open_no_file_and_no_socket(demuxer, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "private.mp3").write_bytes(example("spanish.mp3"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        for path in ("private.mp3", f"http://127.0.0.1:{listener.getsockname()[1]}/a.mp3"):
+            script = f"ffconcat version 1.0\nfile '{path}'\n"
+            playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:13\n#EXTINF:13,\n{path}\n#EXT-X-ENDLIST\n"
+            for text in (script, playlist):
+                assert not is_audio(text.encode() + bytes(100))
+                with pytest.raises((av.FFmpegError, ValueError)):
+                    container._open(io.BytesIO(text.encode()), demuxer)
+        assert select.select([listener], [], [], 0)[0] == []
 
 
 def test_charges_run_ahead_of_the_decoding_and_may_stop_it():

@@ -4,6 +4,8 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
+from itertools import islice
 from typing import Any, TypeAlias
 
 import av
@@ -16,28 +18,34 @@ from phonotact.formats.detect import headerless_encoding
 Packet: TypeAlias = Any
 """`av.Packet`, which is generic in only some versions of PyAV."""
 
-# FFmpeg also reads playlists and scripts, which name other files and hosts. These do not.
-_FORMATS = "wav,w64,flac,mp3,ogg,mov,matroska,nistsphere,aiff,au,aac,amr"
-_OPTIONS = {
-    "protocol_whitelist": "none",
+_NAMES_OTHER_FILES = re.compile(
+    r"concat|hls|dash|imf|sdp|rtp|vobsub|mlv|avisynth|vapoursynth|webm_dash_manifest"
+)
+"""Demuxers of playlists and scripts. With no protocol they could open nothing, but none is run."""
+_NOT_RECORDINGS = re.compile(r".*_pipe|image2.*|sbg|amrnb|amrwb")
+"""Those of images, of synthesized tones, and of bare AMR frames, which any bytes may resemble."""
+_WAV_OPTIONS = {
+    # The bytes in a packet. At the default, a long file takes five times as long. PyAV warns if
+    # another format is given this option.
+    "max_size": "32768",
     # Or it would spend ten times as long looking for surround sound in PCM as decoding it.
     "max_probe_packets": "1",
 }
-# The bytes in a packet of WAV. At the default, a long file takes five times as long. PyAV warns if
-# another format is given this option.
-_WAV_OPTIONS = {"max_size": "32768"}
-_WAV_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff")
+_WAV_MAGIC = re.compile(rb"(?s)(RIFF|RIFX|RF64)....WAVE|riff")
 # Tags are not used, but before version 19 PyAV fails on one that is not UTF-8.
 _LENIENT: dict[str, Any] = (
     {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
 _TIMELINES = ("mov", "matroska")
 """Containers whose clock starts at 0, whenever their first sound comes."""
-_SIZED = ("wav", "aac", "amr", "aiff", "au")
+_SIZED = ("wav", "aac", "amr", "aiff", "au", "caf")
 """Containers whose duration FFmpeg works out from the file's size, which hides a cut."""
+_TIMED = ("flac", "ogg", "mov", "matroska", "flv", "wv", "tta")
+"""Containers that state their duration. For any other, FFmpeg may only have guessed it."""
 _UNKNOWN_BYTES = 0x7E000000
 """A recorder that writes to a pipe states a size of about 2 or 4 GiB."""
 _OGG_LAST_PAGE = 4
+_TRIED_PACKETS = 20
 
 
 def open_audio(data: bytes, file_name: str | None) -> InputContainer:
@@ -48,17 +56,32 @@ def open_audio(data: bytes, file_name: str | None) -> InputContainer:
             rate = {} if encoding.rate is None else {"sample_rate": str(encoding.rate)}
             file = _open(io.BytesIO(data), encoding.name, **rate)
         else:
-            options = _WAV_OPTIONS if data.startswith(_WAV_MAGIC) else {}
+            options = _WAV_OPTIONS if _WAV_MAGIC.match(data) else {}
             file = _open(io.BytesIO(data), None, **options)
     except (av.FFmpegError, ValueError, OSError) as error:
         raise FormatError(
-            f"this is not WAV, FLAC, MP3, Ogg, M4A, WebM, AMR or SPHERE audio, or its header is "
-            f"damaged ({getattr(error, 'strerror', error)}). SPHERE must not be shorten-compressed"
+            f"this is not audio that FFmpeg reads, or its header is damaged "
+            f"({getattr(error, 'strerror', error)}). A playlist is never opened, and SPHERE must "
+            "not be shorten-compressed"
         ) from None
     if not file.streams.audio:
         file.close()
         raise FormatError("this file holds no audio")
     return file
+
+
+def holds_audio(data: bytes) -> bool:
+    """Whether FFmpeg finds sound, most of whose opening decodes: it takes some programs for MP3."""
+    n_tried = n_decoded = 0
+    with suppress(FormatError), open_audio(data, None) as file:
+        sound = (each for each in packets(file) if each.size and each.stream.type == "audio")
+        for packet in islice(sound, _TRIED_PACKETS):
+            n_tried += 1
+            with suppress(av.FFmpegError):
+                if decoder := packet.stream.codec_context:
+                    decoder.decode(packet)
+                    n_decoded += 1
+    return 2 * n_decoded > n_tried
 
 
 def packets(file: InputContainer) -> Iterator[Packet]:
@@ -88,6 +111,9 @@ def stated_duration_s(file: InputContainer, data: bytes) -> float | None:
         return int(count[1]) / codec.sample_rate if count else None
     if _kind(file) == "mp3":
         return _mp3_duration_s(data, codec.sample_rate)
+    if _kind(file) == "avi":
+        duration_s = float(file.streams[0].frames * (file.streams[0].time_base or 0))
+        return duration_s if 0 < duration_s < limits.AUDIO_S else None
     if _kind(file) == "w64":
         stated_bytes = int.from_bytes(data[16:24], "little")
         duration_s = (file.duration or 0) / av.time_base * stated_bytes / len(data)
@@ -98,10 +124,10 @@ def stated_duration_s(file: InputContainer, data: bytes) -> float | None:
             n_bytes = duration_s * (codec.bit_rate or header.bit_rate) / 8
             return duration_s if duration_s and n_bytes < _UNKNOWN_BYTES else None
         return None
-    if not file.duration or _kind(file) not in _FORMATS.split(","):
+    if not file.duration or _kind(file) not in _TIMED:
         return None
-    # Matroska counts its duration from timestamp 0, and the others from their first packet.
-    return file.duration / av.time_base - (origin_s(file) if _kind(file) == "matroska" else 0)
+    is_from_zero = _kind(file) in ("matroska", "flv")  # the others count from their first packet
+    return file.duration / av.time_base - (origin_s(file) if is_from_zero else 0)
 
 
 def expected_channel_s(file: InputContainer, stated_s: float | None) -> float:
@@ -149,7 +175,21 @@ def _kind(file: InputContainer) -> str:
     return file.format.name.split(",")[0]
 
 
+@cache
+def _demuxers() -> str:
+    """All that read only the bytes that they are given. `no_file` marks devices and networks."""
+    return ",".join(
+        name
+        for name in sorted(av.formats_available)
+        if (found := av.ContainerFormat(name)).is_input
+        and not found.no_file
+        and not _NAMES_OTHER_FILES.fullmatch(name)
+        and not _NOT_RECORDINGS.fullmatch(name)
+    )
+
+
 def _open(source: Any, kind: str | None = None, **options: str) -> InputContainer:
-    options |= _OPTIONS | {"format_whitelist": kind or _FORMATS}
+    """With every protocol off, so that FFmpeg can open no file and no socket."""
+    options |= {"protocol_whitelist": "none", "format_whitelist": kind or _demuxers()}
     file: InputContainer = av.open(source, "r", format=kind, container_options=options, **_LENIENT)
     return file

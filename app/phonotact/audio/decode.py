@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 import av
 import numpy as np
+from av.container import InputContainer
 
-from phonotact import limits
+from phonotact import limits, work
 from phonotact.audio import container
 from phonotact.audio.channels import distinct
 from phonotact.audio.damage import TAGS, ByteClock
+from phonotact.audio.offset import remove_offset
+from phonotact.audio.pieces import pieces
 from phonotact.audio.samples import RATE, Samples
 from phonotact.errors import FormatError, LimitError
 
@@ -23,7 +26,7 @@ _RESTART_S = 1.0
 """A frame this early has restarted the clock, as happens where two files were joined."""
 _PADDING_S = 0.25
 """A stated duration may count this much of an encoder's padding."""
-_NO_TIMESTAMPS = ("mp3", "aac")
+_NO_TIMESTAMPS = ("mp3", "aac", "ac3", "eac3")
 """FFmpeg times these by counting packets, so its clock stands still through damage."""
 
 
@@ -42,39 +45,60 @@ def decode(
     `file_name` tells the encoding of telephone audio that has no header. `charge` is given the
     running total of channel-seconds before they are stored, and may block or raise.
     """
-    meter = _Meter(charge)
-    with container.open_audio(data, file_name) as file:
-        origin_s = container.origin_s(file)
-        clock = ByteClock(data) if file.format.name in _NO_TIMESTAMPS else None
-        tracks = {s.index: _Track(s, origin_s, meter, clock) for s in file.streams.audio}
-        stated_s = container.stated_duration_s(file, data)
-        meter.expect(container.expected_channel_s(file, stated_s))
-        other_end_s = 0.0
-        for packet in container.packets(file):
-            if packet.stream.index in tracks:
-                tracks[packet.stream.index].add(packet)
-            else:
-                other_end_s = max(other_end_s, container.end_s(packet) - origin_s)
-        for track in tracks.values():
-            track.finish()
-        is_unfinished = container.is_unfinished(file, data)
-    channels = [channel for track in tracks.values() for channel in track.channels()]
+    meter, tracks, losses = _Meter(charge), list[_Track](), list[str]()
+    joined, refusals = list(pieces(data)), []
+    for piece in work.paced(joined):
+        try:
+            file = container.open_audio(piece, file_name)
+        except FormatError as error:
+            refusals.append(error)
+            continue
+        with file:
+            losses += _read(file, piece, tracks, meter)
+    if len(refusals) == len(joined):
+        raise refusals[0]
+    if refusals:
+        losses.append(f"{len(refusals)} of the files that were joined in this one cannot be read.")
+    channels = [channel for track in tracks for channel in track.channels()]
     if not channels:
         raise FormatError("the file holds no audio that can be decoded")
+    for channel in channels:
+        remove_offset(channel)
     notes = [
         note if len(tracks) == 1 else f"Track {number}: {note}"
-        for number, track in enumerate(tracks.values(), 1)
+        for number, track in enumerate(tracks, 1)
         for note in track.notes()
     ]
-    end_s = max(other_end_s, *(track.end_s for track in tracks.values()))
-    if stated_s is not None and stated_s - end_s > _PADDING_S:
-        notes.append(
-            f"The file is cut short or damaged: {stated_s - end_s:.1f} s of its "
-            f"{stated_s:.1f} s are missing."
-        )
-    elif is_unfinished:
-        notes.append(f"The file is cut short at {end_s:.1f} s, and does not state its length.")
-    return Audio(distinct(channels), tuple(notes))
+    return Audio(distinct(channels), tuple(dict.fromkeys(notes + losses)))
+
+
+def _read(file: InputContainer, data: bytes, tracks: list["_Track"], meter: "_Meter") -> list[str]:
+    """Add a file's audio to the end of the tracks. The result has a note if the file is cut."""
+    start_s = max((track.end_s for track in tracks), default=0.0)
+    origin_s = container.origin_s(file) - start_s
+    clock = ByteClock(data) if file.format.name in _NO_TIMESTAMPS else None
+    tracks += [_Track(meter) for _ in file.streams.audio[len(tracks) :]]
+    of_stream = {}
+    for stream, track in zip(file.streams.audio, tracks, strict=False):
+        track.begin(stream, origin_s, clock)
+        of_stream[stream.index] = track
+    stated_s = container.stated_duration_s(file, data)
+    meter.expect(container.expected_channel_s(file, stated_s))
+    other_end_s = 0.0
+    for packet in container.packets(file):
+        if packet.stream.index in of_stream:
+            of_stream[packet.stream.index].add(packet)
+        else:
+            other_end_s = max(other_end_s, container.end_s(packet) - origin_s)
+    for track in of_stream.values():
+        track.finish()
+    end_s = max(other_end_s, *(track.end_s for track in tracks))
+    if stated_s is not None and (missing_s := start_s + stated_s - end_s) > _PADDING_S:
+        lost = f"{missing_s:.1f} s of its {stated_s:.1f} s are missing"
+        return [f"The file is cut short or damaged: {lost}."]
+    if container.is_unfinished(file, data):
+        return [f"The file is cut short at {end_s:.1f} s, and does not state its length."]
+    return []
 
 
 def stated_seconds(data: bytes, file_name: str | None = None) -> float:
@@ -119,11 +143,8 @@ class _Meter:
 class _Track:
     """One audio stream, whose frames are laid at their timestamps with silence between."""
 
-    def __init__(
-        self, stream: av.AudioStream, origin_s: float, meter: _Meter, clock: ByteClock | None
-    ) -> None:
-        self._origin_s, self._meter, self._byte_clock = origin_s, meter, clock
-        self._decoder = stream.codec_context  # None for a codec that FFmpeg lacks
+    def __init__(self, meter: _Meter) -> None:
+        self._meter = meter
         # A bytearray grows in place, so the samples are never held twice.
         self._buffers: list[bytearray] = []
         self._resampler: av.AudioResampler | None = None
@@ -131,6 +152,11 @@ class _Track:
         self._follows_bad_packet = False
         self._n_damaged = 0
         self._gaps_s = self.end_s = 0.0
+
+    def begin(self, stream: av.AudioStream, origin_s: float, clock: ByteClock | None) -> None:
+        """Before each file's packets. `origin_s` is the timestamp that the track's start has."""
+        self._origin_s, self._byte_clock, self._begun_s = origin_s, clock, self.end_s
+        self._decoder = stream.codec_context  # None for a codec that FFmpeg lacks
         # AMR codes a pause as packets that FFmpeg does not decode.
         self._skips_pauses = bool(self._decoder) and self._decoder.name.startswith("amr")
 
@@ -159,6 +185,7 @@ class _Track:
         for frame in frames:
             self._place(frame)
         self._resample(None)
+        self._resampler = self._frame_kind = None
 
     def channels(self) -> list[Samples]:
         return [np.frombuffer(buffer, np.int16) for buffer in self._buffers]
@@ -206,7 +233,7 @@ class _Track:
             self._buffers.append(self._buffers[0].copy() if self._buffers else bytearray())
 
     def _add_silence(self, seconds: float) -> None:
-        if self.end_s:  # a late start is no loss
+        if self.end_s > self._begun_s:  # a late start is no loss
             self._gaps_s += seconds
         n_samples = round(seconds * RATE)
         self._advance(n_samples / RATE)

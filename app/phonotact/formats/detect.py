@@ -1,14 +1,16 @@
 """Tell the formats apart by content. File names mislead: three of them end in `.lat`."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from itertools import islice
 from typing import NamedTuple
 
 from phonotact.errors import FormatError, InputError
+from phonotact.formats import kaldi_binary
 from phonotact.formats.htk_labels import MLF
 from phonotact.formats.options import Format
 from phonotact.formats.strings import has_keys
-from phonotact.formats.text import NUMBER, lines, recording_id, rows
+from phonotact.formats.text import GZIP_MAGIC, NUMBER, lines, recording_id, rows
 from phonotact.formats.transcripts.subtitles import TABLE_HEADER, TIMING
 
 _OPENING = 2**16
@@ -19,6 +21,11 @@ _AUDIO_HEADER = re.compile(
 )
 _MPEG_FRAME = re.compile(rb"\0*+\xff[\xe2\xe3\xf0-\xf5\xf8-\xfd]")
 _TEXT = re.compile(rb"(?=.{0,63}[ \t])[\t\n\r -~]{64}|[\t\n\r -~]*\n\Z", re.DOTALL)
+_CONTROL_BYTES = re.compile(rb"[\0-\x08]")
+_MEDIA_EXTENSION = re.compile(
+    r"\.(ts|m2ts|mts|avi|wma|wmv|asf|flv|mpe?g|vob|e?ac3|dts|caf|wv|tta|ape|r[am]|dss|voc|mxf)$",
+    re.IGNORECASE,
+)
 _LAST_EXTENSION = re.compile(r"\.(\w+)(\.gz)?$", re.IGNORECASE)
 _CTM_LINE = re.compile(r"[\w.-]{1,100}+ \w{1,100}+ \d++\.\d++ \d++\.\d++ [^\s;]++ ?+[\d.]*+\r?\n")
 """The commonest input, told from its first line."""
@@ -57,9 +64,20 @@ _HEADERLESS = {
 }
 
 
-def is_audio(data: bytes, file_name: str | None = None) -> bool:
+def is_common_audio(data: bytes, file_name: str | None = None) -> bool:
+    """Audio that is known without FFmpeg, which is an extra, and even if its header is damaged."""
     return bool(
         _AUDIO_HEADER.match(data) or _MPEG_FRAME.match(data) or headerless_encoding(data, file_name)
+    )
+
+
+def is_unknown_binary(data: bytes) -> bool:
+    """Whether it is neither text nor a binary file of a kind that is read or refused by name."""
+    return bool(
+        _CONTROL_BYTES.search(data, 0, _OPENING)
+        and not data.startswith((GZIP_MAGIC, b"\x93NUMPY", BOM_UTF16_LE, BOM_UTF16_BE))
+        and kaldi_binary.MAGIC not in data[:1024]
+        and not any(magic.match(data) for magic in _OTHER_FILES.values())
     )
 
 
@@ -71,8 +89,10 @@ def headerless_encoding(data: bytes, file_name: str | None) -> Encoding | None:
 
 
 def audio_id(data: bytes, file_name: str) -> str:
-    """`recording_id`, which here also drops the extension of headerless audio."""
+    """`recording_id`, which here also drops the extension of headerless and rarer audio."""
     name = recording_id(file_name)
+    if file_name.endswith(name) and (extension := _MEDIA_EXTENSION.search(name)):
+        return name[: extension.start()] or name
     return (headerless_encoding(data, file_name) and name.rpartition(".")[0]) or name
 
 

@@ -20,7 +20,7 @@ from phonotact.formats import (
     textgrid,
 )
 from phonotact.formats.confusion_network import from_spellings
-from phonotact.formats.detect import detect, is_audio, refuse_other_files
+from phonotact.formats.detect import detect, is_common_audio, refuse_other_files
 from phonotact.formats.graph import check_size
 from phonotact.formats.json_size import measure_json
 from phonotact.formats.options import NO_OPTIONS, Format, ReadOptions
@@ -123,7 +123,7 @@ def _parse(data: bytes | str, options: ReadOptions) -> Iterator[Lattice]:
         data = inflate(data)
         if kaldi_binary.MAGIC in data[:1024]:
             return kaldi_binary.read(data, options)
-        if is_audio(data):
+        if is_common_audio(data):
             raise InputError("this is audio, not a recognizer's output. Send it as `audio`")
         refuse_other_files(data)
         # Older builds of whisper.cpp split a character between two tokens. Its reader joins them.

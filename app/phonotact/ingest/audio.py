@@ -2,7 +2,7 @@
 
 from phonotact import work
 from phonotact.errors import InputError
-from phonotact.formats.detect import audio_id
+from phonotact.formats.detect import audio_id, is_common_audio, is_unknown_binary
 from phonotact.formats.read import Output
 from phonotact.formats.text import inflate
 from phonotact.lattice import Origin
@@ -26,6 +26,17 @@ class SpeechMeter:
             work.spend(work.SPEECH_S, more_s)
             work.reserve(_BYTES_A_SECOND * more_s)
         work.checkpoint()
+
+
+def is_audio(data: bytes, file_name: str | None = None) -> bool:
+    """Whether the file is audio, or video with sound. FFmpeg tells any but the common kinds."""
+    if is_common_audio(data, file_name):
+        return True
+    if not (is_unknown_binary(data) and has_audio_extra()):
+        return False
+    from phonotact.audio import container  # noqa: PLC0415 - it needs the extra
+
+    return container.holds_audio(data)
 
 
 def stated_seconds(audio: Output) -> float:

@@ -13,12 +13,12 @@ from typing import Literal, NamedTuple, NoReturn
 
 from phonotact.decoded.channel import UNNAMED, DecodedChannel
 from phonotact.errors import InputError, PhonotactError, blame
-from phonotact.formats.detect import is_audio
 from phonotact.formats.folders import files, is_archive
 from phonotact.formats.options import ReadOptions
 from phonotact.formats.posteriors import are_posteriors, read_posteriors
 from phonotact.formats.read import Output, recordings, utterances
 from phonotact.ingest.alignment import OTHER_RECORDINGS, line_up, with_words
+from phonotact.ingest.audio import is_audio
 from phonotact.ingest.pairing import File, paired
 from phonotact.ingest.speech import Ingest
 from phonotact.ingest.spool import Spool

@@ -7,9 +7,10 @@ from pathlib import Path, PurePath
 from typing import Generic, NamedTuple, TypeVar
 
 from phonotact.errors import InputError
-from phonotact.formats.detect import audio_id, is_audio
+from phonotact.formats.detect import audio_id
 from phonotact.formats.folders import files, parse_file
 from phonotact.formats.tables import read_map
+from phonotact.ingest.audio import is_audio
 from phonotact.language.codes import unify
 
 T = TypeVar("T")

@@ -6,9 +6,10 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from phonotact.errors import PhonotactError
-from phonotact.formats.detect import audio_id, is_audio
+from phonotact.formats.detect import audio_id
 from phonotact.formats.options import ReadOptions
 from phonotact.formats.read import Output, utterances
+from phonotact.ingest.audio import is_audio
 
 _COPIES = ".json", ".vtt", ".srt", ".tsv", ".csv", ".txt"
 """By default Whisper writes a transcript in most of these forms. The earlier ones hold more."""

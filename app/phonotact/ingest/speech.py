@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from phonotact import limits, work
 from phonotact.arrays import FloatArray
+from phonotact.audio.samples import RATE
 from phonotact.decoded.channel import UNNAMED, DecodedChannel
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.errors import InputError, LimitError, blame
@@ -17,12 +18,14 @@ from phonotact.ingest.audio import SpeechMeter, audio_channels, stated_seconds
 from phonotact.ingest.downmix import as_transcribed
 from phonotact.ingest.needs import Needs
 from phonotact.language.inputs import CHUNK_S
-from phonotact.lattice import Lattice, Origin
+from phonotact.lattice import EMPTY, Lattice, Origin
 from phonotact.progress import Progress, silent
-from phonotact.recognizers.protocol import OutputKind, Task
+from phonotact.recognizers.protocol import AudioChannel, OutputKind, Task
 from phonotact.recognizers.registry import Registry
 
 _DURATION_S = attrgetter("duration_s")
+_MAX_OVERRUN_S = 2.0
+"""A subtitle stays on screen for about this long after its words, so may outlast its audio."""
 
 
 class SpeechInput(NamedTuple):
@@ -115,8 +118,11 @@ class Ingest:
         words = next((c.origin for c in written if c.words and not c.posteriors), None)
         task = Task(needs.outputs(given, words), needs.window_s, self.progress, needs.models)
         channels, notes = audio_channels(audio, meter)
+        notes += _late_words(written, channels)
         channels = as_transcribed(channels, written)
-        decoded = (self.registry.recognize(each, task) for each in work.portions(channels))
+        decoded = [self.registry.recognize(each, task) for each in work.portions(channels)]
+        if all(each.timeline and not each.timeline.likeliest for each in decoded):
+            notes += ("There is no speech in the audio.",)
         return [replace(each, remarks=notes) for each in decoded]
 
     def recipe(self, given: Collection[OutputKind]) -> list[object]:
@@ -149,6 +155,21 @@ def as_embeddings(name: str, vectors: FloatArray, recording: str | None = None) 
     """A vector does not say how much speech it is from, so each counts as one chunk."""
     return DecodedChannel(
         Origin(recording), embeddings={name: Embeddings.untimed(vectors, CHUNK_S)}
+    )
+
+
+def _late_words(
+    written: Sequence[DecodedChannel], audio: Sequence[AudioChannel]
+) -> tuple[str, ...]:
+    """A note, if words start well after their audio has ended."""
+    end_s = max(channel.offset_s + len(channel.samples) / RATE for channel in audio)
+    timed = (each.words for each in written if each.words and each.origin.timed)
+    last_s = max((w.start_s[w.label != EMPTY].max(initial=0) for w in timed), default=0)
+    if last_s <= end_s + _MAX_OVERRUN_S:
+        return ()
+    return (
+        f"The words go on to {last_s:.1f} s, but the audio ends at {end_s:.1f} s, so their "
+        "language there is a guess. Is the audio cut short, or of another recording?",
     )
 
 

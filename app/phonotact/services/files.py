@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from phonotact.errors import FormatError, InputError
-from phonotact.formats.detect import audio_id, is_audio
+from phonotact.formats.detect import audio_id
 from phonotact.formats.metadata import read_metadata
 from phonotact.formats.posteriors import are_posteriors, read_posteriors
 from phonotact.formats.read import Output, read
 from phonotact.formats.side_files import SideFile, side_file
 from phonotact.formats.text import decode
+from phonotact.ingest.audio import is_audio
 from phonotact.language.recognizers import RecognizerSet
 from phonotact.lattice import EMPTY, Lattice
 

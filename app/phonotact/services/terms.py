@@ -135,9 +135,8 @@ def find_terms(
 def describe(scored: ScoredChannel, decoded: DecodedChannel, *, is_gated: bool) -> list[str]:
     """What the caller should know of how this input was treated."""
     model, notes = scored.model, decoded.notes
-    if decoded.timeline and not decoded.timeline.likeliest:
-        notes.append("There is no speech in the audio.")
-    elif not scored.inputs.words.label.any() and model.ctc != "alone":
+    is_silent = decoded.timeline and not decoded.timeline.likeliest
+    if not (is_silent or scored.inputs.words.label.any() or model.ctc == "alone"):
         notes.append("The recognizer's output holds no words.")
     if is_gated_by_audio(scored.input_code):
         if not scored.treatment.is_trained_for:

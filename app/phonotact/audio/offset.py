@@ -21,7 +21,7 @@ def remove_offset(samples: Samples) -> None:
 @kernel
 def _has_offset(samples: Samples) -> bool:
     for start in range(0, len(samples) - _WINDOW + 1, _WINDOW):
-        total = squares = 0
+        total = squares = np.int64(0)
         for sample in samples[start : start + _WINDOW]:
             total += np.int64(sample)
             squares += np.int64(sample) * np.int64(sample)

@@ -3,6 +3,7 @@
 
 FROM python:3.11-slim AS build
 ARG EXTRAS=""
+ARG PIP_INDEX_URL
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY app app
@@ -23,7 +24,8 @@ ENV PATH=/opt/phonotact/bin:$PATH \
 USER 10001
 VOLUME /data
 EXPOSE 8000
+# The probe must not go through a proxy that the environment names.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=90s \
-    CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz', timeout=4)"]
+    CMD ["python", "-c", "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz', timeout=4)"]
 ENTRYPOINT ["phonotact"]
 CMD ["serve", "--host", "0.0.0.0"]

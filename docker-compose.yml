@@ -6,19 +6,40 @@ x-locked-down: &locked-down
   cap_drop: [ALL]
   security_opt: [no-new-privileges:true]
 
+# A variable with no value here is passed on only if it is set, in .env or in the shell.
+x-proxies: &proxies
+  HTTP_PROXY:
+  HTTPS_PROXY:
+  NO_PROXY:
+  http_proxy:
+  https_proxy:
+  no_proxy:
+
 x-replica: &replica
   <<: *locked-down
   build:
     context: .
     args:
-      EXTRAS: ${EXTRAS:-}
+      <<: *proxies
+      EXTRAS:
+      PIP_INDEX_URL:
   environment:
+    <<: *proxies
+    HF_ENDPOINT:
+    HF_TOKEN:
+    HF_HUB_OFFLINE:
     PHONOTACT_DATABASE_URL: postgresql://phonotact@database/phonotact
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     PHONOTACT_API_KEYS: ${PHONOTACT_API_KEYS:?set it in .env}
-    PHONOTACT_READ_API_KEYS: ${PHONOTACT_READ_API_KEYS:-}
-    PHONOTACT_MODEL: ${PHONOTACT_MODEL:-}
-    PHONOTACT_WHISPER: ${PHONOTACT_WHISPER:-}
+    PHONOTACT_READ_API_KEYS:
+    PHONOTACT_MODEL:
+    PHONOTACT_WHISPER:
+    PHONOTACT_RECOGNIZER:
+    PHONOTACT_THREADS:
+    PHONOTACT_OPUS_KBPS:
+    PHONOTACT_MOST_REQUESTS:
+    PHONOTACT_JOB_LEASE:
+    PHONOTACT_WARM_UP:
     PHONOTACT_RUN_JOBS: "false"
     PHONOTACT_ROOT_PATH: /phonotact
     PHONOTACT_TRUSTED_PROXIES: 172.28.85.2
@@ -68,6 +89,7 @@ services:
   database:
     image: postgres:17-alpine
     restart: unless-stopped
+    shm_size: 1gb  # parallel queries and vacuums outgrow Docker's 64 MB
     environment:
       POSTGRES_USER: phonotact
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}

@@ -1,12 +1,17 @@
+import asyncio
 import base64
 import gzip
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from fastapi.testclient import TestClient
+from starlette.websockets import WebSocketDisconnect
 
 from phonotact import limits
 from phonotact.api import admission
+from phonotact.api.app import create_app
+from phonotact.settings import Settings
 from tests.builders import ctm
 from tests.commands import phonotact, wait_for
 from tests.conftest import serving
@@ -162,3 +167,17 @@ def test_metrics_count_by_route_template(starter):
     metrics = starter.get("/metrics").text
     assert 'route="/v1/references/{id}",status="404"' in metrics
     assert "a-private-id" not in metrics
+
+
+def test_no_protocol_but_http_reaches_a_route(sqlite_url):
+    async def echo(socket):
+        await socket.accept()
+
+    app = create_app(Settings(database_url=sqlite_url))
+    for path in ("/v1/stream", "/healthz"):
+        app.router.add_websocket_route(path, echo)
+        with pytest.raises(WebSocketDisconnect) as closed, TestClient(app).websocket_connect(path):
+            pass
+        assert closed.value.code == 1008
+    with pytest.raises(RuntimeError, match="'webtransport' is not served"):
+        asyncio.run(app({"type": "webtransport", "path": "/v1/stream"}, None, None))

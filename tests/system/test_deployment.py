@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from phonotact.settings import Settings
 from tests.builders import ctm
 from tests.commands import running, wait_for
 from tests.conftest import program
@@ -49,10 +50,18 @@ def test_compose_has_no_default_secret_and_exposes_only_the_gateway():
         )
 
 
-def test_compose_passes_on_the_folder_of_whisper():
-    config = compose(PHONOTACT_API_KEYS="k", POSTGRES_PASSWORD="p", PHONOTACT_WHISPER="/weights")
-    replica = json.loads(config.stdout)["services"]["replica-2"]
-    assert replica["environment"]["PHONOTACT_WHISPER"] == "/weights"
+def test_compose_passes_on_each_setting_that_is_set():
+    names = {f"PHONOTACT_{name.upper()}" for name in Settings.model_fields}
+    fixed = "DATABASE_URL", "GATEWAY_AUTHENTICATES", "ROOT_PATH", "RUN_JOBS", "TRUSTED_PROXIES"
+    names -= {f"PHONOTACT_{name}" for name in fixed}
+    given = dict.fromkeys([*names, "HF_ENDPOINT", "HTTPS_PROXY", "no_proxy"], "given")
+    config = compose(POSTGRES_PASSWORD="p", PIP_INDEX_URL="given", **given)
+    services = json.loads(config.stdout)["services"]
+    for service in map(services.get, ["replica-1", "replica-2", "worker"]):
+        assert given.items() <= service["environment"].items()
+        assert service["environment"].get("HF_TOKEN") is None  # empty is not the same as unset
+        assert {service["build"]["args"][n] for n in ("PIP_INDEX_URL", "HTTPS_PROXY")} == {"given"}
+    assert int(services["database"]["shm_size"]) >= 2**28
 
 
 def test_replicas_share_references_and_queries_outlive_one_of_them(deployment):

@@ -1,7 +1,7 @@
 """Who may call: API keys, and with none, only callers that are not another site's web page.
 
 A route is closed unless it is listed here as public, and counts as a write unless it is a GET or is
-listed as a query. So a new route cannot be left open by mistake.
+listed as a query. Any protocol but HTTP is refused. So no new route is left open by mistake.
 """
 
 import hashlib
@@ -14,7 +14,9 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 from starlette.datastructures import Headers
+from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
 
 from phonotact.api.problems import ForbiddenError, Problem, UnauthorizedError
 from phonotact.settings import Settings
@@ -50,6 +52,12 @@ class Access:
         self._behind_gateway = settings.gateway_authenticates
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Keys, origins, limits and logs are all written for HTTP, so nothing else may pass.
+        if scope["type"] == "websocket":
+            await WebSocketClose(WS_1008_POLICY_VIOLATION)(scope, receive, send)
+            return
+        if scope["type"] not in ("http", "lifespan"):
+            raise RuntimeError(f"the protocol {scope['type']!r} is not served")
         if scope["type"] == "http" and not is_public(scope):
             try:
                 self._check(Headers(scope=scope), writes=_writes(scope))

@@ -55,6 +55,7 @@ def serve(
         "forwarded_allow_ips": settings.trusted_proxies,
         "log_config": LOGGING,
         "access_log": False,
+        "ws": "none",  # Uvicorn would log the address of each one that is refused
         "server_header": False,
         "timeout_keep_alive": 75,
     }

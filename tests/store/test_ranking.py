@@ -8,9 +8,10 @@ import pytest
 from sqlalchemy import select
 
 from phonotact.archive import candidates, phonetic
+from phonotact.archive.filters import Range, passes
 from phonotact.archive.index import Index
-from phonotact.archive.tags import Range, passes, tag_rows
-from phonotact.store.database import Database, bulk_insert
+from phonotact.archive.tags import Tagged, add
+from phonotact.store.database import Database
 from phonotact.store.schema import tags
 from tests.builders import ctm
 from tests.conftest import serving
@@ -104,9 +105,7 @@ def test_a_range_of_dates_is_checked_in_a_few_steps_for_each_recording(sqlite_ur
     with closing(Database(sqlite_url)) as database:
         database.migrate()
         with database.write() as connection:
-            for k in range(1, 500):
-                rows = tag_rows({"day": "2026-03-02"})
-                bulk_insert(connection, tags, [(1, k, *row) for row in rows])
+            add(connection, 1, [Tagged({"day": "2026-03-02"}, {k: []}) for k in range(1, 500)])
             steps = []
             connection.connection.set_progress_handler(lambda: steps.append(1), 499)
             each = tags.alias().c.channel

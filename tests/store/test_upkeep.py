@@ -91,7 +91,8 @@ def test_deleting_by_filter_takes_only_what_passes_and_refuses_a_mistake(client,
     for mistake in [{}, {"Customer": 7}, {"day": {"lt": 2026}}, {"customer": 7, "region": "x"}]:
         assert delete(mistake)["status"] == 422
     old = {"day": {"lt": "2026-02-01"}}
-    assert delete(old, dry_run=True) == {"total": 2, "recordings": ["a", "b"], "dry_run": True}
+    would = {"total": 2, "recordings": ["a", "b"], "dry_run": True, "notes": []}
+    assert delete(old, dry_run=True) == would
     assert listed(client, {}) == ["a", "b", "kept"]
     assert delete(old)["total"] == 2
     assert (listed(client, {}), rows(database_url)) == (["kept"], only_kept)

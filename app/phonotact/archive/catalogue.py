@@ -1,17 +1,18 @@
-"""What a collection knows of its recordings without opening their speech."""
+"""A collection's recordings by their ids, lengths and metadata, without their speech."""
 
 from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
-from phonotact.archive.entries import Metadata, tagged_languages
-from phonotact.archive.tags import LANGUAGE, Filter, channel_ids, group_of, passes, tag_rows
+from phonotact.archive import tags
+from phonotact.archive.filters import Filter, channel_ids, passes
+from phonotact.archive.tags import LANGUAGE, Metadata
 from phonotact.arrays import FloatArray, IntArray, batched
-from phonotact.store.database import bulk_insert
-from phonotact.store.schema import channels, recordings, tags
+from phonotact.store import schema
+from phonotact.store.schema import channels, recordings
 
 
 class Catalogue(NamedTuple):
@@ -54,14 +55,15 @@ class Catalogue(NamedTuple):
         """The numbers of the recordings that have each value of a key. Dates go by their day."""
         found: dict[str, set[int]] = defaultdict(set)
         number = dict(zip(self.channel_id.tolist(), self.recording.tolist(), strict=True))
-        query = select(tags.c.channel, tags.c.value).where(
-            tags.c.collection == collection,
-            tags.c.key == key,
-            tags.c.channel.between(min(number, default=0), max(number, default=0)),
+        t = schema.tags.c
+        query = select(t.channel, t.value).where(
+            t.collection == collection,
+            t.key == key,
+            t.channel.between(min(number, default=0), max(number, default=0)),
         )
         for channel, value in connection.execute(query):
             if channel in number:
-                found[group_of(value)].add(number[channel])
+                found[tags.group_of(key, value)].add(number[channel])
         return found
 
 
@@ -80,9 +82,30 @@ def set_metadata(connection: Connection, collection: int, id_: str, metadata: Me
     connection.execute(
         recordings.update().filter_by(collection=collection, name=id_).values(metadata=metadata)
     )
-    c = channels.c
-    query = select(c.id, c.languages).where(c.collection == collection, c.recording == id_)
-    for channel, shares in connection.execute(query).all():
-        connection.execute(tags.delete().filter_by(collection=collection, channel=channel))
-        rows = tag_rows({LANGUAGE: tagged_languages(shares), **metadata})
-        bulk_insert(connection, tags, ((collection, channel, *row) for row in rows))
+    (tagged,) = _as_tagged(connection, collection, [id_])
+    for channel in tagged.languages:
+        tags.remove(connection, collection, channel)
+    tags.add(connection, collection, [tagged])
+
+
+def restore_tags(connection: Connection) -> None:
+    """If a migration has emptied the tags, derive them again from every recording."""
+    if connection.scalar(select(exists().select_from(schema.tags))):
+        return
+    connection.execute(schema.later_channels.delete())
+    r = recordings.c
+    for collection in connection.scalars(select(schema.collections.c.id)).all():
+        ids = connection.scalars(select(r.name).where(r.collection == collection)).all()
+        for some in batched(ids, 500):
+            tags.add(connection, collection, _as_tagged(connection, collection, some))
+
+
+def _as_tagged(connection: Connection, collection: int, ids: Collection[str]) -> list[tags.Tagged]:
+    c, metadata = channels.c, metadata_of(connection, collection, ids)
+    query = select(c.recording, c.id, c.languages).where(
+        c.collection == collection, c.recording.in_(ids)
+    )
+    languages: dict[str, dict[int, list[str]]] = defaultdict(dict)
+    for id_, channel, shares in connection.execute(query):
+        languages[id_][channel] = tags.tagged_languages(shares)
+    return [tags.Tagged(metadata[id_], of_channels) for id_, of_channels in languages.items()]

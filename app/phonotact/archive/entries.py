@@ -1,13 +1,14 @@
 """Score a recording and lay it out for storing. This needs no database, so workers can do it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from phonotact import work
 from phonotact.archive import ctc_layout, layout, posting_layout
 from phonotact.archive.recordings import ChannelEntry, RecordingEntry, StoredChannel
-from phonotact.archive.tags import Value
+from phonotact.archive.tags import Metadata as Metadata  # noqa: PLC0414
+from phonotact.archive.tags import tagged_languages
 from phonotact.decoded.channel import UNNAMED, DecodedChannel
 from phonotact.decoded.spans import LanguageSpan, shares_of
 from phonotact.errors import InputError, quoted
@@ -19,13 +20,9 @@ from phonotact.lattice import Origin
 from phonotact.models.folder import ALONE, WITH_DECODER, Models
 from phonotact.terms.channel import ScoredChannel
 from phonotact.terms.ctc.channel import score_channel
-
-_TAGGED_SHARE = 0.25
-"""A recording counts as being in every language that has this share of its speech."""
+from phonotact.text.languages import language_code
 
 OTHER = "other"
-
-Metadata = dict[str, Value | list[Value]]
 
 
 def model_id(models: Models, terms_id: str) -> str:
@@ -64,14 +61,15 @@ def make_entry(
 def rescored_entry(models: Models, name: str, stored: Sequence[StoredChannel]) -> RecordingEntry:
     """From the stored lattices. Those hold no spellings, so the stored transcripts stay."""
     entry = make_entry(models, name, list(map(_decoded, stored)), {})
-    for channel, old in zip(entry.channels, stored, strict=True):
+    for k, (channel, old) in enumerate(zip(entry.channels, stored, strict=True)):
         channel.language_scores.update(
             old.language_scores if old.timeline and not old.phones else {}
         )
-        channel.blocks[:] = [
+        blocks = [
             block._replace(transcript=old.transcripts.get(block.number, block.transcript))
             for block in channel.blocks
         ]
+        entry.channels[k] = channel._replace(blocks=blocks, duration_s=old.duration_s)
     return entry
 
 
@@ -102,13 +100,16 @@ def _channel_entry(
     embeddings, timeline = decoded.embeddings, scored.timeline
     if decoded.timeline:  # it is kept in place of the embeddings, which are far larger
         shares, embeddings = shares_of(decoded.timeline.spans()), {}
+    tagged, stated = tagged_languages(shares), scored.written.origin.language
+    if stated and language_code(stated) in tagged:
+        tagged.append(stated)  # so that `en-US` passes that filter as well as `en`
     postings, posting_keys = posting_layout.postings_of(scored)
     return ChannelEntry(
         name=decoded.origin.channel,
-        duration_s=scored.inputs.duration_s,
+        duration_s=decoded.duration_s,
         languages={name: round(share, 3) for name, share in shares.items() if share >= 0.0005},
         language_scores=scores,
-        tagged_languages=tagged_languages(shares),
+        tagged_languages=tagged,
         input_code=scored.input_code,
         head=layout.pack_head(scored.inputs.words),
         posting_keys=posting_keys,
@@ -143,7 +144,8 @@ def _stated_shares(origin: Origin) -> dict[str, float]:
         LanguageSpan(start_s, end_s, max(end_s - start_s, 0.01), language, 1.0)
         for start_s, end_s, language in origin.languages
     ]
-    return shares_of(spans) or ({origin.language: 1.0} if origin.language else {})
+    whole = language_code(origin.language) or origin.language
+    return shares_of(spans) or ({whole: 1.0} if whole else {})
 
 
 def _gated_shares(scored: ScoredChannel, shares: dict[str, float]) -> dict[str, float]:
@@ -156,8 +158,3 @@ def _gated_shares(scored: ScoredChannel, shares: dict[str, float]) -> dict[str, 
     others = {name: share for name, share in shares.items() if name != target} or {OTHER: 1.0}
     scale = (1 - in_target) / sum(others.values())
     return {target: in_target} | {name: share * scale for name, share in others.items()}
-
-
-def tagged_languages(shares: Mapping[str, float]) -> list[str]:
-    """Those that a filter takes a channel to be in."""
-    return [language for language, share in shares.items() if share >= _TAGGED_SHARE]

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select, true
 
-from phonotact.archive import kept_audio, layout, posting_layout, vocabulary
-from phonotact.archive.tags import LANGUAGE, Filter, Value, passes, tag_rows
+from phonotact.archive import kept_audio, layout, posting_layout, tags, vocabulary
+from phonotact.archive.filters import Filter, passes
 from phonotact.arrays import IntArray
 from phonotact.store import schema
 from phonotact.store.database import bulk_insert, upsert
-from phonotact.store.schema import blocks, channels, collections, postings, recordings, tags
+from phonotact.store.schema import blocks, channels, collections, postings, recordings
 
 SHARD_CHANNELS = 1024
 SOURCE_DIGITS = 28
@@ -43,7 +43,7 @@ class RecordingEntry(NamedTuple):
     """A recording, scored and ready to store."""
 
     name: str
-    metadata: dict[str, Value | list[Value]]
+    metadata: tags.Metadata
     model: str
     terms_model: str
     source: str | None
@@ -92,11 +92,15 @@ def put(
         for entry in entries
         for channel in entry.channels
     ]
-    for table, rows_of in [(channels, _channel_rows), (blocks, _block_rows), (tags, _tag_rows)]:
+    for table, rows_of in [(channels, _channel_rows), (blocks, _block_rows)]:
         rows = (
             (collection, id_, *row) for e, channel, id_ in placed for row in rows_of(e, channel)
         )
         bulk_insert(connection, table, rows)
+    tagged = {entry.name: tags.Tagged(entry.metadata, {}) for entry in entries}
+    for entry, channel, id_ in placed:
+        tagged[entry.name].languages[id_] = channel.tagged_languages
+    tags.add(connection, collection, list(tagged.values()))
     owner, keys, ranks, hits = posting_layout.posting_rows(
         [channel.postings for _, channel, _ in placed]
     )
@@ -162,10 +166,6 @@ def _block_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tuple[
     )
 
 
-def _tag_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tuple[Any, ...]]:
-    return tag_rows({LANGUAGE: channel.tagged_languages, **entry.metadata})
-
-
 def delete(connection: Connection, collection: int, name: str) -> bool:
     found = connection.execute(
         recordings.delete().filter_by(collection=collection, name=name)
@@ -177,7 +177,8 @@ def delete(connection: Connection, collection: int, name: str) -> bool:
 
 
 def delete_collection(connection: Connection, collection: int) -> None:
-    for table in (schema.audio, schema.vocabulary, postings, tags, blocks, channels, recordings):
+    derived = schema.vocabulary, postings, schema.tags, schema.later_channels
+    for table in (*derived, schema.audio, blocks, channels, recordings):
         connection.execute(table.delete().where(table.c.collection == collection))
     connection.execute(collections.delete().where(collections.c.id == collection))
 
@@ -201,8 +202,8 @@ def _clear(
             connection.execute(
                 postings.delete().filter_by(**place, key=bindparam("k"), rank=bindparam("r")), keys
             )
-        for table in (blocks, tags):
-            connection.execute(table.delete().filter_by(collection=collection, channel=id_))
+        connection.execute(blocks.delete().filter_by(collection=collection, channel=id_))
+        tags.remove(connection, collection, id_)
     return {(recording, channel): id_ for id_, recording, channel, *_ in old}, words
 
 
@@ -301,6 +302,7 @@ def sources(connection: Connection, collection: int) -> dict[str, str]:
 
 class StoredChannel(NamedTuple):
     name: str | None
+    duration_s: float
     head: bytes
     lattice: list[bytes]
     transcripts: dict[int, bytes]
@@ -315,9 +317,7 @@ class StoredChannel(NamedTuple):
 def load(connection: Connection, collection: int, name: str) -> list[StoredChannel]:
     """The recognizers' output for each of a recording's channels."""
     c = channels.c
-    query = select(c.id, c.channel, c.head, c.phones, c.timeline, c.language_scores).where(
-        c.collection == collection, c.recording == name
-    )
+    query = select(channels).where(c.collection == collection, c.recording == name)
     b, stored = blocks.c, []
     of_blocks = select(b.block, b.lattice, b.transcript, b.terms_model, b.sounds)
     of_blocks = of_blocks.where(b.collection == collection).order_by(b.block)
@@ -326,6 +326,7 @@ def load(connection: Connection, collection: int, name: str) -> list[StoredChann
         stored.append(
             StoredChannel(
                 name=channel.channel,
+                duration_s=channel.duration_s,
                 head=channel.head,
                 lattice=[row.lattice for row in rows],
                 transcripts={row.block: row.transcript for row in rows},

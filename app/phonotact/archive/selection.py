@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Select, exists, select
 
+from phonotact.archive.filters import Filter, channel_ids, passes
 from phonotact.archive.recordings import id_range, shard_of, shards_of
-from phonotact.archive.tags import Filter, channel_ids, passes
 from phonotact.arrays import IntArray
 from phonotact.store.database import listed_numbers, listing
 from phonotact.store.schema import blocks

@@ -1,60 +1,82 @@
-"""Metadata as tags that SQL can filter on: by value, or by a range of numbers or dates."""
+"""Metadata as rows of `tags`, one for each key and value, which SQL can filter on.
+
+A recording's metadata is stored once, under the id of its first channel, and `later_channels`
+leads there from its other channels. Languages differ between channels, so each has its own.
+"""
 
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
-from datetime import datetime
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, time
+from decimal import Decimal
+from enum import IntEnum
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Double, and_, cast, exists, func, select, true
+from sqlalchemy import Connection
 
-from phonotact.errors import InputError, quoted
-from phonotact.store.schema import tags
+from phonotact.errors import InputError
+from phonotact.formats.values import Quantity, quantity
+from phonotact.store.database import bulk_insert
+from phonotact.store.schema import later_channels, tags
+from phonotact.text.languages import language_code
 
 LANGUAGE = "language"
 
 Value = str | int | float | bool
+Metadata = dict[str, Value | list[Value]]
+
+_TAGGED_SHARE = 0.25
+"""A channel counts as being in every language that has this share of its speech."""
 
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
-_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:.*)?")
 _EPOCH = datetime(1970, 1, 1)
-_DAY_S = 86_400
+
+
+class Kind(IntEnum):
+    """These numbers are stored."""
+
+    TEXT = 0
+    NUMBER = 1
+    DATE = 2
 
 
 class Magnitude(NamedTuple):
-    """A value that can lie in a range."""
+    """A value as a range compares it. These are the last columns of `tags`."""
 
     number: float | None = None
-    """The number; or for a date, the seconds since 1970 on its own clock."""
+    """The number; or for a date, the seconds from 1970 to its local time."""
     utc_offset_s: int | None = None
-    """None for a number, and 0 for a date that states no zone."""
+    """For a date. It is 0 if the date states no zone."""
+    digits: str | None = None
+    """For a number too large for a double to hold exactly: text that sorts as its size does."""
+    kind: int = Kind.TEXT.value
+
+    @classmethod
+    def of(cls, read: Quantity | None) -> "Magnitude":
+        if isinstance(read, Decimal):
+            if not math.isfinite(number := float(read)):
+                return cls()
+            whole, _, fraction = f"{read.copy_abs():f}".partition(".")
+            digits = f"{len(whole):03}{whole}{fraction.rstrip('0')}"
+            return cls(
+                number, digits=digits if abs(number) >= 2**53 else None, kind=Kind.NUMBER.value
+            )
+        if read is None:
+            return cls()
+        moment = read if isinstance(read, datetime) else datetime.combine(read, time())
+        local, offset = moment.replace(tzinfo=None) - _EPOCH, moment.utcoffset()
+        offset_s = int(offset.total_seconds()) if offset else 0
+        return cls(local.total_seconds(), offset_s, kind=Kind.DATE.value)
 
 
-class Range(NamedTuple):
-    """Bounds that are all numbers, or all ISO 8601 dates with or without a time."""
+class Tagged(NamedTuple):
+    """A recording, as far as its tags go."""
 
-    gte: Value | None = None
-    gt: Value | None = None
-    lte: Value | None = None
-    lt: Value | None = None
-
-    def check(self) -> None:
-        bounds = [bound for bound in self if bound is not None]
-        for bound in bounds:
-            if magnitude(as_tag(bound)).number is None:
-                raise InputError(f"{quoted(bound)} is not a number, or a date such as 2026-03-31")
-        if len({magnitude(as_tag(bound)).utc_offset_s is None for bound in bounds}) != 1:
-            raise InputError("a range needs `gte`, `gt`, `lte` or `lt`: all numbers or all dates")
-
-    @property
-    def is_of_dates(self) -> bool:
-        return any(magnitude(as_tag(bound)).utc_offset_s is not None for bound in self if bound)
-
-
-Filter = Mapping[str, Sequence[Value] | Range]
-"""Every key must have one of its values, or a value in its range."""
+    metadata: Metadata
+    languages: dict[int, list[str]]
+    """For each of its channels, by id."""
 
 
 def as_tag(value: Value) -> str:
@@ -65,115 +87,59 @@ def as_tag(value: Value) -> str:
     return text.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(text) else text
 
 
-def magnitude(tag: str) -> Magnitude:
-    if _NUMBER.fullmatch(tag) and math.isfinite(float(tag)):
-        return Magnitude(float(tag))
-    if not (moment := _moment(tag)):
-        return Magnitude()
-    offset = moment.utcoffset()
-    on_its_clock = moment.replace(tzinfo=None) - _EPOCH
-    return Magnitude(on_its_clock.total_seconds(), int(offset.total_seconds()) if offset else 0)
+def tagged_languages(shares: Mapping[str, float]) -> list[str]:
+    """The languages that a filter takes a channel to be in, given their shares of its speech."""
+    return [language for language, share in shares.items() if share >= _TAGGED_SHARE]
 
 
-def group_of(tag: str) -> str:
-    """A date counts under its day, as written. Any other value is its own group."""
-    return tag[:10] if _moment(tag) else tag
+def _tags_by_key(metadata: Metadata, languages: Iterable[str]) -> dict[str, set[str]]:
+    """A channel's tags. `language` in the metadata replaces its `languages`.
 
-
-def tag_rows(metadata: Mapping[str, Value | Sequence[Value]]) -> set[tuple[object, ...]]:
-    """The columns of `tags` from `key` on."""
-    return {
-        (key, tag, *magnitude(tag))
-        for key, value in metadata.items()
-        for tag in map(as_tag, [value] if isinstance(value, Value) else value)
-    }
-
-
-def passes(collection: int, channel: ColumnElement[int], wanted: Filter) -> ColumnElement[bool]:
-    """The condition that a channel has the wanted tags."""
-    condition: ColumnElement[bool] = true()
-    # Without the cast, SQLite would go through the whole of a range for each channel.
-    number = cast(tags.c.number, Double)
-    for key, allowed in wanted.items():
-        is_met = _matches(collection, key, allowed, number)
-        condition &= exists().where(is_met, tags.c.channel == channel)
-    return condition
-
-
-def channel_ids(connection: Connection, collection: int, wanted: Filter) -> range | None:
-    """Ids that include all the channels within the filter's ranges. None if it has no range.
-
-    Ids rise as recordings are stored, so a range of dates is as a rule a short run of them.
+    A language is also tagged with its code, so `en-US` and `English` pass the filter `en`.
     """
-    ends = [
-        connection.execute(
-            select(func.min(tags.c.channel + 0), func.max(tags.c.channel + 0)).where(
-                _matches(collection, key, allowed)  # adding 0 keeps SQL to the index of numbers
-            )
-        ).one()
-        for key, allowed in wanted.items()
-        if isinstance(allowed, Range)
-    ]
-    if not ends:
-        return None
-    return range(max(first or 0 for first, _ in ends), min(last or 0 for _, last in ends) + 1)
+    found = {key: _tags_of(values) for key, values in {LANGUAGE: [*languages], **metadata}.items()}
+    found[LANGUAGE] |= {language_code(name) or name for name in found[LANGUAGE]}
+    return found
 
 
-def unmet_keys(connection: Connection, collection: int, wanted: Filter) -> list[str]:
-    """For each of the filter's keys that no recording could meet, a phrase that names it."""
-    unmet = []
-    for key, allowed in wanted.items():
-        tagged, what = (tags.c.collection == collection) & (tags.c.key == key), "the key"
-        if isinstance(allowed, Range):
-            tagged &= tags.c.number.is_not(None) & _is_date(allowed.is_of_dates)
-            what = "a date such as 2026-03-31 as" if allowed.is_of_dates else "a number as"
-        if not connection.scalar(select(exists().where(tagged))):
-            unmet.append(f"{what} {quoted(key)}")
-    return unmet
+def group_of(key: str, tag: str) -> str:
+    """What `group_by` counts a tag under: a language's code, a date's day, or else the tag."""
+    if key == LANGUAGE:
+        return language_code(tag) or tag
+    read = read_tag(tag)
+    return tag if read is None or isinstance(read, Decimal) else read.isoformat()[:10]
 
 
-def _moment(tag: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(tag) if _DATE.fullmatch(tag) else None
-    except ValueError:
-        return None
+def read_tag(tag: str) -> Quantity | None:
+    """None also for an ambiguous value, which an earlier release may have stored."""
+    with suppress(InputError):
+        return quantity(tag)
+    return None
 
 
-def _is_date(is_date: bool) -> ColumnElement[bool]:
-    return tags.c.utc_offset_s.is_not(None) if is_date else tags.c.utc_offset_s.is_(None)
+def add(connection: Connection, collection: int, recordings: Sequence[Tagged]) -> None:
+    rows = (row for recording in recordings for row in _rows(recording))
+    bulk_insert(connection, tags, ((collection, *row) for row in rows))
+    channels = (sorted(recording.languages) for recording in recordings)
+    if later := [(collection, id_, ids[0]) for ids in channels for id_ in ids[1:]]:
+        bulk_insert(connection, later_channels, later)
 
 
-def _matches(
-    collection: int,
-    key: str,
-    allowed: Sequence[Value] | Range,
-    column: ColumnElement[float] = tags.c.number,
-) -> ColumnElement[bool]:
-    of_key = (tags.c.collection == collection) & (tags.c.key == key)
-    if not isinstance(allowed, Range):
-        return of_key & tags.c.value.in_([as_tag(value) for value in allowed])
-    bounds = [
-        (name, as_tag(bound)) for name, bound in allowed._asdict().items() if bound is not None
-    ]
-    return and_(
-        of_key, _is_date(allowed.is_of_dates), *(_within(column, *bound) for bound in bounds)
-    )
+def remove(connection: Connection, collection: int, channel: int) -> None:
+    for table in (tags, later_channels):
+        connection.execute(table.delete().filter_by(collection=collection, channel=channel))
 
 
-def _within(column: ColumnElement[float], name: str, bound: str) -> ColumnElement[bool]:
-    """A bound with a zone is an instant. Any other is compared with each date's own clock."""
-    (number, offset_s), moment = magnitude(bound), _moment(bound)
-    assert number is not None
-    if moment and len(bound) == len("2026-03-31") and name in ("gt", "lte"):
-        name, number = {"gt": "gte", "lte": "lt"}[name], number + _DAY_S  # the whole day counts
+def _rows(recording: Tagged) -> Iterator[tuple[Any, ...]]:
+    """The columns of `tags` from `channel` on."""
+    metadata, first = recording.metadata, min(recording.languages)
+    stated = {key: metadata[key] for key in metadata.keys() & {LANGUAGE}}
+    for channel, languages in recording.languages.items():
+        for key, its_tags in _tags_by_key(
+            metadata if channel == first else stated, languages
+        ).items():
+            yield from ((channel, key, tag, *Magnitude.of(read_tag(tag))) for tag in its_tags)
 
-    def compared(value: ColumnElement[float], edge: float) -> ColumnElement[bool]:
-        sides = {"gte": value >= edge, "gt": value > edge, "lte": value <= edge}
-        return sides.get(name, value < edge)
 
-    if not (moment and moment.tzinfo):
-        return compared(column, number)
-    utc_s = number - (offset_s or 0)
-    # The first can be read from the index.
-    roughly = compared(column, utc_s + (-_DAY_S if name.startswith("g") else _DAY_S))
-    return roughly & compared(column - tags.c.utc_offset_s, utc_s)
+def _tags_of(values: Value | Sequence[Value]) -> set[str]:
+    return set(map(as_tag, [values] if isinstance(values, Value) else values))

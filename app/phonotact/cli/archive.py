@@ -73,11 +73,12 @@ def index(
     workers: Workers = None,
 ) -> None:
     """Add recordings to a collection. Run it again to resume."""
-    from phonotact.archive.entries import Metadata
+    from phonotact.archive.tags import Metadata
     from phonotact.formats.folders import parse_file
     from phonotact.formats.metadata import read_metadata
     from phonotact.ingest.files import words_and_phones
     from phonotact.ingest.provenance import Naming
+    from phonotact.requests.fields import MetadataFields, checked
     from phonotact.services import indexing
     from phonotact.workers import cores
 
@@ -87,6 +88,7 @@ def index(
         key: values[0] if len(values) == 1 else [*values]
         for key, values in pairs(metadata, "--metadata").items()
     }
+    checked(MetadataFields, {"metadata": tags})
     job = indexing.IndexJob(
         sources=words_and_phones(words, reading, phones, for_phones(reading, phone_symbols)),
         metadata=tags,

@@ -87,8 +87,7 @@ def show(
         print_json(found)
     else:
         (print_csv if as_csv else print_table)(*recordings_table(found))
-    if not found:
-        tell(*list_page(collection, wanted, None, 1).notes)
+    tell(*list_page(collection, wanted, None, 1).notes)
 
 
 @cli.command()
@@ -111,6 +110,7 @@ def delete(
         )
         for id_ in deleted.recordings:
             print(id_)
+        tell(*deleted.notes)
         total = deleted.total
     elif recording is not None:
         services.collections.get(collection, recording)  # a dry run too must find it

@@ -15,7 +15,7 @@ from phonotact.cli.console import progress
 from phonotact.formats.options import Format, NodeTime, ReadOptions
 
 if TYPE_CHECKING:
-    from phonotact.archive.tags import Filter
+    from phonotact.archive.filters import Filter
     from phonotact.ingest.datasets import DatasetReader
     from phonotact.services.container import Services
 
@@ -190,7 +190,7 @@ def pairs(given: list[str] | None, flag: str) -> dict[str, list[str]]:
 
 def parse_filter(given: list[str] | None) -> "Filter":
     """A key that is repeated may have any of its values, or must lie within all of its bounds."""
-    from phonotact.archive.tags import Range
+    from phonotact.archive.filters import Range
 
     values, bounds = dict[str, list[str]](), dict[str, dict[str, str]]()
     for condition in given or ():

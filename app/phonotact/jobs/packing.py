@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from phonotact.compression import compress_apart, decompress
-from phonotact.requests.fields import Upload, checked
+from phonotact.requests.fields import ACCEPTED, Upload, checked
 from phonotact.requests.terms import RecordingRequest
 
 
@@ -43,4 +43,4 @@ def unpack(packed: bytes) -> RecordingRequest:
         *parents, name = file["path"]
         content = data[start : (start := start + file["size"])]
         reduce(getitem, parents, head["fields"])[name] = Upload(content, file["name"])
-    return checked(RecordingRequest, head["fields"])
+    return checked(RecordingRequest, head["fields"], ACCEPTED)

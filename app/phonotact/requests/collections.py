@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import Discriminator, Field, StringConstraints, Tag
 
 from phonotact import limits
-from phonotact.archive.tags import Filter, Range
+from phonotact.archive.filters import Filter, Range
 from phonotact.errors import blame
-from phonotact.requests.fields import Share, Strict, TagKey, TagValue, TagValues
+from phonotact.requests.fields import NewTagValues, Share, Strict, TagKey, TagValue, TagValues
 from phonotact.services.queries import Query
 from phonotact.terms.model import GateMode
 from phonotact.terms.options import DECISION, Match, SearchOptions
@@ -65,7 +65,9 @@ class QueryRequest(Filtered):
 
 
 class MetadataRequest(Strict):
-    metadata: Annotated[dict[TagKey, TagValues | None], Field(max_length=2 * limits.METADATA_KEYS)]
+    metadata: Annotated[
+        dict[TagKey, NewTagValues | None], Field(max_length=2 * limits.METADATA_KEYS)
+    ]
     """The keys to change. Null removes one, and those that are left out stay."""
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Discriminator,
@@ -12,14 +13,19 @@ from pydantic import (
     StringConstraints,
     Tag,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 from pydantic_core import from_json
 
 from phonotact import limits
 from phonotact.errors import InputError
+from phonotact.formats.values import quantity
 
 R = TypeVar("R", bound=BaseModel)
+
+ACCEPTED = "accepted"
+"""The context of a queued request, which an earlier release may have taken under its own rules."""
 
 _MAX_FIELDS = 100
 _PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
@@ -89,13 +95,33 @@ TagValue = Annotated[
         lambda value: {bool: "?bool", int: "?int", float: "?float"}.get(type(value), "?text")
     ),
 ]
+
+
+def _unambiguous(value: object, info: ValidationInfo) -> object:
+    """Refuse a date or a number that can be read in two ways, since no range could judge it."""
+    for text in value if isinstance(value, list) else [value]:
+        if isinstance(text, str) and info.context != ACCEPTED:
+            try:
+                quantity(text)
+            except InputError as error:
+                raise ValueError(error.cause) from None
+    return value
+
+
 TagKey = Annotated[Name, Field(max_length=100)]
 TagValues = Annotated[
     Annotated[TagValue, Tag("?one")]
     | Annotated[list[TagValue], Field(max_length=100), Tag("?many")],
     Discriminator(lambda value: "?many" if isinstance(value, list) else "?one"),
 ]
-Tags = Annotated[dict[TagKey, TagValues], Field(max_length=limits.METADATA_KEYS)]
+NewTagValues = Annotated[TagValues, AfterValidator(_unambiguous)]
+Tags = Annotated[dict[TagKey, NewTagValues], Field(max_length=limits.METADATA_KEYS)]
+
+
+class MetadataFields(Strict):
+    """The checks that HTTP makes on metadata, for the command line."""
+
+    metadata: Tags
 
 
 def invalid(faults: Sequence[Mapping[str, Any]], skip: int = 0) -> InputError:
@@ -106,8 +132,8 @@ def invalid(faults: Sequence[Mapping[str, Any]], skip: int = 0) -> InputError:
     return InputError(cause, ".".join(path) or "body")
 
 
-def checked(request: type[R], fields: object) -> R:
+def checked(request: type[R], fields: object, context: str | None = None) -> R:
     try:
-        return request.model_validate(fields)
+        return request.model_validate(fields, context=context)
     except ValidationError as error:
         raise invalid(error.errors()) from None

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, Row
 from phonotact import work
 from phonotact.archive import kept_audio, recordings
 from phonotact.archive.entries import Metadata, current_model_ids, make_entry
+from phonotact.archive.filters import Filter, explain_unjudged, unmet_keys
 from phonotact.archive.recordings import RecordingEntry
-from phonotact.archive.tags import Filter, unmet_keys
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import ExistsError, InputError, NotFoundError, quoted
 from phonotact.models.folder import Models
@@ -78,7 +78,7 @@ def explain_filter(connection: Connection, collection: int, wanted: Filter) -> l
     return [
         f"No recording of the collection has {unmet}, so none passes the filter."
         for unmet in unmet_keys(connection, collection, wanted)
-    ]
+    ] + explain_unjudged(connection, collection, wanted)
 
 
 class Collections:

@@ -13,9 +13,9 @@ from phonotact.archive.catalogue import Catalogue, metadata_of
 from phonotact.archive.cursors import decode_cursor, encode_cursor
 from phonotact.archive.entries import Metadata
 from phonotact.archive.evidence import QueryHits
+from phonotact.archive.filters import Filter
 from phonotact.archive.search import CollectionSearch
 from phonotact.archive.selection import Selection
-from phonotact.archive.tags import Filter
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.errors import InputError, LimitError, quoted
 from phonotact.query import tree

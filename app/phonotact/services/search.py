@@ -10,10 +10,10 @@ from phonotact import work
 from phonotact.archive import recordings
 from phonotact.archive.cursors import encode_cursor
 from phonotact.archive.entries import current_model_ids
+from phonotact.archive.filters import Filter
 from phonotact.archive.page import Page, best_first, position_of, positions_in
 from phonotact.archive.search import CollectionSearch
 from phonotact.archive.selection import Selection
-from phonotact.archive.tags import Filter
 from phonotact.evaluation.twv import Detection, term_specific
 from phonotact.formats.nist import Searched, channel_of
 from phonotact.models.folder import Models

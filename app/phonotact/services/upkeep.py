@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from phonotact import limits, work
 from phonotact.archive import catalogue, recordings
-from phonotact.archive.entries import Metadata
-from phonotact.archive.tags import Filter, Value, unmet_keys
+from phonotact.archive.filters import Filter, explain_unjudged, unmet_keys
+from phonotact.archive.tags import Metadata, Value
 from phonotact.errors import ConflictError, InputError, LimitError, quoted
 from phonotact.services.collections import find_collection, no_recording, require
 from phonotact.store import jobs
@@ -26,6 +26,7 @@ class Deletion:
     recordings: list[str]
     """The first thousand of their ids."""
     dry_run: bool
+    notes: list[str]
 
 
 def change_metadata(database: Database, name: str, changes: Mapping[str, Changes]) -> None:
@@ -67,6 +68,7 @@ def delete_filtered(database: Database, name: str, wanted: Filter, *, dry_run: b
         if unmet := unmet_keys(connection, collection, wanted):
             raise InputError(f"no recording has {unmet[0]}, so nothing was deleted", "filter")
         ids = catalogue.Catalogue.of(connection, collection, wanted).ids
+        notes = explain_unjudged(connection, collection, wanted)
     if not dry_run:
         try:
             firsts = work.paced(range(0, len(ids), _DELETED_AT_ONCE))
@@ -74,7 +76,7 @@ def delete_filtered(database: Database, name: str, wanted: Filter, *, dry_run: b
             ids = [id_ for some in batches for id_ in _delete(database, name, some, wanted)]
         finally:
             database.clear_log()
-    return Deletion(len(ids), ids[:_IDS_SHOWN], dry_run)
+    return Deletion(len(ids), ids[:_IDS_SHOWN], dry_run, notes)
 
 
 def _delete(database: Database, name: str, ids: list[str], wanted: Filter) -> list[str]:

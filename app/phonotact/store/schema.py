@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0008"
+REVISION = "0009"
 
 metadata = MetaData()
 
@@ -169,14 +169,27 @@ tags = Table(
     Column("channel", BigInteger, primary_key=True, autoincrement=False),
     Column("key", _Name, primary_key=True),
     Column("value", _Name, primary_key=True),
-    # For ranges: a number, or a date's seconds since 1970 on its own clock, with its offset.
+    # For ranges. See `archive.tags.Magnitude`.
     Column("number", Double),
     Column("utc_offset_s", Integer),
-    Index("ix_tags_number", "collection", "key", "number", "utc_offset_s", "channel"),
+    Column("digits", _Name),
+    Column("kind", Integer),
+    Index("ix_tags_number", "collection", "key", "kind", "number", "utc_offset_s", "channel"),
     Index("ix_tags_value", "collection", "key", "value", "channel"),
     sqlite_with_rowid=False,
 )
-"""What a search can filter on: metadata, and the languages."""
+"""What a search can filter on: a channel's languages, and on a first channel the metadata."""
+
+later_channels = Table(
+    "later_channels",
+    metadata,
+    Column("collection", Integer, primary_key=True, autoincrement=False),
+    Column("channel", BigInteger, primary_key=True, autoincrement=False),
+    Column("first", BigInteger, nullable=False),
+    Index("ix_later_channels_first", "collection", "first", "channel"),
+    sqlite_with_rowid=False,
+)
+"""Each channel that is not its recording's first, with the id of the one that is."""
 
 audio = Table(
     "audio",

@@ -35,8 +35,17 @@ def unpacked(release, name, folder):
     return path
 
 
+def corrected(item):
+    """`gated` is words with 25.951 s of audio. The release ended it at its last word."""
+    if item.get("id") == "gated" and "channels" in item:
+        for part in (item, *item["channels"]):
+            part["duration"] = 25.951
+    return item
+
+
 def answers_of(release, model):
-    answers = json.loads(lzma.decompress((release / "answers.json.xz").read_bytes()))
+    packed = (release / "answers.json.xz").read_bytes()
+    answers = json.loads(lzma.decompress(packed), object_hook=corrected)
     return [(each["request"], each["response"]) for each in answers if each["model"] == model]
 
 

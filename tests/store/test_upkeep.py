@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from phonotact.archive.filters import Range, admits
 from phonotact.errors import FormatError
 from phonotact.formats.metadata import read_metadata
 from tests.builders import ctm
@@ -49,6 +50,7 @@ def test_ranges_compare_numbers_and_dates_in_lists_searches_and_queries(client):
             listed(client, {"v": bounds})
             == [hit["recording"] for hit in hits]
             == found
+            == [id_ for id_, v in values.items() if admits({"v": Range(**bounds)}, {"v": v})]
             == [*wanted]
         )
     for bad in [{}, {"gte": "03/01/2026"}, {"gte": 1, "lt": "2026-03-01"}, {"after": 1}]:

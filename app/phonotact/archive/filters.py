@@ -1,7 +1,7 @@
 """Filters on metadata, as SQL over the tags: by value, or by a range of numbers or dates."""
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -18,7 +18,16 @@ from sqlalchemy import (
     true,
 )
 
-from phonotact.archive.tags import LANGUAGE, Kind, Magnitude, Value, as_tag
+from phonotact.archive.tags import (
+    LANGUAGE,
+    Kind,
+    Magnitude,
+    Metadata,
+    Value,
+    as_tag,
+    read_tag,
+    tags_by_key,
+)
 from phonotact.errors import InputError, quoted
 from phonotact.formats.values import quantity
 from phonotact.store.schema import later_channels, tags
@@ -45,6 +54,12 @@ class Range(NamedTuple):
         if len(set(kinds.values())) != 1:
             raise InputError("a range needs `gte`, `gt`, `lte` or `lt`: all numbers or all dates")
 
+    def holds(self, tag: str) -> bool:
+        number, utc_offset_s, digits, kind = Magnitude.of(read_tag(tag))
+        return kind == self.kind and all(
+            _within(number, utc_offset_s, digits or "", *bound) for bound in self.bounds.items()
+        )
+
     @property
     def bounds(self) -> dict[str, str]:
         """Those that are given, as tags."""
@@ -68,6 +83,17 @@ def passes(collection: int, channel: ColumnElement[int], wanted: Filter) -> Colu
     for key, allowed in wanted.items():
         condition &= _is_tagged(collection, channel if key == LANGUAGE else first, key, allowed)
     return condition
+
+
+def admits(wanted: Filter, metadata: Metadata, languages: Iterable[str] = ()) -> bool:
+    """As `passes`, for a channel that is not stored."""
+    tagged = tags_by_key(metadata, languages)
+    return all(
+        any(map(allowed.holds, tagged.get(key, ())))
+        if isinstance(allowed, Range)
+        else not tagged.get(key, set()).isdisjoint(_allowed_tags(key, allowed))
+        for key, allowed in wanted.items()
+    )
 
 
 def channel_ids(connection: Connection, collection: int, wanted: Filter) -> range | None:
@@ -159,33 +185,38 @@ def _matches(
 ) -> ColumnElement[bool]:
     """The condition that a row of `tags` has this key and an allowed value."""
     of_key = _of_key(tags, collection, key)
-    if isinstance(allowed, Range):
-        bounds = (_within(number, *bound) for bound in allowed.bounds.items())
-        return and_(of_key, kind == allowed.kind.value, *bounds)
+    if not isinstance(allowed, Range):
+        return of_key & tags.c.value.in_(_allowed_tags(key, allowed))
+    columns = number, tags.c.utc_offset_s, tags.c.digits
+    bounds = (_within(*columns, *bound) for bound in allowed.bounds.items())
+    return and_(of_key, kind == allowed.kind.value, *bounds)
+
+
+def _allowed_tags(key: str, allowed: Sequence[Value]) -> list[str]:
     values = [as_tag(value) for value in allowed]
     if key == LANGUAGE:  # `English` is `en`, but `en-US` must not take in `en-GB`
         values += [code for name in values if name.isalpha() and (code := language_code(name))]
-    return of_key & tags.c.value.in_(list(dict.fromkeys(values)))
+    return list(dict.fromkeys(values))
 
 
-def _within(number: ColumnElement[float], name: str, bound: str) -> ColumnElement[bool]:
-    """A bound with a zone is an instant. Any other is compared with each date's local time."""
+def _within(number: Any, utc_offset_s: Any, digits: Any, name: str, bound: str) -> Any:
+    """Whether a `Magnitude`, given as values or as SQL columns, is within one bound of its kind.
+
+    A bound with a zone is an instant. Any other is compared with each date's local time.
+    """
     read = quantity(bound)
-    edge, offset_s, digits, kind = Magnitude.of(read)
+    edge, edge_offset_s, edge_digits, kind = Magnitude.of(read)
     assert edge is not None
-    compare: Any = _COMPARISONS[name]
-    roughly: Any = operator.ge if name.startswith("g") else operator.le
-    condition: ColumnElement[bool]
-    if digits:
-        sizes = (tags.c.digits, digits) if edge > 0 else (digits, tags.c.digits)
-        condition = roughly(number, edge) & ((number != edge) | compare(*sizes))
-    elif isinstance(read, datetime) and read.tzinfo:
-        utc_s, margin_s = edge - (offset_s or 0), -_DAY_S if name.startswith("g") else _DAY_S
-        # The first part can be read from the index.
-        condition = roughly(number, utc_s + margin_s) & compare(number - tags.c.utc_offset_s, utc_s)
-    elif kind == Kind.DATE and not isinstance(read, datetime) and name in ("gt", "lte"):
+    compare, is_lower = _COMPARISONS[name], name.startswith("g")
+    roughly = operator.ge if is_lower else operator.le  # this part can be read from the index
+    if edge_digits:
+        sizes = (digits, edge_digits) if edge > 0 else (edge_digits, digits)
+        return roughly(number, edge) & ((number != edge) | compare(*sizes))
+    if isinstance(read, datetime) and read.tzinfo:
+        utc_s = edge - (edge_offset_s or 0)
+        widened_s = utc_s - _DAY_S if is_lower else utc_s + _DAY_S
+        return roughly(number, widened_s) & compare(number - utc_offset_s, utc_s)
+    if kind == Kind.DATE and not isinstance(read, datetime) and name in ("gt", "lte"):
         next_day = edge + _DAY_S  # a day with no time stands for all of it
-        condition = number >= next_day if name == "gt" else number < next_day
-    else:
-        condition = compare(number, edge)
-    return condition
+        return number >= next_day if is_lower else number < next_day
+    return compare(number, edge)

@@ -92,7 +92,7 @@ def tagged_languages(shares: Mapping[str, float]) -> list[str]:
     return [language for language, share in shares.items() if share >= _TAGGED_SHARE]
 
 
-def _tags_by_key(metadata: Metadata, languages: Iterable[str]) -> dict[str, set[str]]:
+def tags_by_key(metadata: Metadata, languages: Iterable[str]) -> dict[str, set[str]]:
     """A channel's tags. `language` in the metadata replaces its `languages`.
 
     A language is also tagged with its code, so `en-US` and `English` pass the filter `en`.
@@ -135,7 +135,7 @@ def _rows(recording: Tagged) -> Iterator[tuple[Any, ...]]:
     metadata, first = recording.metadata, min(recording.languages)
     stated = {key: metadata[key] for key in metadata.keys() & {LANGUAGE}}
     for channel, languages in recording.languages.items():
-        for key, its_tags in _tags_by_key(
+        for key, its_tags in tags_by_key(
             metadata if channel == first else stated, languages
         ).items():
             yield from ((channel, key, tag, *Magnitude.of(read_tag(tag))) for tag in its_tags)

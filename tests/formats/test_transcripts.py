@@ -42,8 +42,9 @@ def test_every_format_gives_the_words_and_what_it_states_of_them(name):
     assert words_of(lattice) == [(word.lower(), a, b, confidence) for word, a, b in SAID]
     origin = lattice.origin
     assert (origin.recognizer, origin.language, origin.channel) == (recognizer, language, None)
-    assert [turn.name for turn in origin.speakers] == speakers
-    assert [turn.start_s for turn in origin.speakers] == [0.1, 2.0][: len(speakers)]
+    assert list(origin.speakers) == speakers
+    turns = [lattice.start_s[lattice.speaker == k + 1].min() for k in range(len(speakers))]
+    assert turns == [0.1, 2.0][: len(speakers)]
 
 
 @pytest.mark.parametrize("name", SEGMENT_TIMED)

@@ -113,7 +113,10 @@ class ChainReader:
         def hits_of(word: str) -> Hits:
             """A hit may be in several pairs."""
             hits = Hits.join(tables[word])
-            return hits.take(np.unique(hits.start_s + hits.end_s, return_index=True)[1])
+            place = hits.start_s + hits.end_s
+            if hits.speaker.any():
+                place = np.unique(place, return_inverse=True)[1] << 32 | hits.speaker
+            return hits.take(np.unique(place, return_index=True)[1])
 
         return Chains.of(self.phrase, hits_of)
 

@@ -2,7 +2,9 @@
 
 import json
 import struct
+import zlib
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from phonotact.arrays import ByteArray, FloatArray, IntArray, kernel
 from phonotact.compression import compress, decompress
 from phonotact.decoded.ctc import LAG_S
 from phonotact.formats.packed import node_times_ms, pack_blocks, unpack_blocks
-from phonotact.lattice import FINE_FRAMES_PER_S, Lattice, Origin, Turn
+from phonotact.lattice import FINE_FRAMES_PER_S, Lattice, Origin
 from phonotact.lattice.tracks import FRAME_S, coverage, mean_over, to_frames
 from phonotact.terms.channel import ScoredChannel
 from phonotact.terms.ctc.channel import CtcChannel
@@ -174,13 +176,36 @@ def _pack_transcript(transcript: Transcript, start_s: float, end_s: float) -> by
     """The number of words in a span, their middles, a line for each, and one for any speakers."""
     said = slice(*transcript.middle_s.searchsorted([start_s, end_s]))
     half_ms, lines = np.rint(2000 * transcript.middle_s[said]).astype("<u4"), transcript.words[said]
-    if turns := [t for t in transcript.speakers if t.start_s <= end_s and t.end_s >= start_s]:
-        lines = [*lines, json.dumps(turns)]
+    if speaker := transcript.speaker[said][transcript.speaker[said] > 0].tolist():
+        names = [[number, transcript.names.get(number)] for number in sorted(set(speaker))]
+        runs = [[number, len(list(run))] for number, run in groupby(speaker)]
+        lines = [*lines, json.dumps({"names": names, "runs": runs}, separators=(",", ":"))]
     return struct.pack("<I", len(half_ms)) + half_ms.tobytes() + "\n".join(lines).encode()
 
 
 def read_transcript(data: bytes) -> Transcript:
     (n,) = struct.unpack_from("<I", data)
-    lines = data[4 + 4 * n :].decode().split("\n")
-    speakers = tuple(map(Turn._make, json.loads("".join(lines[n:])))) if any(lines[n:]) else ()
-    return Transcript(lines[:n], np.frombuffer(data, "<u4", n, 4) / 2000, speakers)
+    lines, middle_s = (
+        data[4 + 4 * n :].decode().split("\n"),
+        np.frombuffer(data, "<u4", n, 4) / 2000,
+    )
+    speakers = json.loads("".join(lines[n:]) or "[]")
+    if isinstance(speakers, list):
+        return Transcript(lines[:n], middle_s, *_by_turns(middle_s, speakers))
+    number, n_words = np.array(speakers["runs"]).T
+    return Transcript(lines[:n], middle_s, number.repeat(n_words), dict(speakers["names"]))
+
+
+def _by_turns(
+    middle_s: FloatArray, turns: Sequence[tuple[float, float, str]]
+) -> tuple[IntArray, dict[int, str]]:
+    """Each word's speaker, and their names, from the timed turns that earlier releases stored.
+
+    A number is a digest of the name, so that all blocks agree on it.
+    """
+    speaker, names = np.zeros(len(middle_s), np.int64), {}
+    for start_s, end_s, name in turns:
+        number = zlib.crc32(name.encode(errors="replace")) >> 1 | 1
+        speaker[(start_s - 0.001 <= middle_s) & (middle_s <= end_s + 0.001)] = number
+        names[number] = name
+    return speaker, names

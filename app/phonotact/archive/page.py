@@ -19,15 +19,21 @@ class Position(NamedTuple):
     minus_score: float
     channel: int
     start_s: float
+    speaker: int = 0
 
 
 def position_of(hits: Hits, row: int) -> Position:
-    return Position(-float(hits.gated[row]), int(hits.channel[row]), float(hits.start_s[row]))
+    return Position(
+        -float(hits.gated[row]),
+        int(hits.channel[row]),
+        float(hits.start_s[row]),
+        int(hits.speaker[row]),
+    )
 
 
 def best_first(hits: Hits) -> IntArray:
     """The rows, in order of `Position`."""
-    return np.lexsort((hits.start_s, hits.channel, -hits.gated))
+    return np.lexsort((hits.speaker, hits.start_s, hits.channel, -hits.gated))
 
 
 class Page:
@@ -48,10 +54,11 @@ class Page:
         )
         kept = hits.gated >= self.min_score
         if self._after:
-            minus_score, channel, start_s = self._after
-            later = (hits.channel > channel) | (
-                (hits.channel == channel) & (hits.start_s > start_s)
+            minus_score, channel, start_s, speaker = self._after
+            later = (hits.start_s > start_s) | (
+                (hits.start_s == start_s) & (hits.speaker > speaker)
             )
+            later = (hits.channel > channel) | ((hits.channel == channel) & later)
             kept &= (-hits.gated > minus_score) | ((-hits.gated == minus_score) & later)
         self._tables.append(hits if kept.all() else hits.take(kept))
 
@@ -90,10 +97,13 @@ def positions_in(cursor: str, terms: Sequence[str]) -> dict[str, Position]:
     """The last hit of each term that has more."""
     try:
         positions = {
-            term: Position(float(score), int(channel), float(start_s))
-            for term, (score, channel, start_s) in decode_cursor(cursor).items()
+            term: Position(float(score), int(channel), float(start_s), *map(int, speaker))
+            for term, (score, channel, start_s, *speaker) in decode_cursor(cursor).items()
         }
-        is_valid = all(math.isfinite(sum(p)) and abs(p.channel) < 2**62 for p in positions.values())
+        is_valid = all(
+            math.isfinite(sum(p)) and abs(p.channel) + abs(p.speaker) < 2**62
+            for p in positions.values()
+        )
     except (ValueError, TypeError, AttributeError, OverflowError):
         is_valid = False
     if not is_valid or not positions or not positions.keys() <= set(terms):

@@ -115,7 +115,8 @@ class PhraseSearch:
         # An excerpt may hold other regions' occurrences too, or parts of them.
         spans, origin_s = matches.spans, origin_s[matches.spans.label]
         placed = spans._replace(start_s=spans.start_s + origin_s, end_s=spans.end_s + origin_s)
-        chain = found.chains.covering(placed, found.probability * found.chains.weight)
+        merit = found.probability * found.chains.weight
+        chain = found.chains.covering(placed, merit, matches.speaker)
         score = phrase_scores(
             matches,
             found.probability[chain],
@@ -136,6 +137,7 @@ class PhraseSearch:
                 gates, np.arange(len(score)), spans.start_s, spans.end_s
             ),
             input_code=codes[spans.label],
+            speaker=matches.speaker[is_own],
         ).without_overlaps()
 
     def _excerpt(

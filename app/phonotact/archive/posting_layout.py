@@ -44,6 +44,9 @@ _HIT = np.dtype(
         ("input_code", "u1"),
     ]
 )
+_SPEAKER_MARK = 255
+"""A record with this `input_code` is no hit. Its `start` is the speaker of the hits after it."""
+
 _TRIGRAM = np.dtype("<u4")
 
 
@@ -125,18 +128,37 @@ def word_postings(hits: Hits, symbols: Sequence[str]) -> tuple[Postings, IntArra
     table["posterior"], table["score"] = _coded(hits.posterior), _coded(hits.score)
     table["in_language"] = np.rint(CERTAIN * hits.in_language)
     table["input_code"] = hits.input_code
-    return _grouped(hits.label, table["score"], table, lambda label: word_key(symbols[label]))
+    postings, labels = _grouped(hits.label, table["score"], table, lambda k: word_key(symbols[k]))
+    return _with_speakers(postings, hits.speaker), labels
 
 
 def pair_postings(words: Postings) -> Postings:
     """From the postings of a channel's words. A pair is ranked by its weaker hit."""
-    if (found := neighbours(read_hits([(0, words.hits)]))) is None:
+    hits = read_hits([(0, words.hits)])
+    if (found := neighbours(hits)) is None:
         return _NO_PAIRS
-    word = np.arange(len(words.keys)).repeat(np.diff(words.edges) // _HIT.itemsize)
+    records = np.frombuffer(words.hits, _HIT)
+    is_hit = records["input_code"] != _SPEAKER_MARK
+    word = np.arange(len(words.keys)).repeat(np.diff(words.edges) // _HIT.itemsize)[is_hit]
     number = _pair_numbers(words.keys, word[found])
     order = number.argsort(kind="stable")
-    table = np.frombuffer(words.hits, _HIT)[found[order]]
-    return _grouped(number[order], table["score"].max(axis=1, initial=0), table, number_key)[0]
+    table = records[is_hit][found[order]]
+    postings, _ = _grouped(number[order], table["score"].max(axis=1, initial=0), table, number_key)
+    return _with_speakers(postings, hits.speaker[found[order]].ravel())
+
+
+def _with_speakers(postings: Postings, speaker: IntArray) -> Postings:
+    """With a mark before each posting's first hit, and wherever the speaker changes."""
+    if not speaker.any():
+        return postings
+    edges, is_new = postings.edges // _HIT.itemsize, np.diff(speaker, prepend=0) != 0
+    is_new[edges[:-1]] = True
+    at = np.flatnonzero(is_new)
+    marks = np.zeros(len(at), _HIT)
+    marks["start"], marks["input_code"] = speaker[at], _SPEAKER_MARK
+    records = np.insert(np.frombuffer(postings.hits, _HIT), at, marks)
+    edges = (edges + at.searchsorted(edges)) * _HIT.itemsize
+    return postings._replace(edges=edges, hits=records.tobytes())
 
 
 def _pair_numbers(keys: Sequence[bytes], pairs: IntArray) -> IntArray:
@@ -201,6 +223,12 @@ def _coded(probability: FloatArray) -> FloatArray:
 def read_hits(rows: Sequence[Sequence[Any]]) -> Hits:
     """From rows that begin with a channel and its posting. A pair's hits come by turns."""
     table, channel = _joined(rows, _HIT)
+    speaker = None
+    if (is_mark := table["input_code"] == _SPEAKER_MARK).any():
+        mark = np.flatnonzero(is_mark)[np.maximum(np.cumsum(is_mark) - 1, 0)]
+        # Either all of a channel's postings have marks, or none has.
+        speaker = np.where(channel[mark] == channel, table["start"][mark].astype(np.int64), 0)
+        table, channel, speaker = table[~is_mark], channel[~is_mark], speaker[~is_mark]
     start_ms = table["start"] >> _SLACK_BITS
     spans = Spans(
         label=np.zeros(len(table), np.int64),
@@ -215,6 +243,7 @@ def read_hits(rows: Sequence[Sequence[Any]]) -> Hits:
         in_language=table["in_language"] / CERTAIN,
         slack_s=(table["start"] & 2**_SLACK_BITS - 1) * FRAME_S,
         input_code=table["input_code"],
+        speaker=speaker,
     )
 
 

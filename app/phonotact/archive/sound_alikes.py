@@ -29,7 +29,8 @@ def sound_alikes_in(dictionary: Dictionary, terms: Sequence[Term], rows: Sequenc
     middle_s = np.concatenate([part.middle_s for part in parts])
     middle_s += shift_s.repeat([len(part.words) for part in parts])
     words = list(chain.from_iterable(part.words for part in parts))
-    hits = sound_alikes(dictionary, Transcript(words, middle_s), terms)
+    speaker = np.concatenate([part.speaker for part in parts])
+    hits = sound_alikes(dictionary, Transcript(words, middle_s, speaker, {}), terms)
 
     which = (hits.end_s // _APART_S).astype(np.int64)
     channel, block, code = places[which].T

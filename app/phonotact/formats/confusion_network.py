@@ -17,6 +17,8 @@ class Token(NamedTuple):
     end_s: float
     posterior: float = 1.0
     line: int = 0
+    speaker: int = 0
+    """Counted from 1 in `Origin.speakers`, if that has any."""
 
 
 def from_tokens(tokens: Sequence[Token], origin: Origin, bins: Sequence[int] = ()) -> Lattice:
@@ -24,9 +26,11 @@ def from_tokens(tokens: Sequence[Token], origin: Origin, bins: Sequence[int] = (
 
     `bins` must ascend. What a bin's posteriors lack from 1 belongs to words that the file omits.
     """
-    spellings, starts, ends, posteriors, lines = zip(*tokens, strict=True) if tokens else [()] * 5
+    columns = zip(*tokens, strict=True) if tokens else [()] * len(Token._fields)
+    spellings, starts, ends, posteriors, lines, speakers = columns
     start_s, end_s, posterior = np.array([starts, ends, posteriors], np.float64)
-    return from_columns(spellings, start_s, end_s, posterior, lines, origin, bins)
+    lattice = from_columns(spellings, start_s, end_s, posterior, lines, origin, bins)
+    return replace(lattice, speaker=np.array(speakers, np.int32)) if origin.speakers else lattice
 
 
 def from_columns(
@@ -62,17 +66,18 @@ def from_choices(
     for node, block in enumerate(blocks):
         first = next(token for run, _ in block for token in run)
         for run, share in block:
-            tokens = run or [Token("", first.start_s, first.start_s, line=first.line)]
+            tokens = run or [first._replace(spelling="", end_s=first.start_s, posterior=1.0)]
             stops = [node, *range(len(mass), len(mass) + len(tokens) - 1), node + 1]
             mass += [share] * (len(tokens) - 1)
             for k, token in enumerate(tokens):
                 posterior = max(token.posterior, 1e-9) * share
                 arcs.append((stops[k], stops[k + 1], *token._replace(posterior=posterior)))
-    source, target, spelling, start_s, end_s, posteriors, line = zip(*arcs, strict=True)
+    source, target, spelling, start_s, end_s, posteriors, line, speakers = zip(*arcs, strict=True)
     ends = np.array([source, target], np.int32)
     graph = Graph(ends[0], ends[1], len(mass), *intern(spelling), np.array(line))
     times = np.array(start_s, np.float64), np.array(end_s, np.float64)
-    return graph.lattice(times, np.array(posteriors), origin, np.array(mass))
+    speaker = np.array(speakers, np.int32) if origin.speakers else None
+    return graph.lattice(times, np.array(posteriors), origin, np.array(mass), speaker=speaker)
 
 
 def untimed(spelling: str, position: int, posterior: float = 1.0, line: int = 0) -> Token:

@@ -111,6 +111,8 @@ class Graph:
         origin: Origin,
         node_posterior: FloatArray | None = None,
         acoustic: FloatArray | None = None,
+        *,
+        speaker: IntArray | None = None,
     ) -> Lattice:
         """The sorted lattice of the arcs with a posterior above 0. `times` is (start_s, end_s)."""
         start_s, end_s = times
@@ -136,6 +138,7 @@ class Graph:
             symbols=self.symbols,
             origin=origin,
             acoustic=acoustic[arcs] if acoustic is not None and acoustic.any() else None,
+            speaker=None if speaker is None else speaker[arcs],
         )
 
 

@@ -18,7 +18,7 @@ from phonotact.lattice import Lattice, Origin
 
 _STEPS_A_NAT = 600
 _SIZES = struct.Struct("<II")
-_N_NODE_COLUMNS, _N_ARC_COLUMNS = 3, 6
+_N_NODE_COLUMNS = 3
 
 
 def node_times_ms(lattice: Lattice) -> IntArray:
@@ -45,6 +45,7 @@ def pack_blocks(lattice: Lattice, first_nodes: Sequence[int] = (0,)) -> list[byt
             _rounded(-_STEPS_A_NAT * np.log(lattice.posterior)) - mass[lattice.source],
             _rounded(1000 * lattice.start_s) - node_ms[lattice.source],
             _rounded(1000 * lattice.end_s) - node_ms[lattice.target],
+            *([] if lattice.speaker is None else [lattice.speaker]),
         ],
         np.int32,
     )
@@ -62,7 +63,7 @@ def pack_blocks(lattice: Lattice, first_nodes: Sequence[int] = (0,)) -> list[byt
         block_arcs[:3, 1:] = np.diff(block_arcs[:3])
         values = np.concatenate([block_nodes.ravel(), block_arcs.ravel()])
         planes = ((values << 1) ^ (values >> 31)).astype("<i4").view(np.uint8).reshape(-1, 4).T
-        ends = np.cumsum([stop - first] * _N_NODE_COLUMNS + [len(source)] * _N_ARC_COLUMNS)
+        ends = np.cumsum([stop - first] * _N_NODE_COLUMNS + [len(source)] * len(arcs))
         blocks.append(_SIZES.pack(stop - first, len(source)) + _compressed(planes, ends))
     return blocks
 
@@ -92,12 +93,14 @@ def unpack_blocks(
         parts.append(_expand(planes, n_nodes, n_arcs, first_node, low_ms, high_ms))
         first_node += len(parts[-1][0])
     mass, numbers, values = map(np.hstack, zip(*parts, strict=True)) if k else parts[0]
-    source, target, label = numbers
+    source, target, label, speaker = numbers
     start_s, end_s, posterior, acoustic = values
     if target.max(initial=-1) >= len(mass):
         target, mass = np.minimum(target, len(mass)), np.concatenate([mass, [1.0]])
-    scores = acoustic if acoustic.any() else None
-    return Lattice(source, target, label, start_s, end_s, posterior, mass, symbols, origin, scores)
+    optional = (column if column.any() else None for column in (acoustic, speaker))
+    return Lattice(
+        source, target, label, start_s, end_s, posterior, mass, symbols, origin, *optional
+    )
 
 
 @checked_kernel
@@ -106,8 +109,8 @@ def _expand(
 ) -> tuple[FloatArray, IntArray, FloatArray]:
     """Decode the nodes of one block whose arcs may start from `low_ms` to `high_ms`.
 
-    Gives their posteriors; each arc's source, target and label, shape (3, n_arcs); and its start_s,
-    end_s, posterior and acoustic score, shape (4, n_arcs).
+    Gives their posteriors; each arc's source, target, label and speaker, shape (4, n_arcs); and its
+    start_s, end_s, posterior and acoustic score, shape (4, n_arcs).
     """
     at = _N_NODE_COLUMNS * n_nodes
     node_ms, mass = _unfold(planes, 0, n_nodes), _unfold(planes, n_nodes, n_nodes)
@@ -134,7 +137,9 @@ def _expand(
     targets, costs = _unfold(planes, at + 2 * n_arcs, end), _unfold(planes, at + 3 * n_arcs, end)
     over_ms = _unfold(planes, at + 5 * n_arcs, end)
     label, acoustic, target = labels[:begin].sum(), scores[:begin].sum(), targets[:begin].sum()
-    numbers, values = np.empty((3, end - begin), np.int32), np.empty((4, end - begin))
+    numbers, values = np.zeros((4, end - begin), np.int32), np.empty((4, end - begin))
+    if planes.shape[1] > at + 6 * n_arcs:  # only a lattice with speakers has this column
+        numbers[3] = _unfold(planes, at + 6 * n_arcs + begin, end - begin)
     node_posterior, shift = np.empty(stop - first), first_node - first
     for node in range(first, stop):
         node_posterior[node - first] = np.exp(mass[node] / -_STEPS_A_NAT)

@@ -7,6 +7,7 @@ from itertools import chain, count
 import numpy as np
 
 from phonotact import limits
+from phonotact.arrays import IntArray
 from phonotact.errors import LimitError
 from phonotact.lattice.labels import label_keys
 from phonotact.lattice.lattice import EMPTY, Lattice, Turn
@@ -56,24 +57,20 @@ def as_words(lattice: Lattice) -> Lattice:
         node_posterior=mass,
         symbols=tuple(number),
         acoustic=None if lattice.acoustic is None else lattice.acoustic[arc] / n_parts[arc],
+        speaker=None if lattice.speaker is None else lattice.speaker[arc],
     )
 
 
 def shift(lattice: Lattice, offset_s: float) -> Lattice:
     if not offset_s:
         return lattice
-
-    def shifted(turns: Sequence[Turn]) -> tuple[Turn, ...]:
-        return tuple(Turn(t.start_s + offset_s, t.end_s + offset_s, t.name) for t in turns)
-
-    origin = lattice.origin
+    turns = lattice.origin.languages
+    languages = tuple(Turn(t.start_s + offset_s, t.end_s + offset_s, t.name) for t in turns)
     return replace(
         lattice,
         start_s=lattice.start_s + offset_s,
         end_s=lattice.end_s + offset_s,
-        origin=replace(
-            origin, languages=shifted(origin.languages), speakers=shifted(origin.speakers)
-        ),
+        origin=replace(lattice.origin, languages=languages),
     )
 
 
@@ -108,7 +105,7 @@ def join(utterances: Sequence[Lattice]) -> Lattice:
     )
     notes = tuple(dict.fromkeys(note for part in parts for note in part.origin.notes))
     languages = tuple(turn for part in parts for turn in part.origin.languages)
-    speakers = tuple(turn for part in parts for turn in part.origin.speakers)
+    speakers, speaker = _joined_speakers(parts)
     return Lattice(
         source=source.astype(np.int32),
         target=target.astype(np.int32),
@@ -120,4 +117,19 @@ def join(utterances: Sequence[Lattice]) -> Lattice:
         symbols=tuple(number),
         origin=replace(parts[0].origin, notes=notes, languages=languages, speakers=speakers),
         acoustic=acoustic if acoustic.any() else None,
+        speaker=speaker,
     )
+
+
+def _joined_speakers(parts: Sequence[Lattice]) -> tuple[tuple[str | None, ...], IntArray | None]:
+    """The names, and the speaker of each arc that `join` makes."""
+    if all(part.speaker is None for part in parts):
+        return (), None
+    number: dict[str | None, int] = {}
+    columns = []
+    for part in parts:
+        names = part.origin.speakers or (None,)
+        numbers = np.array([number.setdefault(name, len(number) + 1) for name in names], np.int32)
+        speaker = numbers[part.arc_speakers - 1]
+        columns += [speaker, speaker[-1:]]
+    return tuple(number), np.concatenate(columns[:-1])

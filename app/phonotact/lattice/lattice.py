@@ -15,7 +15,7 @@ FINE_FRAMES_PER_S = 100
 
 
 class Turn(NamedTuple):
-    """A segment of one speaker, or of one language."""
+    """A segment of one language."""
 
     start_s: float
     end_s: float
@@ -35,8 +35,9 @@ class Origin:
     language: str | None = field(default=None, repr=False)
     """That of the words, where the file or the user states it."""
     languages: tuple[Turn, ...] = field(default=(), repr=False)
-    """Where the file states more than one. In order of time, as are the `speakers`."""
-    speakers: tuple[Turn, ...] = field(default=(), repr=False)
+    """Where the file states more than one. In order of time."""
+    speakers: tuple[str | None, ...] = field(default=(), repr=False)
+    """The names of speakers 1, 2 and so on. None is for words that the file gives to nobody."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,9 @@ class Lattice:
     origin: Origin = field(default_factory=Origin)
     acoustic: FloatArray | None = None
     """Each arc's acoustic log likelihood, unscaled, where the file has one."""
+    speaker: IntArray | None = None
+    """Each arc's speaker, counted from 1, where the file names any. Words of speakers who talk at
+    once are interleaved on the same paths, in order of time."""
 
     @property
     def n_arcs(self) -> int:
@@ -82,6 +86,11 @@ class Lattice:
     def has_choices(self) -> bool:
         """False for a transcript: a single path."""
         return bool((self.source[1:] == self.source[:-1]).any())
+
+    @property
+    def arc_speakers(self) -> IntArray:
+        """`speaker`, or 0 for every arc if there is none."""
+        return np.zeros(self.n_arcs, np.int32) if self.speaker is None else self.speaker
 
     @lazy
     def duration_s(self) -> float:
@@ -114,6 +123,7 @@ class Lattice:
             posterior=self.posterior[arcs],
             node_posterior=self.node_posterior[used],
             acoustic=None if self.acoustic is None else self.acoustic[arcs],
+            speaker=None if self.speaker is None else self.speaker[arcs],
         )
 
     def noting(self, *notes: str) -> "Lattice":

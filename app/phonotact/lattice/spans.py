@@ -71,6 +71,23 @@ def cluster(merged: Spans) -> Grouped:
     return Grouped(clusters.spans._replace(posterior=posterior), clusters.member_of)
 
 
+def cluster_by_speaker(spans: Spans, speaker: IntArray) -> tuple[Grouped, IntArray]:
+    """`merge` and `cluster` for each speaker apart, and each cluster's speaker.
+
+    The members are the `spans` themselves. Clusters are sorted by label and then by time.
+    """
+    n_speakers = int(speaker.max(initial=0)) + 1
+    pairs, pair = np.unique(
+        spans.label.astype(np.int64) * n_speakers + speaker, return_inverse=True
+    )
+    merged = merge(spans._replace(label=pair))
+    clusters = cluster(merged.spans)
+    label, speaker = np.divmod(pairs[clusters.spans.label], n_speakers)
+    order = np.lexsort((clusters.spans.fine_frames[0], label))
+    member_of = order.argsort()[clusters.member_of[merged.member_of]]
+    return Grouped(clusters.spans._replace(label=label).take(order), member_of), speaker[order]
+
+
 def _best_first(values: FloatArray) -> IntArray:
     """A stable argsort, made of two unstable sorts, which NumPy does several times as fast."""
     order = np.argsort(-values)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from phonotact.archive import ctc_layout, layout, recordings
-from phonotact.lattice import Turn
 from phonotact.services.collections import find_collection, no_recording
 from phonotact.services.transcripts import TranscriptResult, timed_words
 from phonotact.store.database import Database
@@ -28,11 +27,13 @@ def stored_transcript(database: Database, name: str, recording: str) -> Transcri
 
 def _whole(blocks: dict[int, bytes]) -> Transcript:
     """From all of a channel's blocks, in order. The words that they share are kept once."""
-    words, middle_s, speakers = list[str](), list[float](), set[Turn]()
-    for data in blocks.values():
-        part = layout.read_transcript(data)
-        is_new = part.middle_s > (middle_s[-1] if middle_s else -1)
-        words += [part.words[k] for k in np.flatnonzero(is_new).tolist()]
-        middle_s += part.middle_s[is_new].tolist()
-        speakers.update(part.speakers)
-    return Transcript(words, np.array(middle_s), tuple(sorted(speakers)))
+    parts, reached_s = [], -1.0
+    for part in map(layout.read_transcript, blocks.values()):
+        parts.append(part.take(np.flatnonzero(part.middle_s > reached_s)))
+        reached_s = part.middle_s.max(initial=reached_s)
+    return Transcript(
+        words=[word for part in parts for word in part.words],
+        middle_s=np.concatenate([part.middle_s for part in parts]),
+        speaker=np.concatenate([part.speaker for part in parts]),
+        names={number: name for part in parts for number, name in part.names.items()},
+    )

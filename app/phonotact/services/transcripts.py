@@ -34,29 +34,34 @@ class TranscriptResult:
 
 
 def timed_words(place: Place, lattice: Lattice) -> list[Word]:
-    """A channel's transcript. Each word spans the arcs of the best path that lie nearest to it."""
+    """A channel's transcript. Each word spans its speaker's nearest arcs on the best path."""
     transcript, timeline = place.transcript, place.timeline
     middle_s, arcs = transcript.middle_s, best_arcs(lattice)
     if not len(middle_s):
         return []
     arcs = arcs[lattice.label[arcs] != EMPTY]
     arc_middle_s = (lattice.start_s[arcs] + lattice.end_s[arcs]) / 2
-    word = np.searchsorted((middle_s[:-1] + middle_s[1:]) / 2, arc_middle_s)
+    # Each speaker is put on a clock of their own, far from the others'.
+    apart_s = 0.0 if lattice.speaker is None else 4 * np.ceil(lattice.duration_s + 1)
+    own_s = middle_s + apart_s * transcript.speaker
+    order = own_s.argsort(kind="stable")
+    between_s = (own_s[order[:-1]] + own_s[order[1:]]) / 2
+    word = order[between_s.searchsorted(arc_middle_s + apart_s * lattice.arc_speakers[arcs])]
     start_s, end_s = middle_s.copy(), middle_s.copy()
     np.minimum.at(start_s, word, lattice.start_s[arcs])
     np.maximum.at(end_s, word, lattice.end_s[arcs])
-    spans = zip(transcript.words, start_s.round(3).tolist(), end_s.round(3).tolist(), strict=True)
+    columns = start_s.round(3).tolist(), end_s.round(3).tolist(), transcript.speaker.tolist()
     return [
         Word(
             text=text,
             start=start,
             end=end,
             language=timeline.language_at((start + end) / 2) if timeline else None,
-            speaker=transcript.speaker_at(start, end),
+            speaker=transcript.names.get(speaker),
             recording=place.recording,
             channel=place.channel,
         )
-        for text, start, end in spans
+        for text, start, end, speaker in zip(transcript.words, *columns, strict=True)
     ]
 
 
@@ -75,9 +80,9 @@ def as_webvtt(words: Sequence[Word]) -> str:
 
 
 def _cues(words: Sequence[Word]) -> Iterator[list[Word]]:
-    open_cues: dict[tuple[str | None, str | None], list[Word]] = {}
+    open_cues: dict[tuple[str | None, ...], list[Word]] = {}
     for word in words:
-        cue = open_cues.setdefault((word.recording, word.channel), [])
+        cue = open_cues.setdefault((word.recording, word.channel, word.speaker), [])
         if cue and _ends_before(cue, word):
             yield cue.copy()
             cue.clear()
@@ -88,7 +93,7 @@ def _cues(words: Sequence[Word]) -> Iterator[list[Word]]:
 def _ends_before(cue: Sequence[Word], word: Word) -> bool:
     last = cue[-1]
     return (
-        (word.language, word.speaker) != (last.language, last.speaker)
+        word.language != last.language
         or last.text.endswith((".", "?", "!", "\u3002"))
         or word.start - last.end > _CUE_PAUSE_S
         or word.end - cue[0].start > _CUE_S

@@ -1,8 +1,8 @@
 """Scoring a phrase by its words' hits.
 
-A chain is a run of hits, one of each word, that follow one another closely. Its score needs no
-lattice, so an archive can rank a phrase's chains from its postings alone. The lattice then says
-whether the words were a path, and exactly when.
+A chain is a run of hits, one of each word and all one speaker's, that follow one another closely.
+Its score needs no lattice, so an archive can rank a phrase's chains from its postings alone. The
+lattice then says whether the words were a path, and exactly when.
 """
 
 from collections import defaultdict
@@ -62,6 +62,7 @@ class Chains(NamedTuple):
     last_start_s: FloatArray
     slack_s: FloatArray
     """The last word's start, and how long after its end the next word may start."""
+    speaker: IntArray
 
     @classmethod
     def of(cls, phrase: Phrase, hits_of: Callable[[str], Hits]) -> "Chains":
@@ -124,9 +125,16 @@ class Chains(NamedTuple):
             found[is_short] = scorer.probability(self.features()[is_short])
         return np.where(found < _CERTAIN, found, 1.0)
 
-    def covering(self, spans: Spans, merit: FloatArray) -> IntArray:
-        """For each span, the chain of most `merit` that covers its middle, or -1."""
-        return _covering(self.start_s, self.end_s, merit, (spans.start_s + spans.end_s) / 2)
+    def covering(
+        self, spans: Spans, merit: FloatArray, speaker: IntArray | None = None
+    ) -> IntArray:
+        """For each span, the chain of most `merit` that covers its middle, or -1.
+
+        If each span's `speaker` is given, the chain is theirs.
+        """
+        middle_s = (spans.start_s + spans.end_s) / 2
+        speaker = np.zeros(len(middle_s), np.int64) if speaker is None else speaker
+        return _covering(self.start_s, self.end_s, self.speaker, merit, middle_s, speaker)
 
     @classmethod
     def _of_words(
@@ -149,6 +157,7 @@ class Chains(NamedTuple):
                 input_code=hits.input_code[rows],
                 last_start_s=start_s,
                 slack_s=slack_s,
+                speaker=hits.speaker[rows],
             )
             tables.append(chains)
         return cls.join(tables)
@@ -167,8 +176,8 @@ class Chains(NamedTuple):
             self.end_s,
             self.total + np.log(self.weight),
             self.slack_s,
-            words.start_s,
-            words.end_s,
+            self.speaker,
+            (words.start_s, words.end_s, words.speaker),
         )
         words, before = words.take(np.flatnonzero(before >= 0)), before[before >= 0]
         weight = np.minimum(self.weight[before], words.weight)
@@ -182,9 +191,9 @@ class Chains(NamedTuple):
         )
 
 
-_NONE = np.empty(0)
+_NONE, _NO_INTS = np.empty(0), np.empty(0, np.int64)
 NO_CHAINS = Chains(
-    _NONE, _NONE, _NONE, _NONE, np.empty(0, np.int64), _NONE, np.empty(0, np.uint8), _NONE, _NONE
+    _NONE, _NONE, _NONE, _NONE, _NO_INTS, _NONE, np.empty(0, np.uint8), _NONE, _NONE, _NO_INTS
 )
 
 
@@ -200,7 +209,9 @@ def neighbours(hits: Hits) -> IntArray | None:
     if (stop - first).sum() > _MAX_NEARBY * hits.n:
         return None
     limit = _MAX_NEIGHBOURS * (hits.n + _MAX_NEARBY)
-    found = _neighbours(start_s, end_s, _with_breaks(slack_s), first, stop, limit)
+    found = _neighbours(
+        start_s, end_s, _with_breaks(slack_s), hits.speaker[order], (first, stop), limit
+    )
     return order[found] if len(found) < limit else None
 
 
@@ -249,10 +260,11 @@ def _best_before(
     end_a: FloatArray,
     merit: FloatArray,
     slack_a: FloatArray,
-    start_b: FloatArray,
-    end_b: FloatArray,
+    speaker_a: IntArray,
+    hits_b: tuple[FloatArray, FloatArray, IntArray],
 ) -> IntArray:
     """For each hit b, the best hit a that it can follow, or -1. Both are sorted by their ends."""
+    start_b, end_b, speaker_b = hits_b
     best = np.full(len(start_b), -1)
     longest_s, high = slack_a.max() + _HALF_MS, 0
     for b in range(len(start_b)):
@@ -263,6 +275,8 @@ def _best_before(
             gap_s = start_b[b] - end_a[a]
             if gap_s > longest_s:
                 break
+            if speaker_a[a] != speaker_b[b]:
+                continue
             its_merit = merit[a] - (gap_s > HESITATION_S)
             if its_merit > best_merit and _may_follow(
                 start_a[a], end_a[a], slack_a[a], start_b[b], end_b[b]
@@ -276,15 +290,18 @@ def _neighbours(
     start_s: FloatArray,
     end_s: FloatArray,
     slack_s: FloatArray,
-    first: IntArray,
-    stop: IntArray,
+    speaker: IntArray,
+    nearby: tuple[IntArray, IntArray],
     limit: int,
 ) -> IntArray:
-    """Up to `limit` pairs (a, b) in which hit b can follow a, one of `first[b]` to `stop[b]`."""
+    """Up to `limit` pairs (a, b) in which hit b can follow a, one of the rows `nearby` it."""
+    first, stop = nearby
     found, n = np.empty((limit, 2), np.int64), 0
     for b in range(len(start_s)):
         for a in range(first[b], stop[b]):
-            if _may_follow(start_s[a], end_s[a], slack_s[a], start_s[b], end_s[b]):
+            if speaker[a] == speaker[b] and _may_follow(
+                start_s[a], end_s[a], slack_s[a], start_s[b], end_s[b]
+            ):
                 found[n, 0], found[n, 1], n = a, b, n + 1
                 if n == limit:
                     return found
@@ -304,14 +321,19 @@ def _may_follow(start_a: float, end_a: float, slack_a: float, start_b: float, en
 
 @kernel
 def _covering(
-    start_s: FloatArray, end_s: FloatArray, merit: FloatArray, moments_s: FloatArray
+    start_s: FloatArray,
+    end_s: FloatArray,
+    speaker: IntArray,
+    merit: FloatArray,
+    moments_s: FloatArray,
+    wanted: IntArray,
 ) -> IntArray:
     best = np.full(len(moments_s), -1)
     for k, moment_s in enumerate(moments_s):
         # Only the few chains that end next can cover a moment.
         first = np.searchsorted(end_s, moment_s - 2 * _HALF_MS)
         for chain in range(first, min(first + 16, len(end_s))):
-            covers = start_s[chain] <= moment_s + 2 * _HALF_MS
+            covers = start_s[chain] <= moment_s + 2 * _HALF_MS and wanted[k] in (0, speaker[chain])
             if covers and (best[k] < 0 or merit[chain] > merit[best[k]]):
                 best[k] = chain
     return best

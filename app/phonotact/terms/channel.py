@@ -17,6 +17,7 @@ from phonotact.gate.inputs import GateInput
 from phonotact.gate.model import SHORT_WINDOW_FRAMES
 from phonotact.gate.track import LanguageTrack, ScoredSegment, audio_track, segments_over
 from phonotact.lattice import EMPTY, Lattice
+from phonotact.lattice.spans import cluster_by_speaker, spans_of
 from phonotact.lattice.tracks import moving_mean
 from phonotact.lazy import lazy
 from phonotact.terms.chains import MAX_SLACK_S
@@ -141,15 +142,20 @@ class ScoredChannel:
         if (scorers := self.treatment.word_scorers) is None:
             if is_transcript(self.input_code):
                 return transcript_hits(self.inputs.words)
-            spans = self.inputs.clusters.spans
-            spans = spans.take(spans.label != EMPTY)
+            words = self.inputs.words
+            if words.speaker is None:
+                spans, speaker = self.inputs.clusters.spans, None
+            else:
+                (spans, _), speaker = cluster_by_speaker(spans_of(words), words.speaker)
             # The most slack, so that no phrase is lost for want of a chain.
-            return Hits.of(spans, spans.posterior, slack_s=np.full(len(spans.label), MAX_SLACK_S))
+            slack_s = np.full(len(spans.label), MAX_SLACK_S)
+            hits = Hits.of(spans, spans.posterior, slack_s=slack_s, speaker=speaker)
+            return hits.take(hits.label != EMPTY)
         hypotheses, restore = self._hypotheses, self.inputs.silences.restore
         spans = hypotheses.hits
         spans = spans._replace(start_s=restore(spans.start_s), end_s=restore(spans.end_s))
         score = scorers.words.probability(hypotheses.features(self._dense_costs))
-        return Hits.of(spans, score, slack_s=hypotheses.slack_s())
+        return Hits.of(spans, score, slack_s=hypotheses.slack_s(), speaker=hypotheses.speaker)
 
     @lazy
     def costs(self) -> FrameCosts:

@@ -43,10 +43,11 @@ class ChannelSource:
             return NO_HITS
         matches = clustered([hypotheses(self.words, phrase)])
         probability = chains.probability(phrase.length, self.phrase_scorer)
-        chain = chains.covering(matches.spans, probability * chains.weight)
+        chain = chains.covering(matches.spans, probability * chains.weight, matches.speaker)
         is_calibrated = np.full(len(chain), self.phrase_scorer is not None)
         score = phrase_scores(matches, probability[chain], chains.weight[chain], is_calibrated)
-        return self._placed(Hits.of(matches.spans, score).take(chain >= 0).without_overlaps())
+        hits = Hits.of(matches.spans, score, speaker=matches.speaker)
+        return self._placed(hits.take(chain >= 0).without_overlaps())
 
     def phonetic(self, terms: Sequence[Term], match: Match) -> Hits:
         if self.match_phonetically is None:

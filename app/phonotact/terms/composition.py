@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact.arrays import BoolArray, FloatArray, IntArray, kernel
+from phonotact.lattice import EMPTY
 from phonotact.terms.tolerance import HESITATION_S, LONGEST_BREAK_S, LONGEST_PAUSE_S
 
 WORD, PAUSE, FILLER = 0, 1, 2
@@ -47,6 +48,7 @@ class Arcs(NamedTuple):
     node_posterior: FloatArray
     listed_posterior: FloatArray
     """Of each node: the sum over the arcs that leave it."""
+    speaker: IntArray
     is_transcript: bool
 
 
@@ -71,27 +73,29 @@ Rival = tuple[float, float, float, float, Error]
 
 @kernel
 def compose(arcs: Arcs, term: Acceptor, max_steps: int) -> tuple[FloatArray, IntArray, int]:
-    """The matches' start, end, posterior, share, weight and number of words, shape (6, n).
+    """The matches' start, end, posterior, share, weight, number of words and speaker: (7, n).
+
+    A match is one speaker's. To it, the words of any other are a pause.
 
     Then each one's error, shape (n, 3), and the number of steps, which stops past `max_steps`. An
     error is 0 for none, or the term's unit counted from 1 and up to two arcs that stand in its
     place, with -1 for no arc. A negative unit is one before which the arcs were added.
     """
     # The heap yields partial matches in topological order, with those of one kind side by side. A
-    # kind is (node, state, phase, words matched, weight).
+    # kind is (node, state, phase, words matched, weight, speaker).
     heap = [
         (
-            (node, 0, _CLEAN, 0, 1.0),
+            (node, 0, _CLEAN, 0, 1.0, 0),
             (0.0, 0.0, (0, -1, -1)),
             1.0 if arcs.is_transcript else arcs.node_posterior[node],
             arcs.node_posterior[node],
         )
         for node in np.flatnonzero(_may_open(arcs, term))
     ]
-    found, errors = [(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)], [(0, -1, -1)]
+    found, errors = [(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)], [(0, -1, -1)]
     rivals, n_steps = [(0.0, 0.0, 0.0, 0.0, (0, -1, -1))], 0
     while heap and n_steps <= max_steps:
-        node, state, phase, n_words, weight = kind = heap[0][0]
+        node, state, phase, n_words, weight, speaker = kind = heap[0][0]
         rivals.clear()
         while heap and heap[0][0] == kind:
             _, (begin, last, error), share, mass = heapq.heappop(heap)
@@ -100,7 +104,8 @@ def compose(arcs: Arcs, term: Acceptor, max_steps: int) -> tuple[FloatArray, Int
             rivals.append((share, mass, begin, last, error))
         if state == term.boundaries[-1]:
             for share, mass, begin, last, error in rivals:
-                found.append((begin, max(last, begin), mass, share, weight, float(n_words)))
+                end = max(last, begin)
+                found.append((begin, end, mass, share, weight, float(n_words), float(speaker)))
                 errors.append(error)
             continue
         gain, unit = _narrow(rivals), term.unit_after[state]
@@ -109,12 +114,15 @@ def compose(arcs: Arcs, term: Acceptor, max_steps: int) -> tuple[FloatArray, Int
         is_edge = state == 0 or following == term.boundaries[-1]
         if may_err and phase == _CLEAN and not is_edge:  # the unit is missing
             for share, mass, begin, last, _ in rivals:
-                ahead = (node, following, _ERRED, n_words, weight)
+                ahead = (node, following, _ERRED, n_words, weight, speaker)
                 heapq.heappush(heap, (ahead, (begin, last, (unit + 1, -1, -1)), share, mass))
 
         edges = term.label[term.first_edge[state] : term.first_edge[state + 1]]
         for arc in range(arcs.first_arc[node], arcs.first_arc[node + 1]):
             label, target = arcs.label[arc], np.int64(arcs.target[arc])
+            voice = speaker if state else np.int64(arcs.speaker[arc])
+            is_others = arcs.speaker[arc] != voice
+            label = np.int32(EMPTY) if is_others else label
             role, low = arcs.role[label], np.searchsorted(edges, label)
             high = low
             while high < len(edges) and edges[high] == label:
@@ -127,28 +135,30 @@ def compose(arcs: Arcs, term: Acceptor, max_steps: int) -> tuple[FloatArray, Int
                 n_steps += 1
                 share, gap_s = share * listed, arcs.start_s[arc] - last if state else 0.0
                 begin, reach = begin if state else arcs.start_s[arc], arcs.end_s[arc]
+                reach = arcs.start_s[arc] if is_others else reach
                 onward = min(weight, _pause_weight(gap_s, unit >= 0, term))
                 if share <= _NEGLIGIBLE or not onward:
                     continue
                 for edge in range(term.first_edge[state] + low, term.first_edge[state] + high):
                     done = _CLEAN if phase == _CLEAN else _ERRED
                     weakest = min(onward, term.weight[edge])
-                    ahead = (target, term.target[edge], done, n_words + 1, weakest)
+                    ahead = (target, term.target[edge], done, n_words + 1, weakest, voice)
                     heapq.heappush(heap, (ahead, (begin, reach, error), share, mass * whole))
                 if role == WORD:
                     if not may_err or low < high or gap_s > HESITATION_S:
                         continue
                     if phase == _ERRING:
-                        ahead = (target, state, _ERRED, n_words, onward)
+                        ahead = (target, state, _ERRED, n_words, onward, voice)
                         rest = (begin, reach, (error[0], error[1], arc))
                         heapq.heappush(heap, (ahead, rest, share, mass * listed))
                         continue
                     if state:  # the word was added
-                        ahead = (target, state, _ERRING, n_words, onward)
+                        ahead = (target, state, _ERRING, n_words, onward, voice)
                         rest = (begin, reach, (-unit - 1, arc, -1))
                         heapq.heappush(heap, (ahead, rest, share, mass * listed))
                     if not is_edge or gap_s <= LONGEST_PAUSE_S:  # it stands for the unit
-                        ahead = (target, following, _ERRING if state else _ERRED, n_words, onward)
+                        erred = _ERRING if state else _ERRED
+                        ahead = (target, following, erred, n_words, onward, voice)
                         rest = (begin, reach, (unit + 1, arc, -1))
                         heapq.heappush(heap, (ahead, rest, share, mass * listed))
                 elif state and (role == PAUSE or (unit >= 0 and term.hesitation)):
@@ -156,8 +166,8 @@ def compose(arcs: Arcs, term: Acceptor, max_steps: int) -> tuple[FloatArray, Int
                     if _pause_weight(reach - last, unit >= 0, term) or arcs.is_transcript:
                         # A sign belongs to its word, so the pause after it counts from its end.
                         since = reach if role == PAUSE and label else last
-                        kept = mass * (listed if arcs.is_transcript else whole)
-                        ahead = (target, state, phase, n_words, paused)
+                        kept = mass * (listed if arcs.is_transcript or is_others else whole)
+                        ahead = (target, state, phase, n_words, paused, voice)
                         heapq.heappush(heap, (ahead, (begin, since, error), share, kept))
     return np.array(found)[1:].T.copy(), np.array(errors)[1:], n_steps
 

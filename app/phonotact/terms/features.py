@@ -10,6 +10,7 @@ from phonotact.gate.inputs import SMALL_ARCS, GateInput
 from phonotact.lattice import EMPTY, Lattice
 from phonotact.lattice.lexicon import Pronunciation, flatten
 from phonotact.lattice.posteriors import rescored
+from phonotact.lattice.spans import cluster_by_speaker, spans_of
 from phonotact.lattice.tracks import FRAME_S, coverage, mean_over, posteriorgram, to_frames
 from phonotact.terms import phonetic
 from phonotact.terms.chains import MAX_SLACK_S
@@ -52,11 +53,17 @@ class Hypotheses:
         self.pronunciations = dictionary.main(inputs.words.symbols)
         self._arcs = rescored(inputs.words, SHARPNESS, acoustic_weight)
         posterior = inputs.merged.total(self._arcs)
-        merged, clusters = inputs.merged.spans, inputs.clusters
+        merged, words = inputs.merged.spans, inputs.words
+        if words.speaker is None:
+            clusters, speaker = inputs.clusters, None
+        else:
+            clusters, speaker = cluster_by_speaker(spans_of(words), words.speaker)
         self.rescored_spans = merged._replace(posterior=posterior).take(merged.label != EMPTY)
         is_word = clusters.spans.label != EMPTY
         self.hits = clusters.spans.take(is_word)
-        self.rescored = np.minimum(clusters.total(posterior)[is_word], 1.0)
+        self.speaker = None if speaker is None else speaker[is_word]
+        total = clusters.total(posterior if speaker is None else self._arcs)
+        self.rescored = np.minimum(total[is_word], 1.0)
         self.frames = to_frames(self.hits.start_s, self.hits.end_s, inputs.n_frames)
 
     def lattice(self) -> Lattice:
@@ -68,6 +75,8 @@ class Hypotheses:
 
     def slack_s(self) -> FloatArray:
         """`Hits.slack_s`, shape (n_hits,): the time until speech surely resumes, plus a margin."""
+        if self.speaker is not None:  # the speech that resumes may be another speaker's
+            return np.full(len(self.speaker), MAX_SLACK_S)
         n, spans, stop = self.inputs.n_frames, self.rescored_spans, self.frames[1]
         speech = coverage(*to_frames(spans.start_s, spans.end_s, n), spans.posterior, n)
         spoken = np.append(np.flatnonzero(speech > _SURELY_SPEECH), np.inf)

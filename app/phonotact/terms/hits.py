@@ -11,7 +11,7 @@ from phonotact.lattice.spans import Spans, cluster
 MIN_WORD_SCORE = 0.003
 """A word's hit that scores less is no part of a phrase's score, and an archive does not keep it."""
 
-_CHANNEL_BITS = 40
+_CHANNEL_BITS, _SPEAKER_BITS = 40, 32
 
 
 class Hits(NamedTuple):
@@ -35,6 +35,8 @@ class Hits(NamedTuple):
     """For a word: how far from its end the next word of a phrase may start."""
     input_code: IntArray
     """The type of its channel's input, as `TermsModel.treatment` takes it."""
+    speaker: IntArray
+    """As its lattice numbers them. 0 where there are none, or where only the time can tell."""
 
     @classmethod
     def of(
@@ -46,6 +48,7 @@ class Hits(NamedTuple):
         in_language: FloatArray | None = None,
         slack_s: FloatArray | None = None,
         input_code: IntArray | int = 0,
+        speaker: IntArray | None = None,
     ) -> "Hits":
         """Hits that have not been through the gate."""
         n = len(score)
@@ -60,6 +63,7 @@ class Hits(NamedTuple):
             gated=score,
             slack_s=np.zeros(n) if slack_s is None else slack_s,
             input_code=np.full(n, input_code, np.uint8),
+            speaker=np.zeros(n, np.int64) if speaker is None else speaker,
         )
 
     @classmethod
@@ -91,13 +95,30 @@ class Hits(NamedTuple):
         return self._replace(score=weight * self.score, gated=weight * self.gated)
 
     def winners(self, rank: FloatArray) -> IntArray:
-        """The rows that remain when, of a label's overlapping hits, the highest `rank` is kept."""
+        """The rows that remain when, of a label's overlapping hits, the highest `rank` is kept.
+
+        Two speakers may say the same thing at once, so their hits do not compete.
+        """
         group = self.label.astype(np.int64) << _CHANNEL_BITS | self.channel
+        if not self.speaker.any():
+            return self._best_of_clusters(group, rank)[0]
+        group = np.unique(group, return_inverse=True)[1]
+        rows, _ = self._best_of_clusters(group << _SPEAKER_BITS | self.speaker, rank)
+        # A hit with no speaker may be anyone's, and competes with all.
+        _, rival = self.take(rows)._best_of_clusters(group[rows], rank[rows])
+        is_named = self.speaker[rows] > 0
+        return rows[(rival == np.arange(len(rows))) | (is_named & is_named[rival])]
+
+    def _best_of_clusters(self, group: IntArray, rank: FloatArray) -> tuple[IntArray, IntArray]:
+        """The best row of each cluster of a group's overlapping hits; and for each row, its own."""
         order = np.lexsort((self.start_s, group))
         spans = Spans(group, self.start_s, self.end_s, rank).take(order)
         member_of = cluster(spans).member_of
         best_first = np.argsort(-spans.posterior, kind="stable")
-        return order[best_first[np.unique(member_of[best_first], return_index=True)[1]]]
+        best = order[best_first[np.unique(member_of[best_first], return_index=True)[1]]]
+        of_row = np.empty_like(order)
+        of_row[order] = best[member_of]
+        return best, of_row
 
     def without_overlaps(self) -> "Hits":
         """Of a label's overlapping hits, the one with the best score."""

@@ -108,6 +108,7 @@ class WordLattice:
             posterior=lattice.posterior,
             node_posterior=lattice.node_posterior,
             listed_posterior=listed,
+            speaker=lattice.arc_speakers,
             is_transcript=self.is_transcript,
         )
 
@@ -126,13 +127,15 @@ class Matches(NamedTuple):
     """Under 1 for another spelling, a hesitation or a misheard word."""
     n_words: IntArray
     """The recognizer's words that matched."""
+    speaker: IntArray
 
 
 def hypotheses(words: WordLattice, phrase: Phrase) -> FloatArray:
-    """The columns of `Matches`, without the label, shape (6, n_hypotheses).
+    """The columns of `Matches`, without the label, shape (7, n_hypotheses).
 
-    A hypothesis is a run of arcs that spells a path of the phrase's graph, with only pauses between
-    and whatever else its tolerance allows. Its posterior is the total of the paths that hold it.
+    A hypothesis is a run of one speaker's arcs that spells a path of the phrase's graph, with only
+    pauses between and whatever else its tolerance allows. Its posterior is the total of the paths
+    that hold it.
     """
     acceptor = _acceptor(words, phrase)
     table, errors, n_steps = composition.compose(words.arcs, acceptor, limits.PARTIAL_MATCHES)
@@ -147,8 +150,8 @@ def hypotheses(words: WordLattice, phrase: Phrase) -> FloatArray:
     for row in np.flatnonzero(errors[:, 0]).tolist():
         weight[row] = min(weight[row], _error_weight(words, phrase, pattern, *errors[row].tolist()))
     if phrase.is_conditional and pattern.has_digits:
-        for row, (start_s, end_s) in enumerate(table[:2].T.tolist()):
-            if _is_in_larger_number(words, pattern, start_s, end_s):
+        for row, (start_s, end_s, *_, speaker) in enumerate(table.T.tolist()):
+            if _is_in_larger_number(words, pattern, int(speaker), start_s, end_s):
                 weight[row] = OTHER_WORD
     return table
 
@@ -156,13 +159,15 @@ def hypotheses(words: WordLattice, phrase: Phrase) -> FloatArray:
 def clustered(found: Sequence[FloatArray]) -> Matches:
     """The clusters of several lattices' `hypotheses`. A span's label says whose it is.
 
-    Hypotheses of different weights or lengths are clustered apart, so clusters may overlap.
+    Those of different weights, lengths or speakers are clustered apart, so clusters may overlap.
     """
     owner = np.repeat(np.arange(len(found)), [table.shape[1] for table in found])
-    start_s, end_s, posterior, share, weight, n_words = np.concatenate(found, axis=1)
+    table = np.concatenate(found, axis=1)
+    start_s, end_s, posterior, share, weight = table[:5]
+    n_words, speaker = table[5:].astype(int)
     if len(owner) < 2:
-        return Matches(Spans(owner, start_s, end_s, posterior), share, weight, n_words.astype(int))
-    sort = (owner << 10 | n_words.astype(np.int64)) << 14 | np.rint(10_000 * weight).astype(int)
+        return Matches(Spans(owner, start_s, end_s, posterior), share, weight, n_words, speaker)
+    sort = ((owner << 24 | speaker) << 10 | n_words) << 14 | np.rint(10_000 * weight).astype(int)
     _, example, label = np.unique(sort, return_index=True, return_inverse=True)
     merged = merge(Spans(label, start_s, end_s, posterior))
     clusters = cluster(merged.spans)
@@ -171,7 +176,8 @@ def clustered(found: Sequence[FloatArray]) -> Matches:
         spans=clusters.spans._replace(label=owner[row]),
         share=np.minimum(clusters.total(merged.total(share)), 1.0),
         weight=weight[row],
-        n_words=n_words[row].astype(int),
+        n_words=n_words[row],
+        speaker=speaker[row],
     )
 
 
@@ -216,7 +222,8 @@ def _error_weight(
 
 
 def _is_in_larger_number(
-    words: WordLattice, pattern: Pattern, start_s: float, end_s: float
+    words: WordLattice, pattern: Pattern, speaker: int, start_s: float, end_s: float
 ) -> bool:
-    before, said, after = (word_keys(" ".join(p)) for p in words.best_path.around(start_s, end_s))
+    parts = words.best_path.said_by(speaker, start_s, end_s).around(start_s, end_s)
+    before, said, after = (word_keys(" ".join(part)) for part in parts)
     return pattern.is_in_larger_number(before, said, after, words.languages)

@@ -37,7 +37,7 @@ class Hit:
     text: str
     """What the recognizer's best path has here. It need not be the term."""
     context: str
-    """`text` with the words before and after it."""
+    """`text` with the same speaker's words before and after it."""
     recording: str | None
     channel: str | None
     speaker: str | None
@@ -94,9 +94,10 @@ def check_hits(n_hits: int) -> None:
 def listed(hits: Hits, terms: Sequence[Term], places: Iterable[Place]) -> Iterator[Hit]:
     """`hits` are labelled with positions in `terms`, and each has one of the `places`."""
     columns = hits.label, hits.start_s, hits.end_s, hits.posterior, hits.in_language, hits.gated
-    rows = zip(*(column.tolist() for column in columns), places, strict=False)
-    for label, start_s, end_s, posterior, in_language, score, place in work.paced(rows):
-        quote = place.transcript.quote(start_s, end_s)
+    rows = zip(*(column.tolist() for column in (*columns, hits.speaker)), places, strict=False)
+    for label, start_s, end_s, posterior, in_language, score, own, place in work.paced(rows):
+        speaker = own or place.transcript.speaker_at(start_s, end_s)
+        quote = place.transcript.said_by(speaker, start_s, end_s).quote(start_s, end_s)
         yield Hit(
             term=terms[label].text,
             start=round(start_s, 3),
@@ -110,7 +111,7 @@ def listed(hits: Hits, terms: Sequence[Term], places: Iterable[Place]) -> Iterat
             context=quote.context,
             recording=place.recording,
             channel=place.channel,
-            speaker=place.transcript.speaker_at(start_s, end_s),
+            speaker=place.transcript.names.get(speaker),
             language=place.timeline.language_at((start_s + end_s) / 2) if place.timeline else None,
         )
 

@@ -12,15 +12,20 @@ from phonotact.text.words import SIGNS
 
 
 def slack_s(words: Lattice, hits: Spans, hit_of_arc: IntArray) -> FloatArray:
-    """`Hits.slack_s`, shape (n_hits,), in O(n_arcs). `words` has `word_keys` as symbols.
+    """`Hits.slack_s`, shape (n_hits,), in O(n_arcs). `words` is one path of `word_keys`.
 
-    It reaches the start of every hit that follows on some path, past pauses, fillers and signs.
+    It reaches the start of every hit that can follow, past pauses, fillers, signs and
+    other speakers' words.
     """
     passed = {"", *SIGNS, *fillers(words.origin.language)}
     is_passed = np.array([symbol in passed for symbol in words.symbols])[words.label]
-    earliest_s, latest_s = _next_starts(
-        words.source, words.target, hits.start_s[hit_of_arc], is_passed, words.n_nodes
-    )[:, words.target]
+    source, target, start_s = words.source, words.target, hits.start_s[hit_of_arc]
+    if words.speaker is not None:  # follow one speaker's words after another's, on the one path
+        order = words.speaker.argsort(kind="stable")
+        is_passed, start_s, hit_of_arc = is_passed[order], start_s[order], hit_of_arc[order]
+    earliest_s, latest_s = _next_starts(source, target, start_s, is_passed, words.n_nodes)[
+        :, target
+    ]
     end_s, gap_s = hits.end_s[hit_of_arc], np.zeros(len(hits.label))
     np.maximum.at(gap_s, hit_of_arc, np.maximum(latest_s - end_s, end_s - earliest_s))
     # An archive keeps this in whole frames.

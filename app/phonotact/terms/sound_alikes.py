@@ -36,6 +36,9 @@ _PHONE_S = 0.1
 _BREAK_S = 1.5
 """Words whose middles are further apart are not one term."""
 
+_APART_S = 100.0
+"""Longer than any word."""
+
 _USUAL_LOG_FREQUENCY = -11.0
 
 # ARPAbet phones that are confused, by the cost of one for the other. Any other change costs 1.
@@ -52,11 +55,22 @@ _OFTEN_LOST, _LOSS = "AH IH ER HH Y W R T D", 0.6
 
 def sound_alikes(dictionary: Dictionary, transcript: Transcript, terms: Sequence[Term]) -> Hits:
     """Matches labelled with positions in `terms`. A term's do not overlap, and none is a yes."""
+    # One speaker's words are put after another's, each on a clock that starts `apart_s` later.
+    apart_s = np.ceil(transcript.middle_s.max(initial=0)) + _APART_S
+    speakers, place = np.unique(transcript.speaker, return_inverse=True)
+    if speakers.any():
+        moved = transcript._replace(middle_s=transcript.middle_s + place * apart_s)
+        transcript = moved.take(place.argsort(kind="stable"))
     spans, features = candidates(dictionary, transcript, terms)
     if not len(features):
         return NO_HITS
+    place = (spans.end_s // apart_s).astype(np.int64)
+    start_s, end_s = np.maximum([spans.start_s, spans.end_s] - place * apart_s, 0)
+    spans = spans._replace(start_s=start_s, end_s=end_s)
     probability = sigmoid(features @ COEFFICIENTS + INTERCEPT)
-    hits = Hits.of(spans, MAX_IF_KNOWN * np.tanh(probability / MAX_IF_KNOWN))
+    hits = Hits.of(
+        spans, MAX_IF_KNOWN * np.tanh(probability / MAX_IF_KNOWN), speaker=speakers[place]
+    )
     return hits.take(probability >= _MIN_PROBABILITY).without_overlaps()
 
 

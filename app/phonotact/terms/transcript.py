@@ -1,12 +1,12 @@
 """A recognizer's best path as text, from which hits quote."""
 
-from bisect import bisect_right
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from phonotact.arrays import FloatArray
-from phonotact.lattice import EMPTY, Lattice, Turn
+from phonotact.arrays import FloatArray, IntArray
+from phonotact.lattice import EMPTY, Lattice
 from phonotact.lattice.labels import as_written, join_words
 from phonotact.lattice.posteriors import best_arcs
 
@@ -16,7 +16,6 @@ _NEAR_S = 0.5
 """A hit that covers no word's middle quotes the nearest word, if its middle is this near."""
 
 _RUN_ON_S = 1.0
-_OVERLAPPING_TURNS = 8
 _ROUNDING_S = 0.001
 
 
@@ -31,11 +30,14 @@ class Transcript(NamedTuple):
     words: list[str]
     middle_s: FloatArray
     """The middle of each word, ascending."""
-    speakers: tuple[Turn, ...] = ()
+    speaker: IntArray
+    """The number of each word's speaker, or 0 where the transcript names none."""
+    names: Mapping[int, str | None]
+    """The speakers' names, by their numbers."""
 
     @classmethod
     def empty(cls) -> "Transcript":
-        return cls([], np.empty(0))
+        return cls([], np.empty(0), np.empty(0, np.int64), {})
 
     @classmethod
     def of(cls, lattice: Lattice) -> "Transcript":
@@ -48,11 +50,25 @@ class Transcript(NamedTuple):
         arc, first = np.repeat(arcs, n_words), np.repeat(np.cumsum(n_words) - n_words, n_words)
         share = (np.arange(len(arc)) - first + 0.5) / np.repeat(n_words, n_words)
         middle_s = (1 - share) * lattice.start_s[arc] + share * lattice.end_s[arc]
-        return cls(
-            [word for words in written for word in words],
-            np.maximum.accumulate(middle_s),
-            lattice.origin.speakers,
-        )
+        speaker = lattice.arc_speakers[arc]
+        # A speaker's words keep their order, whatever their times.
+        by_speaker = speaker.argsort(kind="stable")
+        for rows in np.split(by_speaker, np.flatnonzero(np.diff(speaker[by_speaker])) + 1):
+            middle_s[rows] = np.maximum.accumulate(middle_s[rows])
+        names = dict(enumerate(lattice.origin.speakers, 1))
+        found = cls([word for words in written for word in words], middle_s, speaker, names)
+        return found.take(middle_s.argsort(kind="stable")) if speaker.any() else found
+
+    def take(self, rows: IntArray) -> "Transcript":
+        words = list(map(self.words.__getitem__, rows.tolist()))
+        return Transcript(words, self.middle_s[rows], self.speaker[rows], self.names)
+
+    def said_by(self, speaker: int, start_s: float, end_s: float) -> "Transcript":
+        """What one speaker says in and around a span. For speaker 0, it is all that anyone says."""
+        if not speaker:
+            return self
+        low, high = self.middle_s.searchsorted([start_s - _CONTEXT_S, end_s + _CONTEXT_S])
+        return self.take(low + np.flatnonzero(self.speaker[low:high] == speaker))
 
     def around(self, start_s: float, end_s: float) -> tuple[list[str], list[str], list[str]]:
         """The few words just before a span, those in it, and the few just after."""
@@ -60,12 +76,13 @@ class Transcript(NamedTuple):
         low, first, stop, high = self.middle_s.searchsorted(edges_s).tolist()
         return self.words[low:first], self.words[first:stop], self.words[stop:high]
 
-    def speaker_at(self, start_s: float, end_s: float) -> str | None:
-        """Who spoke at the middle of a span. Where turns overlap, the one who began last."""
-        middle_s = (start_s + end_s) / 2
-        begun = bisect_right(self.speakers, middle_s, key=lambda turn: turn.start_s)
-        recent = reversed(self.speakers[max(begun - _OVERLAPPING_TURNS, 0) : begun])
-        return next((turn.name for turn in recent if middle_s <= turn.end_s + _ROUNDING_S), None)
+    def speaker_at(self, start_s: float, end_s: float) -> int:
+        """The speaker of the word nearest to the middle of a span, or 0 if none is near."""
+        if not self.names:
+            return 0
+        low, high = self.middle_s.searchsorted([start_s - _NEAR_S, end_s + _NEAR_S])
+        distance_s = np.abs(self.middle_s[low:high] - (start_s + end_s) / 2)
+        return int(self.speaker[low + distance_s.argmin()]) if low < high else 0
 
     def quote(self, start_s: float, end_s: float) -> Quote:
         edges_s = (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phonotact.lattice import EMPTY, Lattice
-from phonotact.lattice.spans import cluster, merge, spans_of
+from phonotact.lattice.spans import cluster_by_speaker, spans_of
 from phonotact.terms.hits import Hits
 from phonotact.terms.slack import slack_s
 from phonotact.text.loops import INVENTED
@@ -15,12 +15,11 @@ def transcript_hits(words: Lattice) -> Hits:
     A word that overlaps itself was written twice, which makes it no surer. However little the
     recognizer thought of a word, it is in the transcript, so a search lists it by default.
     """
-    merged = merge(spans_of(words))
-    clusters = cluster(merged.spans)
-    hit_of_arc = clusters.member_of[merged.member_of]
+    clusters, speaker = cluster_by_speaker(spans_of(words), words.arc_speakers)
+    hit_of_arc = clusters.member_of
     posterior = np.zeros(len(clusters.spans.label))
     np.maximum.at(posterior, hit_of_arc, words.posterior)
     spans = clusters.spans._replace(posterior=posterior)
     score = np.maximum(posterior, INVENTED)
-    hits = Hits.of(spans, score, slack_s=slack_s(words, spans, hit_of_arc))
+    hits = Hits.of(spans, score, slack_s=slack_s(words, spans, hit_of_arc), speaker=speaker)
     return hits.take(hits.label != EMPTY)

@@ -1,6 +1,8 @@
 """From a transcript's segments to one lattice for each channel of each recording."""
 
+import heapq
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -65,24 +67,41 @@ def _lattice(segments: list[Segment], origin: Origin, *, may_loop: bool) -> Latt
     if may_loop:
         looping = in_loops([t.spelling for t in tokens], [t.end_s - t.start_s for t in tokens])
         is_invented = [a or b for a, b in zip(is_invented, looping, strict=True)]
+    words = [(word, segment) for segment, _ in placed for word in segment.words]
+    names = [word.speaker or segment.speaker for word, segment in words]
+    number = {name: k for k, name in enumerate(dict.fromkeys(names), 1)}
     weighed = (
-        token._replace(posterior=INVENTED if invented else max(token.posterior, MIN_CONFIDENCE))
-        for token, invented in zip(tokens, is_invented, strict=True)
+        token._replace(
+            posterior=INVENTED if invented else max(token.posterior, MIN_CONFIDENCE),
+            speaker=number[name],
+        )
+        for token, invented, name in zip(tokens, is_invented, names, strict=True)
     )
     blocks = [
         block for segment, run in placed for block in _blocks(segment, [next(weighed) for _ in run])
     ]
 
-    words = [(word, segment) for segment, _ in placed for word in segment.words]
     languages = _turns(tokens, [language_code(w.language or s.language) for w, s in words])
+    speakers = tuple(name and name[: limits.NAME_CHARACTERS] for name in number)
     origin = replace(
         origin,
         language=_main_language(languages) if tokens else language_code(stated),
         languages=languages if len({turn.name for turn in languages}) > 1 else (),
-        speakers=_turns(tokens, [word.speaker or segment.speaker for word, segment in words]),
+        speakers=speakers if any(speakers) else (),
         notes=_notes(changes, sum(is_invented)),
     )
-    return from_choices(blocks, origin)
+    return from_choices(_interleaved(blocks) if len(speakers) > 1 else blocks, origin)
+
+
+def _interleaved(blocks: Sequence[list[Run]]) -> list[list[Run]]:
+    """All speakers' words in order of time, while each speaker's own stay in the file's order."""
+    by_speaker: dict[int, list[tuple[float, int, list[Run]]]] = defaultdict(list)
+    for place, block in enumerate(blocks):
+        parts: list[list[Run]] = [block] if block[1:] else [[([t], 1.0)] for t in block[0][0]]
+        for part in parts:
+            if first := next((token for run, _ in part for token in run), None):
+                by_speaker[first.speaker].append((first.start_s, place, part))
+    return [part for *_, part in heapq.merge(*by_speaker.values(), key=lambda entry: entry[:2])]
 
 
 def _blocks(segment: Segment, tokens: list[Token]) -> Iterator[list[Run]]:
@@ -108,7 +127,10 @@ def _rivals(word: Word, token: Token) -> list[Run]:
 
 
 def _timed_like(reading: Segment, best: Sequence[Token]) -> list[Token]:
-    """An alternative's words. If they have no times, they take those of the best reading."""
+    """An alternative's words. If they have no times, they take those of the best reading.
+
+    Services name the speakers of the best reading only, so each word takes the one who spoke then.
+    """
     words = list(reading.words)
     if best and all(word.start_s is None for word in words):
         reading.start_s, reading.end_s = best[0].start_s, best[-1].end_s
@@ -119,11 +141,15 @@ def _timed_like(reading: Segment, best: Sequence[Token]) -> list[Token]:
                     Word(t.spelling, t.start_s, t.end_s, t.posterior)
                     for t in best[at_best : at_best + n]
                 ]
-    return timing.timed(replace(reading, words=words), 0.0, Counter())
+    starts_s, speakers = [t.start_s for t in best[1:]], [t.speaker for t in best] or [1]
+    return [
+        token._replace(speaker=speakers[bisect_right(starts_s, token.start_s)])
+        for token in timing.timed(replace(reading, words=words), 0.0, Counter())
+    ]
 
 
 def _turns(tokens: Sequence[Token], names: Sequence[str | None]) -> tuple[Turn, ...]:
-    """One turn for each run of words with the same name, such as a speaker's."""
+    """One turn for each run of words in the same language."""
     turns = []
     for name, pairs in groupby(zip(names, tokens, strict=True), lambda pair: pair[0]):
         run = [token for _, token in pairs]

@@ -69,21 +69,21 @@ def rows(hits):
     return sorted((*(hit[name] for name in fields), round(hit["score"], 2)) for hit in hits)
 
 
-def posted(client, words, terms=TERMS):
-    return client.post("/v1/terms", json={"words": words, "terms": terms}).json()["hits"]
+def posted(client, words, **asked):
+    return client.post("/v1/terms", json={"words": words, **asked}).json()["hits"]
 
 
-@pytest.mark.parametrize("written", [whisperx, speechmatics])
-def test_each_speaker_has_the_hits_that_they_would_have_alone(emptied, written):
-    rng = random.Random(1)
+@pytest.mark.parametrize(("written", "match"), [(whisperx, "auto"), (speechmatics, "words")])
+def test_each_speaker_has_the_hits_that_they_would_have_alone(emptied, written, match):
+    rng, asked = random.Random(1), {"terms": TERMS, "match": match}
     parts = [monologue(rng, speaker) for speaker in ("Ann", "Bo", "Cy")]
-    alone = rows(hit for part in parts for hit in posted(emptied, written(part)))
+    alone = rows(hit for part in parts for hit in posted(emptied, written(part), **asked))
     assert {row[0] for row in alone} >= set(TERMS[:4])
     together = [word for part in parts for word in part]
-    assert rows(posted(emptied, written(together))) == alone
+    assert rows(posted(emptied, written(together), **asked)) == alone
 
     emptied.put(f"{CALLS}/recordings/a", json={"words": written(together)}).raise_for_status()
-    stored, asked = [], {"terms": TERMS, "limit": 25}
+    stored, asked = [], asked | {"limit": 25}
     while True:
         page = emptied.post(f"{CALLS}/search", json=asked).json()
         stored += page["hits"]
@@ -98,8 +98,8 @@ def test_each_speaker_has_the_hits_that_they_would_have_alone(emptied, written):
 
 
 def test_an_interruption_neither_breaks_a_phrase_nor_takes_it(emptied):
-    hits = posted(emptied, OVERLAP, ["may be recorded", "okay", "refund thanks"])
-    assert [(hit["term"], hit["speaker"], hit["context"]) for hit in hits if hit["decision"]] == [
+    hits = posted(emptied, OVERLAP, terms=["may be recorded", "okay", "refund thanks"])
+    assert sorted((h["term"], h["speaker"], h["context"]) for h in hits if h["decision"]) == [
         ("may be recorded", "Agent", "we start, this call may be recorded, and I can promise"),
         ("okay", "Caller", "Okay."),
     ]

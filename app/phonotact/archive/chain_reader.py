@@ -113,7 +113,7 @@ class ChainReader:
         def hits_of(word: str) -> Hits:
             """A hit may be in several pairs."""
             hits = Hits.join(tables[word])
-            place = hits.start_s + hits.end_s
+            place: np.ndarray = hits.start_s + hits.end_s
             if hits.speaker.any():
                 place = np.unique(place, return_inverse=True)[1] << 32 | hits.speaker
             return hits.take(np.unique(place, return_index=True)[1])

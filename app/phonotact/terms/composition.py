@@ -85,7 +85,7 @@ def compose(arcs: Arcs, term: Acceptor, max_steps: int) -> tuple[FloatArray, Int
     # kind is (node, state, phase, words matched, weight, speaker).
     heap = [
         (
-            (node, 0, _CLEAN, 0, 1.0, 0),
+            (node, 0, _CLEAN, 0, 1.0, np.int64(0)),
             (0.0, 0.0, (0, -1, -1)),
             1.0 if arcs.is_transcript else arcs.node_posterior[node],
             arcs.node_posterior[node],
@@ -139,6 +139,8 @@ def compose(arcs: Arcs, term: Acceptor, max_steps: int) -> tuple[FloatArray, Int
                 onward = min(weight, _pause_weight(gap_s, unit >= 0, term))
                 if share <= _NEGLIGIBLE or not onward:
                     continue
+                if is_others and unit > 0 and error == (unit, -1, -1):
+                    continue  # the unit is taken as missing after this arc, so as to count once
                 for edge in range(term.first_edge[state] + low, term.first_edge[state] + high):
                     done = _CLEAN if phase == _CLEAN else _ERRED
                     weakest = min(onward, term.weight[edge])

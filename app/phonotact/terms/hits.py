@@ -107,7 +107,7 @@ class Hits(NamedTuple):
         # A hit with no speaker may be anyone's, and competes with all.
         _, rival = self.take(rows)._best_of_clusters(group[rows], rank[rows])
         is_named = self.speaker[rows] > 0
-        return rows[(rival == np.arange(len(rows))) | (is_named & is_named[rival])]
+        return rows.compress((rival == np.arange(len(rows))) | (is_named & is_named[rival]))
 
     def _best_of_clusters(self, group: IntArray, rank: FloatArray) -> tuple[IntArray, IntArray]:
         """The best row of each cluster of a group's overlapping hits; and for each row, its own."""

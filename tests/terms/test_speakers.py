@@ -73,7 +73,7 @@ def posted(client, words, **asked):
     return client.post("/v1/terms", json={"words": words, **asked}).json()["hits"]
 
 
-@pytest.mark.parametrize(("written", "match"), [(whisperx, "auto"), (speechmatics, "words")])
+@pytest.mark.parametrize(("written", "match"), [(whisperx, "both"), (speechmatics, "words")])
 def test_each_speaker_has_the_hits_that_they_would_have_alone(emptied, written, match):
     rng, asked = random.Random(1), {"terms": TERMS, "match": match}
     parts = [monologue(rng, speaker) for speaker in ("Ann", "Bo", "Cy")]

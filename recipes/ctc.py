@@ -10,24 +10,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from phonotact.bundled import STARTER
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.lattice import Origin
 from phonotact.models import folder, saving
-from phonotact.network import fit_binary
 from phonotact.recognizers.whisper import hypotheses, transcriber
-from phonotact.terms.chains import Chains
-from phonotact.terms.ctc.channel import score_channel
-from phonotact.terms.ctc.model import CtcModel
-from phonotact.terms.ctc.search import ctc_candidates
-from phonotact.terms.hits import Hits
-from phonotact.terms.options import TermQuery
-from phonotact.terms.phrases import Phrase, phrase_spans
-from phonotact.terms.results import make_terms
-from phonotact.terms.search import prefer_words, word_matches
-from phonotact.terms.training.queries import Queries
+from phonotact.terms.training.ctc import fit_ctc_model
 from recipes import ctc_data
 from recipes.ctc_data import HELD_OUT_READERS, cached, sentences_in, span_of
 
@@ -96,80 +84,10 @@ def recognized(data):
             yield DecodedChannel(Origin(), lattice, posteriors=posteriors), inside
 
 
-class Trainer:
-    """Fits the scorers one after another, each on the hits that a search would give it."""
-
-    def __init__(self, data):
-        self.starter = folder.load(None).terms.model
-        self.model = CtcModel(head_of(data), None, None, None, None)
-        self.channels, said = zip(*recognized(data), strict=True)
-        written = [word for channel in self.scored(True) for word in channel.lattice.symbols]
-        self.queries = Queries.draw(said, written, self.starter.dictionary, seed=0)
-
-    def scored(self, has_decoder):
-        model = self.model.terms_model(self.starter, has_decoder=has_decoder)
-        return [
-            score_channel(
-                model, replace(c, posteriors=replace(c.posteriors, has_decoder=has_decoder))
-            )
-            for c in self.channels
-        ]
-
-    def fit(self, name, hits_in, *, has_decoder=True, **options):
-        """`hits_in` gives a channel's hits of the terms, and their features."""
-        channels, rows = self.scored(has_decoder), []
-        terms = make_terms(channels[0].model, [TermQuery(t.text) for t in self.queries.terms])
-        for number, channel in enumerate(channels):
-            hits, features = hits_in(channel, terms)
-            if hits.n:
-                # As in the term-weighted value, a term counts once, however often it is said.
-                weight = 1 / self.queries.n_true[hits.label].clip(1, 30)
-                rows.append((features, self.queries.mark(number, hits), weight))
-        features, is_real, weight = map(np.concatenate, zip(*rows, strict=True))
-        self.model = replace(self.model, **{name: fit_binary(features, is_real, weight, **options)})
-        print(f"{name}: {is_real.sum():,} of {len(is_real):,} hits are real", flush=True)
-
-    def words(self, channel, _terms):
-        number, spans = self.queries.word_numbers, channel.word_spans
-        term = np.array([number.get(word, -1) for word in channel.lattice.symbols])[spans.label]
-        hits = Hits.of(spans._replace(label=term), spans.posterior)
-        return hits.take(term >= 0), channel.word_features()[term >= 0] if hits.n else None
-
-
-def phrases(channel, terms):
-    source, found, features = channel.source(None), [], [np.empty((0, 3))]
-    for number, term in enumerate(terms):
-        if len(term.words) > 1 and all(word in source.words.labels for word in term.words):
-            phrase = Phrase.exactly(term.words)
-            spans, chains = phrase_spans(source.words, phrase), Chains.of(phrase, source.word)
-            chain = chains.covering(spans, chains.total)
-            spans, chain = spans.take(chain >= 0), chain[chain >= 0]
-            found.append(Hits.of(spans, spans.posterior).labelled(number))
-            features.append(chains.features()[chain])
-    return Hits.join(found), np.concatenate(features)
-
-
-def beside_words(channel, terms):
-    """The matches by sound that no match as words overrules."""
-    hits, features = ctc_candidates(channel.evidence, terms, "both")
-    source, labels = channel.source(None), np.unique(hits.label).tolist()
-    rows = prefer_words(
-        Hits.join([word_matches(source, terms[k]).labelled(k) for k in labels]), hits
-    )[1]
-    return hits.take(rows), features[rows]
-
-
-def alone(channel, terms):
-    return ctc_candidates(channel.evidence, terms, "both")
-
-
 def main(data):
-    trainer = Trainer(data)
-    trainer.fit("words", trainer.words, penalty=10.0)
-    trainer.fit("phrases", phrases)
-    trainer.fit("phonetic", beside_words, penalty=3.0)
-    trainer.fit("alone", alone, has_decoder=False, hidden=24)
-    saving.save_ctc(STARTER, trainer.model, ABOUT)
+    channels, said = zip(*recognized(data), strict=True)
+    model = fit_ctc_model(head_of(data), channels, said, folder.load(None).terms.model)
+    saving.save_ctc(STARTER, model, ABOUT)
 
 
 if __name__ == "__main__":

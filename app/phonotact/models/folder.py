@@ -1,7 +1,7 @@
 """Loading a model folder, and choosing the part that suits some speech.
 
 It has up to one language part, and any number of terms parts, each for its recognizer and language.
-The starter also has the CTC part, which serves every folder.
+It may also have a CTC part, which scores hits in audio.
 """
 
 import hashlib
@@ -145,14 +145,15 @@ def load(folder: Path | None) -> Models:
     def find(name: str) -> tuple[Path, Any]:
         if manifest.get(name):
             return folder or STARTER, manifest[name]
-        return STARTER, read_manifest(STARTER)[name]
+        return STARTER, read_manifest(STARTER).get(name, {})
 
     (language_folder, language), (terms_folder, terms) = find("language"), find("terms")
+    ctc_folder, ctc = find("ctc")
     return Models(
         folder,
         ModelPart(language_folder, "language", language),
         tuple(ModelPart(terms_folder, "terms", described) for described in terms),
-        ModelPart(STARTER, "ctc", read_manifest(STARTER).get("ctc", {})),
+        ModelPart(ctc_folder, "ctc", ctc),
     )
 
 

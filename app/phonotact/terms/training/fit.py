@@ -15,8 +15,9 @@ from phonotact.progress import Progress, silent
 from phonotact.terms.dictionary import Dictionary
 from phonotact.terms.gating import Gating
 from phonotact.terms.model import GateMode, TermsBackend
+from phonotact.terms.training.lattice import TrainingSet, fit_scorers
 from phonotact.terms.training.queries import Queries
-from phonotact.terms.training.scorers import Marked, TrainingSet, fit_scorers
+from phonotact.terms.training.scorers import Examples
 
 THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 MAX_REJECTED = 0.05
@@ -59,8 +60,8 @@ def fit_backends(
         if training is None:
             backends[input_type.name] = TermsBackend(fitted.gate, None, "soft", thresholds[-1])
             continue
-        scorers, marked = fit_scorers(inputs, fitted.features, training)
-        mode, threshold = _best_gating(marked, in_language, thresholds, training)
+        scorers, examples = fit_scorers(inputs, fitted.features, training)
+        mode, threshold = _best_gating(examples, in_language, thresholds, training)
         backends[input_type.name] = TermsBackend(fitted.gate, scorers, mode, threshold)
     return backends
 
@@ -78,15 +79,15 @@ def _safe_thresholds(in_language: FloatArray, truth: Truth) -> list[float]:
 
 
 def _best_gating(
-    marked: Marked, in_language: FloatArray, thresholds: Sequence[float], training: TrainingSet
+    examples: Examples, in_language: FloatArray, thresholds: Sequence[float], training: TrainingSet
 ) -> tuple[GateMode, float]:
     """The gate, and the hard gate's threshold, with the best ATWV on held-out speakers."""
-    hits, speech_s = marked.hits, len(in_language) * FRAME_S
+    hits, speech_s = examples.hits, len(in_language) * FRAME_S
     is_word = np.array([len(term.words) == 1 for term in training.queries.terms])
-    alignment = Alignment(hits.label, marked.is_real, training.queries.n_true * is_word, speech_s)
+    alignment = Alignment(hits.label, examples.is_real, training.queries.n_true * is_word, speech_s)
 
     def value(mode: GateMode, threshold: float) -> float:
-        score = hits.score * Gating(mode, threshold).factor(in_language[marked.frame])
+        score = hits.score * Gating(mode, threshold).factor(in_language[examples.frame])
         return alignment.value(term_specific(score, hits.label, speech_s) >= 0.5)
 
     # Within the noise, take the threshold that shows the most foreign speech, and the gentler gate.

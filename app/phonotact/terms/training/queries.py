@@ -87,5 +87,7 @@ class Queries:
                 is_real[rows] = match(found, self.said[recording, term])
         return is_real
 
-    def weight(self, term: IntArray) -> FloatArray:
-        return np.asarray(np.minimum(_COMMON / np.maximum(self.n_true[term], 1), 1.0))
+    @lazy
+    def weight(self) -> FloatArray:
+        """Of each term's hits: 1, or less for a term that is said over `_COMMON` times."""
+        return np.asarray(np.minimum(_COMMON / np.maximum(self.n_true, 1), 1.0))

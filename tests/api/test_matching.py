@@ -131,7 +131,6 @@ SAME = [
     ("zh", "请打 银行 电话", "銀行", 1),
     ("en", "my credit uh card", "credit card", 1),
     ("en", "so this call may be um _1.5 recorded for quality and training purposes", DISCLOSURE, 1),
-    ("en", "so this call may be reported for quality and training purposes", DISCLOSURE, 1),
     (
         "en",
         "so this call may be you know recorded for quality and training purposes",
@@ -140,8 +139,6 @@ SAME = [
     ),
     ("en", "so this call may be recorded quality and training purposes", DISCLOSURE, 1),
     ("en", "so his call may be recorded for quality and training purposes", DISCLOSURE, 1),
-    ("en", "so this call may be recorded for quality and training porpoises", DISCLOSURE, 1),
-    ("en", "so this call maybe record it for quality and training purposes", DISCLOSURE, 1),
     ("en", "they refunded it", "refund*", 1),
     ("fr", "et l'assurée répond", "assur*", 1),
     ("en", "we cancelled your order", "cancel* your order", 1),
@@ -183,6 +180,36 @@ def test_another_way_to_write_it_is_a_yes(starter, language, written, term, at):
 @pytest.mark.parametrize(("language", "written", "term"), DIFFERENT)
 def test_other_speech_is_no_yes(starter, language, written, term):
     assert not yeses(both_ways(starter, transcript(written, language), [term]))
+
+
+CLAIM = "your claim for the damage to the house was {} by the bank"
+
+
+@pytest.mark.parametrize(
+    ("written", "typed", "highest_yes"),
+    [
+        ("denied", "approved", 0.45),
+        ("partly approved", "approved", 0.45),
+        ("sold", "kept", 0.45),
+        ("reported", "recorded", 0.75),
+        ("record it", "recorded", 0.75),
+        ("cooper netties", "Kubernetes", 0.75),
+        ("increased", "decreased", 0),
+        ("enabled", "disabled", 0),
+        ("not approved", "approved", 0),
+        ("approved", "not approved", 0),
+        ("approved", "partly approved", 0),
+        ("turned on", "turned off", 0.45),
+        ("record", "recorded", 1),
+    ],
+)
+def test_a_content_word_that_differs_is_a_yes_only_if_it_was_in_doubt(
+    starter, written, typed, highest_yes
+):
+    for confidence in (0.45, 0.75, 0.85, 1):
+        words = transcript(CLAIM.format(written), "en", confidence)
+        hits = both_ways(starter, words, [CLAIM.format(typed)])
+        assert hits and bool(yeses(hits)) == (confidence <= highest_yes), confidence
 
 
 def test_the_exact_spelling_ranks_first(starter):

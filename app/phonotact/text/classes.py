@@ -1,4 +1,4 @@
-"""Small classes of words that matching treats apart: fillers, negations, and the names of signs."""
+"""Small classes of words that matching treats apart: fillers, negations, function words, signs."""
 
 from functools import cache
 
@@ -19,6 +19,14 @@ mai senza niet geen nooit zonder inte ikke ej aldrig ei degil yok не нет н
 """
 NEGATIONS = frozenset(map(fold, _NEGATIONS.split()))
 
+_FUNCTION_WORDS = """
+a an the this that these those it its his and so then well oh just like of to for at as by with in
+is are was were be been am do does has have had okay ok please
+el la los las un una y de del al que le les l' d' du des et il lo e di o os um uma
+der die das den dem ein eine einen und het een en и а же
+"""
+_FUNCTION_KEYS = frozenset(map(fold, [*_FUNCTION_WORDS.split(), "you know", "i mean"]))
+
 SIGN_NAMES = {
     "%": "percent, per cent, prozent, pour cent, por ciento, per cento, por cento, procent, "
     "процент, процента, процентов",
@@ -37,3 +45,8 @@ def fillers(language: str | None) -> frozenset[str]:
 
 def is_negation(word: str) -> bool:
     return fold(word) in NEGATIONS or word.endswith("n't") or word.startswith("n'")
+
+
+def is_function_word(word: str) -> bool:
+    """Whether a phrase says the same without it. `off`, `from`, `we` and the like are not such."""
+    return fold(word) in _FUNCTION_KEYS

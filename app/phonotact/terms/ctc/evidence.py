@@ -1,8 +1,9 @@
 """What a CTC model and a decoder's best words say at each row, in letters and in phones."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, pairwise
+from itertools import compress, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from phonotact.decoded.ctc import (
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.spans import Spans
 from phonotact.lazy import lazy
-from phonotact.terms.ctc.targets import Target
+from phonotact.terms.ctc.targets import Target, as_text
 
 LEVELS = 15
 LETTER, PHONE, CONFIDENCE, COMMONNESS = range(N_WRITTEN := 4)
@@ -30,6 +31,17 @@ _DEPARTURE_COST = 3
 """What it costs, beyond the CTC model's own cost, to leave the written words for one row."""
 
 _WORDS_ALIGNED_AT_ONCE = 30
+_LONGEST_WORD_S = 1.0
+_WORD = re.compile(rb"[\x02-\xfe](?:[\x00\x02-\xfe]*[\x02-\xfe])?")
+"""In a path of letters: from a word's first to its last, with any blanks between."""
+
+
+class WrittenWord(NamedTuple):
+    text: str
+    """Romanised."""
+    posterior: float
+    is_coined: bool
+    """Whether it is in the dictionary's language, and not in the dictionary."""
 
 
 class Alphabet(NamedTuple):
@@ -84,6 +96,22 @@ class CtcEvidence:
             rows = rows[has_phones[rows]]
             written[rows, PHONE] = _path(posteriors.phones[rows], said)
         return cls(posteriors, written)
+
+    def words_in(self, start_s: float, end_s: float) -> list[WrittenWord]:
+        """The decoder's best words whose middles lie in a span."""
+        frame = self.posteriors.frame
+        edges = FINE_FRAMES_PER_S * np.array([start_s - _LONGEST_WORD_S, end_s + _LONGEST_WORD_S])
+        first, stop = frame.searchsorted(edges).tolist()
+        path = self.written[first:stop, LETTER].tobytes()
+        found = []
+        for word in _WORD.finditer(path):
+            rows = slice(first + word.start(), first + word.end())
+            if start_s <= frame[rows].mean() / FINE_FRAMES_PER_S <= end_s:
+                letters = bytes(unit for unit, _ in groupby(word[0]) if unit != BLANK)
+                posterior, commonness = np.median(self.written[rows, CONFIDENCE:], axis=0) / LEVELS
+                is_coined = self.phones.is_given[rows.start] and not commonness
+                found.append(WrittenWord(as_text(letters), posterior, is_coined))
+        return found
 
     @lazy
     def letters(self) -> Alphabet:

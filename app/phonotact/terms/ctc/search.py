@@ -11,14 +11,16 @@ from phonotact.decoded.ctc import LAG_S, LEAD_S
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.spans import Spans
 from phonotact.network import Network
-from phonotact.terms.ctc.evidence import CtcEvidence
+from phonotact.terms.ctc.evidence import CtcEvidence, WrittenWord
 from phonotact.terms.ctc.features import hit_features
 from phonotact.terms.ctc.spotting import spot
-from phonotact.terms.ctc.targets import Target
+from phonotact.terms.ctc.targets import Target, as_text
 from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import NO_HITS, Hits
 from phonotact.terms.options import Match
 from phonotact.terms.phonetic_search import MAX_IF_KNOWN, best_phonetic_score, is_sought_by_sound
+from phonotact.terms.tolerance import SURE, are_opposed
+from phonotact.text.classes import is_function_word
 
 _BASE_COST, _COST_PER_UNIT, _MAX_COST = 2, 2.6, 45
 """A match is a candidate if it costs at most this much, and this much more for each unit."""
@@ -37,6 +39,10 @@ def ctc_matches(
     found, position = np.unique(hits.label, return_inverse=True)
     bound = np.array([_best_score(terms[k], match) for k in found.tolist()])[position]
     score = np.minimum(scorer.probability(features), bound)
+    for k in np.flatnonzero(score > MAX_IF_KNOWN).tolist():
+        written = evidence.words_in(hits.start_s[k], hits.end_s[k])
+        if _is_contradicted(terms[hits.label[k]], written, sounds_the_same=hits.score[k] == 0):
+            score[k] = MAX_IF_KNOWN
     return hits._replace(score=score, gated=score)
 
 
@@ -74,3 +80,18 @@ def _best_score(term: Term, match: Match) -> float:
     letters = (character for character in term.text if character.isalpha())
     is_calibrated = all(unicodedata.name(c, "").startswith(_CALIBRATED_SCRIPTS) for c in letters)
     return best_phonetic_score(term, match) if is_calibrated else MAX_IF_KNOWN
+
+
+def _is_contradicted(term: Term, written: Sequence[WrittenWord], *, sounds_the_same: bool) -> bool:
+    """Whether the decoder wrote the term's opposite, or was sure of words that differ from it."""
+    ours = as_text(term.letters).split()
+    whole, theirs = "".join(ours), "".join(word.text for word in written)
+    if not whole or whole == theirs or (sounds_the_same and whole not in theirs):
+        return False
+    if not (others := [word for word in written if word.text not in ours]):  # a word is missing
+        return bool(written) and all(word.posterior >= SURE for word in written)
+    return any(
+        any(are_opposed(word.text, typed) for typed in ours)
+        or (word.posterior >= SURE and not word.is_coined and not is_function_word(word.text))
+        for word in others
+    )

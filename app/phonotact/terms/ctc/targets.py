@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from phonotact.decoded.ctc import BOUNDARY, letter_units
+from phonotact.decoded.ctc import BOUNDARY, LETTERS, N_LETTER_UNITS, letter_units
 from phonotact.terms.dictionary import UNSEEN, Dictionary, Term
 
 _UNIT_OF_PHONE = bytes([*range(1, 256), 0])
 """A pronunciation's `EMPTY` becomes `BOUNDARY`."""
+
+_LETTER_OF_UNIT = bytes.maketrans(bytes(range(BOUNDARY, N_LETTER_UNITS)), f" {LETTERS}".encode())
 
 
 class Target(NamedTuple):
@@ -29,6 +31,10 @@ def letters_of(words: Sequence[str]) -> bytes:
     """With boundaries between the words. There are none unless every word has some."""
     spelt = [letter_units(word) for word in words]
     return bytes([BOUNDARY]).join(spelt) if all(spelt) else b""
+
+
+def as_text(letters: bytes) -> str:
+    return letters.translate(_LETTER_OF_UNIT).decode()
 
 
 def word_targets(words: Sequence[str], dictionary: Dictionary) -> list[Target]:

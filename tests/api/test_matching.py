@@ -12,6 +12,7 @@ from phonotact.services.search import Search
 from phonotact.store import schema
 from phonotact.store.database import Database
 from phonotact.terms.options import SearchOptions, TermQuery
+from tests.builders import example
 from tests.conftest import serving
 
 WORD_S = 0.4
@@ -210,6 +211,31 @@ def test_a_content_word_that_differs_is_a_yes_only_if_it_was_in_doubt(
         words = transcript(CLAIM.format(written), "en", confidence)
         hits = both_ways(starter, words, [CLAIM.format(typed)])
         assert hits and bool(yeses(hits)) == (confidence <= highest_yes), confidence
+
+
+@pytest.mark.parametrize("rival", ["approved", "improved"])
+@pytest.mark.parametrize(("posterior", "is_yes"), [(0.95, False), (0.6, True)])
+def test_no_alternative_stands_for_a_word_that_is_sure(starter, rival, posterior, is_yes):
+    said = CLAIM.format("denied").split()
+    arcs = [(k, word, posterior if word == "denied" else 1) for k, word in enumerate(said)]
+    arcs.append((said.index("denied"), rival, 1 - posterior))
+    lines = [f"N={len(said) + 1} L={len(arcs)}"]
+    lines += [f"I={k} t={k * WORD_S:.1f}" for k in range(len(said) + 1)]
+    lines += [f"J={j} S={k} E={k + 1} W={word} p={p}" for j, (k, word, p) in enumerate(arcs)]
+    slf = "\n".join(["VERSION=1.0", *lines])
+    hits = both_ways(
+        starter,
+        {"data": slf, "recognizer": "pocketsphinx"},
+        [CLAIM.format("approved")],
+        gate="none",
+    )
+    assert hits and bool(yeses(hits)) == is_yes
+
+
+def test_a_doubtful_rare_word_of_a_best_path_is_no_yes_in_doubtful_speech(starter):
+    words = {"data": example("call.words.ctm").decode(), "recognizer": "pocketsphinx"}
+    hits = both_ways(starter, words, ["anaconda", "password"], match="words")
+    assert {hit["term"]: hit["decision"] for hit in hits} == {"anaconda": False, "password": True}
 
 
 def test_the_exact_spelling_ranks_first(starter):

@@ -18,7 +18,12 @@ from phonotact.lattice.spans import Spans
 from phonotact.network import Network
 from phonotact.terms.hits import MIN_WORD_SCORE, Hits
 from phonotact.terms.phrases import Matches, Phrase
-from phonotact.terms.tolerance import HESITATION_S, LONGEST_BREAK_S, phrase_probability
+from phonotact.terms.tolerance import (
+    HESITATION_S,
+    LONGEST_BREAK_S,
+    SCORER_WORDS,
+    phrase_probability,
+)
 from phonotact.text.graph import Edge
 
 MAX_SLACK_S = 1.02
@@ -30,9 +35,6 @@ whose `slack_s` is this large has no word soon after it, so a hesitation may fol
 
 _ERROR_S = 5.0
 """The most time that a misheard word takes, with the pauses around it."""
-
-_SCORER_WORDS = 3
-"""Phrase scorers are trained on phrases of up to this many words."""
 
 _CERTAIN = 0.9999
 """A likelier phrase scores 1, so that a search of an archive can stop at a page of such hits."""
@@ -111,7 +113,7 @@ class Chains(NamedTuple):
 
     def features(self) -> FloatArray:
         """What the phrase scorer sees, shape (n_chains, 3)."""
-        return np.column_stack([self.total, self.weakest, np.minimum(self.n_words, _SCORER_WORDS)])
+        return np.column_stack([self.total, self.weakest, np.minimum(self.n_words, SCORER_WORDS)])
 
     def probability(self, length: float, scorer: Network | None) -> FloatArray:
         """The probability that each chain's words were said, shape (n_chains,).
@@ -120,7 +122,7 @@ class Chains(NamedTuple):
         """
         typical = np.exp(self.total / self.n_words)
         found = phrase_probability(typical, np.minimum(self.n_words, length))
-        is_short = (self.n_words > 1) & (self.n_words <= _SCORER_WORDS)
+        is_short = (self.n_words > 1) & (self.n_words <= SCORER_WORDS)
         if scorer and is_short.any():
             found[is_short] = scorer.probability(self.features()[is_short])
         return np.where(found < _CERTAIN, found, 1.0)
@@ -249,7 +251,7 @@ def phrase_scores(
     It is never more than their product. With no scorer to weigh them, a lattice's alternatives
     bound it too, and count for less in a long phrase.
     """
-    unrivalled = matches.share ** np.minimum(_SCORER_WORDS / matches.n_words, 1.0)
+    unrivalled = matches.share ** np.minimum(SCORER_WORDS / matches.n_words, 1.0)
     probability = np.where(is_calibrated, probability, np.minimum(probability, unrivalled))
     return np.asarray(probability * np.minimum(weight, matches.weight))
 

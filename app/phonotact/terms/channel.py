@@ -13,7 +13,7 @@ from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.errors import InputError, blame
 from phonotact.gate.analysis import GateAnalysis, GateOptions
 from phonotact.gate.features import FrameFeatures
-from phonotact.gate.inputs import GateInput
+from phonotact.gate.inputs import Detail, GateInput, InputType
 from phonotact.gate.model import SHORT_WINDOW_FRAMES
 from phonotact.gate.track import LanguageTrack, ScoredSegment, audio_track, segments_over
 from phonotact.lattice import EMPTY, Lattice
@@ -155,6 +155,10 @@ class ScoredChannel:
         spans = hypotheses.hits
         spans = spans._replace(start_s=restore(spans.start_s), end_s=restore(spans.end_s))
         score = scorers.words.probability(hypotheses.features(self._dense_costs))
+        if self.treatment.trained_type == InputType(Detail.CONFIDENCES, Detail.NONE):
+            # Only the prior that a term is said lifts a rare word over its confidence here. On
+            # `std/train`, this bound takes away more false yeses than real ones.
+            score = np.minimum(score, np.cbrt(spans.posterior))
         return Hits.of(spans, score, slack_s=hypotheses.slack_s(), speaker=hypotheses.speaker)
 
     @lazy

@@ -10,12 +10,12 @@ from phonotact import limits
 from phonotact.arrays import FloatArray, IntArray, group_offsets
 from phonotact.errors import LimitError
 from phonotact.lattice import EMPTY, Lattice
-from phonotact.lattice.spans import Spans, cluster, merge
+from phonotact.lattice.spans import Spans, cluster, merge, spans_of
 from phonotact.lazy import lazy
 from phonotact.terms import composition
-from phonotact.terms.tolerance import STRICT, Tolerance
+from phonotact.terms.tolerance import DIFFERENT_WORD, SCORER_WORDS, STRICT, SURE, Tolerance
 from phonotact.terms.transcript import Transcript
-from phonotact.text.classes import fillers
+from phonotact.text.classes import fillers, is_function_word
 from phonotact.text.folding import OTHER_WORD
 from phonotact.text.graph import TermGraph
 from phonotact.text.numbers import COMMON_LANGUAGES
@@ -113,6 +113,21 @@ class WordLattice:
         )
 
     @lazy
+    def confidence(self) -> FloatArray:
+        """For each arc, its word's posterior at that time, which several arcs may share."""
+        if self.is_transcript:
+            return self.lattice.posterior
+        merged = merge(spans_of(self.lattice))
+        clusters = cluster(merged.spans)
+        return clusters.spans.posterior[clusters.member_of[merged.member_of]]
+
+    @lazy
+    def sure_words(self) -> Transcript:
+        """The best path's content words that the recognizer is sure of."""
+        sure = Transcript.of(self.lattice, self.confidence >= SURE)
+        return sure.take(np.flatnonzero([not is_function_word(word) for word in sure.words]))
+
+    @lazy
     def best_path(self) -> Transcript:
         return Transcript.of(self.lattice)
 
@@ -149,6 +164,13 @@ def hypotheses(words: WordLattice, phrase: Phrase) -> FloatArray:
     weight = table[composition.WEIGHT]
     for row in np.flatnonzero(errors[:, 0]).tolist():
         weight[row] = min(weight[row], _error_weight(words, phrase, pattern, *errors[row].tolist()))
+    if phrase.length > SCORER_WORDS and not words.is_transcript:
+        # A long phrase's other words would carry it along any alternative, however unlikely.
+        ours = {edge.word for edge in phrase.graph.edges}
+        for row, (start_s, end_s) in enumerate(table[:2].T.tolist()):
+            sure = word_keys(" ".join(words.sure_words.around(start_s, end_s)[1]))
+            if set(sure) - ours - set(_written(words.lattice, errors[row, 1:].tolist())):
+                weight[row] = min(weight[row], DIFFERENT_WORD)
     if phrase.is_conditional and pattern.has_digits:
         for row, (start_s, end_s, *_, speaker) in enumerate(table.T.tolist()):
             if _is_in_larger_number(words, pattern, int(speaker), start_s, end_s):
@@ -212,13 +234,16 @@ def _error_weight(
     words: WordLattice, phrase: Phrase, pattern: Pattern, unit: int, *arcs: int
 ) -> float:
     """`unit` counts from 1, and is negative where the arcs were added before it."""
-    lattice, written = words.lattice, [arc for arc in arcs if arc >= 0]
     return phrase.tolerance.of_error(
         pattern.units[unit - 1] if unit > 0 else "",
-        tuple(lattice.symbols[lattice.label[arc]] for arc in written),
-        min((float(lattice.posterior[arc]) for arc in written), default=1.0),
-        lattice.origin.language or "en",
+        _written(words.lattice, arcs),
+        min((float(words.confidence[arc]) for arc in arcs if arc >= 0), default=1.0),
+        words.lattice.origin.language or "en",
     )
+
+
+def _written(lattice: Lattice, arcs: Sequence[int]) -> tuple[str, ...]:
+    return tuple(lattice.symbols[lattice.label[arc]] for arc in arcs if arc >= 0)
 
 
 def _is_in_larger_number(

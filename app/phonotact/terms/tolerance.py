@@ -19,6 +19,9 @@ LONGEST_PAUSE_S = 0.5
 
 HESITATION_S, LONGEST_BREAK_S = 2.5, 8.0
 
+SCORER_WORDS = 3
+"""Phrase scorers are trained on phrases of up to this many words."""
+
 _MIN_WORDS_TO_MISHEAR = 5
 """With one word wrong, a match of 4 words was real 4 times in 10, and one of 5 words 9 times."""
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotact.arrays import FloatArray, IntArray
+from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.lattice import EMPTY, Lattice
 from phonotact.lattice.labels import as_written, join_words
 from phonotact.lattice.posteriors import best_arcs
@@ -40,9 +40,10 @@ class Transcript(NamedTuple):
         return cls([], np.empty(0), np.empty(0, np.int64), {})
 
     @classmethod
-    def of(cls, lattice: Lattice) -> "Transcript":
-        """The words of the best path, spelt as the recognizer wrote them."""
+    def of(cls, lattice: Lattice, among: BoolArray | None = None) -> "Transcript":
+        """The words of the best path, or those `among` some arcs, as the recognizer spelt them."""
         arcs = best_arcs(lattice)
+        arcs = arcs if among is None else arcs[among[arcs]]
         arcs = arcs[lattice.label[arcs] != EMPTY]
         written = [as_written(lattice.symbols[label]) for label in lattice.label[arcs].tolist()]
         n_words = np.fromiter(map(len, written), np.int64, len(written))

@@ -152,16 +152,21 @@ def test_speakers_and_languages_narrow_a_term_and_mistakes_are_noted(client):
         for k, (name, text) in enumerate(cues)
     )
     client.put(f"{CALLS}/recordings/a", json={"words": vtt, "language": "en"}).raise_for_status()
+    put(client, "unstated", ctm("hola", confidence=0.6))
     for query, total in [
         ("speaker:agent refund AND speaker:caller cancel", 1),
         ("speaker:agent cancel", 0),
         ("language:en refund", 1),
         ("language:es refund", 0),
+        ("language:es hola OR language:en hola", 0),
+        ("hola AND Hola -refund", 1),
     ]:
         assert ask(client, query)["total"] == total, query
+    assert ask(client, "language:es refund", gate="none")["total"] == 0
     for query, note in [
         ("NOT speaker:boss cancel", "but by 'Caller'"),
         ("NOT channel:left cancel", "has a channel 'left'"),
+        ("NOT language:es hola", "1 recordings of no known language"),
         ("refund near cancel", "The operator is NEAR"),
     ]:
         assert note in str(ask(client, query)["notes"])

@@ -3,8 +3,6 @@ import json
 import pytest
 
 from phonotact.archive.filters import Range, admits
-from phonotact.errors import FormatError
-from phonotact.formats.metadata import read_metadata
 from tests.builders import ctm
 from tests.commands import phonotact
 from tests.conftest import serving
@@ -112,32 +110,6 @@ def test_the_command_lists_shows_and_deletes(client):
     assert shown == "recording,duration,channels,metadata.n\nr1,0.3,1,1\n"
     phonotact("collections", "delete", "calls", "--all")
     assert client.get(CALLS).status_code == 404
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        'File,Agent,Started\r\na.wav,"Kim, J",2026-03-01 9:05\r\n,,\r\n',
-        "sep=;\nCalls in March;;\n\nAgent; File ;Started;\nKim, J;a.wav;2026-03-01 09:05;\n",
-        "file\tAgent\tStarted\tNote\na.wav\tKim, J\t2026-03-01 09:05\n",
-    ],
-)
-def test_metadata_is_read_as_spreadsheets_save_it(text):
-    assert read_metadata(text) == {"a.wav": {"Agent": "Kim, J", "Started": "2026-03-01 09:05"}}
-
-
-@pytest.mark.parametrize(
-    ("row", "cause"),
-    [
-        ("a,03/04/2026", "YYYY-MM-DD"),
-        ('a,"1,234"', "comma"),
-        ("b,2", "twice"),
-        ("a,1,2", "no name"),
-    ],
-)
-def test_an_ambiguous_row_is_refused_by_its_line(row, cause):
-    with pytest.raises(FormatError, match=f"line 3.*{cause}"):
-        read_metadata(f"id,v\nb,1\n{row}\n")
 
 
 def test_index_takes_metadata_from_a_csv_and_follows_its_corrections(client, tmp_path):

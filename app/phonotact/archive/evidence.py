@@ -16,11 +16,11 @@ from phonotact.archive.search import CollectionSearch
 from phonotact.archive.selection import Selection
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.errors import blame, quoted
-from phonotact.formats.nist import channel_of
 from phonotact.query.probability import Evidence, best_hits, best_pairs
-from phonotact.query.tree import Event, Said
+from phonotact.query.tree import Event, Said, Scope, channel_key
 from phonotact.terms.hits import NO_HITS, Hits
-from phonotact.terms.options import SearchOptions, TermQuery
+from phonotact.terms.options import DECISION, SearchOptions, TermQuery
+from phonotact.text.languages import language_code
 
 _HIT_BYTES = 300
 
@@ -38,9 +38,11 @@ class QueryHits:
         forms: bool,
     ) -> None:
         self.search, self.catalogue, self._options = search, catalogue, options
-        keys = dict.fromkeys((said.text, said.scope.language) for said in sought)
-        self._labels = {key: label for label, key in enumerate(keys)}
-        self._queries = [TermQuery(text, forms=forms, language=language) for text, language in keys]
+        distinct = dict.fromkeys(map(_unplaced, sought))
+        self._labels = {said: label for label, said in enumerate(distinct)}
+        self._queries = [
+            TermQuery(said.text, forms=forms, language=said.scope.language) for said in distinct
+        ]
         with blame("query"):
             self.terms = search.terms(self._queries)
         self._best_by_sound = search.best_by_sound(self._queries, options.match)
@@ -92,12 +94,12 @@ class QueryHits:
         return found, rows, np.where(self.is_settled, 0.0, best)
 
     def _label(self, said: Said) -> int:
-        return self._labels[said.text, said.scope.language]
+        return self._labels[_unplaced(said)]
 
     def _rows(self, said: Said) -> IntArray:
         """The term's hits that lie within its scope."""
         hits, scope, catalogue = self.hits, said.scope, self.catalogue
-        rows = np.flatnonzero(hits.label == self._label(said))
+        rows: IntArray = np.flatnonzero(hits.label == self._label(said))
         if catalogue.ids and not len(rows):
             how = "" if self.is_settled.all() else " as words"
             self.notes.append(f"{quoted(said.text)} has no hit{how} in any of these recordings.")
@@ -105,16 +107,35 @@ class QueryHits:
         is_early = hits.start_s[rows] < scope.first_s
         rows = rows[is_early & (hits.end_s[rows] > duration_s - scope.last_s)]
         if scope.channel is not None:
-            wanted = _channel_key(scope.channel)
             is_named = np.array(
-                [_channel_key(name) == wanted for name in catalogue.channel_name], bool
+                [channel_key(name) == scope.channel for name in catalogue.channel_name], bool
             )
             if catalogue.ids and not is_named.any():
                 self.notes.append(
                     f"None of these recordings has a channel {quoted(scope.channel)}."
                 )
             rows = rows[is_named[self._channel[rows]]]
+        if scope.language is not None:
+            rows = self._in(scope.language, rows)
         return rows if scope.speaker is None or not len(rows) else self._by(scope.speaker, rows)
+
+    def _in(self, language: str, rows: IntArray) -> IntArray:
+        """The gate passes speech of no known language, and with `gate: none` any speech."""
+        hits, indexes = self.hits.take(rows), self.search.indexes
+        timelines = indexes[0][1].timelines(set(hits.channel.tolist()))
+        is_known = np.array([timelines[id_] is not None for id_ in hits.channel.tolist()], bool)
+        if any(
+            language in (part.model.language, language_code(part.model.language))
+            for part, _ in indexes
+        ):
+            is_known |= ~np.isnan(hits.in_language)  # the model's own gate judged it
+        if n_unknown := len(np.unique(self._recording[rows[~is_known & (hits.in_language != 0)]])):
+            self.notes.append(
+                f"Hits in {n_unknown} recordings of no known language do not count under "
+                "`language:`. Store them with their `language` or their audio."
+            )
+        is_foreign = (hits.in_language < DECISION) & (self._options.gate == "none")
+        return rows.compress(is_known & ~is_foreign)
 
     def _by(self, speaker: str, rows: IntArray) -> IntArray:
         speakers = [
@@ -130,6 +151,6 @@ class QueryHits:
         return rows[is_theirs]
 
 
-def _channel_key(name: str | None) -> str:
-    """Channel A is channel 1, as is the only channel of a recording."""
-    return channel_of("", name)[1].casefold()
+def _unplaced(said: Said) -> Said:
+    """What is searched for. The rest of its scope only chooses among the hits."""
+    return replace(said, scope=Scope(language=said.scope.language))

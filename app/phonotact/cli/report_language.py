@@ -1,6 +1,5 @@
 """Presenting a language evaluation."""
 
-import csv
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,7 @@ import numpy as np
 from phonotact.arrays import sigmoid
 from phonotact.cli.report import Tables, det_plot, plot, write_page
 from phonotact.evaluation.detection import det_curve
-from phonotact.formats.spreadsheet import as_text
+from phonotact.formats.spreadsheet import Table
 from phonotact.training.evaluate_language import LanguageEvaluation, Outcome, System
 
 if TYPE_CHECKING:
@@ -76,22 +75,13 @@ def write(result: LanguageEvaluation, folder: Path) -> Path:
         _reliability(result.default.llr[known].ravel(), is_target),
     ]
     page = write_page(folder, "Language recognition", tables(result), plots)
-    with (folder / "scores.tsv").open("w", encoding="utf-8", newline="") as file:
-        out = csv.writer(file, delimiter="\t", lineterminator="\n")
-        out.writerow(
-            map(
-                as_text,
-                ["utterance", "speaker", "language", "pipeline", "expansion", *result.languages],
-            )
-        )
-        for system in result.systems:
-            for u, llr in zip(result.utterances, system.llr.round(4).tolist(), strict=True):
-                out.writerow(
-                    map(
-                        as_text,
-                        [u.id, u.speaker, u.language, system.pipeline, system.expansion, *llr],
-                    )
-                )
+    header = ["utterance", "speaker", "language", "pipeline", "expansion", *result.languages]
+    rows = (
+        [u.id, u.speaker, u.language, system.pipeline, system.expansion, *llr]
+        for system in result.systems
+        for u, llr in zip(result.utterances, system.llr.round(4).tolist(), strict=True)
+    )
+    (folder / "scores.tsv").write_text(Table(header, rows).csv("\t"), "utf-8", newline="")
     return page
 
 

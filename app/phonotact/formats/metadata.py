@@ -3,57 +3,131 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date, datetime
+from itertools import islice
 
 from phonotact import limits
-from phonotact.errors import FormatError, quoted
+from phonotact.errors import FormatError, InputError, quoted
+from phonotact.formats.text import recording_id
+from phonotact.formats.values import (
+    ambiguous_date,
+    ambiguous_number,
+    date_readings,
+    number_readings,
+)
 
-ID_COLUMNS = "recording", "id", "file", "filename"
-_SEPARATORS = ",", ";", "\t"
-_LOCAL_DATE = re.compile(r"\d{1,4}[/.-]\d{1,2}[/.-]\d{4}\b|\d{1,4}/\d{1,2}/\d{1,2}\b")
-_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
-_ONE_DIGIT_HOUR = re.compile(r"^(\d{4}-\d\d-\d\d[T ])(?=\d:)")
+Row = Mapping[str, str]
+
+_ID_COLUMNS = (
+    *("recording", "id", "file", "filename", "filepath", "path", "audiofile", "audiofilename"),
+    *("audiofilepath", "audiopath", "recordingfile", "recordingname", "recordingid", "callid"),
+)
+"""Of several, the earliest here holds the ids."""
+_SEPARATORS = ",", ";", "\t", "|"
+_TITLE_LINES, _OPENING_CHARACTERS = 20, 2**16
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[-+][\d:]+)?)?")
+_SHORT_DOTTED_DATE = re.compile(r"((?:[0-2]\d|3[01])\.(?:0\d|1[0-2])\.)(\d\d)")
+_DIGITS = re.compile(r"[.,]?\d(.*\d)?")
+
+
+def id_column(header: Iterable[str]) -> int | None:
+    """The column that names the recordings. Case, spaces and dashes do not count."""
+    cells = list(header)
+    for names in (
+        [cell.lower() for cell in cells],
+        [re.sub(r'[-_ "]', "", c.lower()) for c in cells],
+    ):
+        if found := [names.index(name) for name in _ID_COLUMNS if name in names]:
+            return found[0]
+    return None
 
 
 def read_metadata(text: str) -> dict[str, dict[str, str]]:
-    """Each row's cells that are not empty, by its id. Rows above the header are passed over."""
-    header, rows = _table(text)
-    id_column = next(
-        k for name in ID_COLUMNS for k, cell in enumerate(header) if cell.lower() == name
-    )
-    table: dict[str, dict[str, str]] = {}
+    """Each row's cells that are not empty, by its id. Rows above the header are passed over.
+
+    Dates come out in ISO 8601, and numbers with a decimal point.
+    """
+    separator, header, ids, rows = _table(text)
+    columns: dict[str, dict[int, str]] = {name: {} for name in header if name}
     for line, cells in rows:
-        if not any(cells):
-            continue
-        named = [
-            (header[k] if k < len(header) else "", cell) for k, cell in enumerate(cells) if cell
-        ]
-        if stray := [cell for name, cell in named if not name]:
-            raise FormatError(f"{quoted(stray[0])} is in a column that has no name", line=line)
-        metadata = {name: _value(cell, line) for name, cell in named if name != header[id_column]}
-        id_ = cells[id_column] if id_column < len(cells) else ""
-        if not id_ or table.setdefault(id_, metadata) != metadata:
-            cause = (
-                f"{quoted(id_)} is listed twice, with other values" if id_ else "the id is empty"
-            )
-            raise FormatError(cause, line=line)
+        for k, cell in enumerate(cells if cells != header else ()):
+            if cell and not (k < len(header) and header[k]):
+                raise FormatError(f"{quoted(cell)} is in a column that has no name", line=line)
+            if len(cell) > limits.METADATA_CHARACTERS or "\0" in cell:
+                cause = f"is over {limits.METADATA_CHARACTERS} characters long, or is not text"
+                raise FormatError(f"{quoted(cell)} {cause}", line=line)
+            if cell:
+                columns[header[k]][line] = cell
+    id_at = columns.pop(header[ids])
+    marks = _decimal_marks(cell for column in columns.values() for cell in column.values())
+    by_line: dict[int, dict[str, str]] = {line: {} for line in id_at}
+    for name, column in columns.items():
+        for line, cell in _standardised(column, marks, separator).items():
+            if line not in by_line:
+                raise FormatError("the id is empty", line=line)
+            by_line[line][name] = cell
+    table: dict[str, dict[str, str]] = {}
+    for line, id_ in id_at.items():
+        if table.setdefault(id_, by_line[line]) != by_line[line]:
+            raise FormatError(f"{quoted(id_)} is listed twice, with other values", line=line)
     return table
 
 
-def _table(text: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    """The separator is the one under which a row first has a cell that names the ids."""
-    for separator in _SEPARATORS:
-        rows = _rows(text, separator)
-        for line, cells in rows:
-            if any(cell.lower() in ID_COLUMNS for cell in cells):
-                names = list(filter(None, cells))
-                if len(set(names)) < len(names) or len(names) > limits.METADATA_KEYS + 1:
-                    cause = f"the columns need different names, up to {limits.METADATA_KEYS}"
-                    raise FormatError(cause, line=line)
-                return cells, rows
-            if line > 20:
-                break
-    raise FormatError(f"no column is called {', '.join(ID_COLUMNS[:-1])} or {ID_COLUMNS[-1]}")
+class RowFinder:
+    """Finds a recording's row, which may name its id, its file, or its transcript's audio."""
+
+    def __init__(self, table: Mapping[str, Row]) -> None:
+        self._table = table
+        self._by_ending: dict[tuple[str, ...], Row | None] = {}
+        """By the end of each row's path. None where rows that differ end alike."""
+        self._whole_paths = set(map(_path_parts, table))
+        for name, row in table.items():
+            parts = _path_parts(name)
+            for ending in (parts[k:] for k in range(len(parts))):
+                if self._by_ending.setdefault(ending, row) != row:
+                    self._by_ending[ending] = None
+
+    def find(self, id_: str, file: str) -> Row | None:
+        for name in (id_, file, file.rpartition("/")[2]):
+            if name in self._table:
+                return self._table[name]
+        parts, named = _path_parts(file), _path_parts(id_)
+        # Where an id has folders, they tell recordings apart, so a row's other folders rule it out.
+        shortest = len(named) if parts[-len(named) :] == named else 1
+        for ending in (named, *(parts[k:] for k in range(len(parts)))):
+            row = self._by_ending.get(ending)
+            if row is not None and (len(ending) >= shortest or ending in self._whole_paths):
+                return row
+        return None
+
+
+def _path_parts(path: str) -> tuple[str, ...]:
+    """The folders of a Windows or POSIX path, and its file's name without extensions."""
+    *folders, name = re.split(r"[/\\]+", unicodedata.normalize("NFC", path).casefold())
+    return *folders, recording_id(name)
+
+
+def _table(text: str) -> tuple[str, list[str], int, Iterator[tuple[int, list[str]]]]:
+    """The separator, the header, its column of ids, and the rows below it with their lines.
+
+    The header is the first row that has such a column and another, under any separator.
+    """
+    found = [
+        (sum(map(bool, cells)) < 2, line, separator, cells, ids)
+        for separator in _SEPARATORS
+        for line, cells in islice(_rows(text[:_OPENING_CHARACTERS], separator), _TITLE_LINES + 1)
+        if (ids := id_column(cells)) is not None
+    ]
+    if not found:
+        raise FormatError("no column is called recording, id, file, file name or path")
+    _, line, separator, header, ids = min(found, key=lambda each: each[:2])
+    names = list(filter(None, header))
+    if len(set(names)) < len(names) or len(names) > limits.METADATA_KEYS + 1:
+        cause = f"the columns need different names, up to {limits.METADATA_KEYS}"
+        raise FormatError(cause, line=line)
+    return separator, header, ids, (row for row in _rows(text, separator) if row[0] > line)
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -65,14 +139,63 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
         raise FormatError(f"this is not valid CSV: {error}", line=reader.line_num) from None
 
 
-def _value(cell: str, line: int) -> str:
-    """What a range would silently miss is refused."""
-    if _LOCAL_DATE.match(cell):
-        cause = "may have its day or its month first. Format the column as YYYY-MM-DD"
-    elif _DECIMAL_COMMA.fullmatch(cell):
-        cause = "may have a decimal comma or a thousands separator. Write it as 1234.5"
-    elif len(cell) > limits.METADATA_CHARACTERS or "\0" in cell:
-        cause = f"is over {limits.METADATA_CHARACTERS} characters long, or is not text"
+def _standardised(column: dict[int, str], file_marks: set[str], separator: str) -> dict[int, str]:
+    """A column's cells, by line. Those that have one reading settle the ones that have two."""
+    if all(map(_SHORT_DOTTED_DATE.fullmatch, column.values())):  # alone, one may be a version
+        column = {line: _SHORT_DOTTED_DATE.sub(r"\g<1>20\2", c) for line, c in column.items()}
+    dates, standard, line = {}, {}, 0
+    try:
+        for line, cell in column.items():
+            dates[line] = {} if _ISO_DATE.fullmatch(cell) else date_readings(cell)
+        orders = {"dmy", "mdy", "ymd"}.intersection(
+            *(dates[line] for line, cell in column.items() if dates[line] and _is_local(cell))
+        )
+        marks = _decimal_marks(column.values()) or file_marks
+        for line, cell in column.items():
+            if dates[line]:
+                standard[line] = _iso_date(cell, dates[line], orders)
+            else:
+                standard[line] = _with_decimal_point(cell, marks, separator)
+    except InputError as error:
+        raise FormatError(error.cause, line=line) from None
+    return standard
+
+
+def _is_local(cell: str) -> bool:
+    """Whether a date is written in an order that differs between countries."""
+    return re.match(r"\d\d?[-/]\d", cell) is not None
+
+
+def _iso_date(cell: str, readings: Mapping[str, date], orders: set[str]) -> str:
+    settled = set(readings.values())
+    if len(settled) > 1:
+        settled = {readings[order] for order in orders & readings.keys()}
+    if len(settled) != 1:
+        raise ambiguous_date(cell)
+    (day,) = settled
+    if not isinstance(day, datetime):
+        return day.isoformat()
+    return day.isoformat(" ", "auto" if day.second or day.microsecond else "minutes")
+
+
+def _decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks of those numbers that can be read in only one way."""
+    readings = map(number_readings, {cell for cell in cells if "." in cell or "," in cell})
+    return {mark for found in readings if len(found) == 1 for mark in found}
+
+
+def _with_decimal_point(cell: str, marks: set[str], separator: str) -> str:
+    """`marks` are those in use around it. Files with decimal commas have semicolons."""
+    readings = number_readings(cell)
+    if len(set(readings.values())) > 1:
+        if len(marks) == 1:
+            (mark,) = marks
+        elif not marks and (separator == ";") == ("," in cell):
+            mark = "," if separator == ";" else "."
+        else:
+            raise ambiguous_number(cell)
     else:
-        return _ONE_DIGIT_HOUR.sub(r"\g<1>0", cell)
-    raise FormatError(f"{quoted(cell)} {cause}", line=line)
+        mark = next(iter(readings), None) or "."
+    if not readings or (mark == "." and "," not in cell):
+        return cell
+    return _DIGITS.sub(f"{readings[mark].copy_abs():f}", cell)

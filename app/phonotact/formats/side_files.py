@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Literal
 
-from phonotact.formats.metadata import ID_COLUMNS
+from phonotact.formats.metadata import id_column
 from phonotact.formats.text import NUMBER, lines
 from phonotact.formats.transcripts.subtitles import TABLE_HEADER, TIMING
 
@@ -40,7 +40,7 @@ def side_file(text: str) -> SideFile | None:
 def _is_metadata_header(line: str) -> bool:
     """Names of columns, one of which holds the ids. A title may stand on the lines above."""
     cells = {cell.strip('" ').lower() for cell in re.split("[,;\t]", line)} - {""}
-    return len(cells) > 1 and bool(cells & {*ID_COLUMNS}) and not any(map(NUMBER.fullmatch, cells))
+    return len(cells) > 1 and id_column(cells) is not None and not any(map(NUMBER.fullmatch, cells))
 
 
 def _is_vocabulary(text: str) -> bool:

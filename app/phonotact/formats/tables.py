@@ -132,5 +132,12 @@ def read_unigrams(text: str) -> dict[str, float]:
 
 
 def read_terms(text: str) -> list[str]:
-    """One term a line."""
-    return [line for _, line in lines(text)]
+    """One term a line. A spreadsheet's quotes and empty cells are no part of it."""
+    terms = []
+    for line, row in lines(text):
+        if "\t" in (term := row.strip(",; \t")):
+            raise FormatError("this has several columns. Give one term a line", line=line)
+        if cell := re.fullmatch(r'"((?:[^"]|"")*+)"', term):
+            term = cell[1].replace('""', '"').strip()
+        terms += [term] if term else []
+    return terms

@@ -31,6 +31,7 @@ _DATE = re.compile(
 )
 _YEAR_LAST = re.compile(r"([a-z]{3} \d\d?) (\d\d:\d\d:\d\d(?: [a-z]+)?) (\d{4})$")
 """As `date` prints it: `Mon Mar 2 09:30:00 UTC 2026`."""
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _MONTHS = "january february march april may june july august september october november december"
 # Abbreviations with several meanings, such as CST and IST, are left out.
 _ZONE_HOURS = {
@@ -123,7 +124,7 @@ def ambiguous_date(text: str) -> InputError:
 
 
 def _tidied(text: str) -> str:
-    return " ".join(text.lower().split())
+    return " ".join(text.translate(_FULL_WIDTH).lower().split())
 
 
 def _orders(found: re.Match[str]) -> dict[str, list[str]]:

@@ -1,6 +1,8 @@
 """From a query's text to its tree."""
 
+import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,7 +11,20 @@ from lark import Lark, Token, Tree, UnexpectedInput
 
 from phonotact import limits
 from phonotact.errors import InputError, LimitError, quoted
-from phonotact.query.tree import INFINITY, And, Near, Node, Not, Or, Said, Scope, events, terms
+from phonotact.query.tree import (
+    INFINITY,
+    And,
+    Near,
+    Node,
+    Not,
+    Or,
+    Said,
+    Scope,
+    channel_key,
+    events,
+    terms,
+)
+from phonotact.text.languages import language_code
 
 NEAR_S = 5.0
 """The gap that a plain NEAR allows."""
@@ -17,7 +32,7 @@ NEAR_S = 5.0
 _GRAMMAR = r"""
 ?any: all (_OR all)*
 ?all: unary (_AND? unary)*
-?unary: _NOT unary -> negation
+?unary: (_NOT | _MINUS) unary -> negation
       | near
 ?near: scoped (NEAR scoped)*
 ?scoped: SCOPE scoped -> scope
@@ -26,6 +41,7 @@ _GRAMMAR = r"""
 _OR.2: /OR(?![^\s()"“”])/
 _AND.2: /AND(?![^\s()"“”])/
 _NOT.2: /NOT(?![^\s()"“”])/
+_MINUS.2: /(?<![^\s(])[-\u2013\u2212](?=[^\W\d_]|[("“”])/
 NEAR.2: /NEAR(\/[^\s()"“”]*)?(?![^\s()"“”])/
 SCOPE.2: /[A-Za-z]+:(["“”][^"“”]*["“”]|[^\s()"“”]*)/
 PHRASE: /["“”][^"“”]*["“”]/
@@ -34,16 +50,38 @@ WORD: /[^\s()"“”]+/
 """
 _QUOTES = '"“”'
 _SCOPES = "channel", "speaker", "language", "first", "last"
+_CANONICAL: dict[str, Callable[[str], str]] = {
+    "channel": channel_key,
+    "speaker": str.casefold,
+    "language": lambda name: language_code(name) or name,
+}
+_OTHER_QUOTES = str.maketrans(dict.fromkeys("„«»", '"'))
+_FOREIGN_SYNTAX = {
+    r"[;|\uff0c\u3001]|&&|(?<!\d),|,(?!\d)": "join terms with OR or AND",
+    r"^[-\u2013\u2014\u2212!]": "to rule a term out, write NOT",
+    r"^\+\D": "every term is required already, so leave out the plus",
+    r"[~^]|^(W|PRE|ONEAR|AROUND|WITHIN|ADJ)/\d+$|^(NEAR|ADJ)\d+$": "for terms close together, "
+    "write a NEAR/5 b",
+    r"^(XOR|NOR|NAND|ADJ|AROUND|ONEAR|WITHIN)$": "the operators are AND, OR, NOT and NEAR",
+    r"[=<>]": "metadata goes in the filter",
+    r"[][{}]": "group terms with round brackets",
+    r"\?\w": "the only wildcard is a * at the end of a word",
+}
+"""Other search engines' operators. Search drops punctuation, so each would be silently misread."""
+_SINGLE_QUOTED = re.compile(r"""(?<![^\s(])['\u2018`]\w[^"“”]*? [^"“”]*?['\u2019`](?![^\s)])""")
 
 
 def parse(text: str) -> Node:
-    """NEAR binds tightest, then NOT, then AND, then OR. Neighbours with no operator mean AND."""
+    """NEAR binds tightest, then NOT or `-`, then AND, then OR. No operator means AND."""
     if len(text) > limits.QUERY_CHARACTERS:
         raise LimitError(f"a query has up to {limits.QUERY_CHARACTERS:,} characters", "query")
     try:
-        tree = _parser().parse(text)
+        tree = _parser().parse(text := text.translate(_OTHER_QUOTES))
     except UnexpectedInput as error:
         raise _unexpected(text, error) from None
+    unquoted = re.sub(r'["“”][^"“”]*["“”]', lambda phrase: '"' * len(phrase[0]), text)
+    if found := _SINGLE_QUOTED.search(unquoted):
+        raise InputError(f"at character {found.start() + 1}: a phrase takes double quotes", "query")
     node = _node(tree, Scope(), depth=0)
     if len(terms(node)) > limits.QUERY_TERMS:
         raise LimitError(f"a query has up to {limits.QUERY_TERMS} different terms", "query")
@@ -65,6 +103,9 @@ def _node(tree: Tree[Token] | Token, scope: Scope, depth: int) -> Node:
         text = " ".join(tree.strip(_QUOTES).split())
         if not any(map(str.isalnum, text)):
             raise _fault(tree, "a term needs letters or digits")
+        for pattern, advice in _FOREIGN_SYNTAX.items():
+            if tree.type == "WORD" and re.search(pattern, text):
+                raise _fault(tree, f"{advice}. To seek it as it stands, put it in quotes")
         if len(text) > limits.TERM_CHARACTERS:
             raise _fault(tree, f"a term has up to {limits.TERM_CHARACTERS} characters")
         return Said(text, scope)
@@ -105,6 +146,7 @@ def _narrowed(scope: Scope, token: Token) -> Scope:
         return (
             replace(scope, first_s=limit_s) if name == "first" else replace(scope, last_s=limit_s)
         )
+    value = _CANONICAL[name](value)
     if getattr(scope, name) not in (None, value):
         raise _fault(token, f"it lies within another {name}, so it can never hold")
     narrower: dict[str, Any] = {name: value}

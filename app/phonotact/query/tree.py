@@ -1,7 +1,9 @@
 """A parsed query. Equal parts compare equal, so a part that is repeated is one event."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from phonotact.text.words import word_keys
 
 INFINITY = float("inf")
 
@@ -11,8 +13,11 @@ class Scope:
     """Where a hit must lie in order to count. None allows any."""
 
     channel: str | None = None
+    """As `channel_key` gives it."""
     speaker: str | None = None
+    """Casefolded."""
     language: str | None = None
+    """Its code, if it has one."""
     first_s: float = INFINITY
     """It starts within this long of the recording's start."""
     last_s: float = INFINITY
@@ -21,19 +26,29 @@ class Scope:
 
 @dataclass(frozen=True)
 class Said:
-    """A word, prefix or phrase has a hit."""
+    """A word, prefix or phrase has a hit. Case and punctuation make no other term."""
 
-    text: str
+    text: str = field(compare=False)
     scope: Scope = Scope()
+    words: tuple[tuple[str, ...], ...] = field(init=False, repr=False)
+    """As search compares them, parted at each `*`."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "words", tuple(map(word_keys, self.text.split("*"))))
 
 
 @dataclass(frozen=True)
 class Near:
     """One of `left` and one of `right` have hits on one channel with at most `gap_s` between."""
 
-    left: tuple[Said, ...]
-    right: tuple[Said, ...]
+    left: tuple[Said, ...] = field(compare=False)
+    right: tuple[Said, ...] = field(compare=False)
     gap_s: float
+    sides: frozenset[frozenset[Said]] = field(init=False, repr=False)
+    """Their order makes no other event."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sides", frozenset(map(frozenset, (self.left, self.right))))
 
 
 @dataclass(frozen=True)
@@ -55,6 +70,12 @@ Event = Said | Near
 """What is judged from hits."""
 
 Node = Event | Not | And | Or
+
+
+def channel_key(name: str | None) -> str:
+    """Channel A is channel 1, as is the only channel of a recording."""
+    key = (name or "1").casefold()
+    return {"a": "1", "b": "2"}.get(key, key)
 
 
 def events(node: Node) -> Iterator[Event]:

@@ -1,5 +1,7 @@
 """Results as rows and columns, for the command line and for CSV."""
 
+import json
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,6 +13,7 @@ if TYPE_CHECKING:  # `find` shows hits without loading SQL
     from phonotact.services.collections import RecordingInfo
     from phonotact.services.queries import RecordingMatch
 
+_KEY_COLUMNS = 128
 _HIT_COLUMNS = (
     "term",
     "recording",
@@ -54,11 +57,21 @@ def recordings_table(recordings: Sequence["RecordingInfo"]) -> Table:
 def _with_metadata(
     header: Sequence[str], rows: Iterable[list[object]], metadata: Sequence["Metadata"]
 ) -> Table:
-    """A column more for each key, called `metadata.KEY`. A list is one cell."""
-    keys = sorted({key for of_row in metadata for key in of_row})
-    cells = ([_cell(of_row.get(key)) for key in keys] for of_row in metadata)
-    whole = [[*row, *more] for row, more in zip(rows, cells, strict=True)]
-    return Table([*header, *(f"metadata.{key}" for key in keys)], whole)
+    """A column more for each key, called `metadata.KEY`. A list is one cell.
+
+    Past `_KEY_COLUMNS` keys, the rarer ones share a last column, `metadata`, as JSON. Otherwise
+    recordings with keys of their own would make the table grow with the square of their number.
+    """
+    counts = Counter(key for of_row in metadata for key in of_row)
+    common = {key for key, _ in counts.most_common(_KEY_COLUMNS)}
+    keys, has_rest = sorted(common), len(counts) > len(common)
+    whole = []
+    for row, of_row in zip(rows, metadata, strict=True):
+        whole.append([*row, *(_cell(of_row.get(key)) for key in keys)])
+        if has_rest:
+            rest = {key: value for key, value in of_row.items() if key not in common}
+            whole[-1].append(json.dumps(rest, ensure_ascii=False) if rest else None)
+    return Table([*header, *(f"metadata.{key}" for key in keys), *["metadata"] * has_rest], whole)
 
 
 def _cell(value: object) -> object:

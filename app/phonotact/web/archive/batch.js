@@ -35,9 +35,14 @@ function takes({ id, parts }, part) {
   return isOfItsName && parts.every(({ kind }) => kind !== part.kind);
 }
 
+/** A row may name the audio that a transcript is of, and by a Windows or POSIX path. */
+const stemOf = (path) => path.toLowerCase().replace(/^.*[/\\]|\.[a-z]\w{1,3}$/g, "");
+
 function withRow(recording, rows) {
   const names = [recording.id, ...recording.parts.map(({ file }) => file.name)];
-  const metadata = rows.get(names.find((name) => rows.has(name)));
+  const stems = [recording.id, recording.parts[0].stem].map((name) => name.toLowerCase());
+  const alike = [...rows.keys()].filter((name) => stems.includes(stemOf(name)));
+  const metadata = rows.get(names.find((name) => rows.has(name)) ?? (alike.length < 2 && alike[0]));
   const remark = rows.size && !metadata ? "The table has no row for it." : "";
   return { ...recording, metadata, remark };
 }

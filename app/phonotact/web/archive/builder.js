@@ -21,6 +21,6 @@ function anyOf(text) {
 
 /** What the syntax would read as more than a word goes in quotes. */
 function termsOf(text) {
-  const isWord = (term) => !/[\s():]|^(AND|OR|NOT|NEAR)\b/.test(term);
+  const isWord = (term) => !/[^\p{L}\p{N}*]|^[A-Z]{2,}\d*$/u.test(term);
   return listed(text.replace(/["“”]/g, "")).map((term) => (isWord(term) ? term : `"${term}"`));
 }

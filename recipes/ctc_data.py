@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from phonotact.recognizers.whisper.chunks import speech_chunks
 from platformdirs import user_cache_path
 
 from phonotact.audio import voice
@@ -24,7 +25,6 @@ from phonotact.formats.folders import parse_file
 from phonotact.formats.tables import read_map
 from phonotact.ingest.speech_models import FolderModels
 from phonotact.models import folder
-from phonotact.recognizers.whisper.chunks import speech_chunks
 from phonotact.recognizers.whisper.recognizer import WhisperRecognizer
 from phonotact.recognizers.whisper.transcriber import identified_chunks
 from phonotact.text.words import word_keys

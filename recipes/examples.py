@@ -21,8 +21,8 @@ from phonotact.formats import write
 from phonotact.formats.read import Output
 from phonotact.ingest.audio import audio_channels
 from phonotact.recognizers.protocol import Task
-from phonotact.recognizers.sphinx.recognizer import PHONES, WORDS, SphinxRecognizer
-from phonotact.workers import Pool
+from phonotact.recognizers.registry import RecognizerSettings, in_this_process
+from phonotact.recognizers.sphinx.recognizer import PHONES, WORDS
 
 PROMPTS = Path("/usr/share/asterisk/sounds")
 SPANISH = ["es/queue-periodic-announce", "es/conf-onlyperson"]
@@ -62,7 +62,9 @@ def join(name, prompts, codec, rate, bit_rate):
 def build(name, prompts):
     path = join(name, prompts, "g722", RATE, 48_000)
     (audio,), _ = audio_channels(Output(path.read_bytes(), file_name=name))
-    decoded = SphinxRecognizer(Pool(0)).recognize(audio, Task([WORDS, PHONES], window_s=0))
+    decoded = in_this_process(RecognizerSettings()).recognize(
+        audio, Task([WORDS, PHONES], window_s=0)
+    )
     return {"words": decoded.words, "phones": decoded.phones[PHONES.name]}
 
 

@@ -114,12 +114,17 @@ def test_a_language_that_whisper_lacks_is_unsure_until_it_is_enrolled(client, ki
 
 def test_references_without_the_middle_layers_still_count(client, whisper, kinyarwanda, spanish):
     """As the first release stored them."""
+    from phonotact.audio import voice
+    from phonotact.lattice import Origin
+    from phonotact.recognizers.protocol import Passage
+
     posted, asked = kinyarwanda
     references = []
     for k, (language, clip) in enumerate(
         [("it", spanish[: 4 * RATE]), *(("rw", c) for c in posted)]
     ):
-        found = replace(whisper.windows(clip, 7.0), middle=None)
+        passage = Passage(Origin(), clip, voice.detect(clip))
+        found = replace(whisper.windows(passage, 7.0), middle=None)
         references.append(Reference(str(k), language, None, pack({}, {"whisper": found})))
     with client.app.state.services.database.write() as connection:
         store.put(connection, references)

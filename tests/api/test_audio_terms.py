@@ -101,6 +101,7 @@ def test_a_stored_call_answers_as_a_posted_one_before_and_after_rescoring(call, 
 
 def test_the_index_finds_letters_in_a_large_collection(call, sqlite_url, monkeypatch):
     monkeypatch.setattr("phonotact.archive.phonetic.BLOCKS_IF_UNKNOWN", 1)
+    monkeypatch.setattr("phonotact.archive.phonetic._MAX_BUDGETS", 1)  # else a yes widens it
     with phonotact.open(sqlite_url) as service:
         for id_ in "ab":
             service._services.collections.put("c", id_, call, {})
@@ -183,10 +184,9 @@ def test_threads_change_no_result(monkeypatch):
     from phonotact.audio import voice
     from phonotact.recognizers.whisper import transcriber
 
-    # As in a long recording: several blocks, groups and batches.
-    monkeypatch.setattr(voice, "_BLOCK_CHUNKS", voice._BATCH_CHUNKS)
-    monkeypatch.setattr(transcriber, "_IDENTIFIED_AT_ONCE_S", 14)
-    monkeypatch.setattr(transcriber, "_DECODED_AT_ONCE_S", 7)
+    # As in a long recording: several blocks and batches.
+    monkeypatch.setattr(voice, "_BLOCK_STEPS", 300)
+    monkeypatch.setattr(transcriber, "_BATCH_S", 7)
     one, three = (
         Service(Settings(threads=n)).find(["password"], audio=example("call.mp3"), transcript=True)
         for n in (1, 3)

@@ -1,15 +1,18 @@
-"""The beam search and its guards, on a made-up decoder; and the cutting of speech into chunks."""
+"""The beam search and its guards, on a made-up decoder; and the cutting of speech into segments."""
 
 import numpy as np
 import pytest
 
 from phonotact.arrays import softmax
+from phonotact.audio.activity import VoiceActivity
 from phonotact.decoded.ctc import BLANK, MAX_COST, N_LETTER_UNITS, between_boundaries, letter_units
-from phonotact.language.chunks import with_context
+from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lattice import Origin
 from phonotact.recognizers.whisper import beam
 from phonotact.recognizers.whisper.attention import HEAD_SIZE, attend
 from phonotact.recognizers.whisper.hypotheses import choose_words, to_lattice
+from phonotact.recognizers.whisper.prefix import PrefixScorer
+from phonotact.recognizers.whisper.segments import Segment, segments_of
 
 WORDS = ["", "<start>", "pay", "the", "bill", "pill", "now"]
 END, START = 0, 1
@@ -18,7 +21,7 @@ END, START = 0, 1
 def decoder(following):
     """A `beam.Step` in which each word's probability depends on the one before."""
 
-    def step(_chunk, token, _position, _ancestry, asked):
+    def step(_segment, token, _position, _ancestry, asked):
         table = np.full((len(asked), len(WORDS)), 1e-9)
         for row, last in zip(table, token[asked], strict=True):
             for word, probability in following.get(WORDS[last], {}).items():
@@ -33,8 +36,8 @@ def spell(tokens):
     return [(WORDS[token], k) for k, token in enumerate(tokens, 1) if token != END]
 
 
-def transcribe(following, said):
-    """With a CTC head that heard `said`, a letter every 60 ms, and cannot tell b from p."""
+def heard(said):
+    """The costs of a CTC head that heard `said`, a letter every 60 ms, and cannot tell b from p."""
     units = between_boundaries([letter_units(word) for word in said.split()]) if said else []
     letters = np.full((3 * max(len(units), 30), N_LETTER_UNITS), MAX_COST, np.uint8)
     letters[:, BLANK] = 0
@@ -42,7 +45,14 @@ def transcribe(following, said):
         letters[3 * row, [BLANK, unit]] = MAX_COST, 0
     b, p = letter_units("bp")
     letters[:, [b, p]] = letters[:, [b, p]].min(axis=1, keepdims=True)
-    (outcome,) = beam.search(decoder(following), [[START]], [40], END)
+    return letters
+
+
+def transcribe(following, said):
+    letters = heard(said)
+    vocabulary = beam.Vocabulary(lambda token: f" {WORDS[token]}".encode(), END)
+    job = beam.Job([START], PrefixScorer(letters), max_tokens=40)
+    (outcome,) = beam.search(decoder(following), [job], vocabulary)
     return choose_words(outcome, spell, letters, 2 * np.arange(len(letters)))
 
 
@@ -74,21 +84,54 @@ def test_text_over_silence_is_dropped():
     assert transcribe(following, "").words == []
 
 
-def test_a_doubtful_chunk_follows_its_neighbours_and_a_clear_one_does_not():
-    log_likelihood = np.array([[9.0, 0, 0], [0, 0.5, 0], [9, 0, 0], [0, 0, 9], [9, 0, 0]])
-    assert with_context(log_likelihood, np.full(3, 0.1)).argmax(axis=1).tolist() == [0, 0, 0, 2, 0]
+def test_a_text_that_stops_early_does_not_prune_the_whole_one():
+    following = {
+        "<start>": {"now": 1},
+        "now": {"": 0.995, "pay": 0.005},
+        "pay": {"the": 1},
+        "the": {"bill": 1},
+        "bill": {"": 1},
+    }
+    assert transcribe(following, "now pay the bill").words == ["now", "pay", "the", "bill"]
+    assert transcribe(following, "now").words == ["now"]
 
 
-def test_chunks_end_at_pauses_unless_they_would_be_too_short(whisper):
-    from phonotact.audio.voice import VoiceActivity
-    from phonotact.recognizers.whisper.chunks import speech_chunks
+def left_to_pay(said, *pieces):
+    """What the whole of `said` costs after these pieces of text, against the empty text."""
+    scorer = PrefixScorer(heard(said))
+    paths = scorer.empty
+    for piece in pieces:
+        paths, _ = scorer.extend(paths, piece)
+    return paths[-1] / scorer.empty[-1]
 
-    #  0 s: 3 s of speech | 1 s | 0.4 s of speech | 0.2 s | 2 s of speech | 5 s | 40 s of speech
-    is_speech = np.repeat([1, 0, 1, 0, 1, 0, 1], [300, 100, 40, 20, 200, 500, 4000]).astype(bool)
-    first, second, *rest = speech_chunks(VoiceActivity(is_speech, np.zeros(len(is_speech))))
-    assert (first[0], first[-1], second[0], second[-1]) == pytest.approx((0, 300, 400, 660), abs=15)
-    assert sum(map(len, rest)) >= 3990
-    assert max(map(len, rest)) <= 1350
+
+def test_digits_and_other_scripts_cover_a_few_letters_each():
+    assert left_to_pay("seven", b" 7") == 0
+    assert left_to_pay("seven and then a long sentence", b" 7") > 0.5
+    assert left_to_pay("tokyo", "東京".encode()[:2], "東京".encode()[2:]) == 0
+    assert left_to_pay("da", " да".encode()) <= 0 < left_to_pay("da", " нет".encode())
+
+
+def test_speech_under_no_word_is_a_gap(whisper):
+    from phonotact.recognizers.whisper.transcriber import Heard, Transcribed
+
+    letters = heard("pay the bill that was never written now")
+    following = {"<start>": {"pay": 1}, "pay": {"the": 1}, "the": {"bill": 1}, "bill": {"": 1}}
+    words = transcribe(following, "pay the bill")
+    result = Transcribed(Heard(Segment(np.arange(2 * len(letters)), "en"), letters, letters), words)
+    assert result.wordless == [pytest.approx((0.84, 2.34))]
+
+
+def test_segments_end_where_the_language_changes_and_are_otherwise_long():
+    #  3 s of English | 1 s | 4 s of English, then at once 2 s of Spanish | 5 s | 40 s of English
+    is_speech = np.repeat([1, 0, 1, 0, 1], [300, 100, 600, 500, 4000]).astype(bool)
+    start_s, end_s = np.array([[0, 3], [4, 8], [8, 10], [15, 55.0]]).T
+    timeline = LanguageTimeline(start_s, end_s, ("en", "es"), np.eye(2)[[0, 0, 1, 0]], 55)
+    first, second, *rest = segments_of(VoiceActivity(is_speech, np.zeros(5500)), timeline)
+    assert (first.language, first.frames[0], first.frames[-1]) == ("en", 0, 799)
+    assert (second.language, second.frames[0], second.frames[-1]) == ("es", 800, 1011)
+    assert sum(len(segment.frames) for segment in rest) >= 4000
+    assert all(500 <= len(segment.frames) <= 1500 for segment in rest)
 
 
 def test_attention_equals_a_softmax_over_what_each_query_sees():

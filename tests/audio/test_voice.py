@@ -7,7 +7,10 @@ import pytest
 
 pytest.importorskip("onnxruntime")
 
+from scipy.signal import fftconvolve, lfilter
+
 from phonotact.audio import voice
+from phonotact.audio.activity import VoiceActivity
 from phonotact.audio.decode import decode
 from phonotact.audio.degrade import telephone
 from phonotact.audio.samples import RATE
@@ -74,27 +77,52 @@ def test_speech_with_no_bass_is_heard_through_a_poor_codec(shared):
 
 
 def test_speech_after_music_starts_on_time(speech):
-    segments = voice.detect(np.r_[pcm(melody()), speech]).segments(min_pause_s=1)
-    assert segments.shape == (1, 2)
-    assert 980 <= segments[0, 0] <= 1030
+    runs = voice.detect(np.r_[pcm(melody()), speech]).runs(min_pause_s=1)
+    assert runs.shape == (1, 2)
+    assert 980 <= runs[0, 0] <= 1030
 
 
-def test_likely_speech_counts_only_near_sure_speech():
-    sure, likely, gap = [0.3, 1, 1, 1, 0.3], [0.3, 0.6, 0.3], [0.0]
-    probability = np.array(sure + gap + likely + gap + [0.3] + gap * 60 + likely)
-    assert np.flatnonzero(voice.decide(probability)).tolist() == [0, 1, 2, 3, 4, 6, 7, 8]
+def test_doubtful_speech_counts_only_near_sure_speech():
+    sure, likely, possible, second = [1.0] * 3, [0.4], [0.15], [0.0] * 31
+    probability = np.array(
+        sure + possible + second + likely + second + possible + second * 5 + likely
+    )
+    assert np.flatnonzero(voice.decide(probability)).tolist() == [0, 1, 2, 3, 35]
+
+
+def test_a_far_voice_is_heard_between_the_turns_of_a_near_one(speech):
+    rng, is_far = np.random.default_rng(0), TIME_S % 3 >= 1.5
+    room = lfilter([1], [1, -0.85], rng.standard_normal(RATE) * np.logspace(0, -4, RATE))
+    far = fftconvolve(speech * is_far, room)[: len(speech)]
+    hum = lfilter([1], [1, -0.97], rng.standard_normal(len(speech)))
+    mixed = speech * ~is_far + speech.std() * (far / far.std() / 16 + hum / hum.std() / 25)
+    clean, heard = (voice.detect(pcm(x)).is_speech for x in (speech, mixed))
+    assert heard[clean & is_far[::160]].mean() > 0.8
+
+
+@pytest.mark.parametrize("n_pieces", [2, 7, 300])
+def test_pieces_of_any_size_give_the_frames_of_the_whole(speech, n_pieces, monkeypatch):
+    monkeypatch.setattr(voice, "_BLOCK_STEPS", 600)
+    samples = np.r_[speech, np.zeros(RATE, np.int16), pcm(melody()), telephone(speech)]
+    cuts = np.sort(np.random.default_rng(n_pieces).integers(0, len(samples), n_pieces - 1))
+    detector, whole = voice.VoiceDetector(), voice.detect(samples)
+    parts = [*map(detector.accept, np.split(samples, cuts)), detector.finish()]
+    assert parts[-1].n_frames < 350
+    joined = VoiceActivity.join(parts)
+    assert (joined.is_speech == whole.is_speech).all()
+    assert joined.level_db == pytest.approx(whole.level_db)
 
 
 @pytest.mark.parametrize("n_samples", [0, 1, 160, 513])
 def test_tiny_input_has_no_windows(n_samples):
     activity = voice.detect(np.ones(n_samples, np.int16))
     assert activity.windows(3.0) == []
-    assert activity.segments().shape == (0, 2)
+    assert activity.runs().shape == (0, 2)
 
 
 def test_windows_hold_all_the_speech_and_end_at_pauses():
     #  speech 0-250, 300-640, 700-1000
     is_speech = np.ones(1000, np.bool_)
     is_speech[250:300] = is_speech[640:700] = False
-    windows = voice.cut(np.zeros(1000), is_speech, 300)
+    windows = VoiceActivity(is_speech, np.zeros(1000)).windows(3.0)
     assert [(w[0], w[-1] + 1) for w in windows] == [(0, 250), (300, 640), (700, 1000)]

@@ -1,12 +1,13 @@
 """All that recognizers made of one channel of one recording."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from phonotact.decoded.ctc import CtcPosteriors
 from phonotact.decoded.embeddings import Embeddings
+from phonotact.decoded.spans import TimeSpan
 from phonotact.decoded.timeline import LanguageTimeline
-from phonotact.lattice import Lattice, Origin
+from phonotact.lattice import FINE_FRAMES_PER_S, Lattice, Origin, edit
 
 UNNAMED = ""
 """The key of phones that came without the name of their recognizer."""
@@ -24,6 +25,45 @@ class DecodedChannel:
     posteriors: CtcPosteriors | None = None
     timeline: LanguageTimeline | None = None
     """From the audio."""
+    wordless: tuple[TimeSpan, ...] = ()
+    """Speech that was heard, but for which the recognizer wrote no words."""
+
+    @classmethod
+    def in_sequence(cls, origin: Origin, parts: Sequence["DecodedChannel"]) -> "DecodedChannel":
+        """From the same recognizers' output for parts of a channel that follow each other."""
+        if len(parts) < 2:
+            return parts[0] if parts else cls(origin)
+        words = [part.words for part in parts if part.words]
+        posteriors = [part.posteriors for part in parts if part.posteriors]
+        timelines = [part.timeline for part in parts if part.timeline]
+        return cls(
+            origin,
+            words=edit.join(words) if words else None,
+            phones={name: edit.join([p.phones[name] for p in parts]) for name in parts[0].phones},
+            embeddings={
+                name: Embeddings.join([part.embeddings[name] for part in parts])
+                for name in parts[0].embeddings
+            },
+            posteriors=CtcPosteriors.join(posteriors, has_decoder=posteriors[0].has_decoder)
+            if posteriors
+            else None,
+            timeline=LanguageTimeline.join(timelines, timelines[-1].duration_s)
+            if timelines
+            else None,
+            wordless=tuple(span for part in parts for span in part.wordless),
+        )
+
+    def shifted(self, offset_s: float) -> "DecodedChannel":
+        n_frames = round(offset_s * FINE_FRAMES_PER_S)
+        return replace(
+            self,
+            words=self.words and edit.shift(self.words, offset_s),
+            phones={name: edit.shift(phones, offset_s) for name, phones in self.phones.items()},
+            embeddings={name: found.shifted(offset_s) for name, found in self.embeddings.items()},
+            posteriors=self.posteriors and self.posteriors.shifted(n_frames),
+            timeline=self.timeline and self.timeline.shifted(offset_s),
+            wordless=tuple(TimeSpan(a + offset_s, b + offset_s) for a, b in self.wordless),
+        )
 
     @property
     def lattices(self) -> list[Lattice]:
@@ -49,13 +89,16 @@ class DecodedChannel:
 
     def joined(self, *others: "DecodedChannel") -> "DecodedChannel":
         """With other recognizers' output for the same speech."""
-        words, posteriors, timeline = self.words, self.posteriors, self.timeline
-        phones, embeddings, remarks = dict(self.phones), dict(self.embeddings), self.remarks
+        whole = self
         for other in others:
-            words = words or other.words
-            posteriors = posteriors or other.posteriors
-            timeline = timeline or other.timeline
-            phones.update(other.phones)
-            embeddings.update(other.embeddings)
-            remarks += other.remarks
-        return DecodedChannel(self.origin, words, phones, embeddings, remarks, posteriors, timeline)
+            whole = DecodedChannel(
+                self.origin,
+                words=whole.words or other.words,
+                phones={**whole.phones, **other.phones},
+                embeddings={**whole.embeddings, **other.embeddings},
+                remarks=whole.remarks + other.remarks,
+                posteriors=whole.posteriors or other.posteriors,
+                timeline=whole.timeline or other.timeline,
+                wordless=whole.wordless + other.wordless,
+            )
+        return whole

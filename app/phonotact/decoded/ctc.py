@@ -99,6 +99,18 @@ def to_costs(logits: FloatArray) -> ByteArray:
     return np.asarray(np.minimum(behind / COST_NATS + 0.5, MAX_COST), np.uint8)
 
 
+def count_units(letters: ByteArray) -> int:
+    """The number of letters and word boundaries on the head's best path."""
+    best = letters.argmin(axis=1)
+    return int(np.count_nonzero((best != BLANK) & (np.diff(best, prepend=-1) != 0)))
+
+
+def letter_spikes(letters: ByteArray) -> IntArray:
+    """The rows at which a letter begins on the head's best path."""
+    best = letters.argmin(axis=1)
+    return np.flatnonzero((best > BOUNDARY) & (np.diff(best, prepend=-1) != 0))
+
+
 @lru_cache(maxsize=2**15)
 def letter_units(word: str) -> bytes:
     """A word's romanised letters. It has none if it holds a digit, whose sound they do not give."""

@@ -1,5 +1,6 @@
 """An acoustic model's embeddings of windows of speech."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,6 +32,16 @@ class Embeddings:
         return cls(
             vectors, edges_s[:-1], edges_s[1:], np.diff(edges_s), vectors[:, :0], timed=False
         )
+
+    @classmethod
+    def join(cls, parts: Sequence["Embeddings"]) -> "Embeddings":
+        """Of one recognizer's parts that follow each other in time. There must be some."""
+        arrays = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name, value in vars(parts[0]).items()
+            if isinstance(value, np.ndarray)
+        }
+        return replace(parts[0], **arrays)  # type: ignore[arg-type]
 
     @property
     def duration_s(self) -> float:

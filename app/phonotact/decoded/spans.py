@@ -5,6 +5,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 
+class TimeSpan(NamedTuple):
+    start_s: float
+    end_s: float
+
+
 class LanguageSpan(NamedTuple):
     start_s: float
     end_s: float

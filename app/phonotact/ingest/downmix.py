@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from phonotact.arrays import FloatArray, IntArray
+from phonotact.audio.activity import VoiceActivity
 from phonotact.audio.mel import HOP
 from phonotact.audio.samples import Samples
 from phonotact.decoded.channel import DecodedChannel
@@ -59,7 +60,7 @@ def _turns_with_words(spans: IntArray, first: Samples, *others: Samples) -> Iter
     """Each of the others, silent but for turns with a word in which `first` has little speech."""
     from phonotact.audio import voice  # noqa: PLC0415 - it needs the extra
 
-    def speech_energies(activity: voice.VoiceActivity) -> FloatArray:
+    def speech_energies(activity: VoiceActivity) -> FloatArray:
         until = np.r_[0, np.cumsum(activity.is_speech * 10 ** (activity.level_db / 10))]
         return np.asarray(np.diff(until[spans.clip(max=len(until) - 1)])[:, 0])
 
@@ -67,7 +68,7 @@ def _turns_with_words(spans: IntArray, first: Samples, *others: Samples) -> Iter
     for samples in others:
         activity, turns = voice.detect(samples), np.zeros_like(samples)
         starts, stops = np.sort(spans[speech_energies(activity) > least], axis=0).T
-        for start, stop in activity.segments(_TURN_PAUSE_S).tolist():
+        for start, stop in activity.runs(_TURN_PAUSE_S).tolist():
             if starts.searchsorted(stop) > stops.searchsorted(start, "right"):
                 turns[start * HOP : stop * HOP] = samples[start * HOP : stop * HOP]
         yield turns

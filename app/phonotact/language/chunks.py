@@ -1,8 +1,4 @@
-"""The language of each chunk of speech between two pauses, helped by the chunks around it.
-
-A second or two says little, but a recording holds few languages, and a chunk is usually in that of
-its neighbours. So each chunk's prior is made from the others' posteriors, in a few rounds.
-"""
+"""The language of each short window of speech, in runs, helped by the rest of the recording."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,20 +8,15 @@ import numpy as np
 from phonotact.arrays import FloatArray, softmax
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.timeline import LanguageTimeline
+from phonotact.language import timeline
 from phonotact.language.choice import Choice
 from phonotact.language.codes import resolve
 from phonotact.language.likelihoods import Languages
 from phonotact.language.model import Analysis, LanguageIdModel
 
-_SHARPNESS = 1.6
-"""It multiplies the log likelihoods. This and the weights are from `mixed/dev` and `std/train`."""
-_NEW_LANGUAGE = 0.5
-"""In a chunk's prior, the weight shared evenly by all languages. The other chunks' mean has 1."""
-_NEIGHBOUR = 0.5
-"""The further weight of the chunk before, and of the chunk after."""
+_FLOOR, _NEW_LANGUAGE, _SHARE_WEIGHT, _SWITCH_COST = -9.0, 0.01, 0.5, 3.0
 _EXPECTED = 2.0
-"""The weight of the language that the caller stated."""
-_ROUNDS = 4
+"""The weight of the language that the caller stated, beside a share of 1 for all the speech."""
 
 
 def chunk_timeline(
@@ -44,7 +35,7 @@ def chunk_timeline(
     languages = choice.languages
     is_expected = np.array(languages) == (resolve(expected, languages) if expected else None)
     prior = _NEW_LANGUAGE / len(languages) + _EXPECTED * is_expected
-    probability = with_context(_SHARPNESS * log_likelihood[:, choice.columns], prior)
+    probability = with_context(log_likelihood[:, choice.columns], prior)
     return LanguageTimeline(
         chunks.start_s, chunks.end_s, tuple(languages), probability, chunks.duration_s
     )
@@ -52,13 +43,11 @@ def chunk_timeline(
 
 def with_context(log_likelihood: FloatArray, prior: FloatArray) -> FloatArray:
     """From (n_chunks, n_languages) to posteriors. `prior` (n_languages,) must be positive."""
-    posterior = softmax(log_likelihood + np.log(prior))
-    for _ in range(_ROUNDS):
-        others = (posterior.sum(axis=0) - posterior).clip(0) / max(len(posterior) - 1, 1)
-        padded = np.pad(posterior, [(1, 1), (0, 0)])
-        context = others + _NEIGHBOUR * (padded[:-2] + padded[2:])
-        posterior = softmax(log_likelihood + np.log(prior + context))
-    return posterior
+    posterior = softmax(log_likelihood)
+    score = np.log(posterior + np.exp(_FLOOR))
+    score += _SHARE_WEIGHT * np.log(posterior.mean(axis=0) + prior)
+    edges, _ = timeline.runs(score * timeline.SWITCH_COST / _SWITCH_COST)
+    return softmax(np.add.reduceat(score, edges[:-1])).repeat(np.diff(edges), axis=0)
 
 
 def _by_model(

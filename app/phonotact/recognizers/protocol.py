@@ -1,9 +1,10 @@
 """What a recognizer must offer in order to be plugged in."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
+from phonotact.audio.activity import VoiceActivity
 from phonotact.audio.samples import Samples
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.decoded.embeddings import Embeddings
@@ -11,6 +12,10 @@ from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lattice import Origin
 from phonotact.progress import Progress, silent
 from phonotact.terms.ctc.head import CtcHead
+from phonotact.workers import ONE_THREAD, Threads
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 OutputKind = Literal["words", "phones", "embeddings", "timeline", "posteriors"]
 
@@ -29,6 +34,24 @@ class AudioChannel(NamedTuple):
     """The time of the first sample in its recording."""
 
 
+@dataclass(frozen=True)
+class Passage:
+    """As much of a channel as a recognizer hears together. Its times count from its own start."""
+
+    origin: Origin
+    samples: Samples
+    activity: VoiceActivity
+    threads: Threads = ONE_THREAD
+    advance: Callable[[float], None] = lambda share: None
+    """Told each share of the work on the passage as it is done."""
+
+    def map(self, function: Callable[[T], R], tasks: Sequence[T], share: float) -> Iterator[R]:
+        """On the stream's threads, in order. Together the tasks are this `share` of the work."""
+        for result in self.threads.map(function, tasks):
+            self.advance(share / len(tasks))
+            yield result
+
+
 class SpeechModels(Protocol):
     """Phonotact's own models, which a recognizer may run on its encoder's output."""
 
@@ -36,9 +59,9 @@ class SpeechModels(Protocol):
     def ctc_head(self) -> CtcHead: ...
 
     def timeline(
-        self, recognizer: str, chunks: Embeddings, expected: str | None
+        self, recognizer: str, windows: Embeddings, expected: str | None
     ) -> LanguageTimeline:
-        """The language of each chunk. `expected` is one that the user stated."""
+        """The language of each window. `expected` is one that the user stated."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +73,9 @@ class Task:
     """The speech that one embedding should cover."""
     progress: Progress = silent
     models: SpeechModels | None = None
+    passage_s: float = 240.0
+    """Passages are 0.5 to 2 times this long. Longer ones know more of the recording's languages,
+    and shorter ones are done sooner."""
 
 
 class Recognizer(Protocol):
@@ -68,5 +94,5 @@ class Recognizer(Protocol):
     def load(self) -> None:
         """Load now what `recognize` needs, or raise `ModelError`."""
 
-    def recognize(self, audio: AudioChannel, task: Task) -> DecodedChannel:
-        """Those of its own outputs that the task asks for, with times on the recording's clock."""
+    def recognize(self, passage: Passage, task: Task) -> DecodedChannel:
+        """Those of its own outputs that the task asks for. `Stream` calls this."""

@@ -3,23 +3,22 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cache, reduce
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from phonotact.audio.samples import RATE
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import ModelError, quoted
-from phonotact.progress import silent
+from phonotact.lattice import Origin
 from phonotact.recognizers.protocol import AudioChannel, OutputId, Recognizer, Task
 from phonotact.recognizers.sphinx.recognizer import SphinxRecognizer
+from phonotact.recognizers.stream import Stream
 from phonotact.recognizers.whisper import recognizer as whisper
 from phonotact.settings import Settings
 from phonotact.workers import Pool, cores
 
 _AUDIO_EXTRA = ("av", "huggingface_hub", "onnx", "onnxruntime", "safetensors")
-_PROGRESS_FROM_S = 60
 _MAX_THREADS = 8
 """About a tenth of the work holds the GIL, so more would gain little."""
 
@@ -73,7 +72,7 @@ class Registry:
     def __init__(self, settings: RecognizerSettings, pool: Pool) -> None:
         self._settings = settings
         self.recognizers: tuple[Recognizer, ...] = (
-            whisper.WhisperRecognizer(settings.whisper, settings.other_whisper, settings.n_threads),
+            whisper.WhisperRecognizer(settings.whisper, settings.other_whisper),
             SphinxRecognizer(pool),
         )
         self.outputs = (whisper.EMBEDDINGS, *SphinxRecognizer.outputs)
@@ -117,13 +116,13 @@ class Registry:
             other = str([(file.st_size, file.st_mtime_ns) for file in weights])
         return f"{output.kind} of {other or output.name}"
 
-    def recognize(self, audio: AudioChannel, task: Task) -> DecodedChannel:
+    def open(self, origin: Origin, task: Task, offset_s: float = 0.0) -> Stream:
         """Only the recognizers whose outputs the task asks for run."""
-        if len(audio.samples) <= _PROGRESS_FROM_S * RATE:
-            task = replace(task, progress=silent)
         needed = dict.fromkeys(map(self.giving, task.outputs))
-        decoded = (recognizer.recognize(audio, task) for recognizer in needed)
-        return reduce(DecodedChannel.joined, decoded, DecodedChannel(audio.origin))
+        return Stream(needed, origin, task, offset_s, self._settings.n_threads)
+
+    def recognize(self, audio: AudioChannel, task: Task) -> DecodedChannel:
+        return self.open(audio.origin, task, audio.offset_s).finish(audio.samples)
 
 
 @cache

@@ -8,10 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from pocketsphinx import Decoder, get_model_path
 
-from phonotact.audio import voice
+from phonotact.audio.activity import VoiceActivity
 from phonotact.audio.mel import HOP
 from phonotact.audio.samples import RATE, Samples
-from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.tracks import runs
 
 Units = Literal["words", "phones"]
@@ -50,10 +49,9 @@ _LONG_PAUSE_FRAMES = 150
 _EDGE_FRAMES = 20
 
 
-def utterances(samples: Samples) -> list[tuple[float, Samples]]:
+def utterances(samples: Samples, activity: VoiceActivity) -> list[tuple[float, Samples]]:
     """Segments to decode one at a time, with their start times. Long pauses are left out."""
-    activity = voice.detect(samples)
-    level, speech = activity.level_db, activity.is_speech.copy()
+    speech = activity.is_speech.copy()
     for first, stop in zip(*runs(~speech), strict=True):
         if stop - first < _LONG_PAUSE_FRAMES:
             speech[first:stop] = speech.any()
@@ -62,10 +60,8 @@ def utterances(samples: Samples) -> list[tuple[float, Samples]]:
             speech[stop - _EDGE_FRAMES * (stop < len(speech)) : stop] = True
     found = []
     for first, stop in zip(*runs(speech), strict=True):
-        for frames in voice.cut(
-            level[first:stop], speech[first:stop], _UTTERANCE_S * FINE_FRAMES_PER_S
-        ):
-            begin, end = (first + frames[0]) * HOP, (first + frames[-1] + 1) * HOP
+        for frames in activity.cut(np.arange(first, stop), _UTTERANCE_S):
+            begin, end = frames[0] * HOP, (frames[-1] + 1) * HOP
             found.append((float(begin / RATE), samples[begin:end]))
     return found
 

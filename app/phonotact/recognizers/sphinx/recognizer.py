@@ -14,8 +14,7 @@ from phonotact.formats.read import Output, read
 from phonotact.gate.inputs import FLOOR
 from phonotact.lattice import Lattice
 from phonotact.lattice.edit import join, prune
-from phonotact.progress import Progress
-from phonotact.recognizers.protocol import AudioChannel, OutputId, Task
+from phonotact.recognizers.protocol import OutputId, Passage, Task
 from phonotact.workers import Pool
 
 WORDS = OutputId("words", "pocketsphinx")
@@ -49,22 +48,24 @@ class SphinxRecognizer:
     def is_installed() -> bool:
         return find_spec("pocketsphinx") is not None
 
-    def recognize(self, audio: AudioChannel, task: Task) -> DecodedChannel:
+    def recognize(self, passage: Passage, task: Task) -> DecodedChannel:
         self.load()
-        words = self._decode("words", audio, task.progress) if WORDS in task.outputs else None
+        share = 1 / len({WORDS, PHONES} & set(task.outputs))
+        words = self._decode("words", passage, share) if WORDS in task.outputs else None
         if PHONES not in task.outputs:
-            return DecodedChannel(audio.origin, words)
-        phones = self._decode("phones", audio, task.progress)
-        return DecodedChannel(audio.origin, words, {PHONES.name: phones})
+            return DecodedChannel(passage.origin, words)
+        phones = self._decode("phones", passage, share)
+        return DecodedChannel(passage.origin, words, {PHONES.name: phones})
 
-    def _decode(self, units: Units, audio: AudioChannel, progress: Progress) -> Lattice:
+    def _decode(self, units: Units, passage: Passage, share: float) -> Lattice:
         from phonotact.recognizers.sphinx.decoder import utterances  # noqa: PLC0415
 
-        placed = [(start_s + audio.offset_s, cut) for start_s, cut in utterances(audio.samples)]
-        decoded = self._pool.map(partial(_decode_utterance, units), placed)
-        lattices = [next(decoded) for _ in progress(placed, f"Recognizing {units}")]
+        placed, lattices = utterances(passage.samples, passage.activity), []
+        for lattice in self._pool.map(partial(_decode_utterance, units), placed):
+            lattices.append(lattice)
+            passage.advance(share / len(placed))
         whole = join(lattices or read(Output(_NOTHING_SAID)))
-        return replace(whole, origin=replace(audio.origin, recognizer=WORDS.name))
+        return replace(whole, origin=replace(passage.origin, recognizer=WORDS.name))
 
 
 def _decode_utterance(units: Units, utterance: tuple[float, Samples]) -> Lattice:

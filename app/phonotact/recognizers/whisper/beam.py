@@ -1,7 +1,7 @@
-"""Beam search over several chunks at once, which keeps the hypotheses that it gives up.
+"""Beam search over several segments at once, which keeps the hypotheses that it gives up.
 
 A step of the decoder costs little more for twenty hypotheses than for one, since most of its time
-goes to reading the weights. So chunks are searched side by side.
+goes to reading the weights. So segments are searched side by side.
 """
 
 from collections import defaultdict
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact.arrays import BoolArray, FloatArray, IntArray
+from phonotact.recognizers.whisper.prefix import PrefixScorer
 
 MAX_HYPOTHESES = 4
 BEAM = 3.5
@@ -22,67 +23,74 @@ LATTICE_BEAM = 6.0
 _MERGE_TOKENS = 2
 
 Step = Callable[[IntArray, IntArray, IntArray, BoolArray, IntArray], tuple[FloatArray, IntArray]]
-"""Feeds n new tokens to the decoder. It takes each one's chunk, id and position, shape (n,); which
-of all the m tokens fed so far each may attend to, shape (n, m); and the rows to predict from. For
-those it gives the best next tokens' log probabilities and ids."""
+"""Feeds n new tokens to the decoder. It takes each one's segment, id and position, shape (n,);
+which of all the m tokens fed so far each may attend to, shape (n, m); and the rows to predict from.
+For those it gives the best next tokens' log probabilities and ids."""
 
 
 class Hypothesis(NamedTuple):
     tokens: tuple[int, ...]
-    totals: tuple[float, ...]
-    """The log probability of the tokens so far: 0 before the first, then one after each."""
+    scores: tuple[float, ...]
+    """The decoder's log probability less the head's cost: 0 at first, then one after each token."""
+    log_probability: float
+    """The decoder's alone."""
+    paths: FloatArray
+    """As `PrefixScorer` gives them."""
     fed: tuple[int, ...]
     """Where its prompt and its tokens but the last are among all those fed to the decoder."""
 
     @property
-    def log_probability(self) -> float:
-        return self.totals[-1]
+    def score(self) -> float:
+        return self.scores[-1]
+
+
+class Vocabulary(NamedTuple):
+    piece: Callable[[int], bytes]
+    """A token's UTF-8."""
+    end_token: int
+
+
+class Job(NamedTuple):
+    """One segment to decode."""
+
+    prompt: Sequence[int]
+    heard: PrefixScorer
+    max_tokens: int
 
 
 @dataclass
 class Outcome:
-    """What became of one chunk's hypotheses."""
+    """What became of one segment's hypotheses."""
 
     finished: list[Hypothesis] = field(default_factory=list)
-    """Those that end the text, or that reached the chunk's most tokens. There is at least one."""
+    """Those that end the text, or that reached the segment's most tokens. There is at least one."""
     abandoned: list[Hypothesis] = field(default_factory=list)
 
 
-def search(
-    step: Step,
-    prompts: Sequence[Sequence[int]],
-    max_tokens: Sequence[int],
-    end_token: int,
-    max_hypotheses: int = MAX_HYPOTHESES,
-) -> list[Outcome]:
-    """Decode each chunk after its prompt. The prompts are equally long."""
-    n_chunks, n_prompt = len(prompts), len(prompts[0])
-    chunk, position = np.divmod(np.arange(n_fed := n_chunks * n_prompt), n_prompt)
-    ancestry = (chunk[:, None] == chunk) & (position[:, None] >= position)
+def search(step: Step, jobs: Sequence[Job], vocabulary: Vocabulary) -> list[Outcome]:
+    """Decode each segment after its prompt. The prompts are equally long."""
+    prompts = [job.prompt for job in jobs]
+    n_segments, n_prompt = len(prompts), len(prompts[0])
+    segment, position = np.divmod(np.arange(n_fed := n_segments * n_prompt), n_prompt)
+    ancestry = (segment[:, None] == segment) & (position[:, None] >= position)
     last_rows = np.flatnonzero(position == n_prompt - 1)
-    predictions = step(chunk, np.ravel(prompts), position, ancestry, last_rows)
+    predictions = step(segment, np.ravel(prompts), position, ancestry, last_rows)
     live = [
-        (k, Hypothesis((), (0.0,), tuple(np.flatnonzero(chunk == k).tolist())))
-        for k in range(n_chunks)
+        (k, Hypothesis((), (0.0,), 0.0, job.heard.empty, tuple(np.flatnonzero(segment == k))))
+        for k, job in enumerate(jobs)
     ]
-    outcomes = [Outcome() for _ in prompts]
+    outcomes = [Outcome() for _ in jobs]
     while True:
         extended: dict[int, list[Hypothesis]] = defaultdict(list)
         for (k, parent), *best in zip(live, *(p.tolist() for p in predictions), strict=True):
             extended[k] += [
-                Hypothesis(
-                    (*parent.tokens, token),
-                    (*parent.totals, parent.log_probability + log_probability),
-                    parent.fed,
-                )
+                _extended(parent, token, log_probability, jobs[k], vocabulary)
                 for log_probability, token in zip(*best, strict=True)
             ]
         survivors = [
             (k, hypothesis)
             for k, candidates in extended.items()
-            for hypothesis in _prune(
-                candidates, outcomes[k], max_tokens[k], end_token, max_hypotheses
-            )
+            for hypothesis in _prune(candidates, outcomes[k], jobs[k], vocabulary.end_token)
         ]
         if not survivors:
             return outcomes
@@ -91,32 +99,36 @@ def search(
         fed = np.array([hypothesis.fed for _, hypothesis in live])
         ancestry = np.zeros((len(live), n_fed), np.bool_)
         np.put_along_axis(ancestry, fed, True, axis=1)
-        chunk, token = np.array([(k, hypothesis.tokens[-1]) for k, hypothesis in live]).T
+        segment, token = np.array([(k, hypothesis.tokens[-1]) for k, hypothesis in live]).T
         position = np.full(len(live), fed.shape[1] - 1)
-        predictions = step(chunk, token, position, ancestry, np.arange(len(live)))
+        predictions = step(segment, token, position, ancestry, np.arange(len(live)))
+
+
+def _extended(
+    parent: Hypothesis, token: int, log_probability: float, job: Job, vocabulary: Vocabulary
+) -> Hypothesis:
+    tokens, total = (*parent.tokens, token), parent.log_probability + log_probability
+    paths, cost = job.heard.extend(parent.paths, vocabulary.piece(token))
+    if token == vocabulary.end_token or len(tokens) >= job.max_tokens:
+        cost = float(paths[-1])  # so a text that stops early cannot prune one that goes on
+    return Hypothesis(tokens, (*parent.scores, total - cost), total, paths, parent.fed)
 
 
 def _prune(
-    candidates: list[Hypothesis],
-    outcome: Outcome,
-    max_tokens: int,
-    end_token: int,
-    max_hypotheses: int,
+    candidates: list[Hypothesis], outcome: Outcome, job: Job, end_token: int
 ) -> list[Hypothesis]:
     """The candidates that go on. The others that are worth keeping go to `outcome`."""
-    candidates.sort(key=lambda hypothesis: -hypothesis.log_probability)
-    best = max(hypothesis.log_probability for hypothesis in [candidates[0], *outcome.finished])
+    candidates.sort(key=lambda hypothesis: -hypothesis.score)
+    best = max(hypothesis.score for hypothesis in [candidates[0], *outcome.finished])
     survivors: list[Hypothesis] = []
     for hypothesis in candidates:
-        behind = best - hypothesis.log_probability
-        if hypothesis.tokens[-1] == end_token:
+        behind = best - hypothesis.score
+        if hypothesis.tokens[-1] == end_token or len(hypothesis.tokens) >= job.max_tokens:
             # However unlikely: if the best hypothesis is in a loop, the text may truly end here.
             outcome.finished.append(hypothesis)
         elif behind > LATTICE_BEAM:
             continue
-        elif len(hypothesis.tokens) >= max_tokens:
-            outcome.finished.append(hypothesis)
-        elif behind > BEAM or len(survivors) == max_hypotheses or _rejoins(hypothesis, survivors):
+        elif behind > BEAM or len(survivors) == MAX_HYPOTHESES or _rejoins(hypothesis, survivors):
             outcome.abandoned.append(hypothesis)
         else:
             survivors.append(hypothesis)

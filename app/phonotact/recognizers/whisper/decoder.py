@@ -1,24 +1,29 @@
-"""Whisper's decoder: from encoded chunks to hypotheses, and from their tokens to words."""
+"""Whisper's decoder: from encoded segments to hypotheses, and from their tokens to words."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from phonotact import work
-from phonotact.arrays import BoolArray, FloatArray, IntArray
+from phonotact.arrays import BoolArray, ByteArray, FloatArray, IntArray
+from phonotact.decoded.ctc import count_units
 from phonotact.lattice.labels import as_written
 from phonotact.recognizers.whisper import beam, networks
 from phonotact.recognizers.whisper.attention import HEAD_SIZE, attend
 from phonotact.recognizers.whisper.checkpoint import Checkpoint, token_bytes
 from phonotact.recognizers.whisper.encoder import Encoded
+from phonotact.recognizers.whisper.prefix import PrefixScorer
 from phonotact.text.words import SIGNS
 
-_MAX_TOKENS = 220
+_MAX_TOKENS = 440
+"""Whisper has positions for 448, with the prompt."""
+_TOKENS_PER_LETTER, _SPARE_TOKENS = 1.3, 10
+"""Decoding stops after this many tokens for the letters that were heard, which ends a loop."""
 
 
 class Decoder:
@@ -26,30 +31,31 @@ class Decoder:
         self.memory = networks.load(checkpoint, "memory")
         n_stages = 2 * len(self.memory.get_outputs()) + 1
         self.stages = [networks.load(checkpoint, "stage", number) for number in range(n_stages)]
-        self._token_texts, self._config = checkpoint.token_texts(), checkpoint.config
+        texts, self._config = checkpoint.token_texts(), checkpoint.config
+        end = self._config["eos_token_id"]
+        self._vocabulary = beam.Vocabulary(
+            piece=cache(lambda token: token_bytes(texts[token]) if token != end else b""),
+            end_token=end,
+        )
         self.language_tokens = checkpoint.language_tokens
 
-    def search(
-        self,
-        chunks: Sequence[Encoded],
-        languages: Sequence[str],
-        max_tokens: Sequence[int],
-        max_hypotheses: int = beam.MAX_HYPOTHESES,
-    ) -> list[beam.Outcome]:
-        """Transcribe each chunk in its language."""
+    def prompt(self, language: str) -> list[int]:
+        """The tokens that ask for a transcript in this language."""
         config = self._config
         task = config["task_to_id"]["transcribe"], config["no_timestamps_token_id"]
-        prompts = [
-            [config["decoder_start_token_id"], self.language_tokens[language], *task]
-            for language in languages
-        ]
-        limits = [min(n_tokens, _MAX_TOKENS) for n_tokens in max_tokens]
-        steps = _Steps(self, chunks)
-        return beam.search(steps, prompts, limits, config["eos_token_id"], max_hypotheses)
+        return [config["decoder_start_token_id"], self.language_tokens[language], *task]
+
+    def job(self, language: str, letters: ByteArray) -> beam.Job:
+        """Transcription that is guided by the CTC head's costs of `letters`."""
+        max_tokens = int(_TOKENS_PER_LETTER * count_units(letters)) + _SPARE_TOKENS
+        return beam.Job(self.prompt(language), PrefixScorer(letters), min(max_tokens, _MAX_TOKENS))
+
+    def search(self, segments: Sequence[Encoded], jobs: Sequence[beam.Job]) -> list[beam.Outcome]:
+        return beam.search(_Steps(self, segments), jobs, self._vocabulary)
 
     def spell(self, tokens: Sequence[int]) -> list[tuple[str, int]]:
         """The words, with their case and punctuation, each with the tokens up to its end."""
-        pieces = [token_bytes(self._token_texts[token]) for token in tokens]
+        pieces = list(map(self._vocabulary.piece, tokens))
         ends = list(accumulate(map(len, pieces)))
         return [
             (word, bisect_left(ends, match.start() + n_bytes) + 1)
@@ -71,22 +77,22 @@ def _words_in(unspaced: bytes) -> list[tuple[str, int]]:
 
 
 class _Steps:
-    """A `beam.Step` over some chunks, whose frames lie end to end."""
+    """A `beam.Step` over some segments, whose frames lie end to end."""
 
-    def __init__(self, decoder: Decoder, chunks: Sequence[Encoded]) -> None:
+    def __init__(self, decoder: Decoder, segments: Sequence[Encoded]) -> None:
         self._stages = decoder.stages
-        encoded = np.concatenate([chunk.states for chunk in chunks])
+        encoded = np.concatenate([segment.states for segment in segments])
         self._of_frames: list[FloatArray] = decoder.memory.run(None, {"encoded": encoded})
         """Each layer's keys and values, shape (n_frames, 2 * width)."""
         self._of_tokens = [np.empty_like(entries[:0]) for entries in self._of_frames]
         """The same for the tokens fed so far, with room for more."""
-        chunk_of_frame = np.arange(len(chunks)).repeat([len(c.states) for c in chunks])
-        self._is_in_chunk = np.arange(len(chunks))[:, None] == chunk_of_frame
-        self._log_counts = np.concatenate([chunk.log_counts for chunk in chunks])
+        segment_of_frame = np.arange(len(segments)).repeat([len(c.states) for c in segments])
+        self._is_in_segment = np.arange(len(segments))[:, None] == segment_of_frame
+        self._log_counts = np.concatenate([segment.log_counts for segment in segments])
 
     def __call__(
         self,
-        chunk: IntArray,
+        segment: IntArray,
         token: IntArray,
         position: IntArray,
         ancestry: BoolArray,
@@ -96,15 +102,15 @@ class _Steps:
         n_new, n_fed = ancestry.shape
         self._make_room(n_fed)
         each_alone, once_each = np.arange(n_new + 1), np.zeros(n_fed, np.float32)
-        by_chunk = np.flatnonzero(np.diff(chunk, prepend=-1, append=-1))
-        is_own = self._is_in_chunk[chunk[by_chunk[:-1]]]
+        by_segment = np.flatnonzero(np.diff(segment, prepend=-1, append=-1))
+        is_own = self._is_in_segment[segment[by_segment[:-1]]]
         stages = iter(self._stages)
         inputs: dict[str, Any] = {"tokens": token, "positions": position}
         for of_tokens, of_frames in zip(self._of_tokens, self._of_frames, strict=True):
             x, queries, of_tokens[n_fed - n_new : n_fed] = next(stages).run(None, inputs)
             attended = _attend(queries, each_alone, ancestry, of_tokens, once_each)
             x, queries = next(stages).run(None, {"x": x, "attended": attended})
-            attended = _attend(queries, by_chunk, is_own, of_frames, self._log_counts)
+            attended = _attend(queries, by_segment, is_own, of_frames, self._log_counts)
             inputs = {"x": x, "attended": attended}
         log_probability, tokens = next(stages).run(None, inputs | {"asked": asked})
         return log_probability, tokens.astype(np.int64)

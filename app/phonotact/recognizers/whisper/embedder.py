@@ -7,15 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact.arrays import FloatArray, IntArray
-from phonotact.audio import voice
-from phonotact.audio.samples import Samples
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.lattice import FINE_FRAMES_PER_S
-from phonotact.progress import Progress, silent
+from phonotact.recognizers.protocol import Passage
 from phonotact.recognizers.whisper import networks, pooling
 from phonotact.recognizers.whisper.checkpoint import BASE, Checkpoint
 from phonotact.recognizers.whisper.encoder import Encoded, Encoder
-from phonotact.workers import ONE_THREAD, Threads
 
 _SPOKEN = 0.87
 """The share of a window's frames that a phone recognizer takes for speech."""
@@ -36,19 +33,14 @@ class Embedder:
         self._first_step = networks.load(checkpoint, "first_step")
         self.languages = tuple(checkpoint.language_tokens)
 
-    def windows(
-        self,
-        samples: Samples,
-        window_s: float,
-        progress: Progress = silent,
-        threads: Threads = ONE_THREAD,
-    ) -> Embeddings:
-        """A vector and logits for each window of about `window_s` of speech, pauses left out."""
-        activity = voice.detect(samples, threads)
-        windows = [frames for frames in activity.windows(window_s) if len(frames) > 1]
-        rows = threads.map(
-            lambda frames: self.embed(*self.encoder.encode(samples, frames)),
-            progress(windows, "Embedding"),
+    def windows(self, passage: Passage, window_s: float, share: float = 1.0) -> Embeddings:
+        """A vector and logits for each window of about `window_s` of speech, pauses left out.
+
+        This is that `share` of the work on the passage.
+        """
+        windows = [frames for frames in passage.activity.windows(window_s) if len(frames) > 1]
+        rows = passage.map(
+            lambda frames: self.embed(*self.encoder.encode(passage.samples, frames)), windows, share
         )
         return self.table(windows, list(rows))
 

@@ -1,6 +1,6 @@
 """From a beam search's hypotheses to timed words and their alternatives.
 
-The CTC head has heard the same chunk. It says how much text there can be, which exposes loops and
+The CTC head has heard the same segment. It says how much text there can be, which exposes loops and
 text over silence, and its alignment gives the words their times.
 """
 
@@ -15,13 +15,12 @@ import numpy as np
 
 from phonotact.arrays import ByteArray, FloatArray, IntArray
 from phonotact.decoded.ctc import (
-    BLANK,
     BOUNDARY,
-    COST_NATS,
     LAG_S,
     LEAD_S,
     align,
     between_boundaries,
+    count_units,
     letter_units,
 )
 from phonotact.formats.confusion_network import from_tokens
@@ -31,15 +30,11 @@ from phonotact.lattice.posteriors import best_arcs
 from phonotact.recognizers.whisper.beam import LATTICE_BEAM, Hypothesis, Outcome
 from phonotact.text.words import word_keys
 
-CTC_WEIGHT = 0.15
-"""The weight of the head's log probability, beside the decoder's, among near rivals."""
-
 MIN_POSTERIOR = 0.03
 """A less likely alternative is left to the search by sound, which keeps an index small."""
 
-_MAX_LENGTH_RATIO, _MIN_LENGTH_RATIO, _SPARE_UNITS = 1.6, 0.7, 8
-_NATS_PER_UNIT = 0.5
-"""The penalty for each letter by which a text is longer or shorter than those ratios allow."""
+_MAX_LENGTH_RATIO, _SPARE_UNITS = 1.6, 8
+"""A text with more letters than this, against those heard, is a loop or is over silence."""
 
 _SAME_END_LETTERS = 4.5
 """Ending in the same word outweighs a difference in length of this much."""
@@ -57,38 +52,37 @@ class Alternative(NamedTuple):
     log_odds: float
 
 
-class ChunkWords(NamedTuple):
+class SegmentWords(NamedTuple):
     words: list[str]
     start_s: FloatArray
     end_s: FloatArray
     alternatives: list[Alternative]
 
 
-def count_units(letters: ByteArray) -> int:
-    """The number of letters and word boundaries on the head's best path."""
-    best = letters.argmin(axis=1)
-    return int(np.count_nonzero((best != BLANK) & (np.diff(best, prepend=-1) != 0)))
+NO_WORDS = SegmentWords([], np.empty(0), np.empty(0), [])
 
 
-def choose_words(outcome: Outcome, spell: Spell, letters: ByteArray, frame: IntArray) -> ChunkWords:
-    """`letters` holds the head's costs for the chunk, and `frame` each row's time."""
+def choose_words(
+    outcome: Outcome, spell: Spell, letters: ByteArray, frame: IntArray
+) -> SegmentWords:
+    """`letters` holds the head's costs for the segment, and `frame` each row's time."""
     ranked = _rank(outcome.finished, spell, letters)
     if not ranked:
-        return ChunkWords([], np.empty(0), np.empty(0), [])
-    (best_score, best), *rivals = ranked
+        return NO_WORDS
+    best, *rivals = ranked
     spelt = spell(best.tokens)
     words = [word for word, _ in spelt]
     found = [
         alternative
-        for score, rival in rivals
-        for alternative in _differences(words, _words(spell, rival), score - best_score)
+        for rival in rivals
+        for alternative in _differences(words, _words(spell, rival), rival.score - best.score)
     ]
     for abandoned in outcome.abandoned:
-        found += _branch(spelt, best.totals, _words(spell, abandoned), abandoned.log_probability)
+        found += _branch(spelt, best.scores, _words(spell, abandoned), abandoned.score)
     # Several hypotheses can hold one alternative. The likeliest stands for them.
     found.sort(key=lambda alternative: alternative.log_odds)
     unique = {(a.first, a.stop, word_keys(" ".join(a.words))): a for a in found}
-    return ChunkWords(words, *_times(words, letters, frame), list(unique.values()))
+    return SegmentWords(words, *_times(words, letters, frame), list(unique.values()))
 
 
 def _words(spell: Spell, hypothesis: Hypothesis) -> list[str]:
@@ -99,24 +93,16 @@ def _units(words: Sequence[str]) -> ByteArray:
     return between_boundaries([letter_units(word) for word in words])
 
 
-def _rank(
-    finished: Sequence[Hypothesis], spell: Spell, letters: ByteArray
-) -> list[tuple[float, Hypothesis]]:
-    """The hypotheses that the head bears out, with their scores, best first."""
-    n_heard, plausible = count_units(letters), []
-    for hypothesis in finished:
-        units = _units(words := _words(spell, hypothesis))
-        n_written = len(units) + sum(6 * len(word) for word in words if not letter_units(word))
-        too_few = max(_MIN_LENGTH_RATIO * n_heard - n_written, 0)
-        if len(units) <= _MAX_LENGTH_RATIO * n_heard + _SPARE_UNITS:
-            score = hypothesis.log_probability - _NATS_PER_UNIT * too_few
-            plausible.append((score, hypothesis, units))
-    floor = max((score for score, _, _ in plausible), default=0.0) - LATTICE_BEAM
-    ranked = []
-    for score, hypothesis, units in plausible:
-        if score >= floor and (cost := align(letters, units)[1]) >= 0:
-            ranked.append((score - CTC_WEIGHT * COST_NATS * cost, hypothesis))
-    return sorted(ranked, key=lambda pair: -pair[0])
+def _rank(finished: Sequence[Hypothesis], spell: Spell, letters: ByteArray) -> list[Hypothesis]:
+    """The best hypotheses of those that the head heard enough letters for, best first."""
+    max_units, ranked = _MAX_LENGTH_RATIO * count_units(letters) + _SPARE_UNITS, list[Hypothesis]()
+    for hypothesis in sorted(finished, key=lambda hypothesis: -hypothesis.score):
+        if ranked and hypothesis.score < ranked[0].score - LATTICE_BEAM:
+            break
+        units = _units(_words(spell, hypothesis))
+        if len(units) <= max_units and (ranked or align(letters, units)[1] >= 0):
+            ranked.append(hypothesis)
+    return ranked
 
 
 def _branch(
@@ -124,7 +110,7 @@ def _branch(
 ) -> list[Alternative]:
     """Where an unfinished hypothesis's `words` differ from as much of the `best` as they cover.
 
-    `totals` are the best one's log probabilities after each token, and `total` is the other's.
+    `totals` are the best one's scores after each token, and `total` is the other's.
     """
     if not best or not words:
         return []
@@ -171,11 +157,11 @@ def _times(
     return start_s, np.minimum(last_s + LAG_S, np.r_[start_s[1:], frame[-1:] / FINE_FRAMES_PER_S])
 
 
-def to_lattice(chunks: Sequence[ChunkWords], origin: Origin) -> Lattice:
-    """The chunks' best words in a row, with each alternative as a detour, weighted by its odds."""
-    last_node = sum(len(chunk.words) for chunk in chunks)
+def to_lattice(segments: Sequence[SegmentWords], origin: Origin) -> Lattice:
+    """The segments' best words in a row, with each alternative as a detour at its odds."""
+    last_node = sum(len(segment.words) for segment in segments)
     arcs, first_node, n_nodes = [], 0, last_node + 1
-    for words, start_s, end_s, alternatives in chunks:
+    for words, start_s, end_s, alternatives in segments:
         best = [Alternative(k, k + 1, (word,), 0.0) for k, word in enumerate(words)]
         for first, stop, detour, log_odds in best + alternatives:
             detour = detour or ("",)

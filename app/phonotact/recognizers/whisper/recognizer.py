@@ -2,23 +2,22 @@
 
 import threading
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from phonotact.audio.samples import RATE
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.decoded.ctc import CtcPosteriors
 from phonotact.decoded.timeline import LanguageTimeline
-from phonotact.lattice import FINE_FRAMES_PER_S
-from phonotact.lattice.edit import shift
-from phonotact.recognizers.protocol import AudioChannel, OutputId, Task
-from phonotact.workers import Threads
+from phonotact.recognizers.protocol import OutputId, Passage, Task
+from phonotact.recognizers.whisper.segments import segments_of
 
 if TYPE_CHECKING:
-    from phonotact.recognizers.whisper.checkpoint import Checkpoint
+    from phonotact.recognizers.whisper.decoder import Decoder
     from phonotact.recognizers.whisper.embedder import Embedder
-    from phonotact.recognizers.whisper.transcriber import Writer
+    from phonotact.recognizers.whisper.encoder import Encoder
 
 EMBEDDINGS = OutputId("embeddings", "whisper")
 TIMELINE = OutputId("timeline", "whisper")
@@ -26,22 +25,23 @@ POSTERIORS = OutputId("posteriors", "whisper")
 WORDS = OutputId("words", "whisper")
 """Each of the last three comes with those before it."""
 
+TIMELINE_WINDOW_S = 1.5
+"""The speech whose language is named at once. A quick answer is about this long."""
+
+_WINDOWS_SHARE = 0.3
+"""About how much of the work on words goes to naming the languages."""
+
 
 class WhisperRecognizer:
-    """`folder` holds whisper-base. `writer` is another Whisper's name or folder, for the words.
-
-    The results do not depend on `n_threads`, which share the work on each channel.
-    """
+    """`folder` holds whisper-base. `other` is another Whisper's name or folder, for the words."""
 
     name = "whisper"
     outputs: tuple[OutputId, ...] = (EMBEDDINGS, TIMELINE, POSTERIORS, WORDS)
 
-    def __init__(
-        self, folder: Path | None, writer: str | Path | None = None, n_threads: int = 1
-    ) -> None:
-        self._folder, self._writer, self._n_threads = folder, writer, n_threads
+    def __init__(self, folder: Path | None, other: str | Path | None = None) -> None:
+        self._folder, self._other = folder, other
         self._embedder: Embedder | None = None
-        self._writing: Writer | None = None
+        self._for_words: tuple[Decoder, Encoder] | None = None
         self._loading = threading.RLock()
 
     @property
@@ -59,67 +59,67 @@ class WhisperRecognizer:
         return self._embedder
 
     @property
-    def writing(self) -> "Writer":
+    def for_words(self) -> "tuple[Decoder, Encoder]":
+        """The two halves of the Whisper that writes the words."""
+        from phonotact.recognizers.whisper.checkpoint import Checkpoint  # noqa: PLC0415
         from phonotact.recognizers.whisper.decoder import Decoder  # noqa: PLC0415
         from phonotact.recognizers.whisper.encoder import Encoder  # noqa: PLC0415
-        from phonotact.recognizers.whisper.transcriber import Writer  # noqa: PLC0415
 
         with self._loading:
-            if self._writing is None and (other := self._other_checkpoint()):
-                self._writing = Writer(Decoder(other), Encoder(other))
-            self._writing = self._writing or Writer(Decoder(self.embedder.checkpoint), None)
-        return self._writing
-
-    def _other_checkpoint(self) -> "Checkpoint | None":
-        from phonotact.recognizers.whisper.checkpoint import Checkpoint  # noqa: PLC0415
-
-        if isinstance(self._writer, Path):
-            return Checkpoint(None, self._writer)
-        return Checkpoint(self._writer) if self._writer else None
+            if self._for_words is None and (name := self._other):
+                other = Checkpoint(None, name) if isinstance(name, Path) else Checkpoint(name)
+                self._for_words = Decoder(other), Encoder(other)
+            elif self._for_words is None:
+                self._for_words = Decoder(self.embedder.checkpoint), self.embedder.encoder
+        return self._for_words
 
     def load(self) -> None:
-        _ = self.embedder, self._writer and self.writing
+        _ = self.embedder, self._other and self.for_words
 
-    def recognize(self, audio: AudioChannel, task: Task) -> DecodedChannel:
-        with Threads(self._n_threads) as threads:
-            if {TIMELINE, POSTERIORS, WORDS} & set(task.outputs):
-                return self._by_chunks(audio, task, threads)
-            found = self.embedder.windows(audio.samples, task.window_s, task.progress, threads)
-        return DecodedChannel(audio.origin, embeddings={self.name: found.shifted(audio.offset_s)})
+    def recognize(self, passage: Passage, task: Task) -> DecodedChannel:
+        """The language of each short window first, and then the words of each run of a language."""
+        has_posteriors = WORDS in task.outputs or POSTERIORS in task.outputs
+        has_timeline = has_posteriors or TIMELINE in task.outputs
+        share = _WINDOWS_SHARE if has_posteriors else 1.0
+        window_s = TIMELINE_WINDOW_S if has_timeline else task.window_s
+        embeddings = self.embedder.windows(passage, window_s, share)
+        decoded = DecodedChannel(passage.origin, embeddings={self.name: embeddings})
+        if not has_timeline:
+            return decoded
+        assert task.models is not None
+        # The gate for another recognizer's words must not be told what to expect.
+        expected = passage.origin.language if has_posteriors else None
+        named = (
+            [task.models.timeline(self.name, embeddings, expected)] if embeddings.duration_s else []
+        )
+        timeline = LanguageTimeline.join(named, len(passage.samples) / RATE)
+        decoded = replace(decoded, timeline=timeline)
+        return (
+            decoded.joined(self._transcribe(passage, task, timeline)) if has_posteriors else decoded
+        )
 
-    def _by_chunks(self, audio: AudioChannel, task: Task, threads: Threads) -> DecodedChannel:
+    def _transcribe(
+        self, passage: Passage, task: Task, timeline: LanguageTimeline
+    ) -> DecodedChannel:
         from phonotact.recognizers.whisper import hypotheses, transcriber  # noqa: PLC0415
 
-        models, samples = task.models, audio.samples
-        assert models is not None
-        has_words = WORDS in task.outputs
-        has_posteriors = has_words or POSTERIORS in task.outputs
-        # The gate for another recognizer's words must not be told what to expect.
-        expected = audio.origin.language if has_posteriors else None
-        identify = partial(models.timeline, self.name, expected=expected)
-        head = models.ctc_head if has_posteriors else None
-        chunks, timelines = transcriber.recognize(
-            transcriber.Models(self.embedder, identify, head, self.writing if has_words else None),
-            samples,
-            threads,
-            task.progress,
+        assert task.models is not None
+        has_words, base = WORDS in task.outputs, self.embedder.encoder
+        decoder, encoder = self.for_words if has_words else (None, base)
+        transcribe = transcriber.Transcriber(
+            base, task.models.ctc_head, decoder, encoder
+        ).transcribe
+        batches = transcriber.batches(segments_of(passage.activity, timeline))
+        done = passage.map(
+            lambda batch: transcribe(passage.samples, batch), batches, 1 - _WINDOWS_SHARE
         )
-        windows, rows = [c.frames for c in chunks], [c.embedding for c in chunks]
-        decoded = DecodedChannel(
-            audio.origin,
-            embeddings={self.name: self.embedder.table(windows, rows).shifted(audio.offset_s)},
-            timeline=LanguageTimeline.join(timelines, len(samples) / RATE).shifted(audio.offset_s),
-        )
-        if not has_posteriors:
-            return decoded
-        words = [chunk.words for chunk in chunks if chunk.words]
-        costs = [chunk.costs for chunk in chunks if chunk.costs]
-        lattice = hypotheses.to_lattice(words, replace(audio.origin, recognizer=self.name))
-        posteriors = CtcPosteriors.join(
-            [transcriber.joined_costs(costs)] if costs else [], has_decoder=has_words
-        )
-        return replace(
-            decoded,
-            words=shift(lattice, audio.offset_s),
-            posteriors=posteriors.shifted(round(audio.offset_s * FINE_FRAMES_PER_S)),
+        found = sorted((each for batch in done for each in batch), key=lambda t: t.heard.frame[0])
+        rows = zip(*((t.heard.frame, t.heard.letters, t.heard.phones) for t in found), strict=True)
+        posteriors = [CtcPosteriors.compact(*map(np.concatenate, rows))] if found else []
+        origin = replace(passage.origin, recognizer=self.name)
+        return DecodedChannel(
+            passage.origin,
+            words=hypotheses.to_lattice([each.words for each in found], origin),
+            posteriors=CtcPosteriors.join(posteriors, has_decoder=has_words),
+            wordless=tuple(span for each in found if has_words for span in each.wordless),
         )

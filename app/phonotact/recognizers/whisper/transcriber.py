@@ -1,182 +1,145 @@
-"""Language first, then words. One pass of the encoder serves both, and the CTC head.
+"""From segments to words: the encoder, the CTC head, and the decoder that the head guides.
 
-Speech is cut into chunks at its pauses. A few minutes of chunks are encoded and their languages
-named together, and then each is transcribed in its own. Threads share both steps.
+The text must cover the speech that the head heard. Where it does not, the segment is cut around
+the gap and its parts are decoded again. Speech that still has no words is reported as such.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from itertools import chain, islice, pairwise, zip_longest
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from phonotact import work
 from phonotact.arrays import ByteArray, IntArray
-from phonotact.audio import voice
 from phonotact.audio.samples import Samples
-from phonotact.decoded.ctc import MAX_COST, N_LETTER_UNITS, CtcPosteriors, to_costs
-from phonotact.decoded.embeddings import Embeddings
-from phonotact.decoded.timeline import LanguageTimeline
+from phonotact.decoded.ctc import MAX_COST, N_LETTER_UNITS, letter_spikes, to_costs
+from phonotact.decoded.spans import TimeSpan
 from phonotact.lattice import FINE_FRAMES_PER_S
-from phonotact.progress import Progress
-from phonotact.recognizers.whisper.chunks import speech_chunks
 from phonotact.recognizers.whisper.decoder import Decoder
-from phonotact.recognizers.whisper.embedder import Embedder, Embedding
 from phonotact.recognizers.whisper.encoder import Encoded, Encoder
-from phonotact.recognizers.whisper.hypotheses import ChunkWords, choose_words, count_units
+from phonotact.recognizers.whisper.hypotheses import NO_WORDS, SegmentWords, choose_words
+from phonotact.recognizers.whisper.segments import Segment
 from phonotact.terms.ctc.head import PHONE_LANGUAGE, CtcHead
-from phonotact.workers import ONE_THREAD, Threads
 
-_IDENTIFIED_AT_ONCE_S = 300
-_DECODED_AT_ONCE_S = 36
-"""More chunks at once share the decoder's weights, but each token attends over all their frames."""
+_BATCH_S = 48
+"""More segments at once share the decoder's weights, but leave threads fewer batches to share."""
 
-_TOKENS_PER_LETTER, _SPARE_TOKENS = 1.3, 10
-
-
-class Writer(NamedTuple):
-    """The Whisper that writes the words."""
-
-    decoder: Decoder
-    encoder: Encoder | None
-    """Its own, unless it is whisper-base."""
+MIN_MISSED_LETTERS = 8
+"""This many heard letters in a row under no word, which is about two words, are a gap."""
 
 
-class Models(NamedTuple):
-    embedder: Embedder
-    identify: Callable[[Embeddings], LanguageTimeline]
-    head: CtcHead | None
-    """None if only the languages are wanted."""
-    writer: Writer | None
-    """None if no words are wanted."""
+class Heard(NamedTuple):
+    """A segment, and the head's costs with a row for every second frame of it."""
 
-
-class Chunk(NamedTuple):
-    frames: IntArray
-    """The numbers of its 10 ms frames. The encoder has a position for every second one."""
-    encoded: Encoded
-    embedding: Embedding
-    language: str
-    """Of those that Whisper can write, the likeliest."""
-
-
-class ChunkCosts(NamedTuple):
-    """The arguments of `CtcPosteriors.compact`, with a row for each position."""
-
-    frame: IntArray
+    segment: Segment
     letters: ByteArray
     phones: ByteArray
 
+    @property
+    def frame(self) -> IntArray:
+        return self.segment.frames[::2]
 
-class Recognized(NamedTuple):
-    """What is kept of a chunk."""
-
-    frames: IntArray
-    embedding: Embedding
-    costs: ChunkCosts | None
-    words: ChunkWords | None
-
-
-def recognize(
-    models: Models, samples: Samples, threads: Threads, progress: Progress
-) -> tuple[list[Recognized], list[LanguageTimeline]]:
-    """The chunks in order of time, and the timeline of each few minutes."""
-    windows, timelines = speech_chunks(voice.detect(samples, threads)), []
-
-    def batches() -> Iterator[list[Chunk]]:
-        for chunks, timeline in identified_chunks(
-            models.embedder, models.identify, samples, windows, threads
-        ):
-            timelines.append(timeline)
-            yield from _batches(chunks)
-
-    found = chain.from_iterable(threads.map(partial(_recognize_batch, models, samples), batches()))
-    counted = zip(progress(windows, "Recognizing speech"), found, strict=True)
-    return sorted((chunk for _, chunk in counted), key=lambda chunk: chunk.frames[0]), timelines
+    def part(self, first_row: int, stop_row: int) -> "Heard":
+        frames, rows = self.segment.frames[2 * first_row : 2 * stop_row], slice(first_row, stop_row)
+        return Heard(self.segment._replace(frames=frames), self.letters[rows], self.phones[rows])
 
 
-def _recognize_batch(models: Models, samples: Samples, chunks: Sequence[Chunk]) -> list[Recognized]:
-    costs = [head_costs(models.head, chunk) for chunk in chunks] if models.head else []
-    words = _transcribe(models.writer, samples, chunks, costs) if models.writer else []
-    return [
-        Recognized(chunk.frames, chunk.embedding, heard, written)
-        for chunk, heard, written in zip_longest(chunks, costs, words)
-    ]
+class Transcribed(NamedTuple):
+    heard: Heard
+    words: SegmentWords
+
+    @property
+    def gaps(self) -> list[tuple[int, int]]:
+        """The first row of each gap in the text, and the row after it."""
+        rows, words = letter_spikes(self.heard.letters), self.words
+        time_s = self.heard.frame[rows] / FINE_FRAMES_PER_S
+        n_begun = words.start_s.searchsorted(time_s, "right")
+        is_missed = n_begun == words.end_s.searchsorted(time_s)
+        runs = np.split(rows[is_missed], np.flatnonzero(np.diff(n_begun[is_missed])) + 1)
+        return [(run[0], run[-1] + 1) for run in runs if len(run) >= MIN_MISSED_LETTERS]
+
+    @property
+    def wordless(self) -> list[TimeSpan]:
+        time_s = (self.heard.frame / FINE_FRAMES_PER_S).tolist()
+        return [TimeSpan(time_s[first], time_s[stop - 1]) for first, stop in self.gaps]
 
 
-def identified_chunks(
-    embedder: Embedder,
-    identify: Callable[[Embeddings], LanguageTimeline],
-    samples: Samples,
-    windows: list[IntArray],
-    threads: Threads = ONE_THREAD,
-) -> Iterator[tuple[list[Chunk], LanguageTimeline]]:
-    """A few minutes at a time, so that memory does not grow with the recording."""
+@dataclass(frozen=True)
+class Transcriber:
+    encoder: Encoder
+    """whisper-base's, which feeds the head."""
+    head: CtcHead
+    decoder: Decoder | None
+    """None if no words are wanted."""
+    decoders_encoder: Encoder
+    """The same as `encoder`, unless another Whisper writes the words."""
 
-    def encode(frames: IntArray) -> tuple[Encoded, Embedding]:
-        encoded, inner = embedder.encoder.encode(samples, frames)
-        return encoded, embedder.embed(encoded, inner)
+    def transcribe(self, samples: Samples, segments: Sequence[Segment]) -> list[Transcribed]:
+        """One for each segment, or for each part of one that was decoded again, in any order.
 
-    encoded = threads.map(encode, windows)
-    for group in _grouped(windows, _IDENTIFIED_AT_ONCE_S):
-        encodings, rows = zip(*islice(encoded, len(windows[group])), strict=True)
-        timeline = identify(embedder.table(windows[group], rows))
-        languages = [
-            name if name in embedder.languages else embedder.languages[row.logits.argmax()]
-            for name, row in zip(timeline.likeliest, rows, strict=True)
+        A segment in a language that the decoder lacks gets no words, since they would be invented.
+        """
+        found, heard, encodings = list[Transcribed](), list[Heard](), list[Encoded]()
+        for segment in work.paced(segments):
+            encoded, _ = self.encoder.encode(samples, segment.frames)
+            costs = hear(self.head, segment, encoded)
+            if self.decoder and segment.language in self.decoder.language_tokens:
+                heard.append(costs)
+                encodings += [encoded] * (self.decoders_encoder is self.encoder)
+            else:
+                found.append(Transcribed(costs, NO_WORDS))
+        again = list[Heard]()
+        for result in self._decode(samples, heard, encodings):
+            if parts := _parts_around_gaps(result):
+                again += parts
+            else:
+                found.append(result)
+        return [*found, *self._decode(samples, again)]
+
+    def _decode(
+        self, samples: Samples, heard: Sequence[Heard], encodings: Sequence[Encoded] = ()
+    ) -> Iterator[Transcribed]:
+        if not heard or not self.decoder:
+            return
+        encodings = encodings or [
+            self.decoders_encoder.encode(samples, each.segment.frames)[0]
+            for each in work.paced(heard)
         ]
-        yield list(map(Chunk, windows[group], encodings, rows, languages)), timeline
+        jobs = [self.decoder.job(each.segment.language, each.letters) for each in heard]
+        outcomes = self.decoder.search(encodings, jobs)
+        for each, outcome in zip(heard, outcomes, strict=True):
+            words = choose_words(outcome, self.decoder.spell, each.letters, each.frame)
+            yield Transcribed(each, words)
 
 
-def head_costs(head: CtcHead, chunk: Chunk) -> ChunkCosts:
-    logits = head.logits(chunk.encoded.speech)
+def hear(head: CtcHead, segment: Segment, encoded: Encoded) -> Heard:
+    logits = head.logits(encoded.speech)
     letters, phones = to_costs(logits[:, :N_LETTER_UNITS]), to_costs(logits[:, N_LETTER_UNITS:])
-    if chunk.language != PHONE_LANGUAGE:
+    if segment.language != PHONE_LANGUAGE:
         phones[:] = MAX_COST
-    return ChunkCosts(chunk.frames[::2], letters, phones)
+    return Heard(segment, letters, phones)
 
 
-def joined_costs(costs: Sequence[ChunkCosts]) -> CtcPosteriors:
-    return CtcPosteriors.compact(*map(np.concatenate, zip(*costs, strict=True)))
-
-
-def max_tokens(costs: ChunkCosts) -> int:
-    """Decoding stops here, which ends a loop."""
-    return int(_TOKENS_PER_LETTER * count_units(costs.letters)) + _SPARE_TOKENS
-
-
-def _batches(chunks: list[Chunk]) -> list[list[Chunk]]:
-    """Those to decode together. Chunks of like length end together, so no step is half empty."""
-    by_length = sorted(chunks, key=lambda chunk: -len(chunk.frames))
-    windows = [chunk.frames for chunk in by_length]
-    return [by_length[batch] for batch in _grouped(windows, _DECODED_AT_ONCE_S)]
-
-
-def _transcribe(
-    writer: Writer,
-    samples: Samples,
-    chunks: Sequence[Chunk],
-    costs: Sequence[ChunkCosts],
-) -> list[ChunkWords]:
-    decoder, other_encoder = writer
-    encodings = [
-        other_encoder.encode(samples, chunk.frames)[0] if other_encoder else chunk.encoded
-        for chunk in work.paced(chunks)
-    ]
-    limits = [max_tokens(heard) for heard in costs]
-    outcomes = decoder.search(encodings, [chunk.language for chunk in chunks], limits)
-    return [
-        choose_words(outcome, decoder.spell, heard.letters, heard.frame)
-        for outcome, heard in zip(outcomes, costs, strict=True)
-    ]
-
-
-def _grouped(windows: list[IntArray], max_s: float) -> list[slice]:
-    """Runs of windows that hold equal speech, and about `max_s` at most."""
-    until = np.cumsum([len(frames) for frames in windows])
+def batches(segments: Sequence[Segment]) -> list[list[Segment]]:
+    """Those to decode together, with equal speech in each. Segments of like length end together."""
+    by_length = sorted(segments, key=lambda segment: -len(segment.frames))
+    until = np.cumsum([len(segment.frames) for segment in by_length])
     if not len(until):
         return []
-    n_groups = -(-until[-1] // (max_s * FINE_FRAMES_PER_S))
-    _, first = np.unique((until - 1) * n_groups // until[-1], return_index=True)
-    return [slice(*ends) for ends in pairwise([*first.tolist(), len(windows)])]
+    n_batches = -(-until[-1] // (_BATCH_S * FINE_FRAMES_PER_S))
+    _, first = np.unique((until - 1) * n_batches // until[-1], return_index=True)
+    return [by_length[a:b] for a, b in pairwise([*first.tolist(), len(by_length)])]
+
+
+def _parts_around_gaps(result: Transcribed) -> list[Heard]:
+    """The segment, cut on both sides of each gap. There are none if that would not divide it."""
+    heard, spikes = result.heard, letter_spikes(result.heard.letters)
+    cuts = {
+        int(spikes[k - 1] + spikes[k]) // 2
+        for k in spikes.searchsorted(np.ravel(result.gaps))
+        if 0 < k < len(spikes)
+    }
+    edges = [0, *sorted(cuts), len(heard.letters)]
+    return [heard.part(first, stop) for first, stop in pairwise(edges)] if cuts else []

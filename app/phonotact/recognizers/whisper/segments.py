@@ -1,0 +1,44 @@
+"""Cut a passage's speech into *segments*, which Whisper decodes one at a time.
+
+A segment is in one language. Within a language it is long, since context helps the decoder.
+"""
+
+from itertools import groupby, pairwise
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotact.arrays import IntArray
+from phonotact.audio.activity import VoiceActivity
+from phonotact.decoded.timeline import LanguageTimeline
+from phonotact.lattice import FINE_FRAMES_PER_S
+
+USUAL_S = 10.0
+"""Segments are 0.5 to 1.5 times this long, where the language lasts."""
+
+_MARGIN_FRAMES = 12
+"""Heard on each side of speech, beyond the voice detector's own margin."""
+
+
+class Segment(NamedTuple):
+    frames: IntArray
+    """The numbers of its 10 ms frames, without long pauses. The encoder takes them in pairs."""
+    language: str
+
+
+def segments_of(activity: VoiceActivity, timeline: LanguageTimeline) -> list[Segment]:
+    """All the speech, in order of time. A pause between two languages is divided between them."""
+    speech = np.flatnonzero(activity.widened(_MARGIN_FRAMES).is_speech)
+    between_s = (timeline.end_s[:-1] + timeline.start_s[1:]) / 2
+    edges = [0, *speech.searchsorted(between_s * FINE_FRAMES_PER_S - 0.5).tolist(), len(speech)]
+    segments = []
+    windows = zip(timeline.likeliest, pairwise(edges), strict=False)
+    for language, run in groupby(windows, itemgetter(0)):
+        spans = [span for _, span in run]
+        segments += [
+            Segment(frames[: len(frames) // 2 * 2], language)
+            for frames in activity.cut(speech[spans[0][0] : spans[-1][1]], USUAL_S)
+            if len(frames) > 1
+        ]
+    return segments

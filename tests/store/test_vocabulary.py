@@ -6,7 +6,7 @@ from phonotact.store.database import Database
 def test_a_word_is_not_pruned_while_another_writer_is_posting_it(postgres_url):
     def stored():
         with database.read() as connection:
-            return set(StoredVocabulary(connection, 1).words_under(["cafe", "tea"]))
+            return set(StoredVocabulary(connection, 1, []).words_under(["cafe", "tea"]))
 
     database = Database(postgres_url)
     database.migrate()

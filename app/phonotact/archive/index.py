@@ -53,7 +53,7 @@ class Index:
         self._collection, self._selection = selection.collection, selection
         self._ids = selection.ids(connection)
         self.shards = selection.shards(self._ids)
-        self.vocabulary = StoredVocabulary(connection, self._collection)
+        self.vocabulary = StoredVocabulary(connection, self._collection, self.shards)
         self._timelines: dict[int, LanguageTimeline | None] = {}
         self._listed = listed_numbers(connection.dialect.name)
         self._is_sqlite = connection.dialect.name == "sqlite"

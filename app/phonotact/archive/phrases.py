@@ -28,7 +28,7 @@ _MARGIN_S = 1.5
 """How far a phrase's hypotheses may reach beyond the best hits of its words."""
 
 _WIDE_MARGIN_S = 4.0
-"""The same where a neighbour may be a misheard word of it, or more of its number."""
+"""The same where a neighbour may be a misheard word of it, or more of its number or name."""
 
 _MAX_AT_ONCE = 128
 _CACHED_BLOCKS = 1000
@@ -102,7 +102,7 @@ class PhraseSearch:
 
     def _verify(self, phrase: Phrase, found: Regions, regions: IntArray) -> Hits:
         """The exact hits in these regions."""
-        is_wide = phrase.is_conditional or phrase.tolerance.misheard
+        is_wide = phrase.may_run_on or phrase.tolerance.misheard
         margin_s = _WIDE_MARGIN_S if is_wide else _MARGIN_S
         channel, codes = found.channel[regions], found.input_code[regions]
         origin_s = channel * CHANNEL_S

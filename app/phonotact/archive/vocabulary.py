@@ -6,10 +6,12 @@ leaves with its last posting, so nothing of a deleted recording stays behind.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam, exists, select
 
+from phonotact.archive.posting_layout import UNPAIRED, key_of
 from phonotact.arrays import batched
 from phonotact.lazy import lazy
 from phonotact.store.database import insert_absent
@@ -26,13 +28,22 @@ _UNDER_KEYS = select(vocabulary.c.key, vocabulary.c.word).where(
     vocabulary.c.collection == bindparam("own"),
     vocabulary.c.key.in_(bindparam("keys", expanding=True)),
 )
+_ANY_POSTING = (
+    select(postings.c.rank)
+    .where(
+        postings.c.collection == bindparam("own"),
+        postings.c.shard.in_(bindparam("shards", expanding=True)),
+        postings.c.key.in_(bindparam("keys", expanding=True)),
+    )
+    .limit(1)
+)
 
 
 class StoredVocabulary:
     """A `Vocabulary`, within one transaction."""
 
-    def __init__(self, connection: Connection, collection: int) -> None:
-        self._connection, self._collection = connection, collection
+    def __init__(self, connection: Connection, collection: int, shards: Sequence[int]) -> None:
+        self._connection, self._collection, self._shards = connection, collection, shards
         self._asked: set[str] = set()
         self._found: dict[str, list[str]] = {}
 
@@ -49,6 +60,19 @@ class StoredVocabulary:
         # A word is under a few keys at most.
         query = select(v.key, v.word).where(begins_so).order_by(v.key, v.word).limit(8 * limit)
         return _by_key(self._connection.execute(query))
+
+    def may_follow(self, first: Collection[str], second: Collection[str]) -> bool | None:
+        if self._is_posted(list(map(key_of, product(first, second)))):
+            return True
+        return None if self._has_unpaired else False
+
+    def _is_posted(self, keys: list[bytes]) -> bool:
+        values = {"own": self._collection, "shards": list(self._shards), "keys": keys}
+        return self._connection.scalar(_ANY_POSTING, values) is not None
+
+    @lazy
+    def _has_unpaired(self) -> bool:
+        return self._is_posted([UNPAIRED])
 
     @lazy
     def languages(self) -> tuple[str, ...]:

@@ -66,7 +66,7 @@ class ChannelSource:
 
     @lazy
     def _vocabulary(self) -> WordSet:
-        return WordSet(self.words.lattice.symbols[1:])
+        return WordSet(self.words.lattice.symbols[1:], is_transcript=self.words.is_transcript)
 
     @lazy
     def _labels(self) -> dict[str, int]:

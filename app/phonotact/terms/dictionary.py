@@ -132,10 +132,13 @@ class Dictionary:
         welded = tuple(filter(None, ("".join(word_keys(part)) for part in text.split())))
         best = next((s for s in (words, welded) if all(map(self.knows, s))), words)
         said = [self._parse(given) for given in pronunciations] or self._pronounce(best)
+        # The groups of a long number may be as far apart as the words of a long phrase.
+        long_break = Tolerance.of(max(pattern.length, pattern.n_digits / 2)).long_break
+        tolerance = Tolerance.of(pattern.length)._replace(long_break=long_break)
         return Term(
             text,
             pattern,
-            STRICT if is_strict else Tolerance.of(pattern.length),
+            STRICT if is_strict else tolerance,
             tuple(dict.fromkeys(said)),
             tuple(word for word in best if not self.knows(word)),
             min(self.log_frequencies(best).tolist()),

@@ -58,7 +58,9 @@ def find(source: HitSource, terms: Sequence[Term], gate: HitGate) -> Hits:
 
 
 def variants_of(term: Term, vocabulary: Vocabulary, languages: tuple[str, ...]) -> Variants:
-    graph = term.pattern.graph(vocabulary, languages, n_skips=int(term.tolerance.misheard > 0))
+    # A recognizer that writes letters, as Whisper does, has single ones only where they were said.
+    n_skips, has_stray_letters = int(term.tolerance.misheard > 0), not term.letters
+    graph = term.pattern.graph(vocabulary, languages, n_skips, has_stray_letters=has_stray_letters)
     if not graph.edges:
         return Variants({}, None)
     words, others = dict[str, float](), []
@@ -70,7 +72,7 @@ def variants_of(term: Term, vocabulary: Vocabulary, languages: tuple[str, ...]) 
     graph = graph._replace(edges=tuple(others))
     return Variants(
         dict(sorted(words.items(), key=lambda item: -item[1])),
-        Phrase(graph, term.pattern.length, term.tolerance, term.pattern) if others else None,
+        Phrase(graph, term.pattern.most_words, term.tolerance, term.pattern) if others else None,
     )
 
 

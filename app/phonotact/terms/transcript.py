@@ -15,7 +15,6 @@ _CONTEXT_S = 3.0
 _NEAR_S = 0.5
 """A hit that covers no word's middle quotes the nearest word, if its middle is this near."""
 
-_RUN_ON_S = 1.0
 _ROUNDING_S = 0.001
 
 
@@ -71,9 +70,9 @@ class Transcript(NamedTuple):
         low, high = self.middle_s.searchsorted([start_s - _CONTEXT_S, end_s + _CONTEXT_S])
         return self.take(low + np.flatnonzero(self.speaker[low:high] == speaker))
 
-    def around(self, start_s: float, end_s: float) -> tuple[list[str], list[str], list[str]]:
-        """The few words just before a span, those in it, and the few just after."""
-        edges_s = start_s - _RUN_ON_S, start_s - _ROUNDING_S, end_s + _ROUNDING_S, end_s + _RUN_ON_S
+    def around(self, start_s: float, end_s: float, reach_s: float) -> tuple[list[str], list[str], list[str]]:
+        """The words within `reach_s` before a span, those in it, and those as near after it."""
+        edges_s = start_s - reach_s, start_s - _ROUNDING_S, end_s + _ROUNDING_S, end_s + reach_s
         low, first, stop, high = self.middle_s.searchsorted(edges_s).tolist()
         return self.words[low:first], self.words[first:stop], self.words[stop:high]
 

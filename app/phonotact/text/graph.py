@@ -1,12 +1,31 @@
 """A term as an acyclic acceptor of stored words: each path through it is one way to write it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
-from phonotact.text.spellings import Spelling
+from phonotact.text.folding import VARIANT
+
+
+class Spelling(NamedTuple):
+    """One way to write a run of a term's units."""
+
+    first: int
+    stop: int
+    """It stands for the units `first` to `stop - 1`."""
+    words: tuple[str, ...]
+    weight: float = VARIANT
+    """1 for what was typed."""
+    languages: frozenset[str] | None = None
+    """Set if it stands for them only in speech of these languages: `once` is 11 in Spanish."""
+    parted: tuple[str, ...] = ()
+    """Set if it parts the letters otherwise. It counts if these words sound like their join."""
+    is_one_word: bool = False
+    """Whether it is one typed word, perhaps respelt, so that a `*` and forms apply to it."""
+    is_dictated: bool = False
+    """Whether it is said piece by piece, with time for a pause after each."""
 
 
 class Choice(NamedTuple):
@@ -37,27 +56,35 @@ class TermGraph(NamedTuple):
     edges: tuple[Edge, ...]
     """Sorted by source."""
     boundaries: tuple[int, ...]
-    """The states between the term's units. The others lie inside a spelling of several words."""
+    """The states at which a speaker may hesitate: those between the term's units.
+
+    If no unit may be skipped, so that none has to be counted, also those in a dictated spelling.
+    """
 
     @classmethod
     def of(
-        cls, spellings: Sequence[tuple[Spelling, Sequence[Mapping[str, Choice]]]], n_units: int
+        cls,
+        spellings: Sequence[tuple[Spelling, Sequence[Mapping[str, Choice]]]],
+        n_units: int,
+        n_skips: int,
     ) -> "TermGraph":
         """From spellings, each with the stored words that may stand for each of its own."""
         n_states = [1] * n_units
         for spelling, slots in spellings:
             n_states[spelling.first] += len(slots) - 1
         boundaries = tuple(accumulate(n_states, initial=0))
-        edges, last_used = [], list(boundaries)
-        for (first, stop, _, weight, languages, _), slots in spellings:
+        edges, last_used, pauses = [], list(boundaries), list(boundaries)
+        for spelling, slots in spellings:
+            first, stop, _, weight, languages = spelling[:5]
             inner = range(last_used[first] + 1, last_used[first] + len(slots))
             last_used[first] += len(inner)
+            pauses += inner if spelling.is_dictated and not n_skips else ()
             steps = pairwise([boundaries[first], *inner, boundaries[stop]])
             for (source, target), slot in zip(steps, slots, strict=True):
                 for word, choice in slot.items():
                     both = Choice(min(weight, choice.weight), languages or choice.languages)
                     edges.append(Edge(source, target, word, both))
-        return cls(tuple(sorted(edges, key=lambda edge: edge.source)), boundaries)
+        return cls(tuple(sorted(edges, key=lambda edge: edge.source)), tuple(sorted(pauses)))
 
     @classmethod
     def path(cls, words: Sequence[str]) -> "TermGraph":
@@ -94,6 +121,39 @@ class TermGraph(NamedTuple):
                 target = self.end if second.target == self.end else first.target
                 runs.append(Run((first.word, second.word), first.source, target))
         return runs
+
+
+def distinct(spellings: Iterable[Spelling]) -> list[Spelling]:
+    """The first of those with the same words for the same units, in the languages of them all."""
+    found: dict[tuple[int, int, tuple[str, ...]], Spelling] = {}
+    for spelling in spellings:
+        key = spelling.first, spelling.stop, spelling.words
+        known = found.setdefault(key, spelling)
+        if known.languages and known is not spelling:
+            both = spelling.languages and known.languages | spelling.languages
+            found[key] = known._replace(languages=both)
+    return list(found.values())
+
+
+def without_composites(spellings: Sequence[Spelling]) -> list[Spelling]:
+    """Without those that shorter ones make up, since two paths would count one match twice."""
+    opening = defaultdict(list)
+    for spelling in spellings:
+        opening[spelling.first, spelling.words[0]].append(spelling)
+
+    def is_made_up(whole: Spelling, first: int, words: tuple[str, ...]) -> bool:
+        if not words:
+            return first == whole.stop
+        return any(
+            part is not whole
+            and part.words == words[: len(part.words)]
+            and part.weight >= whole.weight
+            and (not part.languages or part.languages >= (whole.languages or {""}))
+            and is_made_up(whole, part.stop, words[len(part.words) :])
+            for part in opening[first, words[0]]
+        )
+
+    return [s for s in spellings if not is_made_up(s, s.first, s.words)]
 
 
 def on_whole_paths(spellings: Sequence[Spelling], n_units: int, n_skips: int) -> list[Spelling]:

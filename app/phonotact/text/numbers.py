@@ -55,7 +55,8 @@ def _spelled(number: int | str, language: str, *kinds: str) -> list[Words]:
                 text = "".join(rules.iter_format_number(number, name)).replace("\xad", "")
                 if not any(map(str.isdigit, text)):
                     found[word_keys(text)] = None
-    return [words for words in found if words]
+    in_latin = _spelled(number, "sr_Latn", *kinds) if language == "sr" else []
+    return [words for words in found if words] + in_latin
 
 
 @lru_cache(maxsize=4096)

@@ -34,11 +34,18 @@ class Vocabulary(Protocol):
     def keys_from(self, prefix: str, limit: int) -> Mapping[str, Sequence[str]]:
         """The same for the keys that begin so. It may stop once it has over `limit` words."""
 
+    def may_follow(self, first: Collection[str], second: Collection[str]) -> bool | None:
+        """False only if no word of `second` ever comes straight after one of `first`.
+
+        None for lattices, whose pairs of words are not listed.
+        """
+
 
 class WordSet:
     """The `Vocabulary` of one lattice."""
 
-    def __init__(self, words: Iterable[str]) -> None:
+    def __init__(self, words: Iterable[str], *, is_transcript: bool) -> None:
+        self._is_transcript = is_transcript
         self._by_key: dict[str, list[str]] = {}
         for word in words:
             for key in (word,) if word.isascii() and "'" not in word else lookup_keys(word):
@@ -50,6 +57,9 @@ class WordSet:
     def keys_from(self, prefix: str, limit: int) -> Mapping[str, Sequence[str]]:
         later = islice(self._sorted_keys, bisect_left(self._sorted_keys, prefix), None)
         return {key: self._by_key[key] for key in takewhile(lambda k: k.startswith(prefix), later)}
+
+    def may_follow(self, first: Collection[str], second: Collection[str]) -> bool | None:
+        return True if self._is_transcript else None
 
     @lazy
     def _sorted_keys(self) -> list[str]:

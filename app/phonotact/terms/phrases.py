@@ -18,9 +18,12 @@ from phonotact.terms.transcript import Transcript
 from phonotact.text.classes import fillers, is_function_word
 from phonotact.text.folding import OTHER_WORD
 from phonotact.text.graph import TermGraph
-from phonotact.text.numbers import COMMON_LANGUAGES
-from phonotact.text.pattern import Pattern
+from phonotact.text.numbers import COMMON_LANGUAGES, Words
+from phonotact.text.pattern import Pattern, is_letter
 from phonotact.text.words import SIGNS, word_keys
+
+_NUMBER_REACH_S, _NAME_REACH_S = 1.0, 3.0
+"""How far from a match the rest of a larger number, or of a longer spelled name, is looked for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,7 @@ class Phrase:
 
     graph: TermGraph
     length: float
-    """The term's length in spoken words."""
+    """The most spoken words that a match of it counts as."""
     tolerance: Tolerance = STRICT
     pattern: Pattern | None = None
 
@@ -38,9 +41,20 @@ class Phrase:
         return cls(TermGraph.path(words), len(words))
 
     @lazy
-    def is_conditional(self) -> bool:
-        """Whether any of it depends on the language of the speech."""
-        return any(edge.choice.languages for edge in self.graph.edges)
+    def has_said_digits(self) -> bool:
+        """Whether it has words for figures that were typed."""
+        has_digits = self.pattern is not None and self.pattern.n_digits > 0
+        return has_digits and any(edge.choice.languages for edge in self.graph.edges)
+
+    @lazy
+    def has_letters(self) -> bool:
+        """Whether it may be spelled out to its end."""
+        return any(e.target == self.graph.end and is_letter(e.word) for e in self.graph.edges)
+
+    @property
+    def may_run_on(self) -> bool:
+        """Whether the words beside a match can make it part of another number or name."""
+        return self.has_said_digits or self.has_letters
 
     @lazy
     def best_weight(self) -> float:
@@ -171,9 +185,9 @@ def hypotheses(words: WordLattice, phrase: Phrase) -> FloatArray:
             sure = word_keys(" ".join(words.sure_words.around(start_s, end_s)[1]))
             if set(sure) - ours - set(_written(words.lattice, errors[row, 1:].tolist())):
                 weight[row] = min(weight[row], DIFFERENT_WORD)
-    if phrase.is_conditional and pattern.has_digits:
+    if phrase.may_run_on:
         for row, (start_s, end_s, *_, speaker) in enumerate(table.T.tolist()):
-            if _is_in_larger_number(words, pattern, int(speaker), start_s, end_s):
+            if _runs_on(words, phrase, pattern, int(speaker), start_s, end_s):
                 weight[row] = OTHER_WORD
     return table
 
@@ -246,9 +260,19 @@ def _written(lattice: Lattice, arcs: Sequence[int]) -> tuple[str, ...]:
     return tuple(lattice.symbols[lattice.label[arc]] for arc in arcs if arc >= 0)
 
 
-def _is_in_larger_number(
-    words: WordLattice, pattern: Pattern, speaker: int, start_s: float, end_s: float
+def _runs_on(
+    words: WordLattice, phrase: Phrase, pattern: Pattern, speaker: int, start_s: float, end_s: float
 ) -> bool:
-    parts = words.best_path.said_by(speaker, start_s, end_s).around(start_s, end_s)
-    before, said, after = (word_keys(" ".join(part)) for part in parts)
-    return pattern.is_in_larger_number(before, said, after, words.languages)
+    spoken = words.best_path.said_by(speaker, start_s, end_s)
+
+    def around(reach_s: float) -> tuple[Words, Words, Words]:
+        before, said, after = (
+            word_keys(" ".join(p)) for p in spoken.around(start_s, end_s, reach_s)
+        )
+        return before, said, after
+
+    if phrase.has_letters and pattern.is_in_longer_name(*around(_NAME_REACH_S)):
+        return True
+    return phrase.has_said_digits and pattern.is_in_larger_number(
+        *around(_NUMBER_REACH_S), words.languages
+    )

@@ -70,7 +70,9 @@ class Transcript(NamedTuple):
         low, high = self.middle_s.searchsorted([start_s - _CONTEXT_S, end_s + _CONTEXT_S])
         return self.take(low + np.flatnonzero(self.speaker[low:high] == speaker))
 
-    def around(self, start_s: float, end_s: float, reach_s: float) -> tuple[list[str], list[str], list[str]]:
+    def around(
+        self, start_s: float, end_s: float, reach_s: float = 0.0
+    ) -> tuple[list[str], list[str], list[str]]:
         """The words within `reach_s` before a span, those in it, and those as near after it."""
         edges_s = start_s - reach_s, start_s - _ROUNDING_S, end_s + _ROUNDING_S, end_s + reach_s
         low, first, stop, high = self.middle_s.searchsorted(edges_s).tolist()

@@ -88,7 +88,14 @@ class Pattern:
         spelt = self._spelt_in(languages)
         return spelt.keys.union(*map(DigitRun.keys, spelt.runs)) if spelt.runs else spelt.keys
 
-    def graph(self, vocabulary: Vocabulary, languages: tuple[str, ...], n_skips: int, *, has_stray_letters: bool) -> TermGraph:
+    def graph(
+        self,
+        vocabulary: Vocabulary,
+        languages: tuple[str, ...],
+        n_skips: int,
+        *,
+        has_stray_letters: bool,
+    ) -> TermGraph:
         """The ways to write the term with stored words. Each may lack `n_skips` of the units.
 
         Where lattices have stray letters, a plain word is not sought letter by letter in them.

@@ -50,8 +50,8 @@ class ConflictError(PhonotactError):
     """Work that is under way would undo this."""
 
 
-class ExistsError(PhonotactError):
-    """There is a recording of that id, and it was not to be replaced."""
+class PreconditionError(PhonotactError):
+    """A recording is not as the caller required it to be: absent, or unchanged."""
 
 
 class ModelError(PhonotactError):

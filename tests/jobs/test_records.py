@@ -41,6 +41,11 @@ def run(client, lease):
     process._run(client.app.state.services, lease, process.work.Account())
 
 
+def attempt(client, lease):
+    """Run a job that fails."""
+    client.app.state.jobs.fail(lease, process._outcome(lambda: run(client, lease)).failure)
+
+
 def state(client, job):
     return client.get(job).json()["state"]
 
@@ -147,8 +152,7 @@ def test_a_backup_has_the_open_jobs(client, tmp_path, monkeypatch):
 def test_refusals_and_forgetting(client, monkeypatch):
     assert client.put(CALL, json={}, headers=ASYNC).status_code == 422
     monkeypatch.setattr(limits, "JOBS", 1)
-    submit(client, "one")
-    job = submit(client, "one again")  # it takes the other's place
+    job = submit(client, "one")
     full = client.put(f"{CALL}2", json={"words": ctm("two")}, headers=ASYNC)
     assert (full.status_code, "limit of 1 jobs" in full.text) == (503, True)
     monkeypatch.setattr("phonotact.store.jobs.KEPT_S", -1)
@@ -170,7 +174,7 @@ def test_an_ended_job_leaves_nothing_of_its_request_in_sqlites_files(sqlite_url)
             client.delete,
             lambda job: run(client, take(client)),
             lambda job: client.put(CALL, json={"words": ctm("other")}),
-            lambda job: submit(client, "other"),
+            lambda job: (submit(client, "other"), run(client, take(client))),
             lambda job: client.app.state.jobs.fail(take(client), process.Failure("InputError", "")),
         ]:
             client.delete(CALLS)
@@ -190,11 +194,54 @@ def test_the_location_is_behind_the_prefix_and_a_reading_key_cannot_cancel(sqlit
         assert (client.get(job).status_code, client.delete(job).status_code) == (200, 403)
 
 
-def test_changing_metadata_waits_for_a_job_and_deleting_by_filter_wins(client):
+def test_changing_metadata_waits_for_a_job(client):
     first = submit(client, "one", metadata={"queue": "sales"})
     run(client, take(client))
     assert client.patch(CALL, json={"metadata": {"queue": "help"}}).is_success
-    assert (job := submit(client, "one", metadata={"queue": "sales"})) != first
+    assert submit(client, "one", metadata={"queue": "sales"}) != first
     assert client.patch(CALL, json={"metadata": {"queue": "lost"}}).status_code == 409
-    assert client.post(f"{CALLS}/delete", json={"filter": {"queue": "help"}}).json()["total"] == 1
-    assert (state(client, job), take(client), said(client)) == ("superseded", None, None)
+
+
+@pytest.mark.parametrize("is_running", [False, True])
+@pytest.mark.parametrize("ending", ["failed", "cancelled"])
+def test_a_job_gives_way_only_to_one_that_succeeds(client, ending, is_running):
+    good = submit(client, "good")
+    assert not is_running or take(client)
+    bad = submit(client, "", words=ctm("bad") + "call 1 x")
+    lease = take(client)
+    assert (bad.endswith(lease.job), take(client), state(client, good)) == (True, None, "queued")
+    if ending == "cancelled":
+        client.delete(bad)
+        client.app.state.jobs.recover()
+    else:
+        attempt(client, lease)
+    run(client, take(client))
+    assert (state(client, bad), state(client, good), said(client)) == (
+        ending,
+        "succeeded",
+        ["good"],
+    )
+
+
+def test_jobs_wait_for_a_model_however_long_and_others_pass_them(client, monkeypatch):
+    jobs, lacking = client.app.state.jobs, process.Failure("ModelError", "it could not be fetched")
+    waiting = [submit(client, "heard", id_) for id_ in ("call", "call2")]
+    with monkeypatch.context() as patch:
+        patch.setattr("phonotact.jobs.service._MODEL_WAIT_S", 0)
+        for _ in range(2 * MAX_ATTEMPTS):
+            for lease in [take(client) for _ in waiting]:
+                jobs.postpone(lease, lacking)
+            jobs.recover()
+    jobs.postpone(take(client), lacking)  # this one attempt puts off both
+    other = submit(client, "written", "other")
+    jobs.recover()
+    run(client, take(client))
+    assert (take(client), state(client, other), jobs.is_any_due()) == (None, "succeeded", False)
+    assert {state(client, job) for job in waiting} == {"queued"}
+    assert "could not be fetched" in client.get(waiting[0]).json()["notes"][0]
+    with client.app.state.services.database.write() as connection:
+        connection.execute(schema.jobs.update().filter_by(state="queued").values(due_s=1))
+    jobs.recover()
+    while lease := take(client):
+        run(client, lease)
+    assert (said(client), client.get(waiting[0]).json()["notes"]) == (["heard"], [])

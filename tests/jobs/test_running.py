@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from phonotact.errors import ModelError
 from phonotact.jobs import process
 from phonotact.store.jobs import LeaseLostError
 from tests.builders import ctm
@@ -25,12 +26,14 @@ def ended(client, job):
 
 
 def serve_with_faults(*arguments):
-    """The recording `fatal` kills its process, and `endless` runs until it is stopped."""
+    """The id `fatal` kills its process, `unheard` lacks a model, and `endless` never ends."""
     store = process.answers.store
 
     def faulty(services, name, id_, *rest):
         if id_ == "fatal":
             os.kill(os.getpid(), signal.SIGKILL)
+        if id_ == "unheard":
+            raise ModelError("Whisper could not be fetched")
         for step in process.work.portions([1, 2]) if id_ == "endless" else ():
             wait_for(lambda step=step: step == 1 or process.work.checkpoint())
         return store(services, name, id_, *rest)
@@ -48,7 +51,7 @@ def test_serve_runs_jobs_and_a_bad_one_fails_alone(sqlite_url, monkeypatch):
         fatal, endless = submit(client, "a", "fatal"), submit(client, "b", "endless")
         form = {"words": ("a.ctm", ctm("one two") + "call 1 x")}
         malformed = client.put(f"{CALL}2", files=form, headers=ASYNC).headers["location"]
-        good = submit(client, "fine")
+        unheard, good = submit(client, "e", "unheard"), submit(client, "fine")
         assert ended(client, fatal)["problem"]["status"] == 503
         wait_for(lambda: client.get(endless).json()["progress"] == 0.475)
         worker = set(multiprocessing.active_children())
@@ -63,7 +66,7 @@ def test_serve_runs_jobs_and_a_bad_one_fails_alone(sqlite_url, monkeypatch):
         interrupted = submit(client, "c", "endless")
         wait_for(lambda: state(client, interrupted) == "running")
     with serving(database_url=sqlite_url, run_jobs=False) as client:
-        assert state(client, interrupted) == "queued"
+        assert state(client, interrupted) == state(client, unheard) == "queued"
 
 
 def test_a_worker_runs_the_jobs_of_a_service_and_logs_nothing_private(postgres_url, monkeypatch):

@@ -19,6 +19,11 @@ RECORDINGS = "/v1/collections/c/recordings"
 PHONES = "DH IH S IH Z AH T EH S T AH V DH AH G EY T W EY"
 
 
+def is_on_disk(folder):
+    """In another process, since closing a file here would drop SQLite's locks on it."""
+    return os.spawnlp(os.P_WAIT, "grep", "grep", "-rq", "swordfish", str(folder)) == 0
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -58,10 +63,6 @@ def test_new_and_existing_files_are_private(tmp_path):
 
 
 def test_what_is_deleted_or_replaced_is_in_no_file(tmp_path):
-    def is_on_disk():
-        # In another process, since closing a file here would drop SQLite's locks on it.
-        return os.spawnlp(os.P_WAIT, "grep", "grep", "-rq", "swordfish", str(tmp_path)) == 0
-
     with serving(database_url=f"sqlite:///{tmp_path}/a.db") as client:
         for erase in [
             lambda: client.delete(f"{RECORDINGS}/r"),
@@ -69,18 +70,18 @@ def test_what_is_deleted_or_replaced_is_in_no_file(tmp_path):
             lambda: client.delete("/v1/collections/c"),
         ]:
             client.put(f"{RECORDINGS}/r", json={"words": ctm("it is swordfish")})
-            assert is_on_disk()
+            assert is_on_disk(tmp_path)
             assert erase().is_success
-            assert not is_on_disk()
+            assert not is_on_disk(tmp_path)
         reference = {"id": "r", "language": "en", "phones": PHONES}
         for erase in [
             lambda: client.delete("/v1/references/r"),
             lambda: client.post("/v1/references", json={"items": [reference]}),
         ]:
             client.post("/v1/references", json={"items": [reference | {"speaker": "swordfish"}]})
-            assert is_on_disk()
+            assert is_on_disk(tmp_path)
             assert erase().is_success
-            assert not is_on_disk()
+            assert not is_on_disk(tmp_path)
 
 
 def test_a_log_that_a_reader_held_is_cleared_by_the_next_write(tmp_path):

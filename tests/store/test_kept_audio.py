@@ -147,3 +147,28 @@ def test_index_adds_it_and_it_outlives_rescoring_and_a_backup(client, tmp_path, 
         (info,) = restored.recordings("calls")
         assert (info.has_audio, info.needs_rescoring) == (True, False)
         assert restored.audio("calls", "call") == data
+
+
+def test_index_again_removes_nothing_unless_it_is_told_to(client, tmp_path):
+    def index(path, *options):
+        phonotact("index", "calls", path, "--workers", 1, *options)
+        return client.get(CALL).json()["metadata"], client.get(AUDIO).content
+
+    (folder := tmp_path / "calls").mkdir()
+    (words := folder / "call.ctm").write_text(ctm("one two"))
+    (folder / "call.wav").write_bytes(beeps())
+    _, copy = index(folder, "--keep-audio", "--metadata", "day=monday")
+    client.patch(CALL, json={"metadata": {"legal_hold": True}})
+    held = {"day": "monday", "legal_hold": True}
+    assert index(folder, "--language", "en") == (held, copy)
+    assert index(words, "--replace", "--metadata", "day=friday") == (held | {"day": "friday"}, copy)
+    (folder / "call.wav").write_bytes(beeps(1))
+    assert index(folder)[1] not in (copy, b"") and client.get(CALL).json()["has_audio"]
+    for options in ([], ["--metadata", "n=1"]):  # with the speech as it is, and read again
+        index(folder, "--keep-audio")
+        client.patch(CALL, json={"metadata": {"legal_hold": True}})
+        assert index(folder, "--reset", *options)[0] == ({"n": "1"} if options else {})
+        assert not client.get(CALL).json()["has_audio"]
+    index(folder, "--keep-audio")
+    (other := tmp_path / "other.ctm").write_text(ctm("another call"))
+    assert index(other, "--replace")[0] == {} and not client.get(CALL).json()["has_audio"]

@@ -46,7 +46,7 @@ def test_a_new_collection_needs_a_plain_name(emptied, headers):
 
 def test_a_collection_keeps_the_name_that_it_has(emptied):
     with emptied.app.state.services.database.write() as connection:
-        recordings.lock_collection(connection, "week ", create=True)
+        recordings.make_collection(connection, "week ")
     assert put(emptied, "hello", path="/v1/collections/week%20/recordings/a").status_code == 200
     assert emptied.delete("/v1/collections/week%20").status_code == 204
 

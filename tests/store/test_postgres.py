@@ -4,16 +4,19 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import func, select
+import pytest
+from sqlalchemy import func, make_url, select
 
 from phonotact.archive.index import Index
 from phonotact.archive.selection import Selection
+from phonotact.errors import StoreError
 from phonotact.store.database import Database
 from tests.api.test_terms import CALL
 from tests.builders import ctm
 from tests.commands import wait_for
 from tests.conftest import need, serving
 from tests.databases import OwnPostgres
+from tests.jobs import test_records as jobs
 from tests.store.test_collections import TERMS, places, put, search
 
 PARTITION = (Path(__file__).parents[2] / "deploy/partition.sql").read_text()
@@ -71,3 +74,27 @@ def test_a_long_list_of_channels_does_not_make_a_search_scan(postgres_url):
         index = Index(connection, Selection(1))
         assert len(index.postings_among([(7).to_bytes(4)], np.arange(900))) == 898
         assert connection.scalar(scans) == 0
+
+
+def test_a_role_with_only_data_rights_runs_jobs(postgres_url):
+    role = make_url(postgres_url).database
+    url = make_url(postgres_url).set(username=role, password=role).render_as_string(False)
+    run(postgres_url, f"CREATE ROLE {role} LOGIN PASSWORD '{role}'")
+    try:
+        run(postgres_url, "REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+        with closing(Database(url)) as database, pytest.raises(StoreError, match="as their owner"):
+            database.migrate()
+        with closing(Database(postgres_url)) as database:
+            database.migrate()
+        run(
+            postgres_url,
+            f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role};"
+            f"GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO {role}",
+        )
+        with serving(database_url=url, run_jobs=False) as client:
+            job = jobs.submit(client, "pay the bill")
+            jobs.run(client, jobs.take(client))
+            assert (jobs.state(client, job), jobs.said(client)[-1]) == ("succeeded", "bill")
+            assert client.delete(jobs.CALLS).status_code == 204
+    finally:
+        run(postgres_url, f"DROP OWNED BY {role}; DROP ROLE {role}")

@@ -59,7 +59,8 @@ def test_the_migrations_build_the_schema(database_url):
     with database.write() as connection:
         upgrade(connection)
         context = MigrationContext.configure(connection)
-        assert (context.get_current_revision(), compare_metadata(context, schema.metadata)) == (
+        tables = [schema.metadata, schema.queue(connection.dialect.name).metadata]
+        assert (context.get_current_revision(), compare_metadata(context, tables)) == (
             schema.REVISION,
             [],
         )

@@ -16,6 +16,7 @@ from starlette.requests import ClientDisconnect
 
 from phonotact import limits, work
 from phonotact.api.admission import Ticket
+from phonotact.api.conditions import refuse_unheeded, revalidated
 from phonotact.errors import FormatError, InputError, LimitError, blame, quoted
 from phonotact.formats.json_size import measure_json
 from phonotact.formats.text import GZIP_MAGIC, PARSED_BYTES, inflate
@@ -65,11 +66,13 @@ class BodyRoute(APIRoute):
         async def read(request: Request) -> Response:
             if request.scope["query_string"]:
                 _check_parameters(request, parameters)
+            refuse_unheeded(request, self.openapi_extra)
             parsed = _Parsed(request.scope)
             parsed.content = await _content(request, Ticket.current())
             if parsed.content and not self.body_field:
                 raise InputError("this route takes no body, so nothing was done", "body")
-            return await handle(parsed)
+            response = await handle(parsed)
+            return revalidated(request, response) if request.method == "GET" else response
 
         return read
 

@@ -3,9 +3,9 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from starlette.datastructures import Headers
 
 from phonotact.api.body import BodyRoute, parse_json
+from phonotact.api.conditions import CONDITIONS, precondition_of
 from phonotact.api.context import AppServices, Cursor, Limit
 from phonotact.api.jobs import PREFER, AppJobs, Job, accepted, prefers_async
 from phonotact.api.negotiation import prefers
@@ -25,12 +25,6 @@ from phonotact.services.transcripts import TranscriptResult, as_webvtt
 from phonotact.services.upkeep import Deletion
 
 _WEBVTT = "text/vtt"
-_IF_NONE_MATCH = {
-    "name": "If-None-Match",
-    "in": "header",
-    "description": "With `*`, the answer is 412 if there is a recording of this id already.",
-    "schema": {"type": "string"},
-}
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Collections"])
 
@@ -73,7 +67,7 @@ def list_recordings(
     "/{name}/recordings/{id:path}",
     response_model=RecordingInfo,
     responses={202: {"model": Job, "description": "A job will store it. `Location` leads to it."}},
-    openapi_extra={"parameters": [PREFER, _IF_NONE_MATCH]},
+    openapi_extra={"parameters": [PREFER, *CONDITIONS]},
 )
 def put_recording(
     name: Name,
@@ -82,28 +76,35 @@ def put_recording(
     services: AppServices,
     jobs: AppJobs,
     request: Request,
+    response: Response,
 ) -> RecordingInfo | Response:
     """Store or replace a recording, and make the collection if need be.
 
     It is searchable on return, or with `Prefer: respond-async` when its job has succeeded.
     """
-    is_new = Headers(scope=request.scope).get("if-none-match") == "*"
+    precondition = precondition_of(request)
     if prefers_async(request):
-        return accepted(request, jobs.submit(name, id, body, is_new=is_new))
-    return answers.store(services, name, id, body, is_new=is_new)
+        return accepted(request, jobs.submit(name, id, body, precondition))
+    return _tagged(answers.store(services, name, id, body, precondition=precondition), response)
 
 
 @router.get("/{name}/recordings/{id:path}")
-def get_recording(name: Name, id: Name, services: AppServices) -> RecordingInfo:
-    return services.collections.get(name, id)
+def get_recording(name: Name, id: Name, services: AppServices, response: Response) -> RecordingInfo:
+    return _tagged(services.collections.get(name, id), response)
 
 
-@router.patch("/{name}/recordings/{id:path}")
+@router.patch("/{name}/recordings/{id:path}", openapi_extra={"parameters": CONDITIONS})
 def update_recording(
-    name: Name, id: Name, body: MetadataRequest, services: AppServices
+    name: Name,
+    id: Name,
+    body: MetadataRequest,
+    services: AppServices,
+    request: Request,
+    response: Response,
 ) -> RecordingInfo:
     """Change a recording's metadata, without sending its speech again."""
-    return answers.update(services, name, id, body)
+    changed = services.collections.update(name, id, body.metadata, precondition_of(request))
+    return _tagged(changed, response)
 
 
 @router.post("/{name}/delete")
@@ -112,9 +113,11 @@ def delete_recordings(name: Name, body: DeletionRequest, services: AppServices) 
     return answers.delete(services, name, body)
 
 
-@router.delete("/{name}/recordings/{id:path}", status_code=204)
-def delete_recording(name: Name, id: Name, services: AppServices) -> None:
-    services.collections.delete(name, id)
+@router.delete(
+    "/{name}/recordings/{id:path}", status_code=204, openapi_extra={"parameters": CONDITIONS}
+)
+def delete_recording(name: Name, id: Name, services: AppServices, request: Request) -> None:
+    services.collections.delete(name, id, precondition_of(request))
 
 
 @router.get(
@@ -137,3 +140,8 @@ def get_transcript(
     if format == "vtt" or (format is None and prefers(request, _WEBVTT)):
         return Response(as_webvtt(result.words), media_type=_WEBVTT)
     return result
+
+
+def _tagged(recording: RecordingInfo, response: Response) -> RecordingInfo:
+    response.headers["ETag"] = recording.etag
+    return recording

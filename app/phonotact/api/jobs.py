@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic_core import to_json
+from pydantic import TypeAdapter
 from starlette.datastructures import Headers
 
 from phonotact.api.body import BodyRoute
 from phonotact.api.problems import Problem
-from phonotact.jobs.service import JobInfo, Jobs
+from phonotact.jobs.service import Failure, JobInfo, Jobs
 from phonotact.requests.fields import Name
 
 _ASYNC = "respond-async"
@@ -30,6 +30,9 @@ class Job(JobInfo):
     """Why it failed."""
 
 
+_JOB = TypeAdapter(Job)
+
+
 async def _jobs(request: Request) -> Jobs:
     jobs: Jobs = request.app.state.jobs
     return jobs
@@ -40,15 +43,20 @@ AppJobs = Annotated[Jobs, Depends(_jobs)]
 
 @router.get("/{id}")
 def get_job(id: Name, jobs: AppJobs) -> Job:
-    info, failure = jobs.get(id)
-    return Job(**vars(info), problem=Problem.of_kind(*failure) if failure else None)
+    return _job(*jobs.get(id))
 
 
 @router.delete("/{id}")
 def cancel_job(id: Name, jobs: AppJobs) -> Job:
-    """Cancel it, unless it has ended. Its `state` says which."""
-    jobs.cancel(id)
-    return get_job(id, jobs)
+    """Cancel it, unless it has ended. Its `state` says which.
+
+    A failed job's `problem`, which may quote the request, is given this once more and erased.
+    """
+    return _job(*jobs.cancel(id))
+
+
+def _job(info: JobInfo, failure: Failure | None) -> Job:
+    return Job(**vars(info), problem=Problem.of_kind(*failure) if failure else None)
 
 
 def prefers_async(request: Request) -> bool:
@@ -60,4 +68,4 @@ def prefers_async(request: Request) -> bool:
 def accepted(request: Request, info: JobInfo) -> Response:
     place = f"{request.scope.get('root_path', '').rstrip('/')}{router.prefix}/{info.id}"
     headers = {"Location": place, "Preference-Applied": _ASYNC}
-    return Response(to_json(Job(**vars(info), problem=None)), 202, headers, "application/json")
+    return Response(_JOB.dump_json(_job(info, None)), 202, headers, "application/json")

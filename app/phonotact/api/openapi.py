@@ -29,9 +29,11 @@ _REFUSALS = {
 }
 _NOT_FOUND = {"404": "What the address names does not exist."}
 _UNAVAILABLE = {"503": "Overloaded, or the database is away."}
+_UNMET = {"412": "`If-Match` or `If-None-Match` does not hold."}
 _OWN_PROBLEMS = {
-    "put_recording": {"412": "The id is taken, and `If-None-Match` is `*`."},
-    "update_recording": {"409": "A job is storing this recording."},
+    "put_recording": _UNMET,
+    "update_recording": _UNMET | {"409": "A job is storing this recording."},
+    "delete_recording": _UNMET,
 }
 
 

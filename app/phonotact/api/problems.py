@@ -40,7 +40,7 @@ _STATUS: dict[type[PhonotactError], int] = {
     ForbiddenError: 403,
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
-    errors.ExistsError: 412,
+    errors.PreconditionError: 412,
     errors.LimitError: 413,
     QuotaError: 413,
     errors.InputError: 422,

@@ -1,6 +1,10 @@
-"""Collections and their recordings: writing, listing and deleting."""
+"""Collections and their recordings: writing, listing and deleting.
+
+Whoever writes a recording must hold its lock from `store/locks.py`.
+"""
 
 import json
+import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import repeat
@@ -14,6 +18,7 @@ from phonotact.archive.filters import Filter, passes
 from phonotact.arrays import IntArray
 from phonotact.store import schema
 from phonotact.store.database import bulk_insert, upsert
+from phonotact.store.locks import lock_vocabulary
 from phonotact.store.schema import blocks, channels, collections, postings, recordings
 
 SHARD_CHANNELS = 1024
@@ -62,16 +67,11 @@ def find_collection(connection: Connection, name: str) -> int | None:
     return found
 
 
-def lock_collection(
-    connection: Connection, name: str, *, create: bool, alone: bool = False
-) -> int | None:
-    """Writers share the lock, and deleting the collection takes it `alone`."""
-    query = (
-        select(collections.c.id).where(collections.c.name == name).with_for_update(read=not alone)
-    )
-    while (found := connection.scalar(query)) is None and create:
+def make_collection(connection: Connection, name: str) -> int:
+    """Its id, whether or not it is new."""
+    while (found := find_collection(connection, name)) is None:
         upsert(connection, collections, [{"name": name}], replace=False)
-    return None if found is None else int(found)
+    return found
 
 
 def put(
@@ -84,7 +84,7 @@ def put(
 
     A channel keeps its id.
     """
-    entries = sorted(entries, key=lambda entry: entry.name)  # one order of locks for all writers
+    entries = sorted(entries, key=lambda entry: entry.name)
     upsert(connection, recordings, [_recording_row(collection, entry) for entry in entries])
     old_ids, old_words = _clear(connection, collection, [entry.name for entry in entries])
     placed = [
@@ -110,24 +110,17 @@ def put(
     words = posting_layout.words_among(
         {key for _, channel, _ in placed for key in channel.postings.keys}
     )
+    lock_vocabulary(connection, collection, is_shared=old_words <= words)
     vocabulary.add(connection, collection, words, (channel.language for _, channel, _ in placed))
     _prune(connection, collection, old_words - words)
     return bool(old_ids)
 
 
-def claim(
-    connection: Connection, collection: int, entries: Sequence[RecordingEntry]
-) -> dict[str, str | None]:
-    """Lock the entries' ids. Gives those that another file holds, with its path if known."""
-    rows = [_recording_row(collection, entry) for entry in sorted(entries, key=lambda e: e.name)]
-    upsert(connection, recordings, rows, replace=False)
-    r, new = recordings.c, {entry.name: entry for entry in entries}
-    held = select(r.name, r.path, r.source).where(r.collection == collection, r.name.in_(new))
-    return {
-        name: path
-        for name, path, source in connection.execute(held.order_by(r.name).with_for_update())
-        if path != new[name].path and content_of(source or "") != content_of(new[name].source or "")
-    }
+def find(connection: Connection, collection: int, names: Collection[str]) -> dict[str, Row[Any]]:
+    """The rows of those that are stored, by name."""
+    r = recordings.c
+    query = select(recordings).where(r.collection == collection, r.name.in_(names))
+    return {row.name: row for row in connection.execute(query)}
 
 
 def content_of(source: str) -> str:
@@ -143,6 +136,7 @@ def _recording_row(collection: int, entry: RecordingEntry) -> dict[str, Any]:
         "model": entry.model,
         "source": entry.source,
         "path": entry.path,
+        "version": secrets.token_hex(8),
     }
 
 
@@ -166,14 +160,14 @@ def _block_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tuple[
     )
 
 
-def delete(connection: Connection, collection: int, name: str) -> bool:
-    found = connection.execute(
-        recordings.delete().filter_by(collection=collection, name=name)
-    ).rowcount
-    kept_audio.delete(connection, collection, [name])
-    _, words = _clear(connection, collection, [name])
+def delete(connection: Connection, collection: int, names: Sequence[str]) -> bool:
+    """Says whether any was stored."""
+    theirs = (recordings.c.collection == collection) & recordings.c.name.in_(names)
+    n_found = connection.execute(recordings.delete().where(theirs)).rowcount
+    kept_audio.delete(connection, collection, names)
+    _, words = _clear(connection, collection, names)
     _prune(connection, collection, words)
-    return found > 0
+    return n_found > 0
 
 
 def delete_collection(connection: Connection, collection: int) -> None:
@@ -209,6 +203,7 @@ def _clear(
 
 def _prune(connection: Connection, collection: int, words: set[str]) -> None:
     if words:
+        lock_vocabulary(connection, collection, is_shared=False)
         vocabulary.prune(connection, collection, words, shards_of(id_range(connection, collection)))
 
 
@@ -254,8 +249,8 @@ def list_recordings(
     return [(recording, channels_of[recording.name]) for recording in found]
 
 
-def named(name: str) -> ColumnElement[bool]:
-    return recordings.c.name == name
+def named(*names: str) -> ColumnElement[bool]:
+    return recordings.c.name.in_(names)
 
 
 def following(collection: int, after: str, wanted: Filter) -> ColumnElement[bool]:
@@ -300,6 +295,14 @@ def sources(connection: Connection, collection: int) -> dict[str, str]:
     return dict(connection.execute(query).all())
 
 
+def paths_with_audio(connection: Connection, collection: int) -> set[str]:
+    """The files whose recordings have a kept copy."""
+    r, a = recordings.c, schema.audio.c
+    has_copy = exists().where(a.collection == r.collection, a.recording == r.name)
+    query = select(r.path).where(r.collection == collection, r.path.is_not(None), has_copy)
+    return set(connection.scalars(query))
+
+
 class StoredChannel(NamedTuple):
     name: str | None
     duration_s: float
@@ -338,11 +341,6 @@ def load(connection: Connection, collection: int, name: str) -> list[StoredChann
             )
         )
     return stored
-
-
-def lock_recording(connection: Connection, collection: int, name: str) -> Row[Any] | None:
-    query = select(recordings).where(recordings.c.collection == collection, named(name))
-    return connection.execute(query.with_for_update()).first()
 
 
 def speech_s(connection: Connection, collection: int, wanted: Filter) -> float:

@@ -66,6 +66,10 @@ def index(
     replace: Annotated[
         bool, Option("--replace", help="Replace recordings that came from other files.")
     ] = False,
+    reset: Annotated[
+        bool,
+        Option("--reset", help="Remove the metadata and kept audio that this run does not give."),
+    ] = False,
     keep_audio: Annotated[
         bool, Option("--keep-audio", help="Also store a compact copy of the audio, to listen to.")
     ] = False,
@@ -95,6 +99,7 @@ def index(
         table=parse_file(metadata_file, read_metadata, reading.charset) if metadata_file else None,
         naming=Naming(id_prefix, ids_from_paths),
         replace=replace,
+        reset=reset,
         model=services.settings.model,
         workers=workers or cores(),
         keep_audio=keep_audio,

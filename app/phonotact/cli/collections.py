@@ -1,5 +1,6 @@
 """`phonotact query` and `phonotact collections`."""
 
+from contextlib import nullcontext, suppress
 from dataclasses import astuple
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from phonotact.cli.options import (
     open_services,
     parse_filter,
 )
+from phonotact.errors import NotFoundError
 
 cli = Typer(no_args_is_help=True, help="List, show and delete collections and their recordings.")
 
@@ -112,13 +114,16 @@ def delete(
             print(id_)
         tell(*deleted.notes)
         total = deleted.total
-    elif recording is not None:
-        services.collections.get(collection, recording)  # a dry run too must find it
-        total = 1
-        if not dry_run:
-            services.collections.delete(collection, recording)
     else:
-        total = services.collections.describe(collection).recordings
-        if not dry_run:
-            services.collections.delete_collection(collection)
+        collections, total = services.collections, int(recording is not None)
+        # What is not stored may still be in a job, so only the deletion itself can miss it.
+        with nullcontext() if dry_run else suppress(NotFoundError):
+            if recording is None:
+                total = collections.describe(collection).recordings
+            else:
+                collections.get(collection, recording)
+        if not dry_run and recording is None:
+            collections.delete_collection(collection)
+        elif not dry_run and recording is not None:
+            collections.delete(collection, recording)
     tell(f"{'Would delete' if dry_run else 'Deleted'} {total} recordings.")

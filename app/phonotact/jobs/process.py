@@ -33,6 +33,8 @@ class Done(NamedTuple):
     failure: Failure | None = None
     is_transient: bool = False
     """The fault is not the request's, so another attempt may succeed."""
+    lacks_model: bool = False
+    """No attempt can succeed until a recognizer's weights can be fetched or read."""
     trace: str | None = None
     """Where an internal fault arose."""
 
@@ -67,7 +69,11 @@ def _outcome(step: Callable[[], None]) -> Done:
     try:
         step()
     except PhonotactError as error:
-        return Done(Failure.of(error), is_transient=isinstance(error, StoreError | ModelError))
+        return Done(
+            Failure.of(error),
+            is_transient=isinstance(error, StoreError),
+            lacks_model=isinstance(error, ModelError),
+        )
     except Exception as error:  # its message is left out, since it may quote a transcript
         failure = Failure(type(error).__name__, "an internal fault, logged under the job's id")
         return Done(failure, trace="".join(traceback.format_tb(error.__traceback__)))

@@ -104,7 +104,7 @@ class Runner:
                 return
             self._jobs.recover()
             self._recovered_at = time.monotonic()
-        if self._jobs.is_any_queued() and (ready := self._ready_process()):
+        if self._jobs.is_any_due() and (ready := self._ready_process()):
             self._busy_at = time.monotonic()
             if lease := self._jobs.take(self._lease_s):
                 self._attempt(ready, lease)
@@ -143,11 +143,15 @@ class Runner:
         fields = {"job": lease.job, "ms": round(1000 * (time.monotonic() - began), 2)}
         fields |= {"error": done.failure.kind} if done.failure else {}
         fields |= {"trace": done.trace} if done.trace else {}
-        level = logging.ERROR if done.trace or done.is_transient else logging.INFO
+        level = (
+            logging.ERROR if done.trace or done.is_transient or done.lacks_model else logging.INFO
+        )
         _log.log(level, "job", extra={"fields": fields})
         if done.is_transient:
             self._jobs.give_back(lease, done.failure)
             self._stopping.wait(0 if done.failure == WORKER_DIED else _PAUSE_S)
+        elif done.failure and done.lacks_model:
+            self._jobs.postpone(lease, done.failure)
         elif done.failure:
             self._jobs.fail(lease, done.failure)
 

@@ -10,15 +10,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import TypeAdapter
-from sqlalchemy import Row
+from sqlalchemy import Connection, Row
 
 from phonotact import limits, work
+from phonotact.archive import catalogue, recordings
+from phonotact.archive.tags import LANGUAGE, Metadata
 from phonotact.errors import NotFoundError, PhonotactError, QueueFullError, StoreError, quoted
 from phonotact.ingest.digest import digest
 from phonotact.jobs.packing import pack
 from phonotact.requests.terms import RecordingRequest
-from phonotact.services.collections import RecordingInfo, check_absent, check_name
+from phonotact.services.collections import RecordingInfo, check_name
 from phonotact.services.container import Services
+from phonotact.services.preconditions import UNCONDITIONAL, Precondition
 from phonotact.store import jobs
 from phonotact.store.database import advance
 from phonotact.store.jobs import Lease, State
@@ -27,6 +30,8 @@ if TYPE_CHECKING:
     from phonotact.store.job_queue import JobQueue
 
 MAX_ATTEMPTS = 5
+_MODEL_WAIT_S = 10.0
+"""Between two attempts to get the weights that postponed jobs are waiting for."""
 _CHECKED_JOBS = 50
 """The oldest queued jobs, whose messages are sought near the front of the queue."""
 
@@ -67,7 +72,12 @@ class JobInfo:
     created: datetime
     ended: datetime | None
     result: RecordingInfo | None
-    """What the PUT would have answered. It goes when the recording is deleted."""
+    """What the PUT would have answered, but with the recording's present metadata.
+
+    It goes when the recording is replaced or deleted.
+    """
+    notes: list[str]
+    """Why it is waiting, if that is for more than its turn."""
 
 
 class Jobs:
@@ -84,64 +94,56 @@ class Jobs:
         return JobQueue(self._services.database)
 
     def submit(
-        self, name: str, recording: str, request: RecordingRequest, *, is_new: bool = False
+        self,
+        name: str,
+        recording: str,
+        request: RecordingRequest,
+        precondition: Precondition = UNCONDITIONAL,
     ) -> JobInfo:
         """Durable on return. A request that was sent before gives the job that it got then.
 
-        With `is_new`, it replaces no recording and no other job.
+        The `precondition` is tested now. Any other write before the job's own would supersede it.
         """
         request.speech()  # refuses what is wrong on its face
         services, id_, packed = self._services, uuid.uuid4().hex, pack(request)
-        models, database = services.models, services.database
-        content = digest(packed, models.language.id, models.terms_id, services.settings.recognizer)
-        with database.read() as connection:
+        models, collections = services.models, services.collections
+        scorers = models.language.id, models.terms_id, services.settings.recognizer
+        content = digest(packed, *scorers, *([precondition] if any(precondition) else []))
+        with services.database.read() as connection:
             if same := jobs.find_same(connection, name, recording, content):
-                return _info(same)
-        with database.write() as connection:
-            number = advance(connection, "jobs")  # its lock makes submissions take turns
+                return _info(connection, same)
+        with collections.changing(name, [recording]) as connection:
             if same := jobs.find_same(connection, name, recording, content):
-                return _info(same)
+                return _info(connection, same)
             check_name(connection, name)
-            if is_new:
-                check_absent(connection, name, recording)
-            has_superseded = jobs.supersede(connection, name, [recording])
+            collections.check(connection, name, recording, precondition)
+            number = advance(connection, "jobs")  # its lock makes submissions take turns
             _check_room(*jobs.backlog(connection), len(packed))
-            jobs.add(
-                connection,
-                id=id_,
-                number=number,
-                collection=name,
-                recording=recording,
-                digest=content,
-                size=len(packed),
-                progress=0,
-                failures=0,
-            )
+            columns = {"digest": content, "size": len(packed), "metadata": _filterable(request)}
+            jobs.add(connection, name, recording, id=id_, number=number, **columns)
             jobs.add_request(connection, id_, packed)
-            accepted = _info(_found(jobs.find(connection, id_), id_))
+            accepted, _ = _described(connection, id_)
             work.account().check_wanted()
         with suppress(StoreError):  # the job is safe, and `recover` will send it
             self._queue.send(id_)
         self.submitted.set()
-        if has_superseded:
-            database.clear_log()
         return accepted
 
     def get(self, id_: str) -> tuple[JobInfo, Failure | None]:
         with self._services.database.read() as connection:
-            row = _found(jobs.find(connection, id_), id_)
-        has_failure = row.state == "failed" and row.outcome
-        return _info(row), Failure(**json.loads(row.outcome)) if has_failure else None
+            return _described(connection, id_)
 
-    def cancel(self, id_: str) -> None:
-        """On return it will store nothing, unless it has succeeded already."""
+    def cancel(self, id_: str) -> tuple[JobInfo, Failure | None]:
+        """On return it will store nothing, unless it has succeeded. Any failure is erased."""
         with self._services.database.write(erases=True) as connection:
-            _found(jobs.find(connection, id_), id_)
             jobs.end(connection, id_, "cancelled")
+            described = _described(connection, id_)
+            jobs.erase_failure(connection, id_)
+        return described
 
-    def is_any_queued(self) -> bool:
+    def is_any_due(self) -> bool:
         with self._services.database.read() as connection:
-            return bool(jobs.oldest_queued(connection, 1))
+            return bool(jobs.oldest_due(connection, 1))
 
     def take(self, lease_s: float) -> Lease | None:
         """The next job, which stays this worker's for as long as it renews the lease."""
@@ -160,6 +162,12 @@ class Jobs:
         database = self._services.database
         with suppress(jobs.LeaseLostError), database.write(erases=True) as connection:
             jobs.complete(connection, lease, "failed", json.dumps(failure._asdict()))
+        self._send_missing()  # an earlier job of its recording may have waited for it
+
+    def postpone(self, lease: Lease, failure: Failure) -> None:
+        """For as many later attempts as it takes. Other jobs pass it meanwhile."""
+        with self._services.database.write() as connection:
+            jobs.postpone(connection, lease, json.dumps(failure._asdict()), _MODEL_WAIT_S)
 
     def give_back(self, lease: Lease, failure: Failure | None) -> None:
         """For another attempt. The last of `MAX_ATTEMPTS` failures ends the job instead."""
@@ -174,21 +182,25 @@ class Jobs:
 
     def recover(self) -> None:
         """Take jobs back from dead workers, send lost messages again, and forget old jobs."""
+        self._send_missing()
         database = self._services.database
         with database.read() as connection:
             overdue = jobs.overdue(connection)
-            queued = jobs.oldest_queued(connection, _CHECKED_JOBS)
-        if queued:
-            sent = self._queue.front(4 * _CHECKED_JOBS)
-            for id_ in queued:
-                if id_ not in sent:
-                    self._queue.send(id_, is_late=True)
         for id_, token in overdue.items():
             if token:
                 self.give_back(Lease(id_, token), WORKER_DIED)
         if old := [id_ for id_, token in overdue.items() if not token]:
             with database.write() as connection:
                 jobs.forget(connection, old)
+            database.clear_log(0)
+
+    def _send_missing(self) -> None:
+        with self._services.database.read() as connection:
+            due = jobs.oldest_due(connection, _CHECKED_JOBS)
+        sent = self._queue.front(4 * _CHECKED_JOBS) if due else set()
+        for id_ in due:
+            if id_ not in sent:
+                self._queue.send(id_, is_late=True)
 
     def close(self) -> None:
         if "_queue" in vars(self):
@@ -203,15 +215,32 @@ def _check_room(n_jobs: int, n_bytes: int, more_bytes: int) -> None:
         )
 
 
-def _found(row: Row[Any] | None, id_: str) -> Row[Any]:
-    if row is None:
+def _filterable(request: RecordingRequest) -> Metadata:
+    """What a filter can tell of the recording before it is stored."""
+    stated = {LANGUAGE: request.language} if request.language and not request.audio else {}
+    return {**stated, **request.metadata}
+
+
+def _described(connection: Connection, id_: str) -> tuple[JobInfo, Failure | None]:
+    if (row := jobs.find(connection, id_)) is None:
         days = jobs.KEPT_S / (24 * 3600)
         raise NotFoundError(f"there is no job {quoted(id_)}. An ended one is kept {days:g} days")
-    return row
+    has_failure = row.state == "failed" and row.outcome
+    return _info(connection, row), Failure(**json.loads(row.outcome)) if has_failure else None
 
 
-def _info(row: Row[Any]) -> JobInfo:
+def _result(connection: Connection, row: Row[Any]) -> RecordingInfo | None:
+    """An outcome holds no metadata, so that what is removed from the recording is gone."""
+    collection = recordings.find_collection(connection, row.collection)
+    found = catalogue.metadata_of(connection, collection, [row.recording]) if collection else {}
+    if row.recording not in found:
+        return None
+    return _RESULT.validate_python(json.loads(row.outcome) | {"metadata": found[row.recording]})
+
+
+def _info(connection: Connection, row: Row[Any]) -> JobInfo:
     has_result = row.state == "succeeded" and row.outcome
+    wanted = json.loads(row.outcome)["cause"] if row.state == "queued" and row.outcome else None
     return JobInfo(
         id=row.id,
         state=row.state,
@@ -220,5 +249,6 @@ def _info(row: Row[Any]) -> JobInfo:
         recording=row.recording,
         created=datetime.fromtimestamp(row.created_s, UTC),
         ended=datetime.fromtimestamp(row.ended_s, UTC) if row.ended_s else None,
-        result=_RESULT.validate_python(json.loads(row.outcome)) if has_result else None,
+        result=_result(connection, row) if has_result else None,
+        notes=[f"It waits for a model: {wanted}."] if wanted else [],
     )

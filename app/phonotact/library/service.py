@@ -18,7 +18,7 @@ from phonotact.requests.terms import (
     SearchRequest,
     TermsRequest,
 )
-from phonotact.services.collections import CollectionInfo, RecordingInfo
+from phonotact.services.collections import Changes, CollectionInfo, RecordingInfo
 from phonotact.services.container import Services
 from phonotact.services.language_results import LanguageResult
 from phonotact.services.listening import find_audio, read_audio
@@ -30,7 +30,7 @@ from phonotact.services.search import SearchResult
 from phonotact.services.stored_transcripts import stored_transcript
 from phonotact.services.terms import TermsResult
 from phonotact.services.transcripts import TranscriptResult
-from phonotact.services.upkeep import Changes, Deletion
+from phonotact.services.upkeep import Deletion
 from phonotact.settings import Settings
 
 

@@ -17,10 +17,11 @@ from phonotact.requests.terms import (
 from phonotact.services.collections import Lease, RecordingInfo
 from phonotact.services.container import Services
 from phonotact.services.out_of_language import OutOfLanguageResult, out_of_language
+from phonotact.services.preconditions import UNCONDITIONAL, Precondition
 from phonotact.services.queries import QueryResult, answer_query
 from phonotact.services.search import SearchResult
 from phonotact.services.terms import SkippedTerm, TermsResult, find_terms
-from phonotact.services.upkeep import Deletion, change_metadata, delete_filtered
+from phonotact.services.upkeep import Deletion, delete_filtered
 from phonotact.terms.options import TermQuery
 from phonotact.terms.results import make_term
 
@@ -74,18 +75,14 @@ def store(
     id_: str,
     request: RecordingRequest,
     job: Lease | None = None,
-    *,
-    is_new: bool = False,
+    precondition: Precondition = UNCONDITIONAL,
 ) -> RecordingInfo:
-    """With `is_new`, it replaces no recording."""
     speech = request.speech()
-    services.collections.check_place(name, id_, is_new=is_new)  # before the long work
+    services.collections.check_place(name, id_, precondition)  # before the long work
     channels = services.terms_ingest(work.portions, request.candidates).channels(speech)
     kbps = services.settings.opus_kbps
     audio = compact_copy(speech.audio, kbps) if request.keep_audio and speech.audio else None
-    return services.collections.put(
-        name, id_, channels, request.metadata, audio, job, is_new=is_new
-    )
+    return services.collections.put(name, id_, channels, request.metadata, audio, job, precondition)
 
 
 def search(services: Services, name: str, request: SearchRequest) -> SearchResult:
@@ -99,8 +96,7 @@ def query(services: Services, name: str, request: QueryRequest) -> QueryResult:
 
 
 def update(services: Services, name: str, id_: str, request: MetadataRequest) -> RecordingInfo:
-    change_metadata(services.database, name, {id_: request.metadata})
-    return services.collections.get(name, id_)
+    return services.collections.update(name, id_, request.metadata)
 
 
 def delete(services: Services, name: str, request: DeletionRequest) -> Deletion:

@@ -1,23 +1,32 @@
 """Storing, listing and deleting recordings."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from typing import Annotated, Any
 
+from pydantic import Field
 from sqlalchemy import Connection, Row
 
-from phonotact import work
-from phonotact.archive import kept_audio, recordings
+from phonotact import limits, work
+from phonotact.archive import catalogue, kept_audio, recordings
 from phonotact.archive.entries import Metadata, current_model_ids, make_entry
 from phonotact.archive.filters import Filter, explain_unjudged, unmet_keys
-from phonotact.archive.recordings import RecordingEntry
+from phonotact.archive.recordings import RecordingEntry, content_of
+from phonotact.archive.tags import Value
 from phonotact.decoded.channel import DecodedChannel
-from phonotact.errors import ExistsError, InputError, NotFoundError, quoted
+from phonotact.errors import ConflictError, InputError, LimitError, NotFoundError, quoted
+from phonotact.ingest.digest import digest
 from phonotact.models.folder import Models
+from phonotact.services.preconditions import UNCONDITIONAL, Precondition
 from phonotact.store import jobs
 from phonotact.store.database import Database, advance
 from phonotact.store.jobs import Lease as Lease  # noqa: PLC0414 - for the doors
+from phonotact.store.locks import lock_recordings
+
+Changes = Mapping[str, Value | list[Value] | None]
+"""New values for some keys of metadata. None removes its key."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,8 @@ class RecordingInfo:
     has_audio: bool
     """Whether a copy was kept to listen to."""
     notes: list[str] = field(default_factory=list)
+    etag: Annotated[str, Field(exclude=True)] = field(default="", compare=False)
+    """It changes whenever the recording does. HTTP has it in a header."""
 
 
 @dataclass(frozen=True)
@@ -93,28 +104,23 @@ class Collections:
         metadata: Metadata,
         audio: bytes | None = None,
         job: Lease | None = None,
-        *,
-        is_new: bool = False,
+        precondition: Precondition = UNCONDITIONAL,
     ) -> RecordingInfo:
         """A `job` succeeds in the same transaction, or else nothing is stored."""
         entry = make_entry(self._models, id_, channels, metadata)._replace(audio=audio)
-        described = [
-            ChannelInfo(c.name, round(c.duration_s, 3), c.languages, c.language_scores)
-            for c in entry.channels
-        ]
         notes = list(dict.fromkeys(note for channel in channels for note in channel.notes))
-        duration = max(channel.duration for channel in described)
-        info = RecordingInfo(id_, duration, metadata, described, False, bool(audio), notes)
-        self.store(name, [entry], is_new=is_new, completes=(job, info) if job else None)
+        spare_ids = self._spare_ids([entry])
+        with self.changing(name, [id_]) as connection:
+            self.check(connection, name, id_, precondition)
+            has_erased = jobs.supersede(connection, name, [id_], by=job)
+            has_erased |= _write(connection, name, [entry], spare_ids)
+            info = replace(self._get(connection, name, id_), notes=notes)
+            if job:
+                outcome = asdict(replace(info, metadata={}, etag=""))
+                jobs.complete(connection, job, "succeeded", json.dumps(outcome))
+        if has_erased or job:
+            self._database.clear_log()
         return info
-
-    def check_place(self, name: str, id_: str, *, is_new: bool) -> None:
-        """Refuse now what `put` would."""
-        if is_new or not _is_plain(name):
-            with self._database.read() as connection:
-                check_name(connection, name)
-                if is_new:
-                    check_absent(connection, name, id_)
 
     def store(
         self,
@@ -122,71 +128,93 @@ class Collections:
         entries: Sequence[RecordingEntry],
         *,
         replace: bool = True,
-        is_new: bool = False,
-        completes: tuple[Lease, RecordingInfo] | None = None,
+        reset: bool = False,
     ) -> dict[str, str | None]:
-        """Store the recordings in one transaction.
+        """Store recordings that came from files, in one transaction.
 
-        Without `replace`, those whose ids another path or an open job holds are left out, and
-        given back with any such path. With `is_new`, an id that is held at all is an error.
+        One that is there from the same file keeps its other metadata and its audio, unless `reset`.
+        Without `replace`, those whose ids another file or an open job holds are left out, and given
+        back with any such file's path.
         """
-        # Ids are taken in a transaction of their own, so that writers do not wait for each other.
-        n_channels = sum(len(entry.channels) for entry in entries)
-        with self._database.write() as connection:
-            last = advance(connection, "channels", n_channels)
-        with self._database.write() as connection:
-            awaited = jobs.lock(connection, name, [entry.name for entry in entries])
-            if completes:
-                job, result = completes
-                jobs.complete(connection, job, "succeeded", json.dumps(asdict(result)))
-            check_name(connection, name)
-            collection = require(recordings.lock_collection(connection, name, create=True), name)
-            if is_new:
-                recordings.claim(connection, collection, entries)  # a rival writer now waits
-                for entry in entries:
-                    check_absent(connection, name, entry.name)
+        ids, spare_ids = [entry.name for entry in entries], self._spare_ids(entries)
+        with self.changing(name, ids) as connection:
+            collection = recordings.find_collection(connection, name)
+            stored = {} if collection is None else recordings.find(connection, collection, ids)
+            own = {e.name for e in entries if e.name in stored and _is_same(e, stored[e.name])}
             taken: dict[str, str | None] = {}
             if not replace:
-                taken = {job.recording: None for job in awaited if job.state in jobs.OPEN}
-                unawaited = [entry for entry in entries if entry.name not in taken]
-                taken |= recordings.claim(connection, collection, unawaited)
-            free = [entry for entry in entries if entry.name not in taken]
-            if awaited and not completes:
-                jobs.supersede(connection, name, [entry.name for entry in free])
-            ids = iter(range(last - n_channels + 1, last + 1))
-            has_replaced = free and recordings.put(connection, collection, free, ids)
-            if has_replaced or any(entry.audio for entry in free):
-                kept_audio.put(connection, collection, {entry.name: entry.audio for entry in free})
-            # A client that has given up may delete next, and must not find its recording back.
-            work.account().check_wanted()
-        if has_replaced or awaited:
+                taken = {job.recording: None for job in jobs.open_jobs(connection, name, ids)}
+                taken |= {id_: row.path for id_, row in stored.items() if id_ not in own}
+            keeping = set() if reset else own
+            free = [
+                e._replace(metadata=_merged(stored[e.name], e.metadata)) if e.name in keeping else e
+                for e in entries
+                if e.name not in taken
+            ]
+            has_erased = jobs.supersede(connection, name, [entry.name for entry in free])
+            has_erased |= bool(free) and _write(connection, name, free, spare_ids, keeping)
+        if has_erased:
             self._database.clear_log()
         return taken
 
+    def update(
+        self, name: str, id_: str, changes: Changes, precondition: Precondition = UNCONDITIONAL
+    ) -> RecordingInfo:
+        with self.changing(name, [id_], erases=True) as connection:
+            self.check(connection, name, id_, precondition)
+            change_metadata(connection, name, {id_: changes})
+            return self._get(connection, name, id_)
+
     def get(self, name: str, id_: str) -> RecordingInfo:
         with self._database.read() as connection:
-            collection = find_collection(connection, name)
-            found = recordings.list_recordings(connection, collection, recordings.named(id_), 1)
-            audible = kept_audio.having(connection, collection, [id_])
-        if not found:
-            raise no_recording(name, id_)
-        return self._info(*found[0], audible)
+            return self._get(connection, name, id_)
 
-    def delete(self, name: str, id_: str) -> None:
-        with self._database.write(erases=True) as connection:
-            was_awaited = jobs.supersede(connection, name, [id_], erase=True)
-            collection = recordings.lock_collection(connection, name, create=False)
-            if was_awaited and collection is None:
+    def delete(self, name: str, id_: str, precondition: Precondition = UNCONDITIONAL) -> None:
+        """The recording, and whatever its jobs hold of it."""
+        with self.changing(name, [id_], erases=True) as connection:
+            self.check(connection, name, id_, precondition)
+            was_in_jobs = jobs.supersede(connection, name, [id_])
+            collection = recordings.find_collection(connection, name)
+            if was_in_jobs and collection is None:
                 return
-            if not (recordings.delete(connection, require(collection, name), id_) or was_awaited):
+            if not (recordings.delete(connection, require(collection, name), [id_]) or was_in_jobs):
                 raise no_recording(name, id_)
 
     def delete_collection(self, name: str) -> None:
-        with self._database.write(erases=True) as connection:
-            was_awaited = jobs.supersede(connection, name, None, erase=True)
-            collection = recordings.lock_collection(connection, name, create=False, alone=True)
-            if collection is not None or not was_awaited:
+        with self.changing(name, None, erases=True) as connection:
+            was_in_jobs = jobs.supersede(connection, name, None)
+            collection = recordings.find_collection(connection, name)
+            if collection is not None or not was_in_jobs:
                 recordings.delete_collection(connection, require(collection, name))
+
+    @contextmanager
+    def changing(
+        self, name: str, ids: Collection[str] | None, *, erases: bool = False
+    ) -> Iterator[Connection]:
+        """A transaction that alone may write these recordings, or the whole collection."""
+        with self._database.write(erases=erases) as connection:
+            lock_recordings(connection, name, ids)
+            yield connection
+
+    def check(
+        self, connection: Connection, name: str, id_: str, precondition: Precondition
+    ) -> None:
+        """Refuse a write to this recording unless the `precondition` holds."""
+        if precondition == UNCONDITIONAL:
+            return
+        etag = None
+        with suppress(NotFoundError):
+            etag = self._get(connection, name, id_).etag
+        is_awaited = bool(jobs.open_jobs(connection, name, [id_]))
+        what = f"recording {quoted(id_)} in {quoted(name)}"
+        precondition.check_write(what, etag, is_awaited=is_awaited)
+
+    def check_place(self, name: str, id_: str, precondition: Precondition) -> None:
+        """Refuse now what `put` would."""
+        if precondition != UNCONDITIONAL or not _is_plain(name):
+            with self._database.read() as connection:
+                check_name(connection, name)
+                self.check(connection, name, id_, precondition)
 
     def list_recordings(
         self, name: str, wanted: Filter, after: str | None, limit: int
@@ -214,6 +242,20 @@ class Collections:
         with self._database.read() as connection:
             return self._describe(connection, name)
 
+    def _spare_ids(self, entries: Sequence[RecordingEntry]) -> Iterator[int]:
+        """For their channels. It is a transaction of its own, so that writers do not wait."""
+        n_channels = sum(len(entry.channels) for entry in entries)
+        with self._database.write() as connection:
+            last = advance(connection, "channels", n_channels)
+        return iter(range(last - n_channels + 1, last + 1))
+
+    def _get(self, connection: Connection, name: str, id_: str) -> RecordingInfo:
+        collection = find_collection(connection, name)
+        found = recordings.list_recordings(connection, collection, recordings.named(id_), 1)
+        if not found:
+            raise no_recording(name, id_)
+        return self._info(*found[0], kept_audio.having(connection, collection, [id_]))
+
     def _describe(self, connection: Connection, name: str) -> CollectionInfo:
         collection = find_collection(connection, name)
         hours = round(recordings.speech_s(connection, collection, {}) / 3600, 4)
@@ -228,13 +270,15 @@ class Collections:
             for r in rows
         ]
         is_stale = recording.model not in current_model_ids(self._models)
+        has_audio = recording.name in audible
         return RecordingInfo(
-            recording.name,
-            max(c.duration for c in channels),
-            recording.metadata,
-            channels,
-            is_stale,
-            recording.name in audible,
+            id=recording.name,
+            duration=max(c.duration for c in channels),
+            metadata=recording.metadata,
+            channels=channels,
+            needs_rescoring=is_stale,
+            has_audio=has_audio,
+            etag=f'"{digest(recording.version, recording.metadata, is_stale, has_audio)}"',
         )
 
 
@@ -256,17 +300,58 @@ def _is_plain(name: str) -> bool:
     return name == name.strip() and bool(name.strip("."))
 
 
-def check_absent(connection: Connection, name: str, id_: str) -> None:
-    """Refuse an id that is stored, or that a job is storing."""
-    collection = recordings.find_collection(connection, name)
-    is_stored = collection is not None and any(
-        channels  # an id that this transaction has only claimed has none
-        for _, channels in recordings.list_recordings(
-            connection, collection, recordings.named(id_), 1
+def change_metadata(
+    connection: Connection, name: str, changes: Mapping[str, Changes], *, reset: bool = False
+) -> None:
+    """Apply each recording's `changes`, given by its id. With `reset`, its other keys go."""
+    for job in jobs.open_jobs(connection, name, changes):
+        raise ConflictError(
+            f"job {job.id} is storing {quoted(job.recording)} with metadata of its own. "
+            "Wait until it has ended, or cancel it"
         )
-    )
-    if is_stored or jobs.is_awaited(connection, name, id_):
-        raise ExistsError(f"there is a recording {quoted(id_)} in {quoted(name)} already")
+    collection = find_collection(connection, name)
+    stored = recordings.find(connection, collection, changes)
+    for id_, own in changes.items():
+        if id_ not in stored:
+            raise no_recording(name, id_)
+        removed = dict.fromkeys(stored[id_].metadata) if reset else {}
+        metadata = _merged(stored[id_], {**removed, **own})
+        if json.dumps(metadata) != json.dumps(stored[id_].metadata):  # to Python, true is 1
+            catalogue.set_metadata(connection, collection, id_, metadata)
+            jobs.outdate(connection, name, id_)
+
+
+def _merged(recording: Row[Any], changes: Changes) -> Metadata:
+    merged = {**recording.metadata, **changes}
+    metadata = {key: value for key, value in merged.items() if value is not None}
+    if len(metadata) > limits.METADATA_KEYS:
+        cause = f"{quoted(recording.name)} would have over {limits.METADATA_KEYS} keys"
+        raise LimitError(cause, "metadata")
+    return metadata
+
+
+def _is_same(entry: RecordingEntry, stored: Row[Any]) -> bool:
+    """Whether the stored recording came from the entry's file, or from a copy of it."""
+    has_content = content_of(stored.source or "") == content_of(entry.source or "")
+    return has_content or stored.path == entry.path
+
+
+def _write(
+    connection: Connection,
+    name: str,
+    entries: Sequence[RecordingEntry],
+    spare_ids: Iterator[int],
+    keeping_audio: Collection[str] = (),
+) -> bool:
+    """Says whether any was replaced. Those `keeping_audio` lose their copy only to a new one."""
+    check_name(connection, name)
+    collection = recordings.make_collection(connection, name)
+    copies = {e.name: e.audio for e in entries if e.audio or e.name not in keeping_audio}
+    kept_audio.put(connection, collection, copies)
+    has_replaced = recordings.put(connection, collection, entries, spare_ids)
+    # A client that has given up may delete next, and must not find its recording back.
+    work.account().check_wanted()
+    return has_replaced
 
 
 def stale_recordings(connection: Connection, collection: int, models: Models) -> list[str]:

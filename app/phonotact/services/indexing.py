@@ -21,13 +21,12 @@ from phonotact.ingest.spool import Spool
 from phonotact.models.folder import load_once
 from phonotact.progress import Watch
 from phonotact.services.bulk import Report
-from phonotact.services.collections import Collections
-from phonotact.services.upkeep import change_metadata
+from phonotact.services.collections import Collections, change_metadata, find_collection
 from phonotact.store.database import Database
+from phonotact.store.locks import MAX_RECORDINGS
 from phonotact.workers import in_workers
 
 _BATCH_S = 3600.0
-_BATCH_RECORDINGS = 500
 _KEEP_BOTH = "To keep both, give --ids-from-paths or --id-prefix"
 
 
@@ -41,6 +40,8 @@ class IndexJob:
     naming: Naming
     replace: bool
     """Whether a recording may replace one that came from elsewhere."""
+    reset: bool
+    """Whether a recording loses the metadata and the kept audio that this job does not give."""
     model: Path | None
     workers: int
     keep_audio: bool
@@ -59,6 +60,7 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
     with database.read() as connection:
         collection = recordings.find_collection(connection, name)
         stored = {} if collection is None else recordings.sources(connection, collection)
+        kept = set() if collection is None else recordings.paths_with_audio(connection, collection)
         if job.keep_audio and collection is not None:
             audible = kept_audio.having(connection, collection, None)
             stored = {id_: source for id_, source in stored.items() if id_ in audible}
@@ -68,14 +70,15 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
         provenance = Provenance(files, job.naming, job.metadata)
         items = files.items(lambda error: report.failures.append(str(error)), job.workers, watch)
         changed = _changed(items, provenance, stored, owners, unchanged)
+        tasks = ((item, not job.reset and provenance.path(item) in kept) for item in changed)
         scored = in_workers(
-            partial(_score, replace(job, table=None), provenance), changed, job.workers
+            partial(_score, replace(job, table=None), provenance), tasks, job.workers
         )
         for batch in _batches(_unique(watch(scored, "Indexing"), owners, report)):
             if job.table is not None:
                 rows = _rows(job.table, {e.name: owners[e.name] for e in batch}, report)
                 batch = [e._replace(metadata={**e.metadata, **rows.get(e.name, {})}) for e in batch]
-            taken = collections.store(name, batch, replace=job.replace)
+            taken = collections.store(name, batch, replace=job.replace, reset=job.reset)
             report.count(entry for entry in batch if entry.name not in taken)
             report.failures += [
                 f"{owners[id_]}: the id {quoted(id_)} is taken by {path or 'another recording'}. "
@@ -83,11 +86,21 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
                 for id_, path in taken.items()
             ]
     report.unchanged = len(unchanged)
-    for some in batched(unchanged if job.table is not None else [], _BATCH_RECORDINGS):
-        change_metadata(
-            database, name, _rows(job.table or {}, {id_: owners[id_] for id_ in some}, report)
-        )
+    for some in batched(unchanged if job.table is not None or job.reset else [], MAX_RECORDINGS):
+        _amend(collections, name, {id_: owners[id_] for id_ in some}, job, report)
     return report
+
+
+def _amend(
+    collections: Collections, name: str, files: Mapping[str, str], job: IndexJob, report: Report
+) -> None:
+    """Write what the job asks of recordings whose speech is unchanged, given with their files."""
+    rows = {id_: {} for id_ in files} if job.table is None else _rows(job.table, files, report)
+    changes = {id_: {**job.metadata, **row} if job.reset else row for id_, row in rows.items()}
+    with collections.changing(name, files, erases=True) as connection:
+        change_metadata(connection, name, changes, reset=job.reset)
+        if job.reset and not job.keep_audio:
+            kept_audio.delete(connection, find_collection(connection, name), files)
 
 
 def _rows(
@@ -127,9 +140,11 @@ def _changed(
             yield item
 
 
-def _score(job: IndexJob, provenance: Provenance, item: Item) -> _Scored:
+def _score(job: IndexJob, provenance: Provenance, task: tuple[Item, bool]) -> _Scored:
+    """The task says whether the item has a kept copy, which must then follow its present audio."""
+    item, has_copy = task
     try:
-        audio = provenance.files.audio_of(item) if job.keep_audio else None
+        audio = provenance.files.audio_of(item) if job.keep_audio or has_copy else None
         if job.keep_audio and not audio:
             raise InputError("there is no audio of the same name to keep", item.name)
         decoded = provenance.files.decode(item)
@@ -170,7 +185,7 @@ def _batches(entries: Iterable[RecordingEntry]) -> Iterator[list[RecordingEntry]
     for entry in entries:
         batch.append(entry)
         length_s += sum(channel.duration_s for channel in entry.channels)
-        if length_s >= _BATCH_S or len(batch) >= _BATCH_RECORDINGS:
+        if length_s >= _BATCH_S or len(batch) >= MAX_RECORDINGS:
             yield batch
             batch, length_s = [], 0.0
     if batch:

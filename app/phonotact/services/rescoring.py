@@ -14,6 +14,7 @@ from phonotact.progress import Watch
 from phonotact.services.bulk import Report
 from phonotact.services.collections import find_collection, stale_recordings
 from phonotact.store.database import Database
+from phonotact.store.locks import lock_recordings
 from phonotact.workers import in_workers
 
 
@@ -38,8 +39,8 @@ def rescore(
             report.failures.append(entry)
             continue
         with database.write() as connection:
-            recordings.lock_collection(connection, name, create=False)
-            row = recordings.lock_recording(connection, collection, entry.name)
+            lock_recordings(connection, name, [entry.name])
+            row = recordings.find(connection, collection, [entry.name]).get(entry.name)
             # It may have been replaced or deleted while it was being scored.
             if row and digest(recordings.load(connection, collection, entry.name)) == before:
                 kept = entry._replace(metadata=row.metadata, source=row.source, path=row.path)

@@ -1,19 +1,20 @@
-"""Changing the metadata of stored recordings, and deleting them by filter."""
+"""Deleting recordings by filter, whether they are stored or still in the queue."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from phonotact import limits, work
+from sqlalchemy import Connection
+
+from phonotact import work
 from phonotact.archive import catalogue, recordings
-from phonotact.archive.filters import Filter, explain_unjudged, unmet_keys
-from phonotact.archive.tags import Metadata, Value
-from phonotact.errors import ConflictError, InputError, LimitError, quoted
-from phonotact.services.collections import find_collection, no_recording, require
+from phonotact.archive.filters import Filter, admits, explain_unjudged, unmet_keys
+from phonotact.archive.tags import LANGUAGE, Metadata
+from phonotact.errors import InputError
+from phonotact.services.collections import find_collection, require
 from phonotact.store import jobs
 from phonotact.store.database import Database
-
-Changes = Mapping[str, Value | list[Value] | None]
-"""New values for some keys. None removes its key."""
+from phonotact.store.locks import lock_recordings
 
 _DELETED_AT_ONCE = 50
 _IDS_SHOWN = 1000
@@ -29,26 +30,22 @@ class Deletion:
     notes: list[str]
 
 
-def change_metadata(database: Database, name: str, changes: Mapping[str, Changes]) -> None:
-    """Apply each recording's `changes`, given by its id, in one transaction."""
-    with database.write(erases=True) as connection:
-        for job in jobs.lock(connection, name, changes):
-            if job.state in jobs.OPEN:
-                raise ConflictError(
-                    f"job {job.id} is storing {quoted(job.recording)} with metadata of its own. "
-                    "Wait until it has ended, or cancel it"
-                )
-        collection = require(recordings.lock_collection(connection, name, create=False), name)
-        for id_ in sorted(changes):  # one order of locks for all writers
-            if (stored := recordings.lock_recording(connection, collection, id_)) is None:
-                raise no_recording(name, id_)
-            merged = stored.metadata | changes[id_]
-            metadata = {key: value for key, value in merged.items() if value is not None}
-            if len(metadata) > limits.METADATA_KEYS:
-                raise LimitError(f"a recording has up to {limits.METADATA_KEYS} keys", "metadata")
-            if metadata != stored.metadata:
-                catalogue.set_metadata(connection, collection, id_, metadata)
-                jobs.supersede(connection, name, [id_])
+class _Waiting(NamedTuple):
+    """The open jobs that concern a filter."""
+
+    passing: dict[str, str]
+    """Each one's recording, by the job's id."""
+    n_unjudged: int
+    """Those that pass but for their language, which is yet to be found."""
+
+    @classmethod
+    def of(cls, connection: Connection, name: str, wanted: Filter) -> "_Waiting":
+        others = {key: allowed for key, allowed in wanted.items() if key != LANGUAGE}
+        near = [j for j in jobs.open_jobs(connection, name, None) if admits(others, j.metadata)]
+        return cls(
+            passing={job.id: job.recording for job in near if admits(wanted, job.metadata)},
+            n_unjudged=sum(LANGUAGE in wanted and LANGUAGE not in job.metadata for job in near),
+        )
 
 
 def metadata_of(database: Database, name: str, ids: set[str]) -> dict[str, Metadata]:
@@ -59,37 +56,61 @@ def metadata_of(database: Database, name: str, ids: set[str]) -> dict[str, Metad
 def delete_filtered(database: Database, name: str, wanted: Filter, *, dry_run: bool) -> Deletion:
     """Delete the recordings that pass the filter now, a few in each transaction.
 
+    A stored recording and each job that would replace it are judged apart, by their own metadata.
     A filter that is empty, or has a key that no recording has, is taken for a mistake.
     """
     if not wanted:
         raise InputError("it is empty. To delete every recording, delete the collection", "filter")
     with database.read() as connection:
-        collection = find_collection(connection, name)
-        if unmet := unmet_keys(connection, collection, wanted):
-            raise InputError(f"no recording has {unmet[0]}, so nothing was deleted", "filter")
-        ids = catalogue.Catalogue.of(connection, collection, wanted).ids
-        notes = explain_unjudged(connection, collection, wanted)
+        waiting = _Waiting.of(connection, name, wanted)
+        ids, notes = _passing(connection, name, wanted, waiting)
     if not dry_run:
+        listed = sorted({*ids, *waiting.passing.values()})
         try:
-            firsts = work.paced(range(0, len(ids), _DELETED_AT_ONCE))
-            batches = (ids[first : first + _DELETED_AT_ONCE] for first in firsts)
+            firsts = work.paced(range(0, len(listed), _DELETED_AT_ONCE))
+            batches = (listed[first : first + _DELETED_AT_ONCE] for first in firsts)
             ids = [id_ for some in batches for id_ in _delete(database, name, some, wanted)]
         finally:
             database.clear_log()
+    if waiting.passing:
+        notes.append(f"Open jobs that pass the filter, and go too: {len(waiting.passing)}.")
+    if waiting.n_unjudged:
+        notes.append(
+            f"Open jobs whose language is not known yet: {waiting.n_unjudged}. "
+            "Send this again when they have ended."
+        )
     return Deletion(len(ids), ids[:_IDS_SHOWN], dry_run, notes)
 
 
-def _delete(database: Database, name: str, ids: list[str], wanted: Filter) -> list[str]:
+def _passing(
+    connection: Connection, name: str, wanted: Filter, waiting: _Waiting
+) -> tuple[list[str], list[str]]:
+    """The ids of the recordings that would go, and notes."""
+    collection, awaited = recordings.find_collection(connection, name), {*waiting.passing.values()}
+    is_of_jobs = bool(awaited or waiting.n_unjudged)
+    if collection is None and jobs.open_jobs(connection, name, None):
+        return sorted(awaited), []
+    collection = require(collection, name)
+    if not is_of_jobs and (unmet := unmet_keys(connection, collection, wanted)):
+        raise InputError(f"no recording has {unmet[0]}, so nothing was deleted", "filter")
+    ids = catalogue.Catalogue.of(connection, collection, wanted).ids
+    unstored = awaited - recordings.find(connection, collection, awaited).keys()
+    return sorted({*ids, *unstored}), explain_unjudged(connection, collection, wanted)
+
+
+def _delete(database: Database, name: str, ids: Collection[str], wanted: Filter) -> list[str]:
     """Delete and list the recordings that still pass. One may have changed since it was listed."""
     with database.write() as connection:
-        jobs.lock(connection, name, ids)
-        collection = require(recordings.lock_collection(connection, name, create=False), name)
-        deleted = []
-        for id_ in ids:
-            recordings.lock_recording(connection, collection, id_)
-            condition = recordings.named(id_) & recordings.following(collection, "", wanted)
-            if recordings.list_recordings(connection, collection, condition, 1):
-                recordings.delete(connection, collection, id_)
-                deleted.append(id_)
-        jobs.supersede(connection, name, deleted, erase=True)
-        return deleted
+        lock_recordings(connection, name, ids)
+        passing = [j for j in jobs.open_jobs(connection, name, ids) if admits(wanted, j.metadata)]
+        gone = {job.recording for job in passing if jobs.end(connection, job.id, "superseded")}
+        stored: list[str] = []
+        if (collection := recordings.find_collection(connection, name)) is not None:
+            gone -= recordings.find(connection, collection, ids).keys()
+            condition = recordings.named(*ids) & recordings.following(collection, "", wanted)
+            found = recordings.list_recordings(connection, collection, condition, len(ids))
+            stored = [row.name for row, _ in found]
+        jobs.erase_outcomes(connection, name, [*gone, *stored])
+        if collection is not None:
+            recordings.delete(connection, collection, stored)
+        return sorted([*gone, *stored])

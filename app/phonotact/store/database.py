@@ -36,7 +36,12 @@ from phonotact.store.engine import WAIT_S, make_engine
 
 _WRITER_KIB, _READER_KIB = 64_000, 2000
 _MAX_PARAMETERS = 999
-_UNTRANSLATABLE = "22P05"  # PostgreSQL's code for a character that its encoding lacks
+_REFUSALS = {  # by PostgreSQL's code
+    "22P05": "the database's encoding lacks a character of this text. Move to one made with "
+    "ENCODING 'UTF8', by `phonotact export` and `phonotact import`",
+    "42501": "the database's role lacks a right. It must read and write every table and use every "
+    "sequence. To make or upgrade the tables, run `phonotact collections list` once as their owner",
+}
 _MIGRATION_LOCK = 0x70686F6E
 
 
@@ -159,11 +164,8 @@ class Database:
             cause = str(getattr(error, "orig", error)).splitlines()[0]
             raise StoreError(f"the database cannot be used: {cause}") from None
         except (exc.DatabaseError, driver.DatabaseError) as error:
-            if getattr(getattr(error, "orig", error), "sqlstate", None) == _UNTRANSLATABLE:
-                raise StoreError(
-                    "the database's encoding lacks a character of this text. Move to one made "
-                    "with ENCODING 'UTF8', by `phonotact export` and `phonotact import`"
-                ) from None
+            if (code := getattr(getattr(error, "orig", error), "sqlstate", None)) in _REFUSALS:
+                raise StoreError(_REFUSALS[code]) from None
             if "malformed" in str(error):
                 raise StoreError(f"{self.engine.url.database} is damaged or cut short") from None
             if "not a database" not in str(error):

@@ -1,4 +1,4 @@
-"""Huey's queue, in tables of its own in our database. A message is a job's id, in JSON.
+"""Huey's queue, in the table that `schema.queue` defines. A message is a job's id, in JSON.
 
 Huey forgets a message when it hands it out. A job's record outlives that, so whoever finds a queued
 job with no message sends it again, and a worker passes over a message whose job is not queued.
@@ -18,8 +18,6 @@ _WAIT_S = 60
 
 
 class JobQueue:
-    """Making one creates Huey's tables if need be."""
-
     def __init__(self, database: Database) -> None:
         engine = database.engine
         self._driver_error = engine.dialect.loaded_dbapi.Error
@@ -31,7 +29,9 @@ class JobQueue:
             connect = partial(engine.dialect.connect, *arguments, **options)
             make = partial(PostgresHuey, connection=connect, blocking=False)
         with self._errors():
-            self._huey = make("phonotact", results=False, serializer=JSONSerializer())
+            self._huey = make(
+                "phonotact", create_tables=False, results=False, serializer=JSONSerializer()
+            )
         self._message = self._huey.task(name="store")(_store)
 
     def send(self, job: str, *, is_late: bool = False) -> None:

@@ -1,7 +1,8 @@
 """Jobs' records, and the requests of those that have not ended.
 
-A transaction locks a recording's jobs before the recording. So a job either stores its recording
-before a later write does, or finds that it has been superseded.
+Whatever adds a job or writes a recording holds its lock from `store/locks.py`. So a job either
+stores its recording before a later write does, or finds that it has been superseded. A later *job*
+may yet fail, so until it has succeeded, it only holds the earlier ones in the queue.
 """
 
 import time
@@ -9,7 +10,19 @@ import uuid
 from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Double, Row, cast, extract, func, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Double,
+    Row,
+    Select,
+    cast,
+    exists,
+    extract,
+    func,
+    literal,
+    select,
+)
 
 from phonotact.store.database import bulk_insert
 from phonotact.store.schema import job_requests, jobs
@@ -22,6 +35,8 @@ KEPT_S = 7 * 24 * 3600.0
 
 _PART_BYTES = 2**18
 _IS_OPEN = jobs.c.state.in_(OPEN)
+_IS_QUEUED = jobs.c.state == "queued"
+_AS_QUEUED: dict[str, Any] = {"state": "queued", "lease": None, "due_s": None, "progress": 0}
 
 
 class Lease(NamedTuple):
@@ -40,8 +55,13 @@ def add_request(connection: Connection, id_: str, request: bytes) -> None:
     bulk_insert(connection, job_requests, ((id_, k, request[k : k + _PART_BYTES]) for k in starts))
 
 
-def add(connection: Connection, **columns: object) -> None:
-    connection.execute(jobs.insert().values(state="queued", created_s=_now(connection), **columns))
+def add(connection: Connection, name: str, recording: str, **columns: object) -> None:
+    """Queue a job. Any earlier one of its recording stops, and waits to see whether it succeeds."""
+    outdate(connection, name, recording)
+    running = jobs.update().where(_of(name, [recording]), jobs.c.state == "running")
+    connection.execute(running.values(_AS_QUEUED))
+    new = jobs.insert().values(collection=name, recording=recording, **columns)
+    connection.execute(new.values(failures=0, created_s=_now(connection), **_AS_QUEUED))
 
 
 def find(connection: Connection, id_: str) -> Row[Any] | None:
@@ -66,16 +86,17 @@ def backlog(connection: Connection) -> tuple[int, int]:
     return n_jobs, int(n_bytes)
 
 
-def oldest_queued(connection: Connection, limit: int) -> list[str]:
-    queued = select(jobs.c.id).where(jobs.c.state == "queued")
-    return list(connection.scalars(queued.order_by(jobs.c.number).limit(limit)))
+def oldest_due(connection: Connection, limit: int) -> list[str]:
+    """Queued jobs that are not postponed, nor held by a later job of their recording."""
+    due = select(jobs.c.id).where(_is_due(connection))
+    return list(connection.scalars(due.order_by(jobs.c.number).limit(limit)))
 
 
 def begin(connection: Connection, id_: str, lease_s: float) -> Lease | None:
-    """Take a job, unless it is no longer queued."""
+    """Take a job, if it is queued and due."""
     lease, due_s = Lease(id_, uuid.uuid4().hex), _now(connection) + lease_s
-    take = jobs.update().filter_by(id=id_, state="queued")
-    take = take.values(state="running", lease=lease.token, due_s=due_s)
+    take = jobs.update().where(jobs.c.id == id_, _is_due(connection))
+    take = take.values(state="running", lease=lease.token, due_s=due_s, outcome=None)
     return lease if connection.execute(take).rowcount else None
 
 
@@ -90,9 +111,22 @@ def requeue(connection: Connection, lease: Lease, *, has_failed: bool) -> int | 
     """Gives the number of attempts that have failed, or None if the lease no longer held."""
     failures = jobs.c.failures + int(has_failed)
     update = jobs.update().where(_held(lease))
-    update = update.values(state="queued", lease=None, due_s=None, progress=0, failures=failures)
+    update = update.values(failures=failures, **_AS_QUEUED)
     n_failures: int | None = connection.scalar(update.returning(jobs.c.failures))
     return n_failures
+
+
+def postpone(connection: Connection, lease: Lease, outcome: str, wait_s: float) -> None:
+    """Requeue a job for later, and put off all that were postponed before.
+
+    They wait for the same thing, so one attempt in each `wait_s` serves them all. This job waits
+    twice as long, so that the next attempt is another's.
+    """
+    now_s = _now(connection)
+    later = {"due_s": now_s + 2 * wait_s, "outcome": outcome}
+    connection.execute(jobs.update().where(_held(lease)).values(_AS_QUEUED | later))
+    others = _unlocked(_IS_QUEUED & jobs.c.due_s.is_not(None) & (jobs.c.id != lease.job))
+    connection.execute(jobs.update().where(jobs.c.id.in_(others)).values(due_s=now_s + wait_s))
 
 
 def complete(connection: Connection, lease: Lease, state: State, outcome: str) -> None:
@@ -100,46 +134,68 @@ def complete(connection: Connection, lease: Lease, state: State, outcome: str) -
         raise LeaseLostError
 
 
-def end(connection: Connection, id_: str, state: State, outcome: str | None = None) -> None:
-    """One that has ended stays as it is."""
-    _end(connection, jobs.c.id == id_, state, outcome)
+def end(connection: Connection, id_: str, state: State, outcome: str | None = None) -> bool:
+    """Says whether it was open. One that has ended stays as it is."""
+    return _end(connection, jobs.c.id == id_, state, outcome)
 
 
-def lock(connection: Connection, name: str, recordings: Collection[str] | None) -> list[Row[Any]]:
-    """The jobs of these recordings, or of the whole collection."""
-    query = select(jobs.c.id, jobs.c.recording, jobs.c.state).where(_of(name, recordings))
-    return list(connection.execute(query.order_by(jobs.c.id).with_for_update()))
+def erase_failure(connection: Connection, id_: str) -> None:
+    connection.execute(jobs.update().filter_by(id=id_, state="failed").values(outcome=None))
 
 
-def is_awaited(connection: Connection, name: str, recording: str) -> bool:
-    """Whether an open job is to store this recording."""
-    return connection.scalar(select(jobs.c.id).where(_of(name, [recording]), _IS_OPEN)) is not None
+def open_jobs(
+    connection: Connection, name: str, recordings: Collection[str] | None
+) -> list[Row[Any]]:
+    """Those that are to store these recordings, or any of the collection."""
+    query = select(jobs.c.id, jobs.c.recording, jobs.c.metadata)
+    return list(connection.execute(query.where(_of(name, recordings), _IS_OPEN)))
+
+
+def outdate(connection: Connection, name: str, recording: str) -> None:
+    """From now on, sending one of this recording's earlier requests again makes a new job."""
+    known = jobs.update().where(_of(name, [recording]), jobs.c.digest.is_not(None))
+    connection.execute(known.values(digest=None))
 
 
 def supersede(
-    connection: Connection, name: str, recordings: Collection[str] | None, *, erase: bool = False
+    connection: Connection, name: str, recordings: Collection[str] | None, by: Lease | None = None
 ) -> bool:
-    """Let a later write of these recordings, or of the whole collection, win over their jobs.
+    """End the jobs of recordings that are being replaced or deleted, and erase their outcomes.
 
-    With `erase`, ended jobs lose their results too. Says whether any job was open.
+    If that is done `by` a job, it is only the earlier ones. Says whether any held users' data.
     """
-    if not lock(connection, name, recordings):
-        return False
     theirs = _of(name, recordings)
-    forgotten = {"digest": None, "outcome": None} if erase else {"digest": None}
-    connection.execute(jobs.update().where(theirs).values(forgotten))
-    return _end(connection, theirs, "superseded", None)
+    if by:
+        own = jobs.alias().c
+        theirs &= jobs.c.number < select(own.number).where(own.id == by.job).scalar_subquery()
+    if not connection.scalar(select(exists().where(theirs))):  # as is usual, and quicker to see
+        return False
+    return _end(connection, theirs, "superseded", None) | _erase(connection, theirs)
+
+
+def erase_outcomes(connection: Connection, name: str, recordings: Collection[str]) -> None:
+    """As `supersede`, but open jobs go on."""
+    _erase(connection, _of(name, recordings))
 
 
 def overdue(connection: Connection) -> dict[str, str | None]:
     """Jobs whose leases have run out, with their tokens, and those that ended `KEPT_S` ago."""
-    query = select(jobs.c.id, jobs.c.lease).where(jobs.c.due_s < _now(connection))
+    query = select(jobs.c.id, jobs.c.lease).where(jobs.c.due_s < _now(connection), ~_IS_QUEUED)
     return dict(connection.execute(query.limit(500)).all())
 
 
 def forget(connection: Connection, ids: Collection[str]) -> None:
-    unlocked = select(jobs.c.id).where(jobs.c.id.in_(ids)).with_for_update(skip_locked=True)
-    connection.execute(jobs.delete().where(jobs.c.id.in_(unlocked)))
+    connection.execute(jobs.delete().where(jobs.c.id.in_(_unlocked(jobs.c.id.in_(ids)))))
+
+
+def _unlocked(which: ColumnElement[bool]) -> Select[Any]:
+    """Their ids. Waiting for several recordings' jobs without their locks could deadlock."""
+    return select(jobs.c.id).where(which).correlate(None).with_for_update(skip_locked=True)
+
+
+def _erase(connection: Connection, which: ColumnElement[bool]) -> bool:
+    update = jobs.update().where(which, ~_IS_OPEN, jobs.c.outcome.is_not(None))
+    return bool(connection.execute(update.values(digest=None, outcome=None)).rowcount)
 
 
 def _end(
@@ -147,13 +203,24 @@ def _end(
 ) -> bool:
     now_s = _now(connection)
     update = jobs.update().where(which, _IS_OPEN)
-    update = update.values(state=state, outcome=outcome, lease=None)
+    update = update.values(state=state, outcome=outcome, lease=None, metadata=None)
     update = update.values(ended_s=now_s, due_s=now_s + KEPT_S)
     update = update.values(progress=1) if state == "succeeded" else update.values(digest=None)
     ended = connection.scalars(update.returning(jobs.c.id)).all()
     for id_ in ended:
         connection.execute(job_requests.delete().filter_by(job=id_))
     return bool(ended)
+
+
+def _is_due(connection: Connection) -> ColumnElement[bool]:
+    later = jobs.alias().c
+    has_later = exists().where(
+        later.collection == jobs.c.collection,
+        later.recording == jobs.c.recording,
+        later.number > jobs.c.number,
+        later.ended_s.is_(None),
+    )
+    return _IS_QUEUED & (func.coalesce(jobs.c.due_s, 0) <= _now(connection)) & ~has_later
 
 
 def _held(lease: Lease) -> ColumnElement[bool]:

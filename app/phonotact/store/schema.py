@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0009"
+REVISION = "0010"
 
 metadata = MetaData()
 
@@ -99,6 +99,8 @@ recordings = Table(
     Column("source", String(32)),
     # Where `index` read it. Only that file may replace it unasked.
     Column("path", Text),
+    # Random, and new whenever its speech is written.
+    Column("version", String(16), nullable=False, server_default=""),
     Index("ix_recordings_model", "collection", "model"),
 )
 
@@ -218,12 +220,14 @@ jobs = Table(
     Column("progress", Double, nullable=False),
     Column("failures", Integer, nullable=False),
     Column("lease", String(32)),
-    # The result or the failure, in JSON.
+    # In JSON: the result without its metadata, the failure, or why it was postponed.
     Column("outcome", Text),
     Column("created_s", Double, nullable=False),
     Column("ended_s", Double),
-    # When a running job's lease runs out, or an ended job is forgotten.
+    # When a postponed job may start, a running one's lease runs out, or an ended one is forgotten.
     Column("due_s", Double, index=True),
+    # While it is open: what a filter can tell of its recording.
+    Column("metadata", JSON(none_as_null=True)),
     Index("ix_jobs_state", "state", "number"),
     Index("ix_jobs_recording", "collection", "recording"),
 )
@@ -238,9 +242,24 @@ job_requests = Table(
 """An open job's request, in parts."""
 
 
+def queue(dialect: str) -> Table:
+    """Huey's messages, as it lays them out. It needs no other table, and backups leave this out."""
+    name = "task" if dialect == "sqlite" else "huey_task"
+    return Table(
+        name,
+        MetaData(),
+        Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+        Column("queue", Text, nullable=False),
+        Column("data", LargeBinary, nullable=False),
+        priority := Column("priority", Double, nullable=False),
+        Index(f"{name}_queue_priority_id", "queue", priority.desc(), "id"),
+    )
+
+
 def create(connection: Connection) -> None:
     """Make an empty database's tables, at the latest revision."""
     metadata.create_all(connection, checkfirst=False)
+    queue(connection.dialect.name).create(connection)
     version.create(connection, checkfirst=True)
     connection.execute(version.insert().values(version_num=REVISION))
     connection.execute(counters.insert().values([("references", 0), ("channels", 0), ("jobs", 0)]))

@@ -273,7 +273,7 @@ _IN_MS = [{"text": word, "start": 1000 * a, "end": 1000 * b} for word, a, b in S
         ({"status": "queued", "audio_url": "x"}, "status is 'queued'"),
         ({"text": "only text"}, "has no times"),
         ({"chunks": [{"text": "a", "timestamp": [t, t + 1]} for t in (28, 0)]}, "go back"),
-        ("start\tend\ttext\n0\t2\tone two three\n2\t4\tfour\n", "not in the unit"),
+        ("start\tend\ttext\n0\t90\tone two three\n90\t120\tfour\n", "neither seconds nor"),
         ("start\tend\ttext\n0\tlater\tone\n", "line 2: `end`"),
         (
             samples.SUBRIP.replace("02,000 --> 00:00:02,500", "02,000 --> later"),
@@ -284,6 +284,12 @@ _IN_MS = [{"text": word, "start": 1000 * a, "end": 1000 * b} for word, a, b in S
         (b"\x89PNG\r\n\x1a\n\0\0", "an image"),
         (b"\xff\xd8\xff\xe0\0\x10JFIF", "an image"),
         (b"PK\x03\x04\x14\0", "a ZIP archive"),
+        (bytes(range(200, -1, -1)), "binary or damaged"),
+        (b"\0" * 99, "binary or damaged"),
+        (b"r 1 0.0 0.5 a\n\0\0\0", "line 2: the file is damaged"),
+        ("r 1 0.0 0.5 été\nr 1 0.5 0.5 é".encode()[:-1], "line 2: this utf-8 text is damaged"),
+        ("r 1 0.0 0.5 a".encode("utf-16")[:-1], "utf-16 text is damaged"),
+        ("r 1 0.0 0.5 é".encode("utf-16-be"), "UTF-16 with no byte-order mark"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )

@@ -10,8 +10,9 @@ from phonotact.formats import kaldi_binary
 from phonotact.formats.htk_labels import MLF
 from phonotact.formats.options import Format
 from phonotact.formats.strings import has_keys
-from phonotact.formats.text import GZIP_MAGIC, NUMBER, lines, recording_id, rows
-from phonotact.formats.transcripts.subtitles import TABLE_HEADER, TIMING
+from phonotact.formats.text import GZIP_MAGIC, NUMBER, recording_id, rows
+from phonotact.formats.transcripts.segment_tables import is_table
+from phonotact.formats.transcripts.subtitles import are_subtitles
 
 _OPENING = 2**16
 _AUDIO_HEADER = re.compile(
@@ -101,9 +102,9 @@ def detect(text: str) -> Format:
         return "ctm"
     if text[:_OPENING].lstrip()[: len(MLF)].upper() == MLF:
         return "htk"
-    if _is_subtitles(text[:_OPENING].lstrip()):
+    if are_subtitles(text[:_OPENING]):
         return "subtitles"
-    if TABLE_HEADER.match(text[:_OPENING].lstrip()):
+    if is_table(text):
         return "tsv"
     opening = [fields for _, fields in islice(rows(text[:_OPENING], comment=(";;", "#")), 20)]
     if not opening:
@@ -134,11 +135,6 @@ def detect(text: str) -> Format:
     if len(first) <= 7 and first[0].isdigit() and second[0].isdigit() and _is_htk(first, second):
         return "htk"
     return "text" if has_keys(opening) else "phones"
-
-
-def _is_subtitles(text: str) -> bool:
-    opening = (line for _, line in islice(lines(text), 5))
-    return text[:6].upper() == "WEBVTT" or any(map(TIMING.match, opening))
 
 
 def refuse_other_files(data: bytes) -> None:

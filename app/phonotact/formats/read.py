@@ -25,8 +25,8 @@ from phonotact.formats.graph import check_size
 from phonotact.formats.json_size import measure_json
 from phonotact.formats.options import NO_OPTIONS, Format, ReadOptions
 from phonotact.formats.tables import KaldiSegment, segment_table
-from phonotact.formats.text import decode, inflate, recording_id
-from phonotact.formats.transcripts import json_files, subtitles
+from phonotact.formats.text import decode, inflate, not_text, recording_id
+from phonotact.formats.transcripts import json_files, segment_tables, subtitles
 from phonotact.lattice import Lattice, Origin
 from phonotact.lattice.edit import join, shift
 
@@ -41,7 +41,7 @@ READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Lattice]]] = {
     "allosaurus": allosaurus.read,
     "json": json_files.read,
     "subtitles": subtitles.read_subtitles,
-    "tsv": subtitles.read_table,
+    "tsv": segment_tables.read,
     "phones": strings.read_plain,
     "text": strings.read_keyed,
 }
@@ -139,9 +139,7 @@ def _parse(data: bytes | str, options: ReadOptions) -> Iterator[Lattice]:
     if "\r" in data:
         data = data.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in data:
-        line = data.count("\n", 0, data.index("\0")) + 1
-        cause = "this is binary data, or UTF-16 with no byte-order mark: give `charset` if so"
-        raise FormatError(cause, line=line, needs="charset")
+        raise not_text(data.encode(errors="replace"))
     format_ = options.format or detect(data)
     if len(data) > limits.TRANSCRIPT_BYTES and format_ not in ("slf", "kaldi"):
         raise LimitError(

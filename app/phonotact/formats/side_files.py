@@ -4,13 +4,22 @@ import json
 import re
 from contextlib import suppress
 from itertools import islice
+from pathlib import PurePath
 from typing import Literal
 
+from phonotact.errors import InputError
+from phonotact.formats.detect import detect
 from phonotact.formats.metadata import id_column
-from phonotact.formats.text import NUMBER, lines
-from phonotact.formats.transcripts.subtitles import TABLE_HEADER, TIMING
+from phonotact.formats.text import NUMBER, decode, lines
+from phonotact.formats.transcripts.json_files import is_other_json
+from phonotact.formats.transcripts.segment_tables import is_table
+from phonotact.formats.transcripts.subtitles import are_subtitles
 
 SideFile = Literal["symbols", "segments", "times", "metadata"]
+
+_DOCUMENTS = ".xml", ".html", ".md", ".yaml", ".yml", ".pdf", ".docx", ".xlsx"
+_PLAIN = ".txt", ".json", ".csv", ".tsv"
+_LONGEST_NOTES = 2**22
 
 _OPENING_LINES = 20
 _VOCABULARY_CHARACTERS = 2**22
@@ -33,8 +42,31 @@ def side_file(text: str) -> SideFile | None:
     for kind, pattern in _LINES.items():
         if all(map(pattern.fullmatch, opening)):
             return kind
-    is_transcript = TABLE_HEADER.match(opening[0]) or any(map(TIMING.match, opening))
+    is_transcript = is_table(text) or are_subtitles(text)
     return "metadata" if any(map(_is_metadata_header, opening)) and not is_transcript else None
+
+
+def are_notes(data: bytes, file_name: str, *, has_recording: bool) -> bool:
+    """Whether a file is notes or a call's metadata, and not a transcript, sound or broken.
+
+    `has_recording` says that a recording has the same name. Then text that only resembles a
+    recognizer's columns counts too, since the caller has failed to read it as those.
+    """
+    suffix = PurePath(file_name).suffix.lower()
+    if suffix in _DOCUMENTS:
+        return True
+    if suffix not in _PLAIN or len(data) > _LONGEST_NOTES:
+        return False
+    with suppress(InputError):
+        text = decode(data, errors="replace")
+        format_ = detect(text)
+        if suffix == ".json" or format_ == "json":
+            return format_ == "json" and is_other_json(text)
+        untimed = {"phones", "text"} | (
+            {"ctm", "htk", "slf", "allosaurus"} if has_recording else set()
+        )
+        return format_ in untimed and "\0" not in text
+    return False
 
 
 def _is_metadata_header(line: str) -> bool:

@@ -4,8 +4,10 @@ import codecs
 import io
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 import numpy as np
 from isal import igzip, isal_zlib
@@ -20,8 +22,10 @@ PARSED_BYTES = 8
 
 NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|\.\d++)([eE][-+]?\d++)?")
 
+_CONTROL_BYTES = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
+_UNMARKED_UTF16 = re.compile(rb"\0?(?:[\t\n\r -~]\0){4}(?!\0\0)")
 _EXTENSIONS = re.compile(
-    r"(\.(gz|slf|lat|htk|ark|txt|ctm|rec|lab|mlf|phn|sau|mesh|wlat|textgrid|jsonl?|srt|vtt|tsv|csv|mfcc?|plp"
+    r"(\.(gz|slf|lat|htk|ark|txt|ctm|rec|lab|mlf|phn|sau|mesh|wlat|textgrid|jsonl?|srt|vtt|ass|ssa|sbv|lrc|tsv|csv|mfcc?|plp"
     r"|wav|flac|mp3|ogg|opus|m4a|webm|sph)){1,4}$",
     re.IGNORECASE,
 )
@@ -62,19 +66,64 @@ def decode(data: bytes, charset: str | None = None, errors: str = "strict") -> s
             line=error.object.count("\n", 0, error.start) + 1,
         ) from None
     except UnicodeDecodeError as error:
-        raise FormatError(
-            f"the text is not {encoding}. Give its encoding as `charset`, or save it as UTF-8",
-            line=data.count(b"\n", 0, error.start) + 1,
-            needs="charset",
-        ) from None
+        raise _undecodable(data, error, encoding, is_marked=marked) from None
     except (LookupError, ValueError):
         raise FormatError(f"`charset` {quoted(encoding)} is not a text encoding") from None
+
+
+def _undecodable(
+    data: bytes, error: UnicodeDecodeError, encoding: str, *, is_marked: bool
+) -> FormatError:
+    """It asks for a `charset` only where one could help."""
+    line = data.count(b"\n", 0, error.start) + 1
+    if not is_marked and _CONTROL_BYTES.search(data):
+        return not_text(data)
+    # Text in another encoding hardly ever has a whole character of UTF-8 for each that is not.
+    shown = data[: 2**20].decode(errors="replace")
+    n_wrong = shown.count("\ufffd")
+    n_right = len(shown) - len(shown.encode("ascii", "ignore")) - n_wrong
+    if is_marked or (encoding == "utf-8" and n_right > n_wrong):
+        return FormatError(f"this {encoding} text is damaged here, or cut short", line=line)
+    cause = f"the text is not {encoding}. Give its encoding as `charset`, or save it as UTF-8"
+    return FormatError(cause, line=line, needs="charset")
+
+
+def not_text(data: bytes) -> FormatError:
+    """The error for data with control bytes: what it is instead, as far as its opening shows."""
+    if _UNMARKED_UTF16.match(data):
+        cause = "this is UTF-16 with no byte-order mark. Give `charset`: utf-16-le or utf-16-be"
+        return FormatError(cause, line=1, needs="charset")
+    at = found.start() if (found := _CONTROL_BYTES.search(data)) else 0
+    if line_ends := data.count(b"\n", 0, at) if data[:at].isascii() or at > 200 else 0:
+        return FormatError("the file is damaged: binary data follows its text", line=line_ends + 1)
+    return FormatError(
+        "this is a binary or damaged file: neither a recognizer's output nor audio that can be read"
+    )
 
 
 def recording_id(path: str) -> str:
     """A file's name without its folders and extensions. Other dots belong to the id."""
     name = re.split(r"[/\\]", path)[-1]
     return _EXTENSIONS.sub("", name) or name
+
+
+def recording_ids(paths: Iterable[str]) -> dict[str, str]:
+    """Each path's `recording_id`. Different files that would share one keep more of their paths."""
+    by_id: dict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
+    for path in paths:
+        bare = path.partition("?")[0] if "://" in path else path  # a URL's query may hold a key
+        parts = tuple(part for part in re.split(r"[/\\]", bare) if part not in ("", "."))
+        by_id[recording_id(bare)][path] = parts
+    ids = {}
+    for id_, group in by_id.items():
+        files = set(group.values())
+        folders = {parts[:-1] for parts in files}
+        levels = zip(*folders, strict=False)
+        n_shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+        for path, parts in group.items():
+            name = id_ if len(folders) == len(files) else parts[-1]
+            ids[path] = "/".join([*parts[n_shared:-1], name])
+    return ids
 
 
 def lines(text: str) -> Iterator[tuple[int, str]]:

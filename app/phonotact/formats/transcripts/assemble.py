@@ -26,6 +26,13 @@ _MAIN_LANGUAGE_SHARE = 0.9
 _MAX_ALIGNED_WORDS = 500
 _NOISE = re.compile(r"<(?!unk>)[^<>]*>")
 
+MASK = re.compile(
+    r"\*\*|\w\*\w|###|^[\[<](?:PII|REDACTED|[Pp]rofanity|[A-Z]+(?:_[A-Z]+)*_(?:\d+|NAME|NUMBER))[\]>]"
+)
+"""What services write over profanity and personal details."""
+
+_MASKED = "masked"
+
 Run = tuple[Sequence[Token], float]
 """Words in a row, and the probability that they are the right choice."""
 
@@ -50,6 +57,7 @@ def _lattice(segments: list[Segment], origin: Origin, *, may_loop: bool) -> Latt
     stated = next((segment.language for segment in segments if segment.language), None)
     join_pieces(segments)
     changes = Counter[str]()
+    changes[_MASKED] = sum(bool(MASK.search(w.text)) for segment in segments for w in segment.words)
     placed: list[tuple[Segment, list[Token]]] = []
     reached_s = 0.0
     for segment in work.paced(segments):
@@ -172,6 +180,7 @@ def _notes(changes: Counter[str], n_invented: int) -> tuple[str, ...]:
     notes = [
         (changes[timing.ESTIMATED], "had no times, so theirs are estimates."),
         (changes[timing.MOVED], "were timed outside their segment, and were moved into it."),
+        (changes[_MASKED], "are masked, as in f*** or [PII], so no term can be found there."),
         (n_invented, "are in a loop, or in a segment marked as no speech, so none is a yes."),
     ]
     return tuple(f"{count} of the words {what}" for count, what in notes if count)

@@ -8,6 +8,9 @@ from phonotact.text.words import is_unspaced
 _LONGEST_WORD = 200
 """Characters. Joining stops here, which keeps the work linear."""
 
+_LONGEST_GAP_S = 0.5
+"""A segment that starts later than this after the last piece does not continue its word."""
+
 
 def join_pieces(segments: Sequence[Segment]) -> None:
     """Where a file puts a space before each word, join what has none to the piece before.
@@ -17,10 +20,14 @@ def join_pieces(segments: Sequence[Segment]) -> None:
     """
     is_spaced = any(word.text[:1].isspace() for segment in segments for word in segment.words)
     home: list[Word] = []
+    speaker = None
     for segment in segments:
+        if segment.has_whole_words:
+            home = []
+            continue
         pieces, segment.words = segment.words, []
-        if len(pieces) > 1 or (pieces and pieces[0].start_s is None):
-            home = segment.words
+        if pieces and (segment.speaker != speaker or not _may_run_on(home, pieces)):
+            home, speaker = segment.words, segment.speaker
         is_timed = any(piece.start_s is not None for piece in pieces)
         for piece in pieces:
             if home and _continues(home[-1], piece, is_spaced=is_spaced and is_timed):
@@ -32,11 +39,19 @@ def join_pieces(segments: Sequence[Segment]) -> None:
         segment.words = [word._replace(text=_mended(word.text).strip()) for word in segment.words]
 
 
+def _may_run_on(before: Sequence[Word], pieces: Sequence[Word]) -> bool:
+    if not before or len(pieces) > 1 or pieces[0].start_s is None:
+        return False
+    return before[-1].end_s is None or pieces[0].start_s - before[-1].end_s <= _LONGEST_GAP_S
+
+
 def _continues(before: Word, piece: Word, *, is_spaced: bool) -> bool:
     if not piece.text or piece.text[0].isspace() or len(before.text) > _LONGEST_WORD:
         return False
     if _is_stray_byte(piece.text[0]) and piece.text[0] < "\udcc0":  # the rest of a character
         return True
+    if piece.speaker and before.speaker and piece.speaker != before.speaker:
+        return False
     last, first = _mended(before.text)[-1:], piece.text[0]
     begins_unspaced = is_unspaced(first) or "\udce3" <= first <= "\udce9"
     return is_spaced and not begins_unspaced and not is_unspaced(last)

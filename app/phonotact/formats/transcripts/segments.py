@@ -4,6 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from phonotact.errors import InputError, quoted
+
+
+class RecognitionError(InputError):
+    """The file says that its recognizer failed."""
+
+    @classmethod
+    def of(cls, service: str, reason: object) -> "RecognitionError":
+        return cls(f"{service} reports a failed recognition: {quoted(reason, 120)}")
+
 
 class Word(NamedTuple):
     """A word, or a piece of one, as the file writes it. A time that the file omits is None."""
@@ -30,6 +40,7 @@ class Segment:
     channel: str | None = None
     """Counted from 1, as the channels of audio are, unless the file gives it a name."""
     recording: str | None = None
+    """Its audio's path, or another name that tells it from the others in the file."""
     duration_s: float | None = None
     """The length of the whole recording, where the file states it."""
     is_speech: bool = True
@@ -37,6 +48,15 @@ class Segment:
     probability: float = 1.0
     """That this run of words is right, and none of the `alternatives`."""
     alternatives: list["Segment"] = field(default_factory=list)
+    has_whole_words: bool = False
+    """True where the file shows that none of the words is a piece."""
+    is_interim: bool = False
+    """It stands for a stream's interim result, whose words are passed over."""
+
+
+def interim(text: object) -> Segment:
+    """A result that a later one should replace. One with no text needs none."""
+    return Segment([], is_interim=bool(text))
 
 
 def untimed_words(text: str, confidence: float = 1.0) -> list[Word]:

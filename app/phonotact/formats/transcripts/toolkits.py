@@ -1,21 +1,15 @@
-"""Vosk, sherpa-onnx and NeMo."""
+"""Vosk and NeMo."""
 
-import re
 from collections.abc import Iterator
-from itertools import zip_longest
 
 import numpy as np
 
 from phonotact.arrays import softmax
-from phonotact.errors import FormatError, InputError
+from phonotact.errors import InputError
 from phonotact.formats.options import ReadOptions
-from phonotact.formats.text import recording_id
 from phonotact.formats.transcripts import fields
 from phonotact.formats.transcripts.fields import Json
-from phonotact.formats.transcripts.segments import Segment, Word, untimed_words
-
-_LONGEST_TOKEN_S = 0.3
-"""sherpa-onnx gives only a token's start. It lasts until the next one, or this long."""
+from phonotact.formats.transcripts.segments import Segment, Word, interim, untimed_words
 
 
 def is_vosk(item: Json) -> bool:
@@ -38,7 +32,9 @@ def read_vosk(item: Json, _options: ReadOptions) -> Iterator[Segment]:
             segment.probability = float(share)
         best.alternatives = others
         yield best
-    elif "partial" not in item:
+    elif "partial" in item:
+        yield interim(item["partial"])
+    else:
         yield _vosk_segment(item, "result")
 
 
@@ -53,49 +49,6 @@ def _vosk_segment(item: Json, key: str) -> Segment:
         for word in fields.children(item, key)
     ]
     return Segment(words or untimed_words(fields.label(item, "text") or ""))
-
-
-def is_sherpa(item: Json) -> bool:
-    return {"tokens", "timestamps"} <= item.keys()
-
-
-def read_sherpa(item: Json, _options: ReadOptions) -> Iterator[Segment]:
-    if item.get("is_final") is False and "segment" in item and not item.get("is_eof"):
-        return  # a streaming result that a later one replaces
-    tokens = [fields.text({"tokens": token}, "tokens") for token in fields.values(item, "tokens")]
-    origin_s = fields.number(item, "start_time") or 0.0
-    starts = [origin_s + time_s for time_s in _series(item, "timestamps")]
-    if starts and len(starts) != len(tokens):
-        raise FormatError(f"there are {len(tokens)} `tokens` and {len(starts)} `timestamps`")
-    durations, log_probabilities = _series(item, "durations"), _series(item, "ys_log_probs")
-    columns = starts, starts[1:], durations, log_probabilities or _series(item, "ys_probs")
-    words = []
-    for text, (start_s, next_s, duration_s, log_probability) in zip(
-        _spaced(tokens) if starts else [], zip_longest(*columns), strict=False
-    ):
-        end_s = start_s + (duration_s or _LONGEST_TOKEN_S)
-        end_s = end_s if next_s is None else min(end_s, next_s)
-        words.append(Word(text, start_s, end_s, fields.from_log(log_probability)))
-    language = (fields.label(item, "lang") or "").strip("<|>")
-    yield Segment(words or untimed_words(fields.label(item, "text") or ""), language=language)
-
-
-def _series(item: Json, key: str) -> list[float]:
-    """A list of numbers. Older versions write it inside a string."""
-    found = item.get(key)
-    listed = re.findall(r"[^\s,\[\]]+", found) if isinstance(found, str) else None
-    numbers = fields.values(item, key) if listed is None else listed
-    return [fields.as_number(value, key) or 0.0 for value in numbers]
-
-
-def _spaced(tokens: list[str]) -> list[str]:
-    """Tokens with a space before each that begins a word, however the model marks those."""
-    if any(token.startswith((" ", "▁")) for token in tokens):
-        return [token.replace("▁", " ") for token in tokens]
-    return [
-        " " * (not before.endswith("@@")) + token.removesuffix("@@")
-        for before, token in zip(["", *tokens], tokens, strict=False)
-    ]
 
 
 def is_nemo(item: Json) -> bool:
@@ -125,6 +78,8 @@ def read_nemo(item: Json, options: ReadOptions) -> Iterator[Segment]:
             found = frame * options.frame_shift
         return None if found is None else origin_s + found
 
+    # `words` holds timed words in a diarizer's transcript, and bare strings beside confidences.
+    keys = ["word", "timestamps_word", *["words"] * fields.leads_with(stamps, "words", "word")]
     words = [
         Word(
             fields.text(word, "word"),
@@ -133,12 +88,16 @@ def read_nemo(item: Json, options: ReadOptions) -> Iterator[Segment]:
             fields.confidence(word),
             fields.label(word, "speaker"),
         )
-        for word in fields.children(stamps, "word", "timestamps_word", "words")
+        for word in fields.children(stamps, *keys)
     ]
-    segment = Segment(words or untimed_words(fields.label(item, "pred_text", "text") or ""))
+    said = words or untimed_words(fields.label(item, "pred_text", "text") or "")
+    listed = fields.values(item, "word_confidence")
+    if len(listed) == len(said):
+        confidences = (fields.confidence({"confidence": value}) for value in listed)
+        said = [word._replace(confidence=p) for word, p in zip(said, confidences, strict=True)]
+    segment = Segment(said)
     if not words and (duration_s := fields.number(item, "duration")):
         segment.start_s, segment.end_s = origin_s, origin_s + duration_s
     segment.language = fields.label(item, "pred_lang", "source_lang", "lang")
-    path = fields.label(item, "audio_filepath")
-    segment.recording = path and recording_id(path)
+    segment.recording = fields.label(item, "audio_filepath", "session_id")
     yield segment

@@ -29,7 +29,7 @@ def read_whisper(item: Json, _options: ReadOptions) -> Iterator[Segment]:
     if "segments" not in item:
         segments = [Segment([_word(item)]) if "word" in item else _segment(item)]
     elif item.get("words"):  # OpenAI's API lists the words beside the segments
-        segments = _among_segments(_segment(item).words, [_segment(part) for part in parts])
+        segments = _among_segments(_segment(item), [_segment(part) for part in parts])
     else:
         segments = [_segment(part) for part in parts]
     is_whole = "start" not in item
@@ -42,8 +42,8 @@ def read_whisper(item: Json, _options: ReadOptions) -> Iterator[Segment]:
 def _segment(item: Json) -> Segment:
     words = [_word(word) for word in fields.children(item, "words", "word_segments")]
     text = fields.text(item, "text") if "text" in item or "words" not in item else ""
-    if len(words) > 1 and text.split() == [word.text.strip() for word in words]:
-        words = [word._replace(text=f" {word.text.strip()}") for word in words]  # none is a piece
+    # A segment of one piece may continue a word, but then its text has no space before it.
+    is_word_for_word = text.split() == [word.text.strip() for word in words]
     return Segment(
         words or untimed_words(text),
         fields.number(item, "start"),
@@ -51,6 +51,7 @@ def _segment(item: Json) -> Segment:
         speaker=fields.label(item, "speaker"),
         language=fields.label(item, "language"),
         is_speech=_is_speech(item),
+        has_whole_words=is_word_for_word and (len(words) > 1 or text[:1].isspace()),
     )
 
 
@@ -72,13 +73,14 @@ def _is_speech(segment: Json) -> bool:
     return no_speech <= (0.85 if is_fluent else 0.6)
 
 
-def _among_segments(words: list[Word], segments: list[Segment]) -> list[Segment]:
+def _among_segments(whole: Segment, segments: list[Segment]) -> list[Segment]:
     """Deal the words out in order, each to the last segment that has begun by its middle."""
     dealt = [
-        Segment([], speaker=segment.speaker, is_speech=segment.is_speech) for segment in segments
-    ] or [Segment([])]
+        Segment([], speaker=s.speaker, is_speech=s.is_speech, has_whole_words=whole.has_whole_words)
+        for s in segments or [Segment([])]
+    ]
     at = 0
-    for word in words:
+    for word in whole.words:
         middle_s = ((word.start_s or 0.0) + (word.end_s or 0.0)) / 2
         while at + 1 < len(segments) and (segments[at + 1].start_s or 0.0) <= middle_s:
             at += 1

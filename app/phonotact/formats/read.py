@@ -1,5 +1,6 @@
 """From a file in any format to one lattice for each channel of each recording."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -45,6 +46,7 @@ READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Lattice]]] = {
     "phones": strings.read_plain,
     "text": strings.read_keyed,
 }
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Output(NamedTuple):
@@ -138,6 +140,8 @@ def _parse(data: bytes | str, options: ReadOptions) -> Iterator[Lattice]:
         )
     if "\r" in data:
         data = data.replace("\r\n", "\n").replace("\r", "\n")
+    if "\x1b" in data:
+        data = _TERMINAL_COLOUR.sub("", data)
     if "\0" in data:
         raise not_text(data.encode(errors="replace"))
     format_ = options.format or detect(data)

@@ -2,6 +2,7 @@
 
 import heapq
 import re
+import unicodedata
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -27,7 +28,8 @@ _MAX_ALIGNED_WORDS = 500
 _NOISE = re.compile(r"<(?!unk>)[^<>]*>")
 
 MASK = re.compile(
-    r"\*\*|\w\*\w|###|^[\[<](?:PII|REDACTED|[Pp]rofanity|[A-Z]+(?:_[A-Z]+)*_(?:\d+|NAME|NUMBER))[\]>]"
+    r"\*{3}|[^\W\d]\*\*?[^\W\d]|^\w{0,2}\*\*\W*$|###"
+    r"|^[\[<](?:PII|REDACTED|[Pp]rofanity|[A-Z]+(?:_[A-Z]+)*_(?:\d+|NAME|NUMBER))[\]>]"
 )
 """What services write over profanity and personal details."""
 
@@ -77,7 +79,7 @@ def _lattice(segments: list[Segment], origin: Origin, *, may_loop: bool) -> Latt
         is_invented = [a or b for a, b in zip(is_invented, looping, strict=True)]
     words = [(word, segment) for segment, _ in placed for word in segment.words]
     names = [word.speaker or segment.speaker for word, segment in words]
-    number = {name: k for k, name in enumerate(dict.fromkeys(names), 1)}
+    number, speakers = _numbered(names)
     weighed = (
         token._replace(
             posterior=INVENTED if invented else max(token.posterior, MIN_CONFIDENCE),
@@ -90,7 +92,6 @@ def _lattice(segments: list[Segment], origin: Origin, *, may_loop: bool) -> Latt
     ]
 
     languages = _turns(tokens, [language_code(w.language or s.language) for w, s in words])
-    speakers = tuple(name and name[: limits.NAME_CHARACTERS] for name in number)
     origin = replace(
         origin,
         language=_main_language(languages) if tokens else language_code(stated),
@@ -99,6 +100,17 @@ def _lattice(segments: list[Segment], origin: Origin, *, may_loop: bool) -> Latt
         notes=_notes(changes, sum(is_invented)),
     )
     return from_choices(_interleaved(blocks) if len(speakers) > 1 else blocks, origin)
+
+
+def _numbered(names: Sequence[str | None]) -> tuple[dict[str | None, int], tuple[str | None, ...]]:
+    """The speaker of each name, and their names as first written. `ANN` and `Ann` are one."""
+    number: dict[str | None, int] = {}
+    known: dict[str | None, tuple[int, str | None]] = {}
+    for name in dict.fromkeys(names):
+        key = name and unicodedata.normalize("NFKC", name).casefold()
+        shown = name and name[: limits.NAME_CHARACTERS]
+        number[name], _ = known.setdefault(key, (len(known) + 1, shown))
+    return number, tuple(shown for _, shown in known.values())
 
 
 def _interleaved(blocks: Sequence[list[Run]]) -> list[list[Run]]:

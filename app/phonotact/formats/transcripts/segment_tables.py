@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from phonotact.errors import FormatError
 from phonotact.formats.options import ReadOptions
-from phonotact.formats.text import lines, number
+from phonotact.formats.text import number
 from phonotact.formats.transcripts.assemble import assemble
 from phonotact.formats.transcripts.cues import Cue, segments_of
 from phonotact.formats.transcripts.timed_lines import CLOCK, clock_s
@@ -19,7 +19,7 @@ _COLUMN = re.compile(
     r"(start|end)(?:[ _]?time)?(?:[ _]?\(?(ms|s|sec|seconds)\)?)?|(text|speaker)", re.IGNORECASE
 )
 _DECIMAL_COMMA = re.compile(r"\d+,\d+")
-_TITLE_LINES = 10
+_OPENING, _TITLE_LINES, _LONGEST_HEADER = 2**14, 10, 1000
 
 _SLOWEST_WORD_S, _QUICKEST_WORD_MS = 10, 50
 """Bounds on a table's mean time for a word, which tell whole seconds from milliseconds."""
@@ -40,10 +40,12 @@ def is_table(text: str) -> bool:
 
 def _header(text: str) -> _Header | None:
     """A title may stand on the lines above it."""
-    for line_number, line in islice(lines(text[: 2**16]), _TITLE_LINES):
-        for delimiter in "\t,;|" if "text" in line.lower() else "":
-            row = text.split("\n", line_number)[line_number - 1].split(delimiter)
-            found = [_COLUMN.fullmatch(cell.strip().strip('"').strip()) for cell in row]
+    opening = io.StringIO(text[:_OPENING], newline=None)
+    for line_number, line in enumerate(islice(opening, _TITLE_LINES), 1):
+        for delimiter in "\t,;|" if len(line) < _LONGEST_HEADER and "text" in line.lower() else "":
+            found = [
+                _COLUMN.fullmatch(cell.strip().strip('"').strip()) for cell in line.split(delimiter)
+            ]
             names = [(column[1] or column[3]).lower() if column else "" for column in found]
             if {"start", "end", "text"} <= set(names):
                 unit = next((column[2].lower() for column in found if column and column[2]), None)
@@ -57,7 +59,7 @@ def read(text: str, _options: ReadOptions) -> Iterator[Lattice]:
         raise FormatError("expected a header with the columns `start`, `end` and `text`", line=1)
     cues, has_clock_times = [], False
     for line, cells in _rows(text, header):
-        start, end = (_time(cells.get(key, "").strip(), key, line) for key in ("start", "end"))
+        start, end = (_time(cells, key, header.delimiter, line) for key in ("start", "end"))
         has_clock_times |= ":" in cells["start"]
         said, speaker = cells.get("text", "").splitlines(), cells.get("speaker", "").strip()
         cues.append(Cue(start, end, said, speaker or None))
@@ -88,9 +90,10 @@ def _rows(text: str, header: _Header) -> Iterator[tuple[int, dict[str, str]]]:
         raise FormatError(f"the table cannot be read: {error}", line=line) from None
 
 
-def _time(cell: str, column: str, line: int) -> float:
-    # With three digits after it, a comma may as well mark the thousands of milliseconds.
-    is_decimal = _DECIMAL_COMMA.fullmatch(cell) and cell[-4:-3] != ","
+def _time(cells: dict[str, str], column: str, delimiter: str, line: int) -> float:
+    cell = cells.get(column, "").strip()
+    # Before three digits a comma may mark thousands, except where cells are parted by semicolons.
+    is_decimal = _DECIMAL_COMMA.fullmatch(cell) and (delimiter == ";" or cell[-4:-3] != ",")
     if is_decimal or CLOCK.fullmatch(cell):
         return clock_s(cell)
     return number(cell, f"`{column}`", line)

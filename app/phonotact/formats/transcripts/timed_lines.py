@@ -3,16 +3,18 @@
 import re
 from itertools import islice
 
+from phonotact.errors import FormatError, quoted
 from phonotact.formats.text import lines
 from phonotact.formats.transcripts.cues import Cue
 
 CLOCK = re.compile(r"(?:\d{1,4}:){1,2}\d\d(?:[.,]\d{1,6})?")
 _TIME = rf"{CLOCK.pattern}|\d{{1,6}}\.\d{{1,6}}s?"
 _TIMES = re.compile(
-    rf"\[ ?({_TIME}) ?(?:-->|->|-) ?({_TIME}) ?\]:?"
+    rf"\[\s*({_TIME})\s*(?:-->|->|[-\u2013\u2192])\s*({_TIME})\s*\]:?"
     r"|(\d{1,4}:\d\d:\d\d\.\d{3}),(\d{1,4}:\d\d:\d\d\.\d{3})$"
     rf"|\[({CLOCK.pattern})\]:?"
 )
+_LOOKS_TIMED = re.compile(r"\[?\s*\d(\d*+:\d+:\d\d[.,]\d|[\d:.,]++s?\s*-?->)")
 _OPENING_LINES = 60
 """Programs print this much about themselves before their first words."""
 
@@ -44,6 +46,9 @@ def read_cues(text: str) -> tuple[list[Cue], list[str]]:
         if times := _TIMES.match(line):
             said = line[times.end() :].strip()
             found.append(([clock_s(time) for time in times.groups() if time], [said] * bool(said)))
+        elif _LOOKS_TIMED.match(line):
+            cause = f"expected times such as [00:00:01.500 --> 00:00:03.000]: {quoted(line)}"
+            raise FormatError(cause, line=number)
         elif number == next_line:
             found[-1][1].append(line)
         else:

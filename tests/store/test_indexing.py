@@ -97,6 +97,5 @@ def test_a_transcript_is_paired_with_its_audio_and_its_copies_are_passed_over():
     assert {file.name: heard and heard.name for file, heard in pairs} == {
         "a.json": "a.wav",
         "a.part.srt": None,
-        "b.json": None,
         "b.wav": None,
     }

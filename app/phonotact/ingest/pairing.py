@@ -15,7 +15,7 @@ from phonotact.ingest.audio import is_audio
 
 _log = logging.getLogger(__name__)
 
-_COPIES = ".json", ".vtt", ".srt", ".tsv", ".csv", ".txt"
+_COPIES = ".json", ".vtt", ".srt", ".ass", ".ssa", ".sbv", ".tsv", ".csv", ".lrc", ".txt"
 """By default Whisper writes a transcript in most of these forms. The earlier ones hold more."""
 
 _NAMED_NOTES = 5

@@ -84,24 +84,18 @@ class StoredVocabulary:
 def add(
     connection: Connection, collection: int, words: Collection[str], languages: Iterable[str | None]
 ) -> None:
-    """The words stay locked until the transaction ends, so that no `prune` takes them meanwhile."""
+    """The caller holds `lock_vocabulary`, so that no `prune` takes the words before it commits."""
     named = sorted({language or "" for language in languages})
     insert_absent(connection, vocabulary, [(collection, _LANGUAGES, x.encode()) for x in named])
-    held = _UNDER_KEYS.with_for_update(read=True, key_share=True)
-    while words := set(words) - _among(connection, collection, held, words):
-        insert_absent(connection, vocabulary, _entries(collection, words))
-        if connection.dialect.name == "sqlite":  # it has one writer, so nothing was pruned
-            break
+    new = set(words) - _among(connection, collection, _UNDER_KEYS, words)
+    insert_absent(connection, vocabulary, _entries(collection, new))
 
 
 def prune(connection: Connection, collection: int, words: Collection[str], shards: range) -> None:
-    """Remove those of the words that have no posting left, unless a writer is adding one."""
+    """Remove the words that have no posting left. The caller alone holds `lock_vocabulary`."""
     p, v = postings.c, vocabulary.c
     is_posted = exists().where(p.collection == v.collection, p.shard.in_(shards), p.key == v.word)
     unposted = _UNDER_KEYS.where(~is_posted)
-    words = _among(connection, collection, unposted, words)
-    # Look again once they are locked, since a writer may have finished in between.
-    words = _among(connection, collection, _UNDER_KEYS.with_for_update(skip_locked=True), words)
     if rows := _entries(collection, _among(connection, collection, unposted, words)):
         delete = vocabulary.delete().filter_by(
             collection=collection, key=bindparam("k"), word=bindparam("w")

@@ -138,7 +138,7 @@ class Database:
         """Bring the schema up to date. Replicas that start together take turns."""
         if self.schema_revision() == schema.REVISION:
             return
-        with self.write() as connection:
+        with self.write(erases=True) as connection:
             if not self.is_sqlite:
                 connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             if _revision(connection) is None:

@@ -6,17 +6,22 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    Boolean,
     ColumnElement,
     Connection,
     Double,
     FromClause,
     and_,
+    case,
     cast,
     exists,
     func,
     select,
     true,
 )
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from phonotact.archive.tags import (
     LANGUAGE,
@@ -34,6 +39,7 @@ from phonotact.store.schema import later_channels, tags
 from phonotact.text.languages import language_code
 
 _DAY_S = 86_400
+_FEW_RECORDINGS = 2000
 _COMPARISONS = {"gte": operator.ge, "gt": operator.gt, "lte": operator.le, "lt": operator.lt}
 _KIND_NAMES = {Kind.NUMBER: "a number", Kind.DATE: "a date such as 2026-03-31"}
 
@@ -70,19 +76,25 @@ class Range(NamedTuple):
         return _kind_of(min(self.bounds.values()))
 
 
-Filter = Mapping[str, Sequence[Value] | Range]
+_Allowed = Sequence[Value] | Range
+Filter = Mapping[str, _Allowed]
 """Every key must have one of its values, or a value in its range."""
 
 
 def passes(collection: int, channel: ColumnElement[int], wanted: Filter) -> ColumnElement[bool]:
     """The SQL condition that the channel with this id passes the filter."""
-    later = later_channels.c
-    its_first = select(later.first).where(later.collection == collection, later.channel == channel)
-    first = func.coalesce(its_first.correlate_except(later_channels).scalar_subquery(), channel)
-    condition: ColumnElement[bool] = true()
-    for key, allowed in wanted.items():
-        condition &= _is_tagged(collection, channel if key == LANGUAGE else first, key, allowed)
-    return condition
+    return and_(
+        true(),
+        *(
+            _is_tagged(collection, channel, key, allowed)
+            if key == LANGUAGE
+            else _ByDialect(
+                _on_sqlite(collection, channel, key, allowed),
+                _on_postgresql(collection, channel, key, allowed),
+            )
+            for key, allowed in wanted.items()
+        ),
+    )
 
 
 def admits(wanted: Filter, metadata: Metadata, languages: Iterable[str] = ()) -> bool:
@@ -168,8 +180,50 @@ def _of_key(table: FromClause, collection: int, key: str) -> ColumnElement[bool]
     return (table.c.collection == collection) & (table.c.key == key)
 
 
+class _ByDialect(FunctionElement[bool]):
+    """One condition in two forms, for SQLite and PostgreSQL. Each is slow in the other's."""
+
+    type = Boolean()
+    inherit_cache = True
+
+
+@compiles(_ByDialect)
+def _compile(element: _ByDialect, compiler: SQLCompiler, **options: Any) -> str:
+    sqlite, postgresql = element.clauses
+    chosen = sqlite if compiler.dialect.name == "sqlite" else postgresql
+    return f"({compiler.process(chosen, **options)})"
+
+
+def _on_sqlite(
+    collection: int, channel: ColumnElement[int], key: str, allowed: _Allowed
+) -> ColumnElement[bool]:
+    """Look up each channel's first and then its tags. If few have the value, list those once."""
+    later = later_channels.c
+    its_first = select(later.first).where(later.collection == collection, later.channel == channel)
+    first = func.coalesce(its_first.correlate_except(later_channels).scalar_subquery(), channel)
+    is_tagged = _is_tagged(collection, first, key, allowed)
+    if isinstance(allowed, Range):  # `channel_ids` has left few channels to look up
+        return is_tagged
+    firsts = select(tags.c.channel).where(_matches(collection, key, allowed)).correlate(None)
+    others = select(later.channel).where(later.collection == collection, later.first.in_(firsts))
+    n_firsts = select(func.count()).select_from(firsts.limit(_FEW_RECORDINGS).subquery())
+    is_listed = channel.in_(firsts.union_all(others.correlate(None)))
+    return case((n_firsts.scalar_subquery() < _FEW_RECORDINGS, is_listed), else_=is_tagged)
+
+
+def _on_postgresql(
+    collection: int, channel: ColumnElement[int], key: str, allowed: _Allowed
+) -> ColumnElement[bool]:
+    """The planner chooses for itself between looking up each channel and listing them once."""
+    later, is_met = later_channels.c, _matches(collection, key, allowed)
+    as_first = exists().where(is_met, tags.c.channel == channel)
+    through_first = exists().select_from(later_channels.join(tags, later.first == tags.c.channel))
+    as_later = through_first.where(is_met, later.collection == collection, later.channel == channel)
+    return as_first.correlate_except(tags) | as_later.correlate_except(tags, later_channels)
+
+
 def _is_tagged(
-    collection: int, channel: ColumnElement[int], key: str, allowed: Sequence[Value] | Range
+    collection: int, channel: ColumnElement[int], key: str, allowed: _Allowed
 ) -> ColumnElement[bool]:
     # Without the cast, SQLite would go through the whole of a range for each channel.
     is_met = _matches(collection, key, allowed, cast(tags.c.number, Double), tags.c.kind + 0)
@@ -179,7 +233,7 @@ def _is_tagged(
 def _matches(
     collection: int,
     key: str,
-    allowed: Sequence[Value] | Range,
+    allowed: _Allowed,
     number: ColumnElement[float] = tags.c.number,
     kind: ColumnElement[int] = tags.c.kind,
 ) -> ColumnElement[bool]:

@@ -62,8 +62,18 @@ def audio_channels(
     return [AudioChannel(*pair, offset_s) for pair in zip(origins, channels, strict=True)], notes
 
 
+def each_voice_once(channels: list[AudioChannel]) -> list[AudioChannel]:
+    """To recognize: each channel is silent where its only speech is a copy of another's."""
+    if len(channels) < 2:
+        return channels
+    from phonotact.audio.crosstalk import without_crosstalk  # noqa: PLC0415 - it needs the extra
+
+    own = without_crosstalk([channel.samples for channel in channels])
+    return [each._replace(samples=samples) for each, samples in zip(channels, own, strict=True)]
+
+
 def compact_copy(audio: Output, kbps: int, meter: SpeechMeter | None = None) -> bytes:
-    """To listen to. It has the channels and the clock that the hits have."""
+    """To listen to, echo and all. It has the channels and the clock that the hits have."""
     channels, _ = audio_channels(audio, meter)
     from phonotact.audio import opus  # noqa: PLC0415 - it needs the extra
 

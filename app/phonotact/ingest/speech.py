@@ -14,7 +14,7 @@ from phonotact.errors import InputError, LimitError, blame
 from phonotact.formats.posteriors import read_posteriors
 from phonotact.formats.read import Output, read
 from phonotact.ingest.alignment import line_up, with_words
-from phonotact.ingest.audio import SpeechMeter, audio_channels, stated_seconds
+from phonotact.ingest.audio import SpeechMeter, audio_channels, each_voice_once, stated_seconds
 from phonotact.ingest.downmix import as_transcribed
 from phonotact.ingest.needs import Needs
 from phonotact.language.inputs import CHUNK_S
@@ -119,7 +119,7 @@ class Ingest:
         task = Task(needs.outputs(given, words), needs.window_s, self.progress, needs.models)
         channels, notes = audio_channels(audio, meter)
         notes += _late_words(written, channels)
-        channels = as_transcribed(channels, written)
+        channels = as_transcribed(each_voice_once(channels), written)
         decoded = [self.registry.recognize(each, task) for each in work.portions(channels)]
         if all(each.timeline and not each.timeline.likeliest for each in decoded):
             notes += ("There is no speech in the audio.",)

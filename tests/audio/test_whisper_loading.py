@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -115,3 +116,98 @@ def test_8_bit_products_are_exact_at_full_scale():
     (found,) = session.run(None, {"x": np.ones((8, 512), np.float32)})
     levels, scale = graph.quantize(weight)
     assert_allclose(found[0], levels.sum(axis=1) * scale, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate provider")
+def test_a_gpu_gets_floats_with_their_weights_outside_the_graph(whisper, cache, monkeypatch):
+    # The CPU stands in for the GPU. A graph that held a large Whisper's floats would pass 2 GB.
+    from phonotact.audio import runtime
+    from phonotact.recognizers.whisper import networks
+
+    monkeypatch.setattr(runtime, "_GPU", runtime._CPU)
+    monkeypatch.setattr(runtime, "has_gpu", runtime.has_gpu.__wrapped__)
+    weight = whisper.checkpoint.weights["decoder.layers.0.encoder_attn.k_proj.weight"]
+
+    def check():
+        session = networks.load(whisper.checkpoint, "memory")
+        keys = session.run(None, {"encoded": np.eye(3, 512, dtype=np.float32)})[0][:, :512]
+        assert_allclose(keys, weight.T[:3], atol=1e-6)
+
+    cache.touch()  # a file, so that nothing can be kept
+    check()
+    cache.unlink()
+    check()
+    sizes = {path.name: path.stat().st_size for path in cache.rglob("*.*")}
+    assert sizes["graph.onnx"] < 10_000 < 12 * weight.nbytes <= sizes["weights.bin"]
+
+
+def save_as_transformers(original, folder, *, dtype, without):
+    """A few of the weights in two shards, with the files that a fine-tuning leaves."""
+    from safetensors.numpy import save_file
+
+    weights = original.weights
+    names = [name for name in weights if name.endswith(".v_proj.weight") and ".0." in name]
+    arrays = {f"model.{name}": weights[name].astype(dtype) for name in names}
+    shards = [arrays, {"proj_out.weight": np.eye(4, dtype=dtype)}]
+    for number, shard in enumerate(shards):
+        save_file(shard, folder / f"model-{number}.safetensors")
+    config = original.config
+    special = config["lang_to_id"] | {
+        "<|startoftranscript|>": config["decoder_start_token_id"],
+        "<|transcribe|>": config["task_to_id"]["transcribe"],
+        "<|notimestamps|>": config["no_timestamps_token_id"],
+    }
+    files = {
+        "model.safetensors.index.json": {
+            "weight_map": {n: f"model-{k}.safetensors" for k in (0, 1) for n in shards[k]}
+        },
+        "generation_config.json": config | {"eos_token_id": [50257]} | dict.fromkeys(without),
+        "tokenizer.json": {
+            "added_tokens": [{"id": id_, "content": text} for text, id_ in special.items()],
+            "model": {"vocab": json.loads(original.path("vocab.json").read_bytes())},
+        },
+    }
+    for name, content in files.items():
+        (folder / name).write_text(json.dumps(content))
+    return arrays
+
+
+@pytest.mark.parametrize(
+    ("dtype", "without", "known_as"),
+    [("float16", ["suppress_tokens"], "whisper-base"), ("bfloat16", ["lang_to_id"], None)],
+)
+def test_a_folder_is_read_as_transformers_saves_it(whisper, tmp_path, dtype, without, known_as):
+    from phonotact.recognizers.whisper.checkpoint import Checkpoint, token_bytes
+
+    original, saved = whisper.checkpoint, Checkpoint(None, tmp_path)
+    arrays = save_as_transformers(original, tmp_path, dtype=dtype, without=without)
+    for name, array in arrays.items():
+        assert_array_equal(saved.weights[name[6:]], array.astype(np.float32), strict=True)
+    assert_array_equal(saved.weights["decoder.embed_tokens.weight"], np.eye(4))
+    assert saved.original == known_as  # rounded to bfloat16, they are other weights
+    assert saved.token_texts() == original.token_texts()
+    assert (saved.config["eos_token_id"], saved.language_tokens) == (
+        50257,
+        original.language_tokens,
+    )
+    ours, openais = (
+        {*each.config["suppress_tokens"]} & {*range(50257)} for each in (saved, original)
+    )
+    assert ours >= openais
+    suppressed = token_bytes("".join(map(saved.token_texts().__getitem__, ours)))
+    assert not any(map(str.isalnum, suppressed.decode(errors="ignore")))
+    (tmp_path / "model-1.safetensors").unlink()
+    with pytest.raises(ModelError, match=r"has no model-1\.safetensors"):
+        _ = Checkpoint(None, tmp_path).weights
+
+
+@pytest.mark.parametrize("n_speech", [1, 150, 1000, 1440, 1500])
+def test_padding_stands_for_the_rest_of_the_window(n_speech):
+    from phonotact.recognizers.whisper.padding import PADDINGS, WHOLE_WINDOW
+
+    for padding in PADDINGS.values():
+        positions, counts = padding.after(n_speech)
+        assert n_speech + counts.sum() == pytest.approx(1500)
+        assert len({*positions}) == len(counts) and (counts >= 1).all()
+        assert (positions >= n_speech).all()
+    assert_array_equal(WHOLE_WINDOW.after(n_speech)[0], np.arange(n_speech, 1500))

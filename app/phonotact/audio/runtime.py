@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +25,17 @@ def session(graph: bytes | Path) -> Any:
     return onnxruntime.InferenceSession(graph, options, [_CPU])
 
 
-def gpu_session(build: Callable[[], bytes]) -> Any | None:
-    """None if there is no GPU."""
+def gpu_session(graph: Path) -> Any:
+    """From a file with its weights beside it, since protobuf holds at most 2 GB."""
+    return onnxruntime.InferenceSession(graph, providers=[_GPU, _CPU])
+
+
+@cache
+def has_gpu() -> bool:
     if _GPU not in onnxruntime.get_available_providers():
-        return None
-    found = onnxruntime.InferenceSession(build(), providers=[_GPU, _CPU])
-    # A build for GPUs lists the provider whether or not one is fitted.
-    return found if _GPU in found.get_providers() else None
+        return False
+    # A build for GPUs lists the provider whether or not one is fitted, so try a small graph.
+    return _GPU in gpu_session(Path(__file__).with_name("silero_vad.onnx")).get_providers()
 
 
 def fetch(repository: str, revision: str, name: str) -> Path:

@@ -1,9 +1,4 @@
-"""Whisper's encoder, on chunks of a few seconds.
-
-Whisper was trained on 30 s windows, and reads the silence that pads a short clip. Leaving the
-padding out is 20 times faster but changes its answers. Here a few padding positions stand for all
-of them: attention counts each as many times as the positions that it stands for.
-"""
+"""Whisper's encoder, on speech of up to 30 s and as little padding as its weights allow."""
 
 from typing import NamedTuple
 
@@ -13,43 +8,8 @@ from phonotact.arrays import FloatArray, IntArray
 from phonotact.audio.mel import HOP, log_mel
 from phonotact.audio.samples import Samples
 from phonotact.recognizers.whisper import networks
-from phonotact.recognizers.whisper.checkpoint import BASE, Checkpoint
-
-POSITIONS = 1500
-
-
-class Padding(NamedTuple):
-    """In padding, Whisper makes some fixed positions sinks for attention, of a huge norm."""
-
-    plain: IntArray
-    """Evenly spaced positions that never become a sink."""
-    sinks: IntArray
-    """Some of the `n_sinks` that do."""
-    n_sinks: int
-
-    def after(self, n: int) -> tuple[IntArray, FloatArray]:
-        """The positions that pad `n` of speech, and how many each stands for."""
-        plain = self.plain[n <= self.plain]
-        counts = [
-            np.full(len(plain), (POSITIONS - n - self.n_sinks) / len(plain)),
-            np.full(len(self.sinks), self.n_sinks / max(len(self.sinks), 1)),
-        ]
-        return np.concatenate([plain, self.sinks]), np.concatenate(counts)
-
-
-_BASE_PADDING = Padding(
-    plain=np.array([
-        74, 128, 180, 233, 287, 348, 407, 462, 516, 573, 633, 689, 744,
-        797, 851, 904, 957, 1012, 1072, 1126, 1180, 1233, 1289, 1342, 1405, 1471,
-    ]),
-    sinks=np.array([1032, 1372, 1445, 1453]),
-    n_sinks=32,
-)  # fmt: skip
-"""The language model and the CTC head were trained with these."""
-
-_N_PLAIN, _MAX_SINKS = 26, 12
-_SINK_NORM = 3.0
-"""A sink has over this many times the median norm."""
+from phonotact.recognizers.whisper.checkpoint import Checkpoint
+from phonotact.recognizers.whisper.padding import PADDINGS, WHOLE_WINDOW
 
 
 class Encoded(NamedTuple):
@@ -70,7 +30,7 @@ class Encoder:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._session = networks.load(checkpoint, "encoder")
         self.n_mels: int = self._session.get_inputs()[0].shape[1]
-        self.padding = _BASE_PADDING if checkpoint.name == BASE else self._find_padding()
+        self.padding = PADDINGS.get(checkpoint.original, WHOLE_WINDOW)
 
     def encode(self, samples: Samples, frames: IntArray) -> tuple[Encoded, list[FloatArray]]:
         """As `run`, on these 10 ms frames of the samples."""
@@ -94,14 +54,3 @@ class Encoder:
         inputs = {"mel": frames / 4 + 1, "positions": positions, "log_counts": log_counts}
         *inner, states = self._session.run(None, inputs)
         return Encoded(states, log_counts, n), inner
-
-    def _find_padding(self) -> Padding:
-        """From one whole window: a second of noise, and then silence."""
-        noise = np.random.default_rng(0).normal(0, 1000, 100 * HOP).astype(np.int16)
-        padding = np.arange(50, POSITIONS)
-        _, (*_, before_last) = self.run(log_mel(noise, self.n_mels), padding, np.ones(len(padding)))
-        norm = np.linalg.norm(before_last[padding], axis=1)
-        sinks = padding[norm > _SINK_NORM * np.median(norm)]
-        bins = np.array_split(np.arange(len(padding)), _N_PLAIN)
-        plain = [rows[norm[rows].argsort()[len(rows) // 3]] for rows in bins]
-        return Padding(padding[plain], sinks[:: len(sinks) // _MAX_SINKS + 1], len(sinks))

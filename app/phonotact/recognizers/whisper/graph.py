@@ -41,7 +41,9 @@ class _Builder:
     def __init__(self, weights: Weights, *, quantized: bool) -> None:
         self.weights, self.quantized = weights, quantized
         self.nodes: list[Any] = []
-        self.constants: list[Any] = []
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
+        self._model = ModelProto(ir_version=8, opset_import=opsets)
+        """It takes each constant at once, so that a large model's are never held twice."""
         self.hidden: dict[str, str] = {}
         """The feed-forward units of each layer."""
 
@@ -54,13 +56,14 @@ class _Builder:
         return outputs[0] if n_outputs == 1 else outputs
 
     def _constant(self, value: Any) -> str:
-        name = f"c{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(value), name))
+        constants = self._model.graph.initializer
+        name = f"c{len(constants)}"
+        constants.append(numpy_helper.from_array(np.ascontiguousarray(value), name))
         return name
 
     def parameters(self, name: str) -> tuple[FloatArray, FloatArray]:
         """A layer's weight and bias, in float32. Key projections have no bias, so get zeros."""
-        weight = self.weights[f"{name}.weight"].astype(np.float32, copy=False)
+        weight = self.weights[f"{name}.weight"]
         bias = self.weights.get(f"{name}.bias", np.zeros(len(weight)))
         return weight, bias.astype(np.float32)
 
@@ -132,10 +135,8 @@ class _Builder:
 
     def model(self, inputs: Sequence[Any], outputs: Sequence[str]) -> ModelProto:
         graph = helper.make_graph(self.nodes, "whisper", inputs, _floats(*outputs))
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        model.graph.initializer.extend(self.constants)
-        return model
+        self._model.graph.MergeFrom(graph)
+        return self._model
 
 
 def _floats(*names: str, shape: Sequence[int | None] | None = None) -> list[Any]:
@@ -183,7 +184,7 @@ def first_step(weights: Weights, config: Config, *, quantized: bool) -> ModelPro
     start, tokens = config["decoder_start_token_id"], list(config["lang_to_id"].values())
     graph = _Builder(weights, quantized=quantized)
     embedded = weights["decoder.embed_tokens.weight"]
-    first = (embedded[start] + weights["decoder.embed_positions.weight"][0]).astype(np.float32)
+    first = embedded[start] + weights["decoder.embed_positions.weight"][0]
     x = graph.op("Identity", first[None])
     frames_by_column = graph.op("Transpose", "encoded")
     for layer in graph.layers("decoder"):
@@ -203,7 +204,7 @@ def first_step(weights: Weights, config: Config, *, quantized: bool) -> ModelPro
         attended = graph.linear(graph.op("Add", attended, bias), f"{cross}.out_proj")
         x = graph.feed_forward(graph.op("Add", x, attended), layer)
     state = graph.norm(x, "decoder.layer_norm")
-    logits = graph.op("MatMul", state, embedded[tokens].T.astype(np.float32))
+    logits = graph.op("MatMul", state, embedded[tokens].T)
     return graph.model(_floats("encoded", "log_counts"), [logits, state])
 
 
@@ -252,7 +253,7 @@ def _best_tokens(graph: _Builder, config: Config, x: str) -> list[str]:
     # No token beyond the end token is written, nor the brackets and notes that describe sounds.
     token_bias = np.zeros(config["eos_token_id"] + 1, np.float32)
     token_bias[[k for k in config["suppress_tokens"] if k < len(token_bias)]] = _SUPPRESSED
-    embedding = graph.parameters("decoder.embed_tokens")[0][: len(token_bias)]
+    embedding = graph.weights["proj_out.weight"][: len(token_bias)]
     logits = graph.affine(graph.norm(x, "decoder.layer_norm"), embedding, token_bias)
     log_probability = graph.op("LogSoftmax", logits, axis=-1)
     best, tokens = graph.op("TopK", log_probability, [_N_BEST_TOKENS], n_outputs=2)

@@ -1,4 +1,4 @@
-"""Whisper's graphs as sessions. Building one takes up to a second, so each is kept on disk."""
+"""Whisper's graphs as sessions. Building one takes seconds, so each is kept on disk."""
 
 import hashlib
 import os
@@ -25,23 +25,27 @@ _KEPT_S = 7 * 24 * 3600
 
 def load(checkpoint: Checkpoint, name: GraphName, *arguments: int) -> Any:
     """In floats on a GPU if there is one, and else in 8 bits."""
+    quantized = not runtime.has_gpu()
+    session = runtime.session if quantized else runtime.gpu_session
 
-    def build(*, quantized: bool = True) -> Any:
+    def build() -> Any:
         from phonotact.recognizers.whisper import graph  # noqa: PLC0415 - ONNX is slow to import
 
         weights, config = checkpoint.weights, checkpoint.config
         return getattr(graph, name)(weights, config, *arguments, quantized=quantized)
 
-    if on_gpu := runtime.gpu_session(lambda: build(quantized=False).SerializeToString()):
-        return on_gpu
-    folder = _folder(checkpoint) / "-".join(map(str, [name, *arguments]))
+    parts = [name, *arguments] if quantized else [name, *arguments, "floats"]
+    folder = _folder(checkpoint) / "-".join(map(str, parts))
     with suppress(Exception):  # missing or damaged. ONNX Runtime's errors have no common class
-        return runtime.session(folder / _GRAPH)
+        return session(folder / _GRAPH)
     try:
         _keep(build, folder)
     except OSError:  # the cache is read-only or full, so each process builds its own
-        return runtime.session(build().SerializeToString())
-    return runtime.session(folder / _GRAPH)
+        if quantized:
+            return runtime.session(build().SerializeToString())
+        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            return session(_save(build(), Path(scratch)))
+    return session(folder / _GRAPH)
 
 
 def _folder(checkpoint: Checkpoint) -> Path:
@@ -54,14 +58,19 @@ def _folder(checkpoint: Checkpoint) -> Path:
     return user_cache_path("phonotact") / "networks" / source / version
 
 
-def _keep(build: Callable[[], Any], folder: Path) -> None:
-    """The graph appears last, so that it is never read half made. Old versions are deleted."""
+def _save(model: Any, folder: Path) -> Path:
+    """The weights go in a file of their own, which has no limit of size and is mapped when read."""
     import onnx  # noqa: PLC0415 - slow to import
 
+    onnx.save_model(model, folder / _GRAPH, save_as_external_data=True, location=_WEIGHTS)
+    return folder / _GRAPH
+
+
+def _keep(build: Callable[[], Any], folder: Path) -> None:
+    """The graph appears last, so that it is never read half made. Old versions are deleted."""
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as draft:
-        model, path = build(), Path(draft, _GRAPH)
-        onnx.save_model(model, path, save_as_external_data=True, location=_WEIGHTS)
+        _save(build(), Path(draft))
         for file in (_WEIGHTS, _GRAPH):
             with Path(draft, file).open("rb+") as written:
                 os.fsync(written.fileno())

@@ -100,7 +100,7 @@ def _fit(source: FloatArray, target: FloatArray, block: slice) -> _Path | None:
     # A voice that is mostly as loud in both channels is no echo, even where more is added to one.
     is_echo = is_matched & is_under
     n_echo = np.count_nonzero(is_echo)
-    if n_echo < max(_MIN_MATCHED_FRAMES, np.count_nonzero(is_matched & is_level)):
+    if n_echo < _MIN_MATCHED_FRAMES or n_echo < np.count_nonzero(is_matched & is_level):
         return None
     # A band's gain shows best where the source is loudest in it.
     loudest = np.argsort(said[is_echo], axis=0)[-n_echo // 4 :]
@@ -134,7 +134,7 @@ def _is_echo(
     is_own = np.count_nonzero(is_above, axis=1) >= _OWN_BANDS
     is_own |= heard.sum(axis=1) > loudest + _NOISE_MARGIN * noise.sum()
     is_own = widened(moving_mean(is_own, _OWN_FRAMES) > 0.99, _HANGOVER_FRAMES)
-    is_audible = widened((echo > noise).any(axis=1), _HANGOVER_FRAMES)
+    is_audible = widened((echo - noise).max(axis=1) > 0, _HANGOVER_FRAMES)
     return (is_audible & ~is_own)[_MAX_DELAY_FRAMES:-_MAX_DELAY_FRAMES]
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from phonotact import work
 from phonotact.arrays import BoolArray, FloatArray
 from phonotact.audio import voice
+from phonotact.audio.activity import VoiceActivity
 from phonotact.audio.frames import blocks, moving_mean, widened
 from phonotact.audio.mel import HOP
 from phonotact.audio.samples import Samples
@@ -78,7 +79,7 @@ def _in_block(parts: Sequence[Samples]) -> BoolArray:
     return is_panned
 
 
-def _smooth_db(activity: voice.VoiceActivity) -> FloatArray:
+def _smooth_db(activity: VoiceActivity) -> FloatArray:
     return 10 * np.log10(moving_mean(10 ** (activity.level_db / 10), 21))
 
 
@@ -100,9 +101,9 @@ def _source_gains(a: Samples, b: Samples, is_speech: BoolArray) -> list[float]:
     first, second = (np.fft.rfft(x[rows] * np.hanning(_SIZE))[:, _BINS] for x in (a, b))
     product = second * first.conj()
     is_one_source = np.abs(product.real) > _IN_PHASE * np.abs(product)
-    product, power = product.real[is_one_source], np.abs(first[is_one_source]) ** 2
-    level_db = 20 * np.log10(np.abs(product) / power)
-    weight = np.sign(product) * np.abs(product) ** 0.25  # or the many faint bins would outvote
+    in_phase, power = product.real[is_one_source], np.abs(first[is_one_source]) ** 2
+    level_db = 20 * np.log10(np.abs(in_phase) / power)
+    weight = np.sign(in_phase) * np.abs(in_phase) ** 0.25  # or the many faint bins would outvote
     votes = np.convolve(np.histogram(level_db, _LEVELS_DB, weights=weight)[0], [1, 2, 1], "same")
     gains: list[float] = []
     while votes.any() and len(gains) < _N_SOURCES:

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from phonotact.arrays import BoolArray, FloatArray
+from phonotact.audio.activity import around
 
 _BLOCK_FRAMES = 1500
 
@@ -17,9 +18,7 @@ def blocks(n_frames: int) -> list[slice]:
 
 def moving_mean(values: FloatArray | BoolArray, n_frames: int) -> FloatArray:
     """Over an odd number of frames around each, along the first axis. Beyond the ends are zeros."""
-    margins = [(n_frames // 2, n_frames // 2)] + [(0, 0)] * (values.ndim - 1)
-    padded = np.pad(values.astype(np.float32), margins)
-    return np.asarray(sum(padded[k : k + len(values)] for k in range(n_frames))) / n_frames
+    return np.asarray(around(values.T, n_frames, "constant").mean(axis=-1, dtype=np.float32).T)
 
 
 def widened(is_marked: BoolArray, n_frames: int) -> BoolArray:

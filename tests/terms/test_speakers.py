@@ -104,6 +104,10 @@ def test_an_interruption_neither_breaks_a_phrase_nor_takes_it(emptied):
         ("okay", "Caller", "Okay."),
     ]
     emptied.put(f"{CALLS}/recordings/a", json={"words": OVERLAP}).raise_for_status()
-    for speaker, n_listed in [("Agent", 0), ("Caller", 1)]:
-        query = {"query": f'NOT speaker:{speaker} "may be recorded"'}
-        assert len(emptied.post(f"{CALLS}/query", json=query).json()["recordings"]) == n_listed
+    for query, n_listed in [
+        ('NOT speaker:Agent "may be recorded"', 0),
+        ('NOT speaker:Caller "may be recorded"', 1),
+        ('okay NEAR "may be recorded"', 1),
+    ]:
+        answer = emptied.post(f"{CALLS}/query", json={"query": query}).json()
+        assert len(answer["recordings"]) == n_listed

@@ -41,7 +41,8 @@ def best_pairs(
 ) -> Evidence:
     """Each recording's best pair of a `left` and a `right` row within `gap_s` on a channel.
 
-    A pair scores the product of its two. One occurrence cannot be both, so they may not overlap.
+    A pair scores the product of its two. One occurrence cannot be both, so they may overlap only
+    if their speakers differ.
     """
     left, right = (
         rows[np.lexsort((hits.start_s[rows], hits.channel[rows]))] for rows in (left, right)
@@ -54,6 +55,7 @@ def best_pairs(
         hits.start_s,
         hits.end_s,
         hits.gated,
+        hits.speaker,
         gap_s + _ROUNDING_S,
         longest_s,
     )
@@ -110,6 +112,7 @@ def _partners(
     start_s: FloatArray,
     end_s: FloatArray,
     score: FloatArray,
+    speaker: IntArray,
     gap_s: float,
     longest_s: float,
 ) -> IntArray:
@@ -125,7 +128,8 @@ def _partners(
             between_s = max(start_s[b] - end_s[a], start_s[a] - end_s[b])
             # Recognizers let neighbouring words overlap a little, but never by half.
             shorter_s = min(end_s[a] - start_s[a], end_s[b] - start_s[b])
-            is_near = a != b and -shorter_s / 2 <= between_s <= gap_s
+            are_two = between_s >= -shorter_s / 2 or 0 != speaker[a] != speaker[b] != 0
+            is_near = a != b and are_two and between_s <= gap_s
             if is_near and (partner[k] < 0 or score[b] > score[partner[k]]):
                 partner[k] = b
     return partner

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from phonotact import limits, work
 from phonotact.errors import LimitError
@@ -59,7 +59,8 @@ def _lattice(segments: list[Segment], origin: Origin, *, may_loop: bool) -> Latt
     stated = next((segment.language for segment in segments if segment.language), None)
     join_pieces(segments)
     changes = Counter[str]()
-    changes[_MASKED] = sum(bool(MASK.search(w.text)) for segment in segments for w in segment.words)
+    texts = (word.text for segment in segments for word in segment.words)
+    changes[_MASKED] = sum(not text.isalnum() and bool(MASK.search(text)) for text in texts)
     placed: list[tuple[Segment, list[Token]]] = []
     reached_s = 0.0
     for segment in work.paced(segments):
@@ -99,7 +100,8 @@ def _lattice(segments: list[Segment], origin: Origin, *, may_loop: bool) -> Latt
         speakers=speakers if any(speakers) else (),
         notes=_notes(changes, sum(is_invented)),
     )
-    return from_choices(_interleaved(blocks) if len(speakers) > 1 else blocks, origin)
+    do_overlap = len(speakers) > 1 and any(a.start_s > b.start_s for a, b in pairwise(tokens))
+    return from_choices(_interleaved(blocks) if do_overlap else blocks, origin)
 
 
 def _numbered(names: Sequence[str | None]) -> tuple[dict[str | None, int], tuple[str | None, ...]]:

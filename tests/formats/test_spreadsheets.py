@@ -4,7 +4,7 @@ import io
 import pytest
 
 from phonotact.errors import FormatError
-from phonotact.formats.metadata import RowFinder, read_metadata
+from phonotact.formats.metadata import MetadataTable, read_metadata
 from phonotact.formats.spreadsheet import Table
 from phonotact.formats.tables import read_terms
 from phonotact.formats.values import quantity
@@ -84,11 +84,12 @@ def test_a_value_is_read_by_itself(text, read):
         ([r"C:\rec\0001.WAV"], "x-0001", "calls/0001.srt", r"C:\rec\0001.WAV"),
         ([r"C:\mon\a.wav", r"C:\tue\a.wav"], "tue/a", "calls/tue/a.srt", r"C:\tue\a.wav"),
         ([r"C:\mon\a.wav", r"C:\tue\a.wav"], "a", "calls/a.srt", None),
+        (["a"], "b", "calls/a.ctm", None),
         (["mon/a.wav"], "tue/a", "calls/tue/a.srt", None),
     ],
 )
 def test_a_row_may_name_a_recordings_audio_or_its_path_elsewhere(names, id_, file, found):
-    row = RowFinder({name: {"name": name} for name in names}).find(id_, file)
+    row = MetadataTable({name: {"name": name} for name in names}).row_of(id_, file)
     assert row == (found and {"name": found})
 
 

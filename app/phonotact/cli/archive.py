@@ -79,7 +79,7 @@ def index(
     """Add recordings to a collection. Run it again to resume."""
     from phonotact.archive.tags import Metadata
     from phonotact.formats.folders import parse_file
-    from phonotact.formats.metadata import read_metadata
+    from phonotact.formats.metadata import MetadataTable, read_metadata
     from phonotact.ingest.files import words_and_phones
     from phonotact.ingest.provenance import Naming
     from phonotact.requests.fields import MetadataFields, checked
@@ -93,10 +93,11 @@ def index(
         for key, values in pairs(metadata, "--metadata").items()
     }
     checked(MetadataFields, {"metadata": tags})
+    rows = parse_file(metadata_file, read_metadata, reading.charset) if metadata_file else None
     job = indexing.IndexJob(
         sources=words_and_phones(words, reading, phones, for_phones(reading, phone_symbols)),
         metadata=tags,
-        table=parse_file(metadata_file, read_metadata, reading.charset) if metadata_file else None,
+        table=None if rows is None else MetadataTable(rows),
         naming=Naming(id_prefix, ids_from_paths),
         replace=replace,
         reset=reset,

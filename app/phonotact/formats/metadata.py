@@ -75,8 +75,8 @@ def read_metadata(text: str) -> dict[str, dict[str, str]]:
     return table
 
 
-class RowFinder:
-    """Finds a recording's row, which may name its id, its file, or its transcript's audio."""
+class MetadataTable:
+    """Rows of metadata. Each may name a recording's id, its file, or its transcript's audio."""
 
     def __init__(self, table: Mapping[str, Row]) -> None:
         self._table = table
@@ -89,14 +89,16 @@ class RowFinder:
                 if self._by_ending.setdefault(ending, row) != row:
                     self._by_ending[ending] = None
 
-    def find(self, id_: str, file: str) -> Row | None:
+    def row_of(self, id_: str, file: str) -> Row | None:
         for name in (id_, file, file.rpartition("/")[2]):
             if name in self._table:
                 return self._table[name]
         parts, named = _path_parts(file), _path_parts(id_)
         # Where an id has folders, they tell recordings apart, so a row's other folders rule it out.
         shortest = len(named) if parts[-len(named) :] == named else 1
-        for ending in (named, *(parts[k:] for k in range(len(parts)))):
+        # A file may hold other recordings than the one of its name.
+        endings = [parts[k:] for k in range(len(parts)) if named[-1].endswith(parts[-1])]
+        for ending in (named, *endings):
             row = self._by_ending.get(ending)
             if row is not None and (len(ending) >= shortest or ending in self._whole_paths):
                 return row
@@ -175,7 +177,7 @@ def _iso_date(cell: str, readings: Mapping[str, date], orders: set[str]) -> str:
     (day,) = settled
     if not isinstance(day, datetime):
         return day.isoformat()
-    return day.isoformat(" ", "auto" if day.second or day.microsecond else "minutes")
+    return day.isoformat(" ", "auto" if day.second or cell.count(":") > 1 else "minutes")
 
 
 def _decimal_marks(cells: Iterable[str]) -> set[str]:

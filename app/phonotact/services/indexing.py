@@ -13,6 +13,7 @@ from phonotact.archive.entries import Metadata, make_entry
 from phonotact.archive.recordings import RecordingEntry, content_of
 from phonotact.arrays import batched
 from phonotact.errors import InputError, PhonotactError, quoted
+from phonotact.formats.metadata import MetadataTable
 from phonotact.ingest.audio import compact_copy
 from phonotact.ingest.files import FileSet, Item, Source
 from phonotact.ingest.provenance import Naming, Provenance
@@ -35,7 +36,7 @@ class IndexJob:
     sources: Sequence[Source]
     """The words or audio, and then any phones."""
     metadata: Metadata
-    table: Mapping[str, Mapping[str, str]] | None
+    table: MetadataTable | None
     """More metadata for each recording, by its id or by its file's name."""
     naming: Naming
     replace: bool
@@ -104,13 +105,13 @@ def _amend(
 
 
 def _rows(
-    table: Mapping[str, Mapping[str, str]], files: Mapping[str, str], report: Report
+    table: MetadataTable, files: Mapping[str, str], report: Report
 ) -> dict[str, Mapping[str, str]]:
     """The row of each recording, given with its file. One that has none is reported."""
     rows = {}
     for id_, file in files.items():
-        if key := next((key for key in (id_, file, Path(file).name) if key in table), None):
-            rows[id_] = table[key]
+        if (row := table.row_of(id_, file)) is not None:
+            rows[id_] = row
         else:
             report.failures.append(f"{file}: {quoted(id_)} is stored, but has no row of metadata")
     return rows

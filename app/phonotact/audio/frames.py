@@ -18,7 +18,8 @@ def blocks(n_frames: int) -> list[slice]:
 
 def moving_mean(values: FloatArray | BoolArray, n_frames: int) -> FloatArray:
     """Over an odd number of frames around each, along the first axis. Beyond the ends are zeros."""
-    return np.asarray(around(values.T, n_frames, "constant").mean(axis=-1, dtype=np.float32).T)
+    windows = around(values.T, n_frames // 2, n_frames // 2)
+    return np.asarray(windows.mean(axis=-1, dtype=np.float32).T)
 
 
 def widened(is_marked: BoolArray, n_frames: int) -> BoolArray:

@@ -170,7 +170,7 @@ def test_warming_up_leaves_no_kernel_for_a_request_to_compile(whisper, sqlite_ur
 import gc, sys
 from numba.core.dispatcher import Dispatcher
 from phonotact.bundled import EXAMPLES as E
-from phonotact.services.warm_up import warm_up
+from phonotact.warm_up import warm_up
 import phonotact
 
 def compiled():

@@ -8,8 +8,8 @@ from phonotact.formats.metadata import MetadataTable, read_metadata
 from phonotact.formats.spreadsheet import Table
 from phonotact.formats.tables import read_terms
 from phonotact.formats.values import quantity
+from phonotact.responses.tables import matches_table
 from phonotact.services.queries import RecordingMatch
-from phonotact.services.tables import matches_table
 
 
 @pytest.mark.parametrize(

@@ -32,8 +32,8 @@ from phonotact.api.observe import Metrics, Observe
 from phonotact.jobs.runner import Runner
 from phonotact.jobs.service import Jobs
 from phonotact.services.container import Services
-from phonotact.services.warm_up import warm_up
 from phonotact.settings import Settings
+from phonotact.warm_up import warm_up
 from phonotact.workers import cores
 
 _JOB_NICENESS = 10

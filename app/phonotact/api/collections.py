@@ -14,6 +14,7 @@ from phonotact.requests import answers
 from phonotact.requests.collections import DeletionRequest, Filtered, MetadataRequest
 from phonotact.requests.fields import Name, checked
 from phonotact.requests.terms import RecordingRequest
+from phonotact.responses.webvtt import as_webvtt
 from phonotact.services.collections import (
     CollectionInfo,
     CollectionPage,
@@ -21,7 +22,7 @@ from phonotact.services.collections import (
     RecordingPage,
 )
 from phonotact.services.stored_transcripts import stored_transcript
-from phonotact.services.transcripts import TranscriptResult, as_webvtt
+from phonotact.services.transcripts import TranscriptResult
 from phonotact.services.upkeep import Deletion
 
 _WEBVTT = "text/vtt"

@@ -12,9 +12,9 @@ from phonotact.requests import answers
 from phonotact.requests.collections import QueryRequest
 from phonotact.requests.fields import Name
 from phonotact.requests.terms import SearchRequest
+from phonotact.responses.tables import hits_table, matches_table
 from phonotact.services.queries import QueryResult
 from phonotact.services.search import SearchResult
-from phonotact.services.tables import hits_table, matches_table
 from phonotact.services.upkeep import metadata_of
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Collections"])

@@ -19,12 +19,13 @@ class Catalogue(NamedTuple):
     """The recordings that pass a filter, with all of their channels."""
 
     ids: list[str]
-    """Ascending. A recording's number is its place here."""
+    """The recordings' ids, sorted. A recording's number is its index in this list."""
     duration_s: FloatArray
     channel_id: IntArray
-    """Ascending. The next two have an entry for each."""
+    """The ids of their channels, sorted, shape (n_channels,)."""
     channel_name: list[str | None]
     recording: IntArray
+    """Each channel's name, and the number of its recording."""
 
     @classmethod
     def of(cls, connection: Connection, collection: int, wanted: Filter) -> "Catalogue":

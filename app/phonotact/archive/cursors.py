@@ -2,16 +2,27 @@
 
 import base64
 import json
-from typing import Any
+from typing import TypeVar
+
+from pydantic import TypeAdapter
+
+from phonotact.errors import InputError
+
+T = TypeVar("T")
 
 
 def encode_cursor(position: object) -> str:
     return base64.urlsafe_b64encode(json.dumps(position).encode()).decode()
 
 
-def decode_cursor(cursor: str) -> Any:
-    """None if it is no cursor. The caller checks the shape of anything else."""
+def decode_cursor(cursor: str, shape: type[T], of: str) -> T:
+    """Its position. One of another `shape` is refused as no cursor `of` a request."""
     try:
-        return json.loads(base64.urlsafe_b64decode(cursor))
-    except (ValueError, RecursionError):
-        return None
+        adapter = TypeAdapter(shape, config={"allow_inf_nan": False})
+        return adapter.validate_json(base64.urlsafe_b64decode(cursor))
+    except ValueError:
+        raise wrong_cursor(of) from None
+
+
+def wrong_cursor(of: str) -> InputError:
+    return InputError(f"this is not the `next_cursor` of {of}", "cursor")

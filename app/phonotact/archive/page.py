@@ -1,20 +1,18 @@
 """One term's best hits so far, and the cursor that says where its next page begins."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from phonotact.archive.cursors import decode_cursor
+from phonotact.archive.cursors import decode_cursor, wrong_cursor
 from phonotact.arrays import IntArray
-from phonotact.errors import InputError
 from phonotact.terms.hits import Hits
 from phonotact.terms.results import BestScores
 
 
 class Position(NamedTuple):
-    """Hits are in order of this."""
+    """A hit's sort key: best score first, then by channel id and time."""
 
     minus_score: float
     channel: int
@@ -43,10 +41,10 @@ class Page:
         self.limit, self.min_score, self._after = limit, min_score, after
         self._tables: list[Hits] = []
         self.best = BestScores()
-        """Of all the hits that it was offered."""
+        """The top scores among all the hits that were added, kept or not. They explain a miss."""
 
     def add(self, hits: Hits) -> None:
-        """They must have been through the gate."""
+        """Keep those that reach `min_score` and follow the cursor. `hits.gated` must be set."""
         if not hits.n:
             return
         self.best = BestScores(
@@ -76,7 +74,7 @@ class Page:
 
     @property
     def floor(self) -> float:
-        """No hit that scores less can get in."""
+        """The lowest score with which a further hit could still enter the page."""
         return float(self.hits.gated[-1]) if self._is_full else self.min_score
 
     @property
@@ -84,7 +82,8 @@ class Page:
         return self.limit is not None and sum(table.n for table in self._tables) > self.limit
 
     def has_room_for(self, bound: float, channel: int = 0) -> bool:
-        """Whether a hit that scores up to `bound`, in this channel or a later one, could get in."""
+        """Whether a hit that scores `bound` could still enter. `channel`, its lowest possible id,
+        breaks a tie."""
         if bound < self.min_score:
             return False
         if self.limit is None or not self._is_full:
@@ -94,20 +93,10 @@ class Page:
 
 
 def positions_in(cursor: str, terms: Sequence[str]) -> dict[str, Position]:
-    """The last hit of each term that has more."""
-    try:
-        positions = {
-            term: Position(float(score), int(channel), float(start_s), *map(int, speaker))
-            for term, (score, channel, start_s, *speaker) in decode_cursor(cursor).items()
-        }
-        is_valid = all(
-            math.isfinite(sum(p)) and abs(p.channel) + abs(p.speaker) < 2**62
-            for p in positions.values()
-        )
-    except (ValueError, TypeError, AttributeError, OverflowError):
-        is_valid = False
-    if not is_valid or not positions or not positions.keys() <= set(terms):
-        raise InputError(
-            "this is not the `next_cursor` of a search for these terms", field="cursor"
-        )
+    """For each term that has more hits, the last one of the page before."""
+    request = "a search for these terms"
+    positions = decode_cursor(cursor, dict[str, Position], request)
+    is_ours = positions and positions.keys() <= set(terms)
+    if not is_ours or any(abs(position.channel) >= 2**62 for position in positions.values()):
+        raise wrong_cursor(request)
     return positions

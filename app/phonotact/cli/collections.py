@@ -44,8 +44,8 @@ def query(
     as_csv: Csv = False,
 ) -> None:
     """List the recordings for which a query holds."""
+    from phonotact.responses.tables import matches_table
     from phonotact.services.queries import Query, answer_query
-    from phonotact.services.tables import matches_table
     from phonotact.terms.options import SearchOptions
 
     options = SearchOptions(gate=gate, match=match)
@@ -66,7 +66,7 @@ def query(
 @cli.command("list")
 def list_collections(as_json: Json = False) -> None:
     """Each collection, with its size."""
-    from phonotact.services.paging import every_item
+    from phonotact.requests.paging import every_item
 
     found = list(every_item(open_services(None).collections.page))
     if as_json:
@@ -80,8 +80,8 @@ def show(
     collection: Collection, where: Where = None, as_json: Json = False, as_csv: Csv = False
 ) -> None:
     """A collection's recordings, with their metadata."""
-    from phonotact.services.paging import every_item
-    from phonotact.services.tables import recordings_table
+    from phonotact.requests.paging import every_item
+    from phonotact.responses.tables import recordings_table
 
     list_page, wanted = open_services(None).collections.list_recordings, parse_filter(where)
     found = list(every_item(list_page, collection, wanted))

@@ -62,8 +62,8 @@ def find(
 ) -> None:
     """Find terms in a file, with no server and no database."""
     from phonotact.ingest.files import FileSet, words_and_phones
+    from phonotact.responses.webvtt import as_webvtt
     from phonotact.services.terms import find_terms
-    from phonotact.services.transcripts import as_webvtt
     from phonotact.terms.options import SearchOptions
 
     queries = gather_terms(

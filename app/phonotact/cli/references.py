@@ -69,7 +69,7 @@ def list_(
     as_csv: Csv = False,
 ) -> None:
     """List the references, with a flag on those that look wrong."""
-    from phonotact.services.paging import every_item
+    from phonotact.requests.paging import every_item
 
     references = open_services(model, uses_cores=False).references
     every = every_item(references.page, language)

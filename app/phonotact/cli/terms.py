@@ -51,7 +51,7 @@ def print_hits(
     as_csv: bool,
     metadata: "Mapping[str, Metadata] | None" = None,
 ) -> None:
-    from phonotact.services.tables import hits_table
+    from phonotact.responses.tables import hits_table
 
     if as_json:
         print_json(result)

@@ -12,6 +12,7 @@ from phonotact.requests import answers
 from phonotact.requests.collections import DeletionRequest, Filtered, MetadataRequest, QueryRequest
 from phonotact.requests.fields import RecordingName, checked
 from phonotact.requests.language import LanguageRequest, ReferencesRequest
+from phonotact.requests.paging import every_item
 from phonotact.requests.terms import (
     OutOfLanguageRequest,
     RecordingRequest,
@@ -24,7 +25,6 @@ from phonotact.services.language_results import LanguageResult
 from phonotact.services.listening import find_audio, read_audio
 from phonotact.services.model_info import ModelInfo, describe
 from phonotact.services.out_of_language import OutOfLanguageResult
-from phonotact.services.paging import every_item
 from phonotact.services.queries import QueryResult
 from phonotact.services.search import SearchResult
 from phonotact.services.stored_transcripts import stored_transcript

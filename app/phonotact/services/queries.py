@@ -1,6 +1,5 @@
 """Which recordings of a collection does a query hold for?"""
 
-import math
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from phonotact.archive.filters import Filter
 from phonotact.archive.search import CollectionSearch
 from phonotact.archive.selection import Selection
 from phonotact.arrays import BoolArray, FloatArray, IntArray
-from phonotact.errors import InputError, LimitError, quoted
+from phonotact.errors import LimitError, quoted
 from phonotact.query import tree
 from phonotact.query.probability import Evidence, probability
 from phonotact.query.syntax import parse
@@ -82,7 +81,8 @@ class QueryResult:
 def answer_query(
     service: Search, name: str, query: Query, limit: int | None, cursor: str | None = None
 ) -> QueryResult:
-    node, after = parse(query.text), _position(cursor) if cursor else None
+    node = parse(query.text)
+    after = decode_cursor(cursor, _Position, "a query") if cursor else None
     with work.inside(service.slow_lane), service.database.read() as connection:
         collection = find_collection(connection, name)
         catalogue = Catalogue.of(connection, collection, query.wanted)
@@ -152,13 +152,6 @@ def _ranked(
         is_level = least[numbers] == after.probability
         numbers = numbers[(least[numbers] < after.probability) | (is_level & is_later)]
     return numbers[np.argsort(-most[numbers], kind="stable")]
-
-
-def _position(cursor: str) -> _Position:
-    match decode_cursor(cursor):
-        case [float(likely), str(recording)] if math.isfinite(likely):
-            return _Position(likely, recording)
-    raise InputError("this is not the `next_cursor` of a query", "cursor")
 
 
 def _matches(

@@ -1,6 +1,6 @@
 // The analysis of one recording: its languages, the call itself, and a way to correct it.
 
-import { absentRow, isWeak, isWorthShowing } from "../call/hits.js";
+import { absentRow, isWorthShowing } from "../call/hits.js";
 import { callView, shareBadges } from "../call/view.js";
 import { box, element, fill, select } from "../common/dom.js";
 import { languageName } from "../common/languages.js";
@@ -61,7 +61,7 @@ function languageLine({ channel, answer, shares }, hasChannels) {
     .filter(({ probability }) => probability >= MIN_RUNNER_UP)
     .map(({ language, probability }) => ` · ${languageName(language)} ${percent(probability)}`);
   const sure = `${percent(best.probability)} sure`;
-  if (isWeak(best.probability)) {
+  if (!answer.decision) {
     const guess = box("span.badge.unlikely", `Perhaps ${languageName(best.language)}`);
     return line("weak", guess, box("small", `only ${sure}`, runnersUp));
   }

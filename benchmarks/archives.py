@@ -94,7 +94,7 @@ class Originals:
         return word + suffix if is_renamed else word
 
     def copied(self, entry, copy, number):
-        renaming = (entry.name, entry.terms_model, min(copy, 1 + (copy - 1) % _N_RENAMINGS))
+        renaming = (entry.name, entry.model, min(copy, 1 + (copy - 1) % _N_RENAMINGS))
         if renaming not in self._channels:
             self._channels[renaming] = self._renamed_channel(*entry.channels, copy)
         return entry._replace(

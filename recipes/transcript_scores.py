@@ -1,35 +1,42 @@
-"""Fit the constants that score phrases and sound-alike words in a transcript.
+"""Fit the transcripts part of a model: the scores of long phrases and of words that sound alike.
 
-    python -m recipes.transcript_scores DATA/std/train TRANSCRIPTS
+    python -m recipes.transcript_scores DATA OUT
 
-`TRANSCRIPTS` has a recognizer's JSON for each recording, as `write_transcripts` in
-`benchmarks/transcripts.py` makes it. The constants are from whisper-base with a beam of 1.
-Every word of the reference, and every run of its words, serves as a term.
+DATA is the benchmark folder, and OUT a model folder. faster-whisper transcribes `std/train` with
+whisper-base and a beam of 1. Every word of the reference, and every run of its words, is a term.
 """
 
 import sys
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
+from benchmarks.clips import recordings
+from benchmarks.faster_whisper_peer import Peer, as_file
 from phonotact.formats import nist
-from phonotact.formats.folders import read_path
 from phonotact.formats.options import ReadOptions
+from phonotact.formats.read import Output, read
 from phonotact.lattice.edit import as_words
+from phonotact.models import saving
 from phonotact.models.folder import load_once
-from phonotact.terms.sound_alikes import candidates
+from phonotact.network import fit_binary
+from phonotact.terms.matchers.sound_alikes import SoundAlikeMatcher
+from phonotact.terms.model import TranscriptModel
+from phonotact.terms.training.scorers import UNFITTED
 from phonotact.terms.transcript import Transcript
+
+ABOUT = "Scores of long phrases and sound-alike words, from whisper-base's transcripts of English."
+GROWTHS, MAX_WITNESSES = np.arange(0.05, 1.01, 0.05), range(4, 31, 2)
+LONGEST_PHRASE = 10
 
 
 def read_reference(folder):
     """By recording, its (word, start, end)."""
     reference = defaultdict(list)
-    for fields in map(str.split, (folder / "ref.rttm").read_text().splitlines()):
-        if fields[0] == "LEXEME":
-            start_s = float(fields[3])
-            reference[fields[1]].append((fields[5].lower(), start_s, start_s + float(fields[4])))
+    for word in nist.read_rttm((folder / "ref.rttm").read_text()):
+        reference[word.channel[0]].append((word.text.lower(), word.start_s, word.end_s))
     return reference
 
 
@@ -43,60 +50,78 @@ def said_at(words, n, moment_s):
     return {tuple(word for word, *_ in run) for run in near}
 
 
-def fit_phrases(reference, lattices, n):
-    """The witnesses in `phrase_probability`, and how often one wrong word hid the term."""
+def phrase_hits(reference, lattices, n):
+    """For phrases of n words: each exact hit's typical confidence, length and truth; and the truth
+    of each hit with one word wrong."""
     terms = {tuple(w for w, *_ in run) for words in reference.values() for run in runs(words, n)}
     but_for_one = defaultdict(set)
-    for term in terms:
-        for k in range(n):
-            but_for_one[term[:k], term[k + 1 :]].add(term)
+    for term, k in product(terms, range(n if n > 2 else 0)):
+        but_for_one[term[:k], term[k + 1 :]].add(term)
     exact, misheard = [], []
-    for lattice in lattices:
+    for recording, lattice in lattices.items():
         for arcs in runs(np.flatnonzero(lattice.label), n):
             written = tuple(lattice.symbols[label] for label in lattice.label[arcs])
             middle_s = (lattice.start_s[arcs[0]] + lattice.end_s[arcs[-1]]) / 2
-            said = said_at(reference[lattice.origin.recording], n, middle_s)
+            said = said_at(reference[recording], n, middle_s)
             if written in terms:
-                exact.append((np.exp(np.log(lattice.posterior[arcs]).mean()), written in said))
-            for k in range(n if n > 2 else 0):
-                misheard += [
-                    t in said for t in but_for_one[written[:k], written[k + 1 :]] - {written}
-                ]
-    (typical, is_real), tried = np.array(exact).T, np.arange(1, 30, 0.25)[:, None]
-    probability = 0.995 * (1 - (1 - typical) ** tried)
-    likelihood = np.log(np.where(is_real, probability, 1 - probability)).sum(axis=1)
-    return tried[likelihood.argmax(), 0], np.mean(misheard) if misheard else np.nan
+                exact.append((np.exp(np.log(lattice.posterior[arcs]).mean()), n, written in said))
+            for k in range(n):
+                others = but_for_one[written[:k], written[k + 1 :]] - {written}
+                misheard += [term in said for term in others]
+    return exact, misheard
 
 
 def fit_sound_alikes(reference, lattices, texts):
     dictionary = load_once(None).terms.model.dictionary
     terms, features, is_real = list(map(dictionary.term, texts)), [], []
-    for lattice in lattices:
+    for recording, lattice in lattices.items():
         transcript = Transcript.of(lattice)
-        spans, found = candidates(dictionary, transcript, terms)
-        for label, start_s, end_s, row in zip(*spans[:3], found, strict=True):
+        hits, rows = SoundAlikeMatcher(UNFITTED, dictionary).candidates(transcript, terms, "both")
+        for label, start_s, end_s, row in zip(
+            hits.label, hits.start_s, hits.end_s, rows, strict=True
+        ):
             words = terms[label].words
             nearby = " ".join(word for part in transcript.around(start_s, end_s) for word in part)
             if f" {' '.join(words)} " not in f" {nearby} ":  # else it is found as words
-                said = said_at(
-                    reference[lattice.origin.recording], len(words), (start_s + end_s) / 2
-                )
                 features.append(row)
-                is_real.append(words in said)
-    return LogisticRegression(C=100, max_iter=1000).fit(features, is_real)
+                is_real.append(
+                    words in said_at(reference[recording], len(words), (start_s + end_s) / 2)
+                )
+    return fit_binary(np.array(features), np.array(is_real), penalty=0.01)
 
 
-def main(folder, transcripts):
+def build(data, out, *, every=1):
+    """Write the part into the model folder `out`, from one recording in `every`. Gives a report."""
+    folder, lattices, exact, report = data / "std/train", {}, [], []
+    options = {"language": "en", "beam_size": 1, "temperature": 0.0}
+    for id_, transcript in Peer().transcripts(recordings(folder, every=every), **options).items():
+        if transcript["words"]:
+            (lattice,) = read(Output(as_file(transcript).encode(), ReadOptions()))
+            lattices[id_] = as_words(lattice)
     reference = read_reference(folder)
-    lattices = [as_words(lattice) for lattice in read_path(transcripts, ReadOptions())]
-    for n in range(1, 8):
-        n_witnesses, share = fit_phrases(reference, lattices, n)
-        print(f"{n} words: {n_witnesses:g} witnesses; {share:.2f} real with one word wrong")
+
     texts = {word for words in reference.values() for word, *_ in words if len(word) > 3}
     texts |= set(nist.read_kwlist((folder / "kwlist.xml").read_bytes()).terms.values())
-    fitted = fit_sound_alikes(reference, lattices, sorted(texts))
-    print("Sound-alike words:", fitted.coef_[0].round(2), fitted.intercept_[0].round(2))
+    sound_alikes = fit_sound_alikes(reference, lattices, sorted(texts))
+
+    for n in range(2, LONGEST_PHRASE + 1):
+        found, misheard = phrase_hits(reference, lattices, n)
+        exact += found
+        if misheard:
+            report.append(f"{n} words, of which one is wrong: {np.mean(misheard):.2f} are real")
+    typical, n_words, is_real = np.array(exact).T
+
+    def likelihood(model):
+        probability = 0.995 * model.phrase_probability(typical, n_words)  # references err too
+        return np.log(np.where(is_real, probability, 1 - probability)).sum()
+
+    tried = (TranscriptModel(sound_alikes, g, most) for g, most in product(GROWTHS, MAX_WITNESSES))
+    saving.save_transcripts(out, model := max(tried, key=likelihood), ABOUT)
+    return [
+        *report,
+        f"Witnesses: {model.witness_growth:.2f} n (n + 1), up to {model.max_witnesses}",
+    ]
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    print(*build(*map(Path, sys.argv[1:])), sep="\n")

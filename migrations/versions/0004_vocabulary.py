@@ -11,7 +11,7 @@ from alembic import op
 from phonotact.archive import layout, posting_layout
 from phonotact.formats.packed import pack_blocks
 from phonotact.terms.model import is_transcript
-from phonotact.terms.transcript_hits import transcript_hits
+from phonotact.terms.posterior_hits import transcript_hits
 from phonotact.text.loops import INVENTED, in_loops
 from phonotact.text.vocabulary import lookup_keys
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from phonotact.archive.ctc_layout import Excerpt, pack_evidence, read_evidence
 from phonotact.decoded.ctc import (
     BLANK,
     BOUNDARY,
@@ -18,7 +17,8 @@ from phonotact.decoded.ctc import (
     letter_units,
 )
 from phonotact.terms.ctc.evidence import CtcEvidence
-from phonotact.terms.ctc.spotting import spot, window_costs
+from phonotact.terms.ctc.packing import Rows, pack_evidence, read_evidence
+from phonotact.terms.matchers.spotting import spot, window_costs
 
 N_ROWS, N_UNITS = 6, 4
 SEQUENCES = [(2,), (2, 3), (2, 2), (3, 1, 2)]
@@ -86,9 +86,7 @@ def test_evidence_is_stored_exactly():
     written = rng.integers(0, 256, (50, 4)).astype(np.uint8)
     evidence = CtcEvidence(CtcPosteriors(frame, letters, phones), written)
     packed = pack_evidence(evidence, 0, 5_000_000)
-    back = read_evidence(
-        [Excerpt(packed, range(frame[20])), Excerpt(packed, range(frame[20], 2**30))]
-    )
+    back = read_evidence([Rows(packed, 0, int(frame[20])), Rows(packed, int(frame[20]))])
     for name in ("frame", "letters", "phones"):
         assert_array_equal(getattr(back.posteriors, name), getattr(evidence.posteriors, name))
     assert_array_equal(back.written, written)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from phonotact.lattice import EMPTY
 from phonotact.lattice.lexicon import flatten
-from phonotact.terms import phonetic
+from phonotact.terms.matchers import phonetic
 
 PAUSE_COST = 1
 EDGE_FRAMES = 2

@@ -13,9 +13,9 @@ from phonotact.gate.model import smooth
 from phonotact.lattice.lexicon import flatten
 from phonotact.lattice.spans import Spans, cluster, merge
 from phonotact.models import folder
-from phonotact.terms import phonetic
 from phonotact.terms.chains import Chains
 from phonotact.terms.hits import Hits
+from phonotact.terms.matchers import phonetic
 from phonotact.terms.phrases import Phrase, WordLattice, phrase_spans
 from tests.builders import brute_force, graphs, make_lattice, read_one, slf
 

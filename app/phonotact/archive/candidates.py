@@ -14,12 +14,12 @@ from phonotact.archive import layout, posting_layout
 from phonotact.archive.index import BlockId, Index
 from phonotact.terms import trigrams
 from phonotact.terms.dictionary import Term
-from phonotact.terms.options import Match
-from phonotact.terms.phonetic_search import (
+from phonotact.terms.matchers.sought import (
     is_only_phonetic,
     sought_pronunciations,
     sound_alike_pronunciations,
 )
+from phonotact.terms.options import Match
 
 POSTINGS_IF_UNKNOWN = 150_000
 POSTINGS_IF_KNOWN = 2000

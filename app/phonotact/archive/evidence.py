@@ -125,8 +125,8 @@ class QueryHits:
         timelines = indexes[0][1].timelines(set(hits.channel.tolist()))
         is_known = np.array([timelines[id_] is not None for id_ in hits.channel.tolist()], bool)
         if any(
-            language in (part.model.language, language_code(part.model.language))
-            for part, _ in indexes
+            language in (backend.model.language, language_code(backend.model.language))
+            for backend, _ in indexes
         ):
             is_known |= ~np.isnan(hits.in_language)  # the model's own gate judged it
         if n_unknown := len(np.unique(self._recording[rows[~is_known & (hits.in_language != 0)]])):

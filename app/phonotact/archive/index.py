@@ -17,7 +17,7 @@ from sqlalchemy import (
     tuple_,
 )
 
-from phonotact.archive.ctc_layout import read_timeline
+from phonotact.archive.layout import read_timeline
 from phonotact.archive.posting_layout import UNPAIRED
 from phonotact.archive.selection import Selection, is_in, shards_holding
 from phonotact.archive.vocabulary import StoredVocabulary
@@ -165,15 +165,10 @@ class Index:
         )
         return [(channel, block) for channel, block in self._connection.execute(query.limit(limit))]
 
-    def input_code(self) -> int:
-        """That of some channel of the collection, or 0 if it is empty."""
-        query = select(blocks.c.kind).where(blocks.c.collection == self._collection)
-        return self._connection.scalar(query.limit(1)) or 0
-
     def blocks(self, places: Collection[BlockId], *columns: str) -> Sequence[Any]:
         """Rows of (channel, block, *columns) for those of the places that exist.
 
-        A column may be `head`, which is the channel's.
+        A column may be one of the channel's, such as `head`.
         """
         listed = listing({channel * _BLOCKS_A_CHANNEL + block for channel, block in places})
         query = _blocks_query(self._listed, columns)
@@ -211,8 +206,13 @@ def _blocks_query(listed: FromClause, columns: tuple[str, ...]) -> _Query:
     b, place = blocks.c, listed.c.value
     places = select(place // _BLOCKS_A_CHANNEL, place % _BLOCKS_A_CHANNEL)
     is_its_channel = (channels.c.collection == b.collection) & (channels.c.id == b.channel)
-    head = select(channels.c.head).where(is_its_channel).scalar_subquery()
-    query = select(b.channel, b.block, *(head if name == "head" else b[name] for name in columns))
+    wanted = (
+        b[name]
+        if name in b
+        else select(channels.c[name]).where(is_its_channel).scalar_subquery().label(name)
+        for name in columns
+    )
+    query = select(b.channel, b.block, *wanted)
     return query.where(
         b.collection == bindparam("collection_id"), tuple_(b.channel, b.block).in_(places)
     )

@@ -1,38 +1,36 @@
-"""The bytes of a channel's blocks: its lattice, transcript, gate and sounds, by the half minute."""
+"""The bytes of a channel: its head and timeline, and half a minute of all else in each block."""
 
 import json
 import struct
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from pydantic_core import from_json
 
-from phonotact.archive.ctc_layout import pack_evidence
-from phonotact.arrays import ByteArray, FloatArray, IntArray, kernel
+from phonotact.arrays import FloatArray, IntArray
 from phonotact.compression import compress, decompress
-from phonotact.decoded.ctc import LAG_S
+from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.formats.packed import node_times_ms, pack_blocks, unpack_blocks
-from phonotact.lattice import FINE_FRAMES_PER_S, Lattice, Origin
+from phonotact.lattice import Lattice, Origin
 from phonotact.lattice.tracks import FRAME_S, coverage, mean_over, to_frames
 from phonotact.terms.channel import ScoredChannel
-from phonotact.terms.ctc.channel import CtcChannel
-from phonotact.terms.features import FrameCosts
 from phonotact.terms.transcript import Transcript
 
 BLOCK_FRAMES = 1000
 BLOCK_S = BLOCK_FRAMES * FRAME_S
 
-COST_MARGINS = 100, 25
-"""A block repeats the costs of this many frames before it and after it.
+SOUND_MARGINS = 100, 25
+"""A block repeats the sounds of this many frames before it and after it.
 
 So it holds the whole of any phonetic match that ends in it, and only it reports that match.
 """
 
 GATE_MARGIN = 300
+"""It repeats the gate and the transcript for this many frames on each side."""
 
-_FINE_FRAMES = round(FRAME_S * FINE_FRAMES_PER_S)
 CERTAIN = 65535
 """A probability of 1, as it is stored."""
 
@@ -41,7 +39,7 @@ class Block(NamedTuple):
     number: int
     transcript: bytes
     gate: bytes
-    costs: bytes | None
+    sounds: bytes | None
     lattice: bytes
 
 
@@ -71,44 +69,35 @@ def blocks_of(channel: ScoredChannel) -> list[Block]:
     first, stop = to_frames(channel.word_hits.start_s, channel.word_hits.end_s, n_frames)
     is_busy = coverage(first // BLOCK_FRAMES, (stop - 1) // BLOCK_FRAMES + 1, None, n_blocks) > 0
     is_busy[node_block] = True
-    if isinstance(channel, CtcChannel):
-        row_s = channel.evidence.posteriors.frame / FINE_FRAMES_PER_S
-        for time_s in (row_s, row_s + LAG_S):  # a match may end just after its last row
-            is_busy[(time_s // BLOCK_S).astype(np.int64).clip(max=n_blocks - 1)] = True
+    is_busy[(channel.sound_ends_s // BLOCK_S).astype(np.int64).clip(max=n_blocks - 1)] = True
     numbers = np.flatnonzero(is_busy).tolist() or [0]
     lattices = pack_blocks(words, np.searchsorted(node_block, numbers).tolist())
 
-    transcript, pack_sounds = channel.transcript, _sounds_packer(channel)
     gate = np.rint(CERTAIN * channel.track.probability).astype("<u2")
     blocks = []
     for number, lattice in zip(numbers, lattices, strict=True):
         near = _frames(number, GATE_MARGIN, GATE_MARGIN)
-        spoken = _pack_transcript(transcript, near.start * FRAME_S, near.stop * FRAME_S)
-        changes = pack_planes(np.diff(gate[near], prepend=np.uint16(0)))
-        blocks.append(
-            Block(number, spoken, changes, pack_sounds(_frames(number, *COST_MARGINS)), lattice)
+        block = Block(
+            number=number,
+            transcript=_pack_transcript(
+                channel.transcript, near.start * FRAME_S, near.stop * FRAME_S
+            ),
+            gate=pack_planes(np.diff(gate[near], prepend=np.uint16(0))),
+            sounds=channel.pack_sounds(_frames(number, *SOUND_MARGINS)),
+            lattice=lattice,
         )
+        blocks.append(block)
     return blocks
-
-
-def _sounds_packer(channel: ScoredChannel) -> Callable[[slice], bytes | None]:
-    """From some frames to what a search by sound reads there."""
-    if isinstance(channel, CtcChannel):
-        return lambda frames: pack_evidence(
-            channel.evidence, frames.start * _FINE_FRAMES, frames.stop * _FINE_FRAMES
-        )
-    levels = np.hstack(channel.costs) if channel.costs.phones.shape[1] else None
-    return lambda frames: None if levels is None else _pack_costs(levels[frames])
 
 
 def frames_of(block: int) -> range:
     return range(block * BLOCK_FRAMES, (block + 1) * BLOCK_FRAMES)
 
 
-def fine_frames_around(ends: range) -> range:
-    """The 10 ms frames that hold the whole of any phonetic match that ends in these frames."""
-    before, after = COST_MARGINS
-    return range((ends.start - before) * _FINE_FRAMES, (ends.stop + after) * _FINE_FRAMES)
+def frames_around(ends: range) -> range:
+    """The frames that hold the whole of any match by sound that ends in these."""
+    before, after = SOUND_MARGINS
+    return range(max(ends.start - before, 0), ends.stop + after)
 
 
 def _frames(block: int, before: int, after: int) -> slice:
@@ -123,31 +112,6 @@ def pack_planes(numbers: np.ndarray) -> bytes:
 def unpack_planes(data: bytes, dtype: np.dtype) -> np.ndarray:
     planes = np.frombuffer(decompress(data), np.uint8).reshape(dtype.itemsize, -1)
     return planes.T.copy().view(dtype).ravel()
-
-
-def _pack_costs(levels: np.ndarray) -> bytes:
-    """Every level is under 16, so two frames share a byte. Each phone's run compresses best."""
-    even = np.pad(levels, [(0, len(levels) % 2), (0, 0)])
-    return struct.pack("<H", len(levels)) + compress((even[::2] | even[1::2] << 4).T.tobytes())
-
-
-def read_costs(block: int, data: bytes) -> tuple[FrameCosts, int]:
-    """The costs, and the frame at which they begin."""
-    (n_frames,) = struct.unpack_from("<H", data)
-    levels = _unpack_costs(
-        np.frombuffer(decompress(data[2:]), np.uint8).reshape(-1, (n_frames + 1) // 2)
-    )[:n_frames]
-    return FrameCosts(levels[:, :-3], levels[:, -3:]), _frames(block, *COST_MARGINS).start
-
-
-@kernel
-def _unpack_costs(pairs: ByteArray) -> ByteArray:
-    levels = np.empty((2 * pairs.shape[1], len(pairs)), np.uint8)
-    for frame in range(pairs.shape[1]):
-        for column in range(len(pairs)):
-            levels[2 * frame, column] = pairs[column, frame] & 15
-            levels[2 * frame + 1, column] = pairs[column, frame] >> 4
-    return levels
 
 
 def in_language(
@@ -209,3 +173,22 @@ def _by_turns(
         speaker[(start_s - 0.001 <= middle_s) & (middle_s <= end_s + 0.001)] = number
         names[number] = name
     return speaker, names
+
+
+def pack_timeline(timeline: LanguageTimeline, kept: str | None) -> bytes:
+    """Languages that have no probability anywhere are left out, except for `kept`."""
+    columns = {
+        name: timeline.of_language(name).tolist()
+        for name in timeline.languages
+        if name == kept or timeline.of_language(name).any()
+    }
+    times = [timeline.start_s.tolist(), timeline.end_s.tolist(), timeline.duration_s]
+    return compress(json.dumps([*times, columns, timeline.is_stated]).encode())
+
+
+def read_timeline(data: bytes) -> LanguageTimeline:
+    start_s, end_s, duration_s, columns, is_stated = from_json(decompress(data))
+    probability = np.array(list(columns.values())).reshape(len(columns), len(start_s)).T
+    return LanguageTimeline(
+        np.array(start_s), np.array(end_s), tuple(columns), probability, duration_s, is_stated
+    )

@@ -19,9 +19,10 @@ from phonotact.archive.regions import Linker, Regions, Unread
 from phonotact.arrays import FloatArray, IntArray
 from phonotact.formats.packed import unpack_blocks
 from phonotact.lattice.tracks import coverage
+from phonotact.terms.backend import Backend
 from phonotact.terms.chains import phrase_scores
 from phonotact.terms.hits import Hits
-from phonotact.terms.model import TermsModel, is_transcript
+from phonotact.terms.model import is_transcript
 from phonotact.terms.phrases import Phrase, WordLattice, clustered, hypotheses
 
 _MARGIN_S = 1.5
@@ -42,8 +43,8 @@ class _Block(NamedTuple):
 
 
 class PhraseSearch:
-    def __init__(self, index: Index, model: TermsModel) -> None:
-        self._index, self._model = index, model
+    def __init__(self, index: Index, backend: Backend) -> None:
+        self._index, self._backend = index, backend
         self._blocks: dict[BlockId, _Block | None] = {}
         self._last_whole: tuple[Phrase, float, Regions] | None = None
 
@@ -70,7 +71,7 @@ class PhraseSearch:
             found, _ = self._regions(phrase, None, 0.0)
             rows = np.arange(len(found.bound))
         else:
-            found = Linker(self._index, self._model, phrase).among(np.unique(others.channel))
+            found = Linker(self._index, self._backend, phrase).among(np.unique(others.channel))
             origin_s = others.channel * CHANNEL_S
             first = found.end_s.searchsorted(origin_s + others.start_s - _MARGIN_S)
             stop = found.start_s.searchsorted(origin_s + others.end_s + _MARGIN_S).clip(first)
@@ -84,7 +85,7 @@ class PhraseSearch:
         """A phrase's doubtful hits are asked for after its sure ones, so the last is kept."""
         if self._last_whole and self._last_whole[0] is phrase and self._last_whole[1] <= floor:
             return self._last_whole[2], None
-        found, unread = Linker(self._index, self._model, phrase).best(n, floor)
+        found, unread = Linker(self._index, self._backend, phrase).best(n, floor)
         if unread is None:
             self._last_whole = phrase, floor, found
         return found, unread
@@ -145,7 +146,9 @@ class PhraseSearch:
     ) -> WordLattice:
         packed, head = [block.lattice for block in blocks], layout.unpack_head(blocks[0].head)
         lattice = unpack_blocks(packed, *head, (start_s, end_s))
-        return WordLattice(lattice, is_transcript(code), partial(self._model.language_of, lattice))
+        return WordLattice(
+            lattice, is_transcript(code), partial(self._backend.model.language_of, lattice)
+        )
 
     def _open(self, runs: Sequence[Sequence[BlockId]]) -> list[list[_Block]]:
         """Of each run of places, the blocks that exist."""

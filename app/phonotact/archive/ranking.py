@@ -14,7 +14,7 @@ from phonotact.archive.source import CollectionSource
 from phonotact.terms.dictionary import Term
 from phonotact.terms.gating import HitGate
 from phonotact.terms.hits import NO_HITS, Hits
-from phonotact.terms.phonetic_search import MAX_IF_KNOWN, best_phonetic_score, is_sought_by_sound
+from phonotact.terms.matchers.sought import MAX_IF_KNOWN, best_phonetic_score, is_sought_by_sound
 from phonotact.terms.results import check_hits
 from phonotact.terms.search import Variants, find, prefer_words, word_matches
 

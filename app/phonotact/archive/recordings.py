@@ -11,7 +11,18 @@ from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    bindparam,
+    exists,
+    func,
+    or_,
+    select,
+    true,
+    tuple_,
+)
 
 from phonotact.archive import kept_audio, layout, posting_layout, tags, vocabulary
 from phonotact.archive.filters import Filter, passes
@@ -26,6 +37,17 @@ SOURCE_DIGITS = 28
 
 _Ids = TypeVar("_Ids", int, IntArray)
 
+_SCORER = channels.c.backend, channels.c.part
+_NEXT_SCORER = (
+    select(*_SCORER)
+    .where(
+        channels.c.collection == bindparam("own"),
+        tuple_(*_SCORER) > tuple_(bindparam("backend"), bindparam("part")),
+    )
+    .order_by(*_SCORER)
+    .limit(1)
+)
+
 
 class ChannelEntry(NamedTuple):
     name: str | None
@@ -33,6 +55,9 @@ class ChannelEntry(NamedTuple):
     languages: dict[str, float]
     language_scores: dict[str, float]
     tagged_languages: list[str]
+    backend: str
+    part: str
+    recognizer: str | None
     input_code: int
     head: bytes
     posting_keys: bytes
@@ -50,7 +75,7 @@ class RecordingEntry(NamedTuple):
     name: str
     metadata: tags.Metadata
     model: str
-    terms_model: str
+    """See `Models.model_id`."""
     source: str | None
     """A digest of the files and the options that it was indexed from."""
     channels: list[ChannelEntry]
@@ -151,13 +176,14 @@ def _channel_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tupl
         channel.posting_keys,
         channel.phones,
         channel.timeline,
+        channel.backend,
+        channel.part,
+        channel.recognizer,
     )
 
 
 def _block_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tuple[Any, ...]]:
-    return (
-        (number, channel.input_code, entry.terms_model, *rest) for number, *rest in channel.blocks
-    )
+    return ((number, channel.input_code, *rest) for number, *rest in channel.blocks)
 
 
 def delete(connection: Connection, collection: int, names: Sequence[str]) -> bool:
@@ -279,12 +305,31 @@ def scored_by(
     return list(connection.scalars(query)) if models else []
 
 
+class ScoredBy(NamedTuple):
+    backend: str
+    part: str
+
+
+def scorers_in(connection: Connection, collection: int) -> list[ScoredBy]:
+    """All that scored the collection's channels. Each takes one step in the index."""
+    found, values = list[ScoredBy](), {"own": collection}
+    while row := connection.execute(
+        _NEXT_SCORER, values | (found or [ScoredBy("", "")])[-1]._asdict()
+    ).first():
+        found.append(ScoredBy(*row))
+    return found
+
+
+def is_scored_by(channel: Any, scorers: Sequence[ScoredBy]) -> ColumnElement[bool]:
+    """`channel` has the columns of `channels`."""
+    return or_(*((channel.backend == name) & (channel.part == part) for name, part in scorers))
+
+
 def channels_scored_by(
-    connection: Connection, collection: int, models: Collection[str], limit: int
+    connection: Connection, collection: int, scorers: Sequence[ScoredBy], limit: int
 ) -> list[int]:
-    r, c = recordings.c, channels.c
-    names = select(r.name).where(r.collection == collection, r.model.in_(models)).limit(limit)
-    query = select(c.id).where(c.collection == collection, c.recording.in_(names))
+    c = channels.c
+    query = select(c.id).where(c.collection == collection, is_scored_by(c, scorers))
     return list(connection.scalars(query.limit(limit)))
 
 
@@ -313,7 +358,7 @@ class StoredChannel(NamedTuple):
     phones: bytes | None
     timeline: bytes | None
     language_scores: dict[str, float]
-    terms_model: str
+    backend: str
     sounds: list[bytes]
 
 
@@ -322,7 +367,7 @@ def load(connection: Connection, collection: int, name: str) -> list[StoredChann
     c = channels.c
     query = select(channels).where(c.collection == collection, c.recording == name)
     b, stored = blocks.c, []
-    of_blocks = select(b.block, b.lattice, b.transcript, b.terms_model, b.sounds)
+    of_blocks = select(b.block, b.lattice, b.transcript, b.sounds)
     of_blocks = of_blocks.where(b.collection == collection).order_by(b.block)
     for channel in connection.execute(query.order_by(c.id)).all():
         rows = connection.execute(of_blocks.where(b.channel == channel.id)).all()
@@ -336,7 +381,7 @@ def load(connection: Connection, collection: int, name: str) -> list[StoredChann
                 phones=channel.phones,
                 timeline=channel.timeline,
                 language_scores=channel.language_scores,
-                terms_model=rows[0].terms_model,
+                backend=channel.backend,
                 sounds=[row.sounds for row in rows if row.sounds],
             )
         )

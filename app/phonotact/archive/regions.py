@@ -17,8 +17,8 @@ from phonotact.archive.recordings import shard_of
 from phonotact.archive.selection import shards_holding
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.lazy import lazy
+from phonotact.terms.backend import Backend
 from phonotact.terms.chains import Chains, weakest_word
-from phonotact.terms.model import TermsModel
 from phonotact.terms.phrases import Phrase
 
 _APART_S = 0.003
@@ -56,7 +56,7 @@ class Linker:
     """Each of its methods gives all of a channel's regions, or none of them."""
 
     index: Index
-    model: TermsModel
+    backend: Backend
     phrase: Phrase
 
     def among(self, channels: IntArray) -> Regions:
@@ -88,12 +88,8 @@ class Linker:
         """That of a posting whose word can be part of a chain that scores `floor`."""
         if self.phrase.tolerance.misheard:  # the word need not be there at all
             return ANY_RANK
-        backends = self.model.backends.values()
-        scorers = [backend.scorers.phrases for backend in backends if backend.scorers]
-        uncalibrated = [] if self.model.ctc else [None]
-        return posting_layout.rank_of(
-            min(weakest_word(self.phrase, scorer, floor) for scorer in [*scorers, *uncalibrated])
-        )
+        scorers = set(self.backend.phrase_scorers())
+        return posting_layout.rank_of(min(weakest_word(self.phrase, s, floor) for s in scorers))
 
     def _link(self, shards: Sequence[int], among: IntArray | None, worst: int) -> Chains:
         """From the postings of word pairs in the shards that have those, and else of words."""
@@ -112,19 +108,18 @@ class Linker:
 
     @lazy
     def _by_words(self) -> ChainReader:
-        return ChainReader.by_words(self.phrase, self.model.dictionary)
+        return ChainReader.by_words(self.phrase, self.backend.model.dictionary)
 
     @lazy
     def _by_pairs(self) -> ChainReader | None:
-        return ChainReader.by_pairs(self.phrase, self.model.dictionary)
+        return ChainReader.by_pairs(self.phrase, self.backend.model.dictionary)
 
     def _regions(self, chains: Chains) -> Regions:
         probability, is_calibrated = np.zeros(chains.n), np.zeros(chains.n, np.bool_)
         for code in set(chains.input_code.tobytes()):
-            rows, scorers = chains.input_code == code, self.model.treatment(code).word_scorers
-            scorer = scorers.phrases if scorers else None
+            rows, scorer = chains.input_code == code, self.backend.phrase_scorer(code)
             probability[rows] = chains.take(rows).probability(self.phrase.length, scorer)
-            is_calibrated[rows] = scorers is not None
+            is_calibrated[rows] = scorer.short is not None
         earliest_s = np.minimum.accumulate(chains.start_s[::-1])[::-1]
         is_first = earliest_s > np.append(-np.inf, chains.end_s)[:-1] + _APART_S
         first = np.flatnonzero(is_first)

@@ -1,5 +1,6 @@
-"""One search of a collection, through each terms part that scored some of it."""
+"""One search of a collection, through each backend that scored some of it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,16 +12,17 @@ from phonotact.archive import layout, recordings
 from phonotact.archive.index import Index
 from phonotact.archive.page import Page
 from phonotact.archive.ranking import fill_pages
-from phonotact.archive.selection import ScoredBy, Selection
+from phonotact.archive.selection import Selection
 from phonotact.archive.source import CollectionSource
 from phonotact.lazy import lazy
-from phonotact.models.folder import ModelPart, Models
+from phonotact.models.folder import Models
+from phonotact.terms.backend import Backend
 from phonotact.terms.dictionary import Term
 from phonotact.terms.gating import HitGate
 from phonotact.terms.hits import Hits
+from phonotact.terms.matchers.sought import best_phonetic_score, is_sought_by_sound
 from phonotact.terms.model import TermsModel
 from phonotact.terms.options import Match, SearchOptions, TermQuery
-from phonotact.terms.phonetic_search import best_phonetic_score, is_sought_by_sound
 from phonotact.terms.results import Hit, Place, listed, make_term
 from phonotact.terms.transcript import Transcript
 
@@ -40,26 +42,27 @@ class CollectionSearch:
         return self.selection.collection
 
     @lazy
-    def model_ids(self) -> list[str]:
-        """Of the models that scored the recordings."""
-        return recordings.models_in(self.connection, self.collection)
-
-    @lazy
-    def indexes(self) -> list[tuple[ModelPart[TermsModel], Index]]:
-        """Each terms part with its own channels, the default first."""
-        parts = self._terms_parts()
-        return [
-            (part, Index(self.connection, self._narrowed(its) if parts[1:] else self.selection))
-            for part, its in parts
-        ]
+    def indexes(self) -> list[tuple[Backend, Index]]:
+        """Each backend, with its own channels. There is at least one."""
+        groups = defaultdict(list)
+        for scored_by in recordings.scorers_in(self.connection, self.collection):
+            groups[self.models.backend(scored_by.backend, scored_by.part)].append(scored_by)
+        if len(groups) < 2:
+            return [
+                (
+                    next(iter(groups), None) or self.models.backend(),
+                    Index(self.connection, self.selection),
+                )
+            ]
+        return [(b, Index(self.connection, self._narrowed(its))) for b, its in groups.items()]
 
     def terms(self, queries: Sequence[TermQuery]) -> list[Term]:
         """One for each, under the default part."""
-        return _terms(self.models.terms, queries)
+        return _terms(self.models.terms.model, queries)
 
     def best_by_sound(self, queries: Sequence[TermQuery], match: Match) -> list[float]:
-        """For each, the most that a match by sound can score under any of the parts."""
-        under_each = zip(*(_terms(part, queries) for part, _ in self.indexes), strict=True)
+        """For each, the most that a match by sound can score under any of the backends."""
+        under_each = zip(*(b.spelt(_terms(b.model, queries)) for b, _ in self.indexes), strict=True)
         return [
             max(best_phonetic_score(t, match) * is_sought_by_sound(t, match) for t in terms)
             for terms in under_each
@@ -77,10 +80,13 @@ class CollectionSearch:
         None is if the pages have no limit.
         """
         was_cut_short, is_exhaustive = False, pages[0].limit is None
-        for part, index in self.indexes:
-            source = CollectionSource(index, part, options.min_score, is_exhaustive=is_exhaustive)
-            its_terms = terms if part is self.models.terms else _terms(part, queries)
-            fill_pages(source, its_terms, pages, HitGate(part.model, options, index.timelines))
+        for backend, index in self.indexes:
+            source = CollectionSource(
+                index, backend, options.min_score, is_exhaustive=is_exhaustive
+            )
+            is_default = backend.model is self.models.terms.model
+            its_terms = backend.spelt(terms if is_default else _terms(backend.model, queries))
+            fill_pages(source, its_terms, pages, HitGate(backend, options, index.timelines))
             was_cut_short |= source.phonetics.was_cut_short
         return was_cut_short
 
@@ -103,23 +109,16 @@ class CollectionSearch:
         )
         return list(listed(hits, terms, each))
 
-    def _terms_parts(self) -> list[tuple[ModelPart[TermsModel], ScoredBy]]:
-        """The parts to search by, each with its channels. The default takes those of no other."""
-        default, *others = *self.models.all_terms, *self.models.ctc_terms
-        present = [(part, ScoredBy([part.id])) for part in others]
-        present = [(part, its) for part, its in present if its.among(self.model_ids)]
-        rest = ScoredBy([part.id for part, _ in present], is_negated=True)
-        return [(default, rest), *present] if rest.among(self.model_ids) or not present else present
-
-    def _narrowed(self, scored_by: ScoredBy) -> Selection:
+    def _narrowed(self, scored_by: Sequence[recordings.ScoredBy]) -> Selection:
         """A few channels are listed, so that they are not sought among all the others."""
         selection = self.selection._replace(scored_by=scored_by)
         if selection.among is not None:
             return selection
-        models = scored_by.among(self.model_ids)
-        ids = recordings.channels_scored_by(self.connection, self.collection, models, _FEW_CHANNELS)
+        ids = recordings.channels_scored_by(
+            self.connection, self.collection, scored_by, _FEW_CHANNELS
+        )
         return selection._replace(among=ids) if len(ids) < _FEW_CHANNELS else selection
 
 
-def _terms(part: ModelPart[TermsModel], queries: Sequence[TermQuery]) -> list[Term]:
-    return [make_term(part.model, query) for query in work.paced(queries)]
+def _terms(model: TermsModel, queries: Sequence[TermQuery]) -> list[Term]:
+    return [make_term(model, query) for query in work.paced(queries)]

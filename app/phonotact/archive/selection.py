@@ -7,21 +7,10 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, Select, exists, select
 
 from phonotact.archive.filters import Filter, channel_ids, passes
-from phonotact.archive.recordings import id_range, shard_of, shards_of
+from phonotact.archive.recordings import ScoredBy, id_range, is_scored_by, shard_of, shards_of
 from phonotact.arrays import IntArray
 from phonotact.store.database import listed_numbers, listing
-from phonotact.store.schema import blocks
-
-
-class ScoredBy(NamedTuple):
-    """The channels that these terms parts scored; or, negated, all the others."""
-
-    parts: list[str]
-    is_negated: bool = False
-
-    def among(self, model_ids: Sequence[str]) -> list[str]:
-        """Those that such channels' recordings have. Each begins with the id of its terms part."""
-        return [id_ for id_ in model_ids if id_.startswith(tuple(self.parts)) != self.is_negated]
+from phonotact.store.schema import channels
 
 
 class Selection(NamedTuple):
@@ -29,7 +18,7 @@ class Selection(NamedTuple):
     wanted: Filter = {}
     among: Sequence[int] | None = None
     """Only the channels with these ids."""
-    scored_by: ScoredBy | None = None
+    scored_by: Sequence[ScoredBy] | None = None
 
     def ids(self, connection: Connection) -> range:
         """A run of ids that holds them all. So a range of dates cuts the work, too."""
@@ -51,13 +40,9 @@ class Selection(NamedTuple):
             condition &= is_in(channel, listed.params(among=listing(self.among)))
         if self.scored_by is None:
             return condition
-        block = blocks.alias()
-        is_listed = exists().where(
-            block.c.collection == self.collection,
-            block.c.channel == channel,
-            block.c.terms_model.in_(self.scored_by.parts),
-        )
-        return condition & (~is_listed if self.scored_by.is_negated else is_listed)
+        own = channels.alias().c
+        is_it = (own.collection == self.collection) & (own.id == channel)
+        return condition & exists().where(is_it, is_scored_by(own, self.scored_by))
 
 
 def shards_holding(channels: Sequence[int] | IntArray) -> list[int]:

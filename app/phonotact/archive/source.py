@@ -12,10 +12,9 @@ from phonotact.archive.page import Page
 from phonotact.archive.phonetic import PhoneticSearch
 from phonotact.archive.phrases import PhraseSearch
 from phonotact.arrays import batched
-from phonotact.models.folder import ModelPart
+from phonotact.terms.backend import Backend
 from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import Hits
-from phonotact.terms.model import TermsModel
 from phonotact.terms.options import Match
 from phonotact.terms.phrases import Phrase
 from phonotact.terms.search import Variants, variants_of
@@ -26,12 +25,12 @@ _MAX_ROWS = 20_000
 
 class CollectionSource:
     def __init__(
-        self, index: Index, part: ModelPart[TermsModel], min_score: float, *, is_exhaustive: bool
+        self, index: Index, backend: Backend, min_score: float, *, is_exhaustive: bool
     ) -> None:
         self._index = index
         self._variants: dict[Pattern, Variants] = {}
-        self.phrases = PhraseSearch(index, part.model)
-        self.phonetics = PhoneticSearch(index, part, min_score, is_exhaustive=is_exhaustive)
+        self.phrases = PhraseSearch(index, backend)
+        self.phonetics = PhoneticSearch(index, backend, min_score, is_exhaustive=is_exhaustive)
 
     def look_up(self, terms: Sequence[Term]) -> None:
         """Ask the vocabulary about many terms at once, which is quicker than one at a time."""

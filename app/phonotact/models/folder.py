@@ -1,14 +1,14 @@
 """Loading a model folder, and choosing the part that suits some speech.
 
 It has up to one language part, and any number of terms parts, each for its recognizer and language.
-It may also have a CTC part, which scores hits in audio.
+It may have a CTC part, which scores hits in audio, and a transcripts part, for all other words.
 """
 
 import hashlib
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
@@ -21,17 +21,17 @@ from phonotact.language.model import LanguageIdModel
 from phonotact.lattice import Origin
 from phonotact.models import codec
 from phonotact.models.language_schema import LANGUAGE_MODEL, REFERENCES
-from phonotact.models.terms_schema import CTC_MODEL, TERMS_MODEL
-from phonotact.terms.ctc.model import CtcModel
-from phonotact.terms.model import TermsModel
+from phonotact.models.terms_schema import CTC_MODEL, TERMS_MODEL, TRANSCRIPT_MODEL
+from phonotact.terms.backend import Backend
+from phonotact.terms.backends.ctc import CtcAloneBackend, CtcBackend
+from phonotact.terms.backends.lattice import LatticeBackend
+from phonotact.terms.backends.transcript import TranscriptBackend
+from phonotact.terms.model import CtcModel, TermsModel, TranscriptModel
 
 T = TypeVar("T")
 
 FORMAT = 2
 """Format 1 has one terms part where this has a list."""
-
-WITH_DECODER, ALONE = "w", "s"
-"""The last letters of the ids of the CTC part's terms parts. No digest has them."""
 
 MANIFEST = "manifest.json"
 SCHEMAS = {
@@ -39,6 +39,7 @@ SCHEMAS = {
     "references": REFERENCES,
     "terms": TERMS_MODEL,
     "ctc": CTC_MODEL,
+    "transcripts": TRANSCRIPT_MODEL,
 }
 
 Manifest = dict[str, Any]
@@ -46,7 +47,7 @@ Manifest = dict[str, Any]
 
 @dataclass(frozen=True)
 class ModelPart(Generic[T]):
-    """The language part or a terms part. Its file is read when `model` is first used."""
+    """One part of a model folder. Its file is read when `model` is first used."""
 
     folder: Path
     name: str
@@ -66,42 +67,17 @@ class ModelPart(Generic[T]):
 
 
 @dataclass(frozen=True)
-class _CtcTermsPart(ModelPart[TermsModel]):
-    """The CTC part as a terms part, for posteriors with a decoder's words or without."""
-
-    ctc: ModelPart[CtcModel]
-    starter: ModelPart[TermsModel]
-    has_decoder: bool
-
-    @property
-    def id(self) -> str:
-        return self.ctc.id[:-1] + (WITH_DECODER if self.has_decoder else ALONE)
-
-    @cached_property
-    def model(self) -> TermsModel:
-        return self.ctc.model.terms_model(self.starter.model, has_decoder=self.has_decoder)
-
-
-@dataclass(frozen=True)
 class Models:
     folder: Path | None
     language: ModelPart[LanguageIdModel]
     all_terms: tuple[ModelPart[TermsModel], ...]
     ctc: ModelPart[CtcModel]
+    transcripts: ModelPart[TranscriptModel]
+    _backends: dict[tuple[str, str], Backend] = field(default_factory=dict, compare=False)
 
     def __reduce__(self) -> tuple[object, tuple[Path | None]]:
         """Sent to a worker process, it becomes that process's own."""
         return load_once, (self.folder,)
-
-    @cached_property
-    def ctc_terms(self) -> tuple[ModelPart[TermsModel], ...]:
-        """The terms parts for posteriors alone, and with a decoder's words."""
-        starter = self.terms if self.terms.folder == STARTER else load_once(None).terms
-        ctc = self.ctc
-        return tuple(
-            _CtcTermsPart(ctc.folder, ctc.name, ctc.manifest, ctc, starter, has_decoder)
-            for has_decoder in (False, True)
-        )
 
     @property
     def users_recognizers(self) -> set[str]:
@@ -112,10 +88,42 @@ class Models:
     def is_trained_for(self, words: Origin) -> bool:
         return self.terms_for(words).model.is_for(words.recognizer, words.language)
 
-    def part_for(self, decoded: DecodedChannel) -> ModelPart[TermsModel]:
+    def backend_for(self, decoded: DecodedChannel) -> Backend:
         if decoded.posteriors:
-            return self.ctc_terms[decoded.posteriors.has_decoder]
-        return self.terms_for(decoded.lattices[0].origin)
+            name = (CtcBackend if decoded.posteriors.has_decoder else CtcAloneBackend).name
+            return self.backend(name, self.ctc.id)
+        origin = decoded.lattices[0].origin
+        name = (LatticeBackend if self.is_trained_for(origin) else TranscriptBackend).name
+        return self.backend(name, self.terms_for(origin).id)
+
+    def backend(self, name: str = TranscriptBackend.name, part: str = "") -> Backend:
+        """That of a stored channel. If the `part` that scored it is gone, the default stands in."""
+        terms = next((each for each in self.all_terms if each.id == part), self.terms)
+        if (key := (name, terms.id)) not in self._backends:
+            self._backends[key] = self._new_backend(name, terms)
+        return self._backends[key]
+
+    def _new_backend(self, name: str, terms: ModelPart[TermsModel]) -> Backend:
+        for ctc in (CtcBackend, CtcAloneBackend):
+            if name == ctc.name:
+                starter = terms if terms.folder == STARTER else load_once(None).terms
+                return ctc(self.ctc.id, starter.model, self.transcripts.model, self.ctc.model)
+        kind = LatticeBackend if name == LatticeBackend.name else TranscriptBackend
+        return kind(terms.id, terms.model, self.transcripts.model)
+
+    def model_id(self, backend: str, part: str) -> str:
+        """What a recording keeps of all that scored it. Any change to that changes this."""
+        if backend == TranscriptBackend.name:
+            # Any new terms part may suit words that fell back on the default one.
+            part = self.transcripts.id[:6] + (self.terms_id if part == self.terms.id else part)
+        return f"{part}-{self.language.id}"
+
+    @cached_property
+    def model_ids(self) -> set[str]:
+        """A recording with any other needs rescoring."""
+        names = LatticeBackend.name, TranscriptBackend.name
+        by_terms = {self.model_id(name, part.id) for name in names for part in self.all_terms}
+        return {self.model_id(CtcBackend.name, self.ctc.id), *by_terms}
 
     @property
     def terms(self) -> ModelPart[TermsModel]:
@@ -147,13 +155,17 @@ def load(folder: Path | None) -> Models:
             return folder or STARTER, manifest[name]
         return STARTER, read_manifest(STARTER).get(name, {})
 
-    (language_folder, language), (terms_folder, terms) = find("language"), find("terms")
-    ctc_folder, ctc = find("ctc")
+    def only(name: str) -> ModelPart[Any]:
+        place, described = find(name)
+        return ModelPart(place, name, described)
+
+    terms_folder, terms = find("terms")
     return Models(
         folder,
-        ModelPart(language_folder, "language", language),
-        tuple(ModelPart(terms_folder, "terms", described) for described in terms),
-        ModelPart(ctc_folder, "ctc", ctc),
+        language=only("language"),
+        all_terms=tuple(ModelPart(terms_folder, "terms", described) for described in terms),
+        ctc=only("ctc"),
+        transcripts=only("transcripts"),
     )
 
 
@@ -166,7 +178,7 @@ def load_once(folder: Path | None) -> Models:
 def parts_of(manifest: Manifest) -> list[Manifest]:
     return [
         *manifest.get("terms", []),
-        *(manifest[k] for k in ("language", "ctc") if k in manifest),
+        *(manifest[k] for k in ("language", "ctc", "transcripts") if k in manifest),
     ]
 
 

@@ -11,10 +11,7 @@ from phonotact.language.corpus import Reference
 from phonotact.language.model import LanguageIdModel
 from phonotact.models import codec
 from phonotact.models.folder import FORMAT, MANIFEST, SCHEMAS, Manifest, parts_of, read_manifest
-from phonotact.terms.ctc.model import CtcModel
-from phonotact.terms.model import TermsModel
-
-_FILES = {"language": ("language", "references"), "terms": ("terms",), "ctc": ("ctc",)}
+from phonotact.terms.model import CtcModel, TermsModel, TranscriptModel
 
 
 def check_writable(folder: Path) -> None:
@@ -53,7 +50,7 @@ def save_language(
 
 def save_terms(folder: Path, model: TermsModel, about: str) -> None:
     """In place of the part for the same language and recognizer, or else beside the others."""
-    name, best = next(iter(model.backends.items()))
+    name, best = next(iter(model.by_input.items()))
     described = {
         "about": about,
         "language": model.language,
@@ -75,10 +72,19 @@ def save_terms(folder: Path, model: TermsModel, about: str) -> None:
 
 
 def save_ctc(folder: Path, model: CtcModel, about: str) -> None:
+    _save_only(folder, "ctc", model, about)
+
+
+def save_transcripts(folder: Path, model: TranscriptModel, about: str) -> None:
+    _save_only(folder, "transcripts", model, about)
+
+
+def _save_only(folder: Path, kind: str, model: object, about: str) -> None:
+    """Write a part of which a folder has one."""
     manifest = _editable_manifest(folder)
-    old = [manifest["ctc"]] if "ctc" in manifest else []
-    manifest["ctc"] = {"id": _write_files(folder, ctc=model), "about": about}
-    _commit(folder, manifest, "ctc", old)
+    old = [manifest[kind]] if kind in manifest else []
+    manifest[kind] = {"id": _write_files(folder, **{kind: model}), "about": about}
+    _commit(folder, manifest, kind, old)
 
 
 def _is_replaced_by(part: Manifest, model: TermsModel) -> bool:
@@ -108,5 +114,5 @@ def _commit(folder: Path, manifest: Manifest, kind: str, old: list[Manifest]) ->
     draft.write_text(json.dumps(manifest, indent=2, ensure_ascii=False) + "\n", "utf-8")
     draft.replace(folder / MANIFEST)
     for id_ in {part["id"] for part in old} - {part["id"] for part in parts_of(manifest)}:
-        for name in _FILES[kind]:
+        for name in [kind, "references"] if kind == "language" else [kind]:
             (folder / f"{name}-{id_}.npz").unlink(missing_ok=True)

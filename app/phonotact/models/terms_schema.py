@@ -1,4 +1,4 @@
-"""The stored names of a terms part's fields. They never change, whatever the classes' do."""
+"""The stored names of the fields of the parts for terms. They never change, as classes' may."""
 
 from phonotact.gate.features import Phonotactics
 from phonotact.gate.model import Gate
@@ -7,11 +7,10 @@ from phonotact.models.codec import ARRAY, VALUE, DictOf, Field, ListOf, Record
 from phonotact.models.language_schema import LINEAR, NAMES, PHONE_SET, VOCABULARY
 from phonotact.network import Network
 from phonotact.terms.ctc.head import Block, CtcHead
-from phonotact.terms.ctc.model import CtcModel
 from phonotact.terms.dictionary import Dictionary
 from phonotact.terms.g2p import G2P
-from phonotact.terms.model import HitScorers, TermsBackend, TermsModel
-from phonotact.terms.phonetic import PhoneticModel
+from phonotact.terms.matchers.phonetic import PhoneticModel
+from phonotact.terms.model import CtcModel, HitScorers, InputModel, TermsModel, TranscriptModel
 
 _NETWORK = Record(Network, weights=ListOf(ARRAY), biases=ListOf(ARRAY))
 _WORD_TABLE = Record(WordTable, words=ARRAY, values=ARRAY)
@@ -43,14 +42,16 @@ _SCORERS = Record(
     unknown_words=_NETWORK,
     unknown_above=VALUE,
 )
-_BACKEND = Record(TermsBackend, gate=_GATE, scorers=_SCORERS, gate_mode=VALUE, gate_threshold=VALUE)
+_INPUT_MODEL = Record(
+    InputModel, gate=_GATE, scorers=_SCORERS, gate_mode=VALUE, gate_threshold=VALUE
+)
 
 TERMS_MODEL = Record(
     TermsModel,
     language=VALUE,
     recognizers=NAMES,
     dictionary=_DICTIONARY,
-    variants=Field("backends", DictOf(_BACKEND)),
+    variants=Field("by_input", DictOf(_INPUT_MODEL)),
 )
 
 _HEAD_BLOCK = Record(
@@ -75,4 +76,7 @@ CTC_MODEL = Record(
     phrases=_NETWORK,
     phonetic=_NETWORK,
     alone=_NETWORK,
+)
+TRANSCRIPT_MODEL = Record(
+    TranscriptModel, sound_alikes=_NETWORK, witness_growth=VALUE, max_witnesses=VALUE
 )

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row
 
 from phonotact import limits, work
 from phonotact.archive import catalogue, kept_audio, recordings
-from phonotact.archive.entries import Metadata, current_model_ids, make_entry
+from phonotact.archive.entries import Metadata, make_entry
 from phonotact.archive.filters import Filter, explain_unjudged, unmet_keys
 from phonotact.archive.recordings import RecordingEntry, content_of
 from phonotact.archive.tags import Value
@@ -269,7 +269,7 @@ class Collections:
             ChannelInfo(r.channel, round(r.duration_s, 3), r.languages, r.language_scores)
             for r in rows
         ]
-        is_stale = recording.model not in current_model_ids(self._models)
+        is_stale = recording.model not in self._models.model_ids
         has_audio = recording.name in audible
         return RecordingInfo(
             id=recording.name,
@@ -356,5 +356,5 @@ def _write(
 
 def stale_recordings(connection: Connection, collection: int, models: Models) -> list[str]:
     """The ids of those that another model scored."""
-    old = set(recordings.models_in(connection, collection)) - current_model_ids(models)
+    old = set(recordings.models_in(connection, collection)) - models.model_ids
     return recordings.scored_by(connection, collection, old)

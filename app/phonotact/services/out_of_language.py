@@ -12,9 +12,8 @@ from phonotact.gate.measures import measure
 from phonotact.gate.model import refined
 from phonotact.gate.track import audio_track
 from phonotact.models.folder import Models
-from phonotact.services.terms import Segment, describe, segments_of
+from phonotact.services.terms import Segment, segments_of
 from phonotact.terms.channel import ScoredChannel
-from phonotact.terms.ctc.channel import score_channel
 from phonotact.terms.gating import HitGate
 from phonotact.terms.model import is_gated_by_audio
 from phonotact.terms.options import SearchOptions
@@ -65,13 +64,13 @@ def out_of_language(
             segments += _foreign_by_audio(decoded, language, options)
             notes += decoded.notes
             continue
-        scored = score_channel(models.part_for(decoded).model, decoded, gate_options)
+        scored = models.backend_for(decoded).score(decoded, gate_options)
         is_by_audio = is_gated_by_audio(scored.input_code)
-        language = (is_by_audio and language_code(stated)) or scored.model.language
+        language = (is_by_audio and language_code(stated)) or scored.backend.model.language
         # Whisper's words are not gated by default, but this route asks where they are foreign.
-        gated = replace(options, gate="soft") if decoded.timeline and scored.model.ctc else options
-        gating = HitGate(scored.model, gated).gating(scored.input_code)
-        notes += describe(scored, decoded, is_gated=gating is not None)
+        gated = replace(options, gate="soft") if scored.hears_languages else options
+        gating = HitGate(scored.backend, gated).gating(scored.input_code)
+        notes += scored.notes(is_gated=gating is not None)
         if gating:
             segments += segments_of(scored.foreign_segments(gating.threshold), decoded.origin)
         if frames:

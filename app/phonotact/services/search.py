@@ -9,7 +9,6 @@ import numpy as np
 from phonotact import work
 from phonotact.archive import recordings
 from phonotact.archive.cursors import encode_cursor
-from phonotact.archive.entries import current_model_ids
 from phonotact.archive.filters import Filter
 from phonotact.archive.page import Page, best_first, position_of, positions_in
 from phonotact.archive.search import CollectionSearch
@@ -20,8 +19,8 @@ from phonotact.models.folder import Models
 from phonotact.services.collections import explain_filter, find_collection
 from phonotact.store.database import Database
 from phonotact.terms.hits import Hits
+from phonotact.terms.matchers.sought import is_only_phonetic
 from phonotact.terms.options import DECISION, SearchOptions, TermQuery
-from phonotact.terms.phonetic_search import is_only_phonetic
 from phonotact.terms.results import Hit, explain_missing, make_terms
 
 _STALE_COUNTED = 1000
@@ -79,8 +78,7 @@ class Search:
                 [table.take(slice(limit)).labelled(k) for k, table in enumerate(found)]
             )
             hits = search.listed(terms, shown.take(best_first(shown)))
-            part, index = search.indexes[-1]
-            code = 0 if all(table.n for table in found) else index.input_code()
+            is_trained_for = search.indexes[-1][0].has_closed_vocabulary
             notes += self.explain_stale(search)
         more = {
             term.text: position_of(table, limit - 1)
@@ -94,8 +92,6 @@ class Search:
             where = "the filtered recordings" if wanted else "the collection"
             absent = f"it is not in {where}, or scores under `min_score`"
             model = self.models.terms.model
-            is_trained_for = bool(code) and model.treatment(code).is_trained_for
-            is_trained_for &= part.model.ctc is None
             notes += explain_missing(model, missing, options, absent, is_trained_for=is_trained_for)
         return SearchResult(hits, encode_cursor(more) if more else None, notes)
 
@@ -117,7 +113,9 @@ class Search:
         return found, result.notes
 
     def explain_stale(self, search: CollectionSearch) -> list[str]:
-        old = set(search.model_ids) - current_model_ids(self.models)
+        old = (
+            set(recordings.models_in(search.connection, search.collection)) - self.models.model_ids
+        )
         stale = recordings.scored_by(search.connection, search.collection, old, _STALE_COUNTED)
         if not (n_stale := len(stale)):
             return []

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phonotact.archive import ctc_layout, layout, recordings
+from phonotact.archive import layout, recordings
 from phonotact.services.collections import find_collection, no_recording
 from phonotact.services.transcripts import TranscriptResult, timed_words
 from phonotact.store.database import Database
@@ -17,7 +17,7 @@ def stored_transcript(database: Database, name: str, recording: str) -> Transcri
         raise no_recording(name, recording)
     words = []
     for channel in channels:
-        timeline = ctc_layout.read_timeline(channel.timeline) if channel.timeline else None
+        timeline = layout.read_timeline(channel.timeline) if channel.timeline else None
         lattice = layout.read_lattice(channel.head, channel.lattice)
         words += timed_words(
             Place(recording, channel.name, _whole(channel.transcripts), timeline), lattice

@@ -14,10 +14,9 @@ from phonotact.gate.track import ScoredSegment
 from phonotact.lattice import Origin
 from phonotact.models.folder import Models
 from phonotact.services.transcripts import Word, timed_words
-from phonotact.terms.channel import ScoredChannel
-from phonotact.terms.ctc.channel import score_channel
+from phonotact.terms.backend import DEFAULT_GATE
 from phonotact.terms.gating import HitGate, everywhere
-from phonotact.terms.model import GateMode, is_gated_by_audio
+from phonotact.terms.model import GateMode
 from phonotact.terms.options import DECISION, SearchOptions, TermQuery
 from phonotact.terms.results import (
     BestScores,
@@ -29,15 +28,6 @@ from phonotact.terms.results import (
     make_terms,
 )
 from phonotact.terms.search import find
-
-_DEFAULT_GATE = GateOptions()
-_GATED_BY_AUDIO = (
-    "The words were gated by the audio. Their scores are not calibrated: a word's is its posterior."
-)
-_NO_LANGUAGE = (
-    "There is no gate, since the words state no language that the audio could be in. Give "
-    "`language`, and list it among any `candidates`."
-)
 
 
 @dataclass(frozen=True)
@@ -75,12 +65,13 @@ def find_terms(
     channels: Iterable[DecodedChannel],
     queries: Sequence[TermQuery],
     options: SearchOptions,
-    gate_options: GateOptions = _DEFAULT_GATE,
+    gate_options: GateOptions = DEFAULT_GATE,
     *,
     transcript: bool = False,
 ) -> TermsResult:
-    """Search each channel in turn, with the terms part that was trained for its recognizer."""
+    """Search each channel in turn, with the backend that suits it."""
     terms_of = cache(lambda model: make_terms(model, queries))
+    spelt_by = cache(lambda backend: backend.spelt(terms_of(backend.model)))
     model = models.terms.model
     mode: GateMode = "none"
     is_trained_for = False
@@ -90,12 +81,15 @@ def find_terms(
     best_ungated, best_gated = np.full((2, len({query.text for query in queries})), -1.0)
     words: list[Word] = []
     for decoded in work.paced(channels):
-        scored = score_channel(models.part_for(decoded).model, decoded, gate_options)
-        model, origin = scored.model, decoded.origin
-        timeline, terms = scored.timeline, terms_of(model)
-        gate = HitGate(model, options, everywhere(timeline))
+        backend, origin = models.backend_for(decoded), decoded.origin
+        scored, model, terms = (
+            backend.score(decoded, gate_options),
+            backend.model,
+            spelt_by(backend),
+        )
+        gate = HitGate(backend, options, everywhere(timeline := scored.timeline))
         gating = gate.gating(scored.input_code)
-        is_trained_for |= scored.treatment.is_trained_for and not model.ctc
+        is_trained_for |= backend.has_closed_vocabulary
         found = find(scored.source(scored.track if gating else None), terms, gate)
         np.maximum.at(best_ungated, found.label, found.score)
         np.maximum.at(best_gated, found.label, found.gated)
@@ -105,12 +99,12 @@ def find_terms(
         hits += listed(found, terms, repeat(place))
         if transcript:
             words += timed_words(place, scored.lattice)
-        notes += describe(scored, decoded, is_gated=gating is not None)
+        notes += scored.notes(is_gated=gating is not None)
         unknown += segments_of(scored.unknown_word_segments(), origin)
         if gating:
             mode = gating.mode
             foreign += segments_of(scored.foreign_segments(gating.threshold), origin)
-        elif decoded.timeline and model.ctc:
+        elif scored.hears_languages:
             foreign += segments_of(scored.foreign_segments(DECISION), origin)
         if timeline and any(term.language for term in terms):
             mode = options.gate or "soft"
@@ -130,35 +124,6 @@ def find_terms(
         notes=list(dict.fromkeys(notes)),
         transcript=words if transcript else None,
     )
-
-
-def describe(scored: ScoredChannel, decoded: DecodedChannel, *, is_gated: bool) -> list[str]:
-    """What the caller should know of how this input was treated."""
-    model, notes = scored.model, decoded.notes
-    is_silent = decoded.timeline and not decoded.timeline.likeliest
-    if not (is_silent or scored.inputs.words.label.any() or model.ctc == "alone"):
-        notes.append("The recognizer's output holds no words.")
-    if is_gated_by_audio(scored.input_code):
-        if not scored.treatment.is_trained_for:
-            notes.append(_GATED_BY_AUDIO)
-    elif decoded.timeline and decoded.timeline.likeliest and not is_gated and not model.ctc:
-        notes.append(_NO_LANGUAGE)
-    elif not scored.treatment.is_trained_for:
-        name = f"`{model.recognizers[0]}`" if model.recognizers else "an unnamed recognizer"
-        effect = (
-            "The gate was applied as asked, but may be wrong" if is_gated else "There is no gate"
-        )
-        notes.append(
-            f"The model was trained on output of {name} in `{model.language}`, and this does not "
-            f"say that it is. {effect}, and scores are not calibrated: a word's is its posterior. "
-            "If it is, say so in `recognizer`. If not, send the `audio` too, which gives any words "
-            "a gate; or `phonotact train terms` trains for yours."
-        )
-    elif decoded.phones and not scored.treatment.trained_type.phones:
-        notes.append(
-            "The phones were not used: the model was not trained on such phones with such words."
-        )
-    return notes
 
 
 def segments_of(found: Iterable[ScoredSegment], origin: Origin) -> list[Segment]:

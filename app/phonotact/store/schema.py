@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0010"
+REVISION = "0011"
 
 metadata = MetaData()
 
@@ -119,7 +119,12 @@ channels = Table(
     Column("phones", LargeBinary),
     # The languages over time, from the audio or as they were stated.
     Column("timeline", LargeBinary),
+    # The terms backend and the model part that scored it; and what wrote its words, if known.
+    Column("backend", _Name, nullable=False, server_default=""),
+    Column("part", _Name, nullable=False, server_default=""),
+    Column("recognizer", Text),
     Index("ix_channels_recording", "collection", "recording"),
+    Index("ix_channels_backend", "collection", "backend", "part"),
 )
 
 blocks = Table(
@@ -128,8 +133,8 @@ blocks = Table(
     Column("collection", Integer, primary_key=True, autoincrement=False),
     Column("channel", BigInteger, primary_key=True, autoincrement=False),
     Column("block", Integer, primary_key=True, autoincrement=False),
+    # Its channel's `input_code`.
     Column("kind", Integer, nullable=False),
-    Column("terms_model", String(16), nullable=False),
     Column("transcript", LargeBinary, nullable=False),
     Column("gate", LargeBinary, nullable=False),
     Column("sounds", LargeBinary),

@@ -1,5 +1,5 @@
-"""Spoken term detection: words, phrases and phonetic matches.
+"""Spoken term detection: words, phrases and matches by sound.
 
-`channel` scores a channel's words before any term is known. `search` then finds each term among
-those words (`phrases`, `chains`) and by sound (`phonetic_search`), and `gating` weighs the hits.
+A `backend` scores a channel's words before any term is known. `search` then finds each term among
+those words (`phrases`, `chains`) and by sound (`matchers`), and `gating` weighs the hits.
 """

@@ -17,12 +17,12 @@ from phonotact.arrays import BoolArray, FloatArray, IntArray, kernel
 from phonotact.lattice.spans import Spans
 from phonotact.network import Network
 from phonotact.terms.hits import MIN_WORD_SCORE, Hits
+from phonotact.terms.model import TranscriptModel
 from phonotact.terms.phrases import Matches, Phrase
 from phonotact.terms.tolerance import (
     HESITATION_S,
     LONGEST_BREAK_S,
     SCORER_WORDS,
-    phrase_probability,
 )
 from phonotact.text.graph import Edge
 
@@ -46,6 +46,12 @@ _HALF_MS = 0.0005
 _INSTANT_S = 0.03
 _ROUNDING = 1e-6
 _LOG_SCORES = -np.geomspace(-np.log(MIN_WORD_SCORE), 1e-4, 200)
+
+
+class PhraseScorer(NamedTuple):
+    short: Network | None
+    """For up to `SCORER_WORDS` words, if one was trained for the recognizer."""
+    any_length: TranscriptModel
 
 
 class Chains(NamedTuple):
@@ -115,16 +121,16 @@ class Chains(NamedTuple):
         """What the phrase scorer sees, shape (n_chains, 3)."""
         return np.column_stack([self.total, self.weakest, np.minimum(self.n_words, SCORER_WORDS)])
 
-    def probability(self, length: float, scorer: Network | None) -> FloatArray:
+    def probability(self, length: float, scorer: PhraseScorer) -> FloatArray:
         """The probability that each chain's words were said, shape (n_chains,).
 
         `length` is the phrase's, in spoken words.
         """
         typical = np.exp(self.total / self.n_words)
-        found = phrase_probability(typical, np.minimum(self.n_words, length))
+        found = scorer.any_length.phrase_probability(typical, np.minimum(self.n_words, length))
         is_short = (self.n_words > 1) & (self.n_words <= SCORER_WORDS)
-        if scorer and is_short.any():
-            found[is_short] = scorer.probability(self.features()[is_short])
+        if scorer.short and is_short.any():
+            found[is_short] = scorer.short.probability(self.features()[is_short])
         return np.where(found < _CERTAIN, found, 1.0)
 
     def covering(
@@ -221,7 +227,7 @@ def _with_breaks(slack_s: FloatArray) -> FloatArray:
     return np.where(slack_s > MAX_SLACK_S - _HALF_MS, LONGEST_BREAK_S, slack_s)
 
 
-def weakest_word(phrase: Phrase, scorer: Network | None, floor: float) -> float:
+def weakest_word(phrase: Phrase, scorer: PhraseScorer, floor: float) -> float:
     """No chain of the phrase with a word that scores less than this reaches `floor`."""
     bounds = _bounds(frozenset(phrase.graph.path_lengths()), phrase.length, scorer)
     n_too_weak = bounds.searchsorted(floor - _ROUNDING)
@@ -229,7 +235,7 @@ def weakest_word(phrase: Phrase, scorer: Network | None, floor: float) -> float:
 
 
 @lru_cache(maxsize=1024)
-def _bounds(path_lengths: frozenset[int], length: float, scorer: Network | None) -> FloatArray:
+def _bounds(path_lengths: frozenset[int], length: float, scorer: PhraseScorer) -> FloatArray:
     """For each of `_LOG_SCORES`, the most probable that a chain with so weak a word can be.
 
     The scorer is linear, so such a chain does best if its other words are certain, or as weak.

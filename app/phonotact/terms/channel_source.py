@@ -8,8 +8,7 @@ import numpy as np
 from phonotact.arrays import IntArray, group_offsets
 from phonotact.gate.track import LanguageTrack
 from phonotact.lazy import lazy
-from phonotact.network import Network
-from phonotact.terms.chains import Chains, phrase_scores
+from phonotact.terms.chains import Chains, PhraseScorer, phrase_scores
 from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import NO_HITS, Hits
 from phonotact.terms.options import Match
@@ -23,12 +22,11 @@ class ChannelSource:
     word_hits: Hits
     """Of all the lattice's words, sorted by label and then by time."""
     words: WordLattice
-    phrase_scorer: Network | None = None
-    """Without one, a phrase is scored from its words' posteriors."""
-    match_phonetically: Callable[[Sequence[Term], Match], Hits] | None = None
-    track: LanguageTrack | None = None
+    phrase_scorer: PhraseScorer
+    by_sound: Callable[[Sequence[Term], Match], Hits]
+    track: LanguageTrack | None
     """Without a track, hits have no `in_language`."""
-    input_code: int = 0
+    input_code: int
 
     def variants(self, term: Term) -> Variants:
         return variants_of(term, self._vocabulary, self.words.languages)
@@ -44,15 +42,13 @@ class ChannelSource:
         matches = clustered([hypotheses(self.words, phrase)])
         probability = chains.probability(phrase.length, self.phrase_scorer)
         chain = chains.covering(matches.spans, probability * chains.weight, matches.speaker)
-        is_calibrated = np.full(len(chain), self.phrase_scorer is not None)
+        is_calibrated = np.full(len(chain), self.phrase_scorer.short is not None)
         score = phrase_scores(matches, probability[chain], chains.weight[chain], is_calibrated)
         hits = Hits.of(matches.spans, score, speaker=matches.speaker)
         return self._placed(hits.take(chain >= 0).without_overlaps())
 
     def phonetic(self, terms: Sequence[Term], match: Match) -> Hits:
-        if self.match_phonetically is None:
-            return NO_HITS
-        return self._placed(self.match_phonetically(terms, match))
+        return self._placed(self.by_sound(terms, match))
 
     def _placed(self, hits: Hits) -> Hits:
         hits = hits._replace(input_code=np.full(hits.n, self.input_code, np.uint8))

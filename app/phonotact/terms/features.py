@@ -1,4 +1,4 @@
-"""What the classifiers see of a word hit, a phrase hit and a phonetic match."""
+"""What the classifiers see of a lattice's word hits, phonetic matches and unknown words."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,15 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact.arrays import ByteArray, FloatArray, IntArray
+from phonotact.gate.features import FrameFeatures
 from phonotact.gate.inputs import SMALL_ARCS, GateInput
+from phonotact.gate.model import SHORT_WINDOW_FRAMES
 from phonotact.lattice import EMPTY, Lattice
 from phonotact.lattice.lexicon import Pronunciation, flatten
 from phonotact.lattice.posteriors import rescored
 from phonotact.lattice.spans import cluster_by_speaker, spans_of
-from phonotact.lattice.tracks import FRAME_S, coverage, mean_over, posteriorgram, to_frames
-from phonotact.terms import phonetic
+from phonotact.lattice.tracks import (
+    FRAME_S,
+    coverage,
+    mean_over,
+    moving_mean,
+    posteriorgram,
+    to_frames,
+)
 from phonotact.terms.chains import MAX_SLACK_S
 from phonotact.terms.dictionary import Dictionary, Term
+from phonotact.terms.matchers import phonetic
 
 SHARPNESS = 0.7
 """Rescoring flattens the decoder's own path scores by this power. Flat from 0.3 to 1 on train."""
@@ -157,6 +166,15 @@ def phonetic_features(
             *_context_features(costs, first, stop, 0.0),
         ]
     )
+
+
+def unknown_word_features(features: FrameFeatures) -> FloatArray:
+    """Means over a short window, and over a long one to tell a hard word from hard speech.
+
+    The shape is (n_frames, 2 * n_features).
+    """
+    widths = SHORT_WINDOW_FRAMES, 9 * SHORT_WINDOW_FRAMES
+    return np.hstack([moving_mean(*features, width) for width in widths])
 
 
 def _length_features(

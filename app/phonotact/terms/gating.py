@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from phonotact.arrays import BoolArray, FloatArray
 from phonotact.decoded.timeline import LanguageTimeline
+from phonotact.terms.backend import Backend
 from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import Hits
-from phonotact.terms.model import GateMode, TermsModel, is_gated_by_audio
+from phonotact.terms.model import Gating, is_gated_by_audio
 from phonotact.terms.options import SearchOptions
 from phonotact.text.languages import language_code
 
@@ -23,23 +23,11 @@ def everywhere(timeline: LanguageTimeline | None) -> Timelines:
     return lambda channels: dict.fromkeys(channels, timeline)
 
 
-class Gating(NamedTuple):
-    mode: GateMode
-    threshold: float
-    """Speech is foreign where the probability of the language is under this."""
-
-    def factor(self, in_language: FloatArray) -> FloatArray:
-        """What multiplies the score of a hit with this probability of the language."""
-        if self.mode == "soft":
-            return in_language
-        return np.asarray((in_language >= self.threshold) | (self.mode == "none"), np.float64)
-
-
 @dataclass(frozen=True)
 class HitGate:
-    """The gating that a caller's options and a model's defaults give each type of input."""
+    """The gating that a caller's options and a backend's defaults give each type of input."""
 
-    model: TermsModel
+    backend: Backend
     options: SearchOptions
     timelines: Timelines = lambda channels: {}
     language: str | None = None
@@ -54,15 +42,13 @@ class HitGate:
         By default a gate applies to a recognizer that it was trained on, and to any words in a
         stated language that came with their audio. Other input is gated only on request.
         """
-        _, backend, is_trained_for = self.model.treatment(input_code)
         mode, threshold = self.options.gate, self.options.gate_threshold
         if is_gated_by_audio(input_code):
             return self._by_audio
-        if (self.model.ctc or not is_trained_for) and mode in (None, "none"):
+        if not self.backend.has_closed_vocabulary and mode in (None, "none"):
             return None
-        return Gating(
-            mode or backend.gate_mode, backend.gate_threshold if threshold is None else threshold
-        )
+        own = self.backend.gating(input_code)
+        return Gating(mode or own.mode, own.threshold if threshold is None else threshold)
 
     def apply(self, hits: Hits) -> Hits:
         """With `gated` set, and NaN as `in_language` where no gate applies."""
@@ -108,10 +94,9 @@ class HitGate:
     def _spoken(self, hits: Hits, language: str) -> FloatArray:
         """The probability of the language at each hit. NaN leaves the hit to its channel's gate."""
         spoken, middle_s = np.full(hits.n, np.nan), (hits.start_s + hits.end_s) / 2
-        if not self.model.ctc and (language_code(self.model.language) or language) != language:
-            for code in set(hits.input_code.tobytes()):
-                if self.model.treatment(code).is_trained_for:
-                    spoken[hits.input_code == code] = 0.0
+        own = language_code(self.backend.model.language) or language
+        if self.backend.has_closed_vocabulary and own != language:
+            spoken[:] = 0.0
         order = np.argsort(hits.channel, kind="stable")
         channels, first = np.unique(hits.channel[order], return_index=True)
         timelines = self.timelines(channels.tolist())

@@ -34,7 +34,7 @@ class Hits(NamedTuple):
     slack_s: FloatArray
     """For a word: how far from its end the next word of a phrase may start."""
     input_code: IntArray
-    """The type of its channel's input, as `TermsModel.treatment` takes it."""
+    """What its channel came with: see `model.input_code`."""
     speaker: IntArray
     """As its lattice numbers them. 0 where there are none, or where only the time can tell."""
 
@@ -88,11 +88,13 @@ class Hits(NamedTuple):
     def labelled(self, label: int) -> "Hits":
         return self._replace(label=np.full(self.n, label)) if self.n else self
 
+    def scored(self, score: FloatArray) -> "Hits":
+        """With new scores. Call it before the gate is applied."""
+        return self._replace(score=score, gated=score)
+
     def weighed(self, weight: float) -> "Hits":
         """With scores multiplied by `weight`. Call it before the gate is applied."""
-        if weight == 1:
-            return self
-        return self._replace(score=weight * self.score, gated=weight * self.gated)
+        return self if weight == 1 else self.scored(weight * self.score)
 
     def winners(self, rank: FloatArray) -> IntArray:
         """The rows that remain when, of a label's overlapping hits, the highest `rank` is kept.

@@ -1,4 +1,4 @@
-"""A trained terms model: gates and hit scorers for one recognizer and language."""
+"""All that is fitted for terms: the terms part, the CTC part and the transcripts part."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -6,23 +6,35 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from phonotact.arrays import FloatArray
 from phonotact.gate.inputs import Detail, InputType
 from phonotact.gate.model import Gate
 from phonotact.lattice import Lattice
 from phonotact.lattice.phones import PhoneSet
 from phonotact.lazy import lazy
 from phonotact.network import Network
+from phonotact.terms.ctc.head import CtcHead
 from phonotact.terms.dictionary import Dictionary
-from phonotact.terms.phonetic import PhoneticModel
+from phonotact.terms.matchers.phonetic import PhoneticModel
 from phonotact.text.languages import language_code
 
 GateMode = Literal["none", "hard", "soft"]
 
 _OWN_LANGUAGE_SHARE = 0.8
-_TRAINED_FOR = 128
-"""Set in an input code if the model was trained for that input. Archives store the codes."""
-_GATED_BY_AUDIO = 4
-"""Set if the audio gave the probability of the words' stated language."""
+_GATED_BY_AUDIO, _RETIRED = 4, 128
+"""Bits of an input code, beside those of its `InputType`. Earlier releases set the second."""
+
+
+class Gating(NamedTuple):
+    mode: GateMode
+    threshold: float
+    """Speech is foreign where the probability of the language is under this."""
+
+    def factor(self, in_language: FloatArray) -> FloatArray:
+        """What multiplies the score of a hit with this probability of the language."""
+        if self.mode == "soft":
+            return in_language
+        return np.asarray((in_language >= self.threshold) | (self.mode == "none"), np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +53,7 @@ class HitScorers:
 
 
 @dataclass(frozen=True, eq=False)
-class TermsBackend:
+class InputModel:
     """All that is trained for one type of input."""
 
     gate: Gate
@@ -51,35 +63,19 @@ class TermsBackend:
     gate_threshold: float
 
 
-class Treatment(NamedTuple):
-    """How a model treats some input."""
-
-    trained_type: InputType
-    """The richest type that it was trained on and that the input can be reduced to."""
-    backend: TermsBackend
-    is_trained_for: bool
-    """Whether the input is from the recognizer, and in the language, that it was trained on."""
-
-    @property
-    def word_scorers(self) -> HitScorers | None:
-        """None where a word's or a phrase's score is simply its posterior."""
-        return self.backend.scorers if self.is_trained_for else None
-
-
-def input_code(
-    input_type: InputType, *, is_trained_for: bool, is_gated_by_audio: bool = False
-) -> int:
-    """One byte that decides a channel's `Treatment`."""
-    return input_type.code | _TRAINED_FOR * is_trained_for | _GATED_BY_AUDIO * is_gated_by_audio
+def input_code(input_type: InputType, *, is_gated_by_audio: bool) -> int:
+    """One byte for what a channel came with. Each hit carries it, in memory and in an archive."""
+    return input_type.code | _GATED_BY_AUDIO * is_gated_by_audio
 
 
 def is_gated_by_audio(code: int) -> bool:
+    """Whether the audio gave the probability of the words' stated language."""
     return bool(code & _GATED_BY_AUDIO)
 
 
 @cache
 def input_type_of(code: int) -> InputType:
-    return InputType.coded(code & ~(_TRAINED_FOR | _GATED_BY_AUDIO))
+    return InputType.coded(code & ~(_RETIRED | _GATED_BY_AUDIO))
 
 
 def is_transcript(code: int) -> bool:
@@ -89,14 +85,14 @@ def is_transcript(code: int) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class TermsModel:
+    """Gates and hit scorers for one recognizer's lattices in one language."""
+
     language: str
     recognizers: tuple[str, ...]
     """Names for the recognizer whose output it was trained on."""
     dictionary: Dictionary
-    backends: dict[str, TermsBackend]
+    by_input: dict[str, InputModel]
     """By the name of their type of input, richest first."""
-    ctc: Literal["with_decoder", "alone"] | None = None
-    """If it scores hits by CTC posteriors: whether they come with their decoder's words."""
 
     @property
     def phone_set(self) -> PhoneSet | None:
@@ -124,17 +120,45 @@ class TermsModel:
         is_named = recognizer.casefold() in names if recognizer else not names
         return is_named and self.is_in(language)
 
-    def treatment(self, code: int) -> Treatment:
-        if code not in self._treatments:
-            trained = next(filter(input_type_of(code).covers, self._types))
-            backend = self.backends[trained.name]
-            self._treatments[code] = Treatment(trained, backend, code >= _TRAINED_FOR)
-        return self._treatments[code]
+    def trained_type(self, code: int) -> InputType:
+        """The richest type that it was trained on and that this input can be reduced to."""
+        return next(filter(input_type_of(code).covers, self._types))
+
+    def for_input(self, code: int) -> InputModel:
+        return self.by_input[self.trained_type(code).name]
 
     @lazy
     def _types(self) -> list[InputType]:
-        return list(map(InputType.named, self.backends))
+        return list(map(InputType.named, self.by_input))
 
-    @lazy
-    def _treatments(self) -> dict[int, Treatment]:
-        return {}
+
+@dataclass(frozen=True, eq=False)
+class CtcModel:
+    """The CTC head, and the classifiers that turn hits in its posteriors into probabilities."""
+
+    head: CtcHead
+    words: Network
+    phrases: Network
+    phonetic: Network
+    """These three score hits beside a decoder's words."""
+    alone: Network
+    """This scores a word or a match from the posteriors alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class TranscriptModel:
+    """What scores hits where no scorer was trained for the recognizer, or for so long a phrase."""
+
+    sound_alikes: Network
+    witness_growth: float
+    max_witnesses: float
+
+    def phrase_probability(self, typical: FloatArray, n_words: FloatArray) -> FloatArray:
+        """The probability that a phrase was said, from the geometric mean of its words' scores.
+
+        Their product would be the chance that a recognizer gets every word right. But its errors
+        seldom make the very phrase that someone asks for, so each word is a witness for the others,
+        and the phrase is false only if all witnesses are. Their number grows as n (n + 1).
+        """
+        n_witnesses = np.clip(self.witness_growth * n_words * (n_words + 1), 1, self.max_witnesses)
+        return np.asarray(1 - (1 - np.minimum(typical, 1.0)) ** n_witnesses)

@@ -10,7 +10,7 @@ from phonotact import limits
 from phonotact.arrays import FloatArray, IntArray, group_offsets
 from phonotact.errors import LimitError
 from phonotact.lattice import EMPTY, Lattice
-from phonotact.lattice.spans import Spans, cluster, merge, spans_of
+from phonotact.lattice.spans import Spans, cluster, cluster_by_speaker, merge, spans_of
 from phonotact.lazy import lazy
 from phonotact.terms import composition
 from phonotact.terms.tolerance import DIFFERENT_WORD, SCORER_WORDS, STRICT, SURE, Tolerance
@@ -131,9 +131,8 @@ class WordLattice:
         """For each arc, its word's posterior at that time, which several arcs may share."""
         if self.is_transcript:
             return self.lattice.posterior
-        merged = merge(spans_of(self.lattice))
-        clusters = cluster(merged.spans)
-        return clusters.spans.posterior[clusters.member_of[merged.member_of]]
+        clusters, _ = cluster_by_speaker(spans_of(self.lattice), self.lattice.arc_speakers)
+        return clusters.spans.posterior[clusters.member_of]
 
     @lazy
     def sure_words(self) -> Transcript:
@@ -181,8 +180,9 @@ def hypotheses(words: WordLattice, phrase: Phrase) -> FloatArray:
     if phrase.length > SCORER_WORDS and not words.is_transcript:
         # A long phrase's other words would carry it along any alternative, however unlikely.
         ours = {edge.word for edge in phrase.graph.edges}
-        for row, (start_s, end_s) in enumerate(table[:2].T.tolist()):
-            sure = word_keys(" ".join(words.sure_words.around(start_s, end_s)[1]))
+        for row, (start_s, end_s, *_, speaker) in enumerate(table.T.tolist()):
+            theirs = words.sure_words.said_by(int(speaker), start_s, end_s)
+            sure = word_keys(" ".join(theirs.around(start_s, end_s)[1]))
             if set(sure) - ours - set(_written(words.lattice, errors[row, 1:].tolist())):
                 weight[row] = min(weight[row], DIFFERENT_WORD)
     if phrase.may_run_on:

@@ -8,12 +8,11 @@ from typing import Literal, NamedTuple
 from phonotact import limits, work
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.errors import LimitError, blame, quoted
-from phonotact.terms.ctc.targets import letters_of
 from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import Hits
+from phonotact.terms.matchers.sought import sought_pronunciations
 from phonotact.terms.model import TermsModel
 from phonotact.terms.options import DECISION, SearchOptions, TermQuery
-from phonotact.terms.phonetic_search import sought_pronunciations
 from phonotact.terms.transcript import Transcript
 from phonotact.text.folding import fold
 from phonotact.text.languages import language_code
@@ -75,13 +74,8 @@ def make_term(model: TermsModel, query: TermQuery) -> Term:
     term = model.dictionary.term(
         query.text, query.pronunciations, forms=query.forms, is_strict=query.is_strict
     )
-    if query.language:
-        term = replace(term, language=language_code(query.language) or query.language)
-    if model.ctc is None:
-        return term
-    # With no decoder there is no vocabulary, and a match by sound may be sure of any word.
-    unknown = term.words if model.ctc == "alone" else term.unknown_words
-    return replace(term, letters=letters_of(term.words), unknown_words=unknown)
+    language = language_code(query.language) or query.language
+    return replace(term, language=language) if language else term
 
 
 def check_hits(n_hits: int) -> None:
@@ -152,7 +146,7 @@ def _has_no_digits(word: str) -> bool:
 
 
 def _why_no_phonetic_match(model: TermsModel, term: Term, options: SearchOptions) -> str:
-    scorers = next(iter(model.backends.values())).scorers
+    scorers = next(iter(model.by_input.values())).scorers
     if scorers is None or scorers.phonetic is None or options.match == "words":
         return "it was not looked for by sound"
     if sought_pronunciations(term, options.match):

@@ -10,8 +10,8 @@ from phonotact.arrays import BoolArray, IntArray
 from phonotact.terms.dictionary import Term
 from phonotact.terms.gating import HitGate
 from phonotact.terms.hits import MIN_WORD_SCORE, NO_HITS, Hits
+from phonotact.terms.matchers.sought import is_sought_by_sound
 from phonotact.terms.options import Match
-from phonotact.terms.phonetic_search import is_sought_by_sound
 from phonotact.terms.phrases import Phrase
 from phonotact.text.vocabulary import Vocabulary
 

@@ -1,15 +1,8 @@
-"""How far a phrase may depart from its words and still have been said, and how likely it then is.
-
-The constants come from Whisper's transcripts of `std/train`, with every run of the reference's
-words as a term. `python -m recipes.transcript_scores` prints the figures.
-"""
+"""How far a phrase may depart from its words and still have been said."""
 
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-import numpy as np
-
-from phonotact.arrays import FloatArray, IntArray
 from phonotact.text.classes import is_function_word, is_negation
 from phonotact.text.folding import VARIANT, fold
 from phonotact.text.numbers import Words, numerals
@@ -23,7 +16,10 @@ SCORER_WORDS = 3
 """Phrase scorers are trained on phrases of up to this many words."""
 
 _MIN_WORDS_TO_MISHEAR = 5
-"""With one word wrong, a match of 4 words was real 4 times in 10, and one of 5 words 9 times."""
+"""With one word wrong, a match of 4 words is real 4 times in 10, and one of 5 words 9 times.
+
+`recipes/transcript_scores.py` reports these shares.
+"""
 
 DOUBTED, SURE = 0.5, 0.8
 """The recognizer doubts a word whose posterior is under the first, and is sure from the second."""
@@ -38,7 +34,6 @@ _ALIKE = 0.5
 _OPPOSING = ("", "un", "in", "im", "il", "ir", "non", "dis", "des", "de", "en", "ex", "mis", "не")
 _SHORTEST_STEM = 3
 _ENDINGS = "s", "es", "'s", "d", "ed", "ing"
-_MAX_WITNESSES = 20
 
 
 class Tolerance(NamedTuple):
@@ -91,15 +86,3 @@ def are_opposed(one: str, other: str) -> bool:
 
 def _changes_meaning(word: str, language: str) -> bool:
     return is_negation(word) or any(map(str.isdigit, word)) or bool(numerals((word,), language))
-
-
-def phrase_probability(typical: FloatArray, n_words: IntArray | FloatArray) -> FloatArray:
-    """The probability that a phrase was said, from the geometric mean of its words' confidences.
-
-    The product of the words' confidences would be the chance that a recognizer gets them all right.
-    But its errors seldom happen to make the very phrase that someone asks for, so each word is a
-    witness for the others, and the phrase is false only if all are. Their fitted number is 1, 1.5,
-    3 and 5 for one to four words, and about 20 from then on.
-    """
-    n_witnesses = np.clip(n_words * (n_words + 1) / 4, 1, _MAX_WITNESSES)
-    return np.asarray(1 - (1 - np.minimum(typical, 1.0)) ** n_witnesses)

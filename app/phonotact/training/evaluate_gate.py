@@ -36,7 +36,7 @@ def true_frames(labelled: MixedRecording, recording: ScoredChannel) -> np.ndarra
     """`TARGET`, `FOREIGN` or `UNLABELLED` for each 10 ms frame."""
     truth = np.full(round(recording.inputs.duration_s * FINE_FRAMES_PER_S), UNLABELLED)
     for span in labelled.spans:
-        is_target = span.language.casefold() == recording.model.language.casefold()
+        is_target = span.language.casefold() == recording.backend.model.language.casefold()
         truth[_frames(span.start_s, span.end_s)] = is_target
     return truth
 
@@ -50,7 +50,7 @@ def evaluate_gate(
 ) -> GateEvaluation:
     truth = np.concatenate(truths)
     if not (truth == TARGET).any() or not (truth == FOREIGN).any():
-        language = recordings[0].model.language
+        language = recordings[0].backend.model.language
         raise InputError(
             f"it needs spans in {language} and in other languages", field="languages.tsv"
         )
@@ -71,7 +71,7 @@ def evaluate_gate(
             [refined(tracks(r), len(labels)) for r, labels in zip(recordings, truths, strict=True)]
         )
 
-    if recordings[0].model.ctc:  # the other detectors read a lattice of one language
+    if recordings[0].gate is None:  # the other detectors read a lattice of one language
         measures, curves = [], {"From the audio (default)": detector(lambda r: r.track.probability)}
     else:
         measures = [measure(recording.inputs) for recording in progress(recordings, "Measuring")]
@@ -79,13 +79,13 @@ def evaluate_gate(
             "e_word": filtered("e_word", 0.0),
             "e_word, 3 s median": filtered("e_word", 3.0),
             "Six measures, maximum entropy": detector(
-                lambda r: replace(r.gate, options=GateOptions("published")).track.probability
+                lambda r: replace(r, options=GateOptions("published")).track.probability
             ),
             "Fused (default)": detector(lambda r: r.track.probability),
         }
     rejected = [np.zeros(len(labels), np.bool_) for labels in truths]
     for recording, is_rejected in zip(recordings, rejected, strict=True):
-        threshold = recording.treatment.backend.gate_threshold
+        threshold = recording.backend.gating(recording.input_code).threshold
         for start_s, end_s, _ in recording.foreign_segments(threshold):
             is_rejected[_frames(start_s, end_s)] = True
     names = [

@@ -26,11 +26,10 @@ from phonotact.lattice.tracks import mean_over
 from phonotact.models.folder import Models
 from phonotact.progress import Progress
 from phonotact.terms.channel import ScoredChannel
-from phonotact.terms.ctc.channel import score_channel
 from phonotact.terms.dictionary import Term
-from phonotact.terms.gating import Gating, HitGate, everywhere
+from phonotact.terms.gating import HitGate, everywhere
 from phonotact.terms.hits import MIN_WORD_SCORE, Hits
-from phonotact.terms.model import GateMode
+from phonotact.terms.model import GateMode, Gating
 from phonotact.terms.options import DECISION, SearchOptions, TermQuery
 from phonotact.terms.results import make_term
 from phonotact.terms.search import find
@@ -63,12 +62,11 @@ def evaluate_terms(
     """Audio is recognized as `find` would recognize it under this model and these settings."""
     needs = Needs.for_terms(models, reader.registry)
     labelled = reader.terms_folder(folder, "alone" if from_audio else "unused", needs)
-    model = models.part_for(labelled[0].decoded).model
     progress = reader.progress
     recordings = []
     for mixed in labelled:
         with blame(mixed.decoded.origin.recording or ""):
-            recordings.append(score_channel(model, mixed.decoded))
+            recordings.append(models.backend_for(mixed.decoded).score(mixed.decoded))
     truths = [
         true_frames(mixed, recording) for mixed, recording in zip(labelled, recordings, strict=True)
     ]
@@ -79,11 +77,13 @@ def evaluate_terms(
     excerpts, keywords, occurrences = read_truth(
         folder / "ecf.xml", folder / "ref.rttm", folder / "kwlist.xml", reader.options.charset
     )
-    language = model.language if model.ctc else None  # Whisper writes every language
-    terms = {
-        id_: make_term(model, TermQuery(text, is_strict=True, language=language))
-        for id_, text in keywords.terms.items()
-    }
+    model = recordings[0].backend.model
+    language = model.language if recordings[0].hears_languages else None
+    queries = (
+        TermQuery(text, is_strict=True, language=language) for text in keywords.terms.values()
+    )
+    spelt = recordings[0].backend.spelt([make_term(model, query) for query in queries])
+    terms = dict(zip(keywords.terms, spelt, strict=True))
     lexicon = model.dictionary.lexicon
     known = {
         id_
@@ -129,7 +129,7 @@ class _Table:
             for _ in hits.label
         ]
         self._excerpts, self._occurrences = excerpts, occurrences
-        self._threshold = recordings[0].treatment.backend.gate_threshold
+        self._threshold = recordings[0].backend.gating(recordings[0].input_code).threshold
         self._is_foreign = np.concatenate(
             [_mostly(truth == FOREIGN, hits) for truth, hits in zip(truths, found, strict=True)]
         )
@@ -165,7 +165,7 @@ class _Table:
 
 def _hits(recording: ScoredChannel, terms: Sequence[Term]) -> Hits:
     """Each has its `in_language`, so that any gate can be applied afterwards."""
-    gate = HitGate(recording.model, SearchOptions(gate="soft"), everywhere(recording.timeline))
+    gate = HitGate(recording.backend, SearchOptions(gate="soft"), everywhere(recording.timeline))
     return find(recording.source(recording.track), terms, gate)
 
 

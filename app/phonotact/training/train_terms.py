@@ -24,7 +24,7 @@ from phonotact.models.folder import load
 from phonotact.progress import Progress, one_step
 from phonotact.terms.dictionary import Dictionary
 from phonotact.terms.model import TermsModel
-from phonotact.terms.training.fit import LabelledRecording, fit_backends
+from phonotact.terms.training.fit import LabelledRecording, fit_input_models
 from phonotact.terms.training.g2p import fit_g2p
 
 
@@ -107,8 +107,8 @@ def fit_recordings(
         for position, recording in enumerate(recordings)
     ]
     extra = _other_speakers(sources, phone_set, speakers) if has_phones else []
-    backends = fit_backends(labelled, dictionary, extra, sources.seed, progress)
-    best = next(iter(backends.values()))
+    by_input = fit_input_models(labelled, dictionary, extra, sources.seed, progress)
+    best = next(iter(by_input.values()))
     minutes = sum(r.inputs.duration_s for r in labelled) / 60
     report = [
         f"Trained for {sources.language} on {len(labelled)} recordings, "
@@ -121,7 +121,7 @@ def fit_recordings(
         report.append("There is no ref.rttm, so a hit's score is its posterior times the gate.")
     elif best.scorers.phonetic is None:
         report.append("There is no --lexicon, so terms are not looked for by sound.")
-    return TermsModel(sources.language, tuple(sources.recognizers), dictionary, backends), report
+    return TermsModel(sources.language, tuple(sources.recognizers), dictionary, by_input), report
 
 
 def _labelled(

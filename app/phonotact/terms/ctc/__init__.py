@@ -1,1 +1,1 @@
-"""Finding terms in a CTC model's posteriors, with or without a decoder's words."""
+"""The CTC head, and what the CTC backend derives from its posteriors."""

@@ -44,16 +44,16 @@ class WrittenWord(NamedTuple):
     """Whether it is in the dictionary's language, and not in the dictionary."""
 
 
-class Alphabet(NamedTuple):
-    """Costs of letters or of phones, each of shape (n_rows, n_units)."""
+class UnitCosts(NamedTuple):
+    """Two matrices of the costs of letters, or of phones, each of shape (n_rows, n_units)."""
 
-    heard: ByteArray
+    acoustic: ByteArray
     """The CTC model's own."""
-    written: ByteArray
+    along_words: ByteArray
     """0 along the decoder's words. A match's cost is then an edit distance from those words, in
     which an edit is cheap if the CTC model agrees with it."""
-    is_given: BoolArray
-    """Which rows the model says something about, shape (n_rows,)."""
+    is_covered: BoolArray
+    """A mask of the rows for which the model gives these units, shape (n_rows,)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +84,7 @@ class CtcEvidence:
         levels = np.rint(LEVELS * shares.clip(0, 1))
         written[:, [CONFIDENCE, COMMONNESS]] = levels.repeat(np.diff(first_row), axis=0)
 
-        has_phones = _is_given(posteriors.phones)
+        has_phones = _is_covered(posteriors.phones)
         middle_row = posteriors.frame.searchsorted(
             (best.start_s + best.end_s) * FINE_FRAMES_PER_S / 2
         )
@@ -109,21 +109,21 @@ class CtcEvidence:
             if start_s <= frame[rows].mean() / FINE_FRAMES_PER_S <= end_s:
                 letters = bytes(unit for unit, _ in groupby(word[0]) if unit != BLANK)
                 posterior, commonness = np.median(self.written[rows, CONFIDENCE:], axis=0) / LEVELS
-                is_coined = self.phones.is_given[rows.start] and not commonness
+                is_coined = self.phones.is_covered[rows.start] and not commonness
                 found.append(WrittenWord(as_text(letters), posterior, is_coined))
         return found
 
     @lazy
-    def letters(self) -> Alphabet:
-        return _alphabet(self.posteriors.letters, self.written[:, LETTER])
+    def letters(self) -> UnitCosts:
+        return _unit_costs(self.posteriors.letters, self.written[:, LETTER])
 
     @lazy
-    def phones(self) -> Alphabet:
-        return _alphabet(self.posteriors.phones, self.written[:, PHONE])
+    def phones(self) -> UnitCosts:
+        return _unit_costs(self.posteriors.phones, self.written[:, PHONE])
 
 
 @kernel
-def _is_given(costs: ByteArray) -> BoolArray:
+def _is_covered(costs: ByteArray) -> BoolArray:
     """A row that the model says something about has a best unit, which costs nothing."""
     found = np.zeros(len(costs), np.bool_)
     for row in range(len(costs)):
@@ -140,21 +140,21 @@ def _path(costs: ByteArray, words: Sequence[bytes]) -> ByteArray:
     return np.where(index < 0, BLANK if cost >= 0 else _UNWRITTEN, units[index]).astype(np.uint8)
 
 
-def _alphabet(heard: ByteArray, path: ByteArray) -> Alphabet:
-    return Alphabet(heard, _along(heard, np.ascontiguousarray(path)), _is_given(heard))
+def _unit_costs(acoustic: ByteArray, path: ByteArray) -> UnitCosts:
+    return UnitCosts(acoustic, _along(acoustic, np.ascontiguousarray(path)), _is_covered(acoustic))
 
 
 @kernel
-def _along(heard: ByteArray, path: ByteArray) -> ByteArray:
-    """`Alphabet.written`, from the unit of each row."""
-    dearer = np.minimum(heard.ravel(), np.uint8(MAX_COST - _DEPARTURE_COST))
+def _along(acoustic: ByteArray, path: ByteArray) -> ByteArray:
+    """`UnitCosts.along_words`, from the unit of each row."""
+    dearer = np.minimum(acoustic.ravel(), np.uint8(MAX_COST - _DEPARTURE_COST))
     dearer += np.uint8(_DEPARTURE_COST)
-    written = dearer.reshape(heard.shape)
+    written = dearer.reshape(acoustic.shape)
     for row, unit in enumerate(path):
         if unit == _UNWRITTEN:
-            written[row] = heard[row]
+            written[row] = acoustic[row]
         else:
             written[row, unit] = 0
-            if heard[row, BLANK] == 0 and heard[row, BOUNDARY] == 0:  # in a pause
+            if acoustic[row, BLANK] == 0 and acoustic[row, BOUNDARY] == 0:  # in a pause
                 written[row, BOUNDARY] = 0
     return written

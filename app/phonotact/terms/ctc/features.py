@@ -10,9 +10,9 @@ from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.lexicon import flatten
 from phonotact.lattice.spans import Spans
 from phonotact.lattice.tracks import mean_over
-from phonotact.terms.ctc.evidence import COMMONNESS, CONFIDENCE, LEVELS, Alphabet, CtcEvidence
-from phonotact.terms.ctc.spotting import window_costs
+from phonotact.terms.ctc.evidence import COMMONNESS, CONFIDENCE, LEVELS, CtcEvidence, UnitCosts
 from phonotact.terms.ctc.targets import Target
+from phonotact.terms.matchers.spotting import window_costs
 
 _MARGIN_FRAMES = 14
 """A hit's units, and the boundaries around them, may lie this far outside it."""
@@ -36,7 +36,7 @@ def hit_features(evidence: CtcEvidence, hits: Spans, targets: Sequence[Target]) 
     commonness = np.array([target.commonness for target in targets])[label]
     spellings = [(target.letters,) * bool(target.letters) for target in targets]
     # The dictionary's frequencies are those of the language that has phones.
-    has_phones = evidence.phones.is_given[first]
+    has_phones = evidence.phones.is_covered[first]
     confidence, written_commonness = (
         mean_over(evidence.written[:, column], first, stop) / LEVELS
         for column in (CONFIDENCE, COMMONNESS)
@@ -58,7 +58,7 @@ def hit_features(evidence: CtcEvidence, hits: Spans, targets: Sequence[Target]) 
 
 
 def _fit(
-    alphabet: Alphabet,
+    alphabet: UnitCosts,
     variants: Sequence[Sequence[bytes]],
     label: IntArray,
     windows: IntArray,
@@ -66,16 +66,16 @@ def _fit(
 ) -> FloatArray:
     """How well the best of each hit's variants fits its window. A row is 0 if it has none.
 
-    After a 1 come four columns for what was heard and four for what was written: the cost of a
-    unit, and the roots of the cost of all of them, of the boundary before, and of the one after.
+    After a 1 come four columns for the acoustic costs and four for those along the words: the
+    cost of a unit, and the roots of the cost of all, of the boundary before, and of the one after.
     """
     counts = np.array([len(sequences) for sequences in variants], np.int64)
     flat = flatten([units for sequences in variants for units in sequences])
-    n_variants = counts[label] * alphabet.is_given[first]
+    n_variants = counts[label] * alphabet.is_covered[first]
     hit, begins = np.arange(len(label)).repeat(n_variants), np.cumsum(n_variants) - n_variants
     which = (np.cumsum(counts) - counts)[label[hit]] + np.arange(len(hit)) - begins[hit]
     columns, misfit = [np.ones(len(hit))], np.zeros(len(hit))
-    for costs in (alphabet.heard, alphabet.written):
+    for costs in (alphabet.acoustic, alphabet.along_words):
         nats = COST_NATS * window_costs(costs, *flat, which, windows[hit])
         per_unit = nats[:, -1] / np.diff(flat.offsets)[which]
         columns += [per_unit, *np.sqrt(np.diff(nats, prepend=0).clip(0)).T]

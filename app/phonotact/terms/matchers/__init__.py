@@ -1,17 +1,5 @@
-"""Matching terms by sound."""
+"""Matching terms by sound, under the one interface of `matcher`.
 
-from typing import NamedTuple
-
-from phonotact.arrays import BoolArray, FloatArray, IntArray
-from phonotact.terms.hits import Hits
-
-
-class Candidates(NamedTuple):
-    """Hits that are yet to be scored."""
-
-    hits: Hits
-    features: FloatArray
-    """What their scorer sees, shape (n_hits, n_features)."""
-
-    def take(self, rows: IntArray | BoolArray) -> "Candidates":
-        return Candidates(self.hits.take(rows), self.features[rows])
+`phones` matches in a lattice's phone costs, by the kernels of `phonetic`. `ctc` matches in CTC
+posteriors, by those of `spotting`. `sound_alikes` matches among a transcript's words.
+"""

@@ -13,8 +13,7 @@ from phonotact.language.training.examples import Example
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.progress import Progress, silent
 from phonotact.terms.dictionary import Dictionary
-from phonotact.terms.gating import Gating
-from phonotact.terms.model import GateMode, TermsBackend
+from phonotact.terms.model import GateMode, Gating, InputModel
 from phonotact.terms.training.lattice import TrainingSet, fit_scorers
 from phonotact.terms.training.queries import Queries
 from phonotact.terms.training.scorers import Examples
@@ -34,14 +33,14 @@ class LabelledRecording:
     transcript: Sequence[Word]
 
 
-def fit_backends(
+def fit_input_models(
     recordings: Sequence[LabelledRecording],
     dictionary: Dictionary,
     extra: Sequence[Example],
     seed: int,
     progress: Progress = silent,
-) -> dict[str, TermsBackend]:
-    """A backend for the recordings' input type, and one for each poorer type."""
+) -> dict[str, InputModel]:
+    """A model for the recordings' input type, and one for each poorer type."""
     truth = Truth.of([r.turns for r in recordings], [r.inputs.n_frames for r in recordings])
     transcripts, training = [r.transcript for r in recordings], None
     if any(transcripts):
@@ -49,7 +48,7 @@ def fit_backends(
         queries = Queries.draw(transcripts, written, dictionary, seed)
         training = TrainingSet(transcripts, truth, queries, dictionary, seed)
 
-    backends = {}
+    by_input = {}
     for input_type in progress(common_type([r.inputs for r in recordings]).poorer(), "Fitting"):
         inputs = [r.inputs.reduced(input_type) for r in recordings]
         paths = [replace(e, speech=e.speech.best_paths()) for e in extra]
@@ -58,12 +57,12 @@ def fit_backends(
         in_language = np.concatenate(fitted.in_language)
         thresholds = _safe_thresholds(in_language, truth)
         if training is None:
-            backends[input_type.name] = TermsBackend(fitted.gate, None, "soft", thresholds[-1])
+            by_input[input_type.name] = InputModel(fitted.gate, None, "soft", thresholds[-1])
             continue
         scorers, examples = fit_scorers(inputs, fitted.features, training)
         mode, threshold = _best_gating(examples, in_language, thresholds, training)
-        backends[input_type.name] = TermsBackend(fitted.gate, scorers, mode, threshold)
-    return backends
+        by_input[input_type.name] = InputModel(fitted.gate, scorers, mode, threshold)
+    return by_input
 
 
 def common_type(recordings: Sequence[GateInput]) -> InputType:

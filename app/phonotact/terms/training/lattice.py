@@ -13,16 +13,15 @@ from phonotact.gate.inputs import GateInput
 from phonotact.gate.training import Truth
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.network import Network, fit_binary
-from phonotact.terms.channel import unknown_word_features
 from phonotact.terms.dictionary import Dictionary
-from phonotact.terms.features import FrameCosts, Hypotheses
+from phonotact.terms.features import FrameCosts, Hypotheses, unknown_word_features
 from phonotact.terms.hits import Hits
-from phonotact.terms.matchers import Candidates
+from phonotact.terms.matchers.matcher import Candidates
+from phonotact.terms.matchers.phones import PhoneMatcher
 from phonotact.terms.model import HitScorers
-from phonotact.terms.phonetic_search import phonetic_candidates
 from phonotact.terms.training.phonetic import fit_phonetic_model, true_phones
 from phonotact.terms.training.queries import Queries
-from phonotact.terms.training.scorers import Examples, Proposals, Trainer
+from phonotact.terms.training.scorers import UNFITTED, Examples, Proposals, Trainer
 
 ACOUSTIC_WEIGHTS = (0.0, 0.0125, 0.025, 0.05, 0.1, 0.2)
 _REAL_HITS_FOR_HIDDEN_LAYER = 1000
@@ -67,11 +66,10 @@ def fit_scorers(
 
     def proposals(h: Hypotheses, costs: FrameCosts) -> Proposals:
         words = Candidates(Hits.of(h.hits, h.rescored, slack_s=h.slack_s()), h.features(costs))
-        if (m := model) is None:
+        if model is None:
             return Proposals(h.lattice(), words)
-        return Proposals(
-            h.lattice(), words, lambda: Candidates(*phonetic_candidates(m, costs, terms, "both"))
-        )
+        by_sound = partial(PhoneMatcher(UNFITTED, model).candidates, costs, terms, "both")
+        return Proposals(h.lattice(), words, by_sound)
 
     fitted = training.trainer.fit(
         [proposals(h, h.frame_costs(c)) for h, c in zip(hypotheses, costs, strict=True)],

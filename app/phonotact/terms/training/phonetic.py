@@ -12,8 +12,8 @@ from phonotact.lattice import EMPTY
 from phonotact.lattice.lexicon import Lexicon
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.network import Network, fit_network
-from phonotact.terms import phonetic
 from phonotact.terms.dictionary import Term
+from phonotact.terms.matchers import phonetic
 
 _UNLABELLED = -1
 _MAX_FRAMES = 300_000

@@ -6,18 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotact.arrays import BoolArray, FloatArray, IntArray
+from phonotact.arrays import BoolArray, FloatArray, IntArray, group_offsets
 from phonotact.gate.training import N_FOLDS, Truth
 from phonotact.lattice import Lattice
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.network import Network, fit_binary
 from phonotact.terms.chains import Chains
-from phonotact.terms.channel_source import ChannelSource
 from phonotact.terms.hits import Hits
-from phonotact.terms.matchers import Candidates
+from phonotact.terms.matchers.matcher import Candidates
 from phonotact.terms.phrases import Phrase, WordLattice, phrase_spans
 from phonotact.terms.search import prefer_words
 from phonotact.terms.training.queries import Queries
+
+UNFITTED = Network([], [])
+"""In place of a scorer, for a backend or a matcher that is only to give candidates."""
 
 
 class Proposals(NamedTuple):
@@ -134,12 +136,17 @@ class Trainer:
 
     def _phrases(self, lattice: Lattice, word_hits: Hits) -> Candidates:
         """The training phrases' hits that have a chain."""
-        source, found = ChannelSource(word_hits, WordLattice(lattice)), []
+        words, found = WordLattice(lattice), []
+        first = group_offsets(word_hits.label, len(lattice.symbols))
+
+        def hits_of(word: str) -> Hits:
+            return word_hits.take(slice(*first[words.labels[word] :][:2]))
+
         features: list[FloatArray] = [np.empty((0, 3))]
         for number, term in enumerate(self.queries.terms):
-            if len(term.words) > 1 and all(word in source.words.labels for word in term.words):
+            if len(term.words) > 1 and all(word in words.labels for word in term.words):
                 phrase = Phrase.exactly(term.words)
-                spans, chains = phrase_spans(source.words, phrase), Chains.of(phrase, source.word)
+                spans, chains = phrase_spans(words, phrase), Chains.of(phrase, hits_of)
                 chain = chains.covering(spans, chains.total)
                 spans, chain = spans.take(chain >= 0), chain[chain >= 0]
                 found.append(Hits.of(spans, np.exp(chains.weakest[chain])).labelled(number))

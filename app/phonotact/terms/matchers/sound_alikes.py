@@ -7,24 +7,23 @@ hand for each block.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
 
-from phonotact.arrays import BoolArray, ByteArray, FloatArray, IntArray, kernel, sigmoid
+from phonotact.arrays import BoolArray, ByteArray, FloatArray, IntArray, kernel
 from phonotact.lattice import EMPTY
 from phonotact.lattice.lexicon import Pronunciation, flatten
 from phonotact.lattice.spans import Spans
 from phonotact.terms.dictionary import Dictionary, Term
-from phonotact.terms.hits import NO_HITS, Hits
-from phonotact.terms.phonetic_search import MAX_IF_KNOWN, sound_alike_pronunciations
+from phonotact.terms.hits import Hits
+from phonotact.terms.matchers.matcher import Candidates, Excerpt, Joined, Matcher, slots
+from phonotact.terms.matchers.sought import MAX_IF_KNOWN, sound_alike_pronunciations
+from phonotact.terms.options import Match
 from phonotact.terms.transcript import Transcript
 from phonotact.text.words import word_keys
-
-COEFFICIENTS = np.array([-17.68, 1.22, -0.35, -0.2])
-INTERCEPT = -8.76
-"""Of a logistic regression on `candidates`' features, by `python -m recipes.transcript_scores`."""
 
 _MIN_PROBABILITY = 0.01
 _STEP, _MAX_STEPS = 0.05, 9
@@ -53,28 +52,48 @@ _CONFUSED = {
 _OFTEN_LOST, _LOSS = "AH IH ER HH Y W R T D", 0.6
 
 
-def sound_alikes(dictionary: Dictionary, transcript: Transcript, terms: Sequence[Term]) -> Hits:
-    """Matches labelled with positions in `terms`. A term's do not overlap, and none is a yes."""
-    # One speaker's words are put after another's, each on a clock that starts `apart_s` later.
-    apart_s = np.ceil(transcript.middle_s.max(initial=0)) + _APART_S
-    speakers, place = np.unique(transcript.speaker, return_inverse=True)
-    if speakers.any():
-        moved = transcript._replace(middle_s=transcript.middle_s + place * apart_s)
-        transcript = moved.take(place.argsort(kind="stable"))
-    spans, features = candidates(dictionary, transcript, terms)
-    if not len(features):
-        return NO_HITS
-    place = (spans.end_s // apart_s).astype(np.int64)
-    start_s, end_s = np.maximum([spans.start_s, spans.end_s] - place * apart_s, 0)
-    spans = spans._replace(start_s=start_s, end_s=end_s)
-    probability = sigmoid(features @ COEFFICIENTS + INTERCEPT)
-    hits = Hits.of(
-        spans, MAX_IF_KNOWN * np.tanh(probability / MAX_IF_KNOWN), speaker=speakers[place]
-    )
-    return hits.take(probability >= _MIN_PROBABILITY).without_overlaps()
+@dataclass(frozen=True)
+class SoundAlikeMatcher(Matcher[Transcript]):
+    reads = "transcript"
+    blocks_at_once = 1000
+
+    dictionary: Dictionary
+
+    def candidates(self, speech: Transcript, terms: Sequence[Term], match: Match) -> Candidates:
+        # One speaker's words are put after another's, each on a clock that starts `apart_s` later.
+        apart_s = np.ceil(speech.middle_s.max(initial=0)) + _APART_S
+        speakers, place = np.unique(speech.speaker, return_inverse=True)
+        if speakers.any():
+            moved = speech._replace(middle_s=speech.middle_s + place * apart_s)
+            speech = moved.take(place.argsort(kind="stable"))
+        spans, features = _near_matches(self.dictionary, speech, terms)
+        place = (spans.end_s // apart_s).astype(np.int64)
+        start_s, end_s = np.maximum([spans.start_s, spans.end_s] - place * apart_s, 0)
+        spans = spans._replace(start_s=start_s, end_s=end_s)
+        return Candidates(Hits.of(spans, -features[:, 0], speaker=speakers[place]), features)
+
+    def join(self, excerpts: Sequence[Excerpt]) -> Joined:
+        parts, (begin_s, shift_s) = [excerpt.data for excerpt in excerpts], slots(excerpts)
+        shifts_s = shift_s.repeat([len(part.words) for part in parts])
+        whole = Transcript(
+            words=list(chain.from_iterable(part.words for part in parts)),
+            middle_s=np.concatenate([part.middle_s for part in parts]) + shifts_s,
+            speaker=np.concatenate([part.speaker for part in parts]),
+            names={},
+        )
+        return Joined(whole, begin_s, shift_s)
+
+    def limited(self, probability: FloatArray, *_: object) -> FloatArray:
+        """None is a yes, and they keep their order."""
+        score = MAX_IF_KNOWN * np.tanh(probability / MAX_IF_KNOWN)
+        return np.where(probability >= _MIN_PROBABILITY, score, 0.0)
+
+    def anchor_s(self, hits: Hits) -> FloatArray:
+        """Its middle, since a block exists only where there are words."""
+        return (hits.start_s + hits.end_s) / 2
 
 
-def candidates(
+def _near_matches(
     dictionary: Dictionary, transcript: Transcript, terms: Sequence[Term]
 ) -> tuple[Spans, FloatArray]:
     """The near matches, in O(the transcript's phones * the terms' phones); and their features.

@@ -1,17 +1,14 @@
-"""The bytes of a channel's CTC evidence, a block at a time, and of its language timeline."""
+"""The bytes of a channel's CTC evidence, a block at a time."""
 
-import json
 import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from pydantic_core import from_json
 
 from phonotact.arrays import ByteArray, IntArray, kernel
 from phonotact.compression import compress, decompress
 from phonotact.decoded.ctc import MAX_COST, N_LETTER_UNITS, CtcPosteriors
-from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.terms.ctc.evidence import N_WRITTEN, CtcEvidence
 
 _HEADER = struct.Struct("<IB")
@@ -43,15 +40,16 @@ def pack_evidence(evidence: CtcEvidence, first_frame: int, stop_frame: int) -> b
     return header + compress(b"".join(section.tobytes() for section in sections))
 
 
-class Excerpt(NamedTuple):
-    """The rows of a packed block that lie in a range of 10 ms frames, made later by `shift`."""
+class Rows(NamedTuple):
+    """The rows of a packed block between two 10 ms frames, made later by `shift` such frames."""
 
     data: bytes
-    frames: range = range(2**31)
+    first_frame: int = 0
+    stop_frame: int = 2**31
     shift: int = 0
 
 
-def read_evidence(excerpts: Sequence[Excerpt]) -> CtcEvidence:
+def read_evidence(excerpts: Sequence[Rows]) -> CtcEvidence:
     """The excerpts, end to end."""
     n_rows, n_phone_units = zip(*(_HEADER.unpack_from(e.data) for e in excerpts), strict=True)
     frame, n = np.empty(most := sum(n_rows), np.int32), 0
@@ -59,10 +57,9 @@ def read_evidence(excerpts: Sequence[Excerpt]) -> CtcEvidence:
         np.empty((most, width), np.uint8)
         for width in (N_WRITTEN, N_LETTER_UNITS, max(n_phone_units))
     )
-    for (data, frames, shift), *shape in zip(excerpts, n_rows, n_phone_units, strict=True):
+    for (data, *place), *shape in zip(excerpts, n_rows, n_phone_units, strict=True):
         body = np.frombuffer(decompress(data[_HEADER.size :]), np.uint8)
-        place = frames.start, frames.stop, shift
-        n = _unpack(body, tuple(shape), place, (frame, written, letters, phones), n)
+        n = _unpack(body, tuple(shape), tuple(place), (frame, written, letters, phones), n)
     return CtcEvidence(CtcPosteriors(frame[:n], letters[:n], phones[:n]), written[:n])
 
 
@@ -70,7 +67,7 @@ def read_evidence(excerpts: Sequence[Excerpt]) -> CtcEvidence:
 def _unpack(
     body: ByteArray,
     shape: tuple[int, ...],
-    place: tuple[int, int, int],
+    place: tuple[int, ...],
     into: tuple[IntArray, ByteArray, ByteArray, ByteArray],
     n_filled: int,
 ) -> int:
@@ -111,27 +108,8 @@ def whole_posteriors(blocks: Sequence[bytes], *, has_decoder: bool) -> CtcPoster
     """From all of a channel's blocks, in order. The rows that they share are kept once."""
     parts, last_frame = [], -1
     for data in blocks:
-        part = read_evidence([Excerpt(data)]).posteriors
+        part = read_evidence([Rows(data)]).posteriors
         is_new = part.frame > last_frame
         parts.append(CtcPosteriors(part.frame[is_new], part.letters[is_new], part.phones[is_new]))
         last_frame = int(part.frame[-1])
     return CtcPosteriors.join(parts, has_decoder=has_decoder)
-
-
-def pack_timeline(timeline: LanguageTimeline, kept: str | None) -> bytes:
-    """Languages that have no probability anywhere are left out, except for `kept`."""
-    columns = {
-        name: timeline.of_language(name).tolist()
-        for name in timeline.languages
-        if name == kept or timeline.of_language(name).any()
-    }
-    times = [timeline.start_s.tolist(), timeline.end_s.tolist(), timeline.duration_s]
-    return compress(json.dumps([*times, columns, timeline.is_stated]).encode())
-
-
-def read_timeline(data: bytes) -> LanguageTimeline:
-    start_s, end_s, duration_s, columns, is_stated = from_json(decompress(data))
-    probability = np.array(list(columns.values())).reshape(len(columns), len(start_s)).T
-    return LanguageTimeline(
-        np.array(start_s), np.array(end_s), tuple(columns), probability, duration_s, is_stated
-    )

@@ -1,14 +1,41 @@
-"""How soon after each hit the next word of a phrase must start, which keeps false chains few."""
+"""Word hits that need no trained scorer, and how soon a next word must follow each."""
 
 import numpy as np
 
 from phonotact.arrays import BoolArray, FloatArray, IntArray, kernel
-from phonotact.lattice import Lattice
-from phonotact.lattice.spans import Spans
+from phonotact.gate.inputs import GateInput
+from phonotact.lattice import EMPTY, Lattice
+from phonotact.lattice.spans import Spans, cluster_by_speaker, spans_of
 from phonotact.lattice.tracks import FRAME_S
 from phonotact.terms.chains import MAX_SLACK_S
+from phonotact.terms.hits import Hits
 from phonotact.text.classes import fillers
+from phonotact.text.loops import INVENTED
 from phonotact.text.words import SIGNS
+
+
+def posterior_hits(inputs: GateInput) -> Hits:
+    """Each word's hits, scored by their posteriors. Sorted by label and then by time."""
+    if not (words := inputs.words).has_choices:
+        return transcript_hits(words)
+    if words.speaker is None:
+        spans, speaker = inputs.clusters.spans, None
+    else:
+        (spans, _), speaker = cluster_by_speaker(spans_of(words), words.speaker)
+    slack = np.full(len(spans.label), MAX_SLACK_S)  # so that no phrase is lost for want of a chain
+    return Hits.of(spans, spans.posterior, slack_s=slack, speaker=speaker).take(
+        spans.label != EMPTY
+    )
+
+
+def transcript_hits(words: Lattice) -> Hits:
+    """Those of a single path. A word that overlaps itself was written twice, and is no surer."""
+    (spans, hit_of_arc), speaker = cluster_by_speaker(spans_of(words), words.arc_speakers)
+    spans = spans._replace(posterior=np.zeros(len(spans.label)))
+    np.maximum.at(spans.posterior, hit_of_arc, words.posterior)
+    # However little the recognizer thought of a word, a search lists it by default.
+    score, slack = np.maximum(spans.posterior, INVENTED), slack_s(words, spans, hit_of_arc)
+    return Hits.of(spans, score, slack_s=slack, speaker=speaker).take(spans.label != EMPTY)
 
 
 def slack_s(words: Lattice, hits: Spans, hit_of_arc: IntArray) -> FloatArray:

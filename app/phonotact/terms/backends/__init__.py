@@ -1,0 +1,1 @@
+"""The backends for lattices, transcripts and CTC posteriors. `models.folder` chooses one."""

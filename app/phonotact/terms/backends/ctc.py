@@ -51,7 +51,7 @@ class CtcBackend(Backend):
         return CtcChannel(self, decoded, inputs, gate, decoded.posteriors)
 
     def matchers(self, code: int, terms: Sequence[Term], match: Match) -> list[Matcher[Any]]:
-        return [CtcMatcher(self.scorers.phonetic if self.has_decoder else self.scorers.alone)]
+        return [CtcMatcher(self.scorers.phonetic, self.scorers.alone)]
 
     def phrase_scorer(self, code: int) -> PhraseScorer:
         return PhraseScorer(self.scorers.phrases, self.transcripts)
@@ -120,7 +120,7 @@ class CtcChannel(ScoredChannel):
         arcs, clusters = self._best_arcs, self.inputs.clusters
         posterior = clusters.spans.posterior[self._cluster_of_arc[arcs]]
         best = spans_of(self.lattice).take(arcs)._replace(posterior=posterior)
-        return CtcEvidence.with_words(self.posteriors, best, self._targets)
+        return CtcEvidence.with_words(self.posteriors, best, self._targets, self.decoded.wordless)
 
     def pack_sounds(self, frames: slice) -> bytes | None:
         return pack_evidence(self.sounds, frames.start * FINE_FRAMES, frames.stop * FINE_FRAMES)

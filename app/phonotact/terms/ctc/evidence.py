@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotact.arrays import BoolArray, ByteArray, kernel
+from phonotact.arrays import BoolArray, ByteArray, FloatArray, kernel
 from phonotact.decoded.ctc import (
     BLANK,
     BOUNDARY,
@@ -17,6 +17,7 @@ from phonotact.decoded.ctc import (
     align,
     between_boundaries,
 )
+from phonotact.decoded.spans import TimeSpan
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.spans import Spans
 from phonotact.lazy import lazy
@@ -71,9 +72,16 @@ class CtcEvidence:
 
     @classmethod
     def with_words(
-        cls, posteriors: CtcPosteriors, best: Spans, targets: Sequence[Target]
+        cls,
+        posteriors: CtcPosteriors,
+        best: Spans,
+        targets: Sequence[Target],
+        wordless: Sequence[TimeSpan] = (),
     ) -> "CtcEvidence":
-        """`best` holds the decoder's best words in order, and its labels index `targets`."""
+        """`best` holds the decoder's best words in order, and its labels index `targets`.
+
+        The rows of `wordless` speech stay as they are without a decoder.
+        """
         written, words = cls.alone(posteriors).written, [targets[k] for k in best.label.tolist()]
         if not words or not len(written):
             return cls(posteriors, written)
@@ -84,6 +92,13 @@ class CtcEvidence:
         levels = np.rint(LEVELS * shares.clip(0, 1))
         written[:, [CONFIDENCE, COMMONNESS]] = levels.repeat(np.diff(first_row), axis=0)
 
+        has_words = np.ones(len(written), np.bool_)
+        for span in wordless:
+            has_words[slice(*posteriors.frame.searchsorted(FINE_FRAMES_PER_S * np.array(span)))] = (
+                False
+            )
+        written[~has_words, CONFIDENCE:] = 0
+
         has_phones = _is_covered(posteriors.phones)
         middle_row = posteriors.frame.searchsorted(
             (best.start_s + best.end_s) * FINE_FRAMES_PER_S / 2
@@ -91,11 +106,18 @@ class CtcEvidence:
         is_pronounced = has_phones[middle_row.clip(max=len(written) - 1)]
         for first, stop in pairwise([*range(0, len(words), _WORDS_ALIGNED_AT_ONCE), len(words)]):
             rows, some = np.arange(first_row[first], first_row[stop]), words[first:stop]
+            rows = rows[has_words[rows]]
             written[rows, LETTER] = _path(posteriors.letters[rows], [w.letters for w in some])
             said = [b"".join(w.phones[:1]) for w in compress(some, is_pronounced[first:stop])]
             rows = rows[has_phones[rows]]
             written[rows, PHONE] = _path(posteriors.phones[rows], said)
         return cls(posteriors, written)
+
+    def is_wordless(self, time_s: FloatArray) -> BoolArray:
+        """Whether no word of a decoder accounts for the row at each time."""
+        rows = self.posteriors.frame.searchsorted(FINE_FRAMES_PER_S * time_s)
+        written = self.written.take(rows, axis=0, mode="clip")
+        return np.asarray((written[:, LETTER] == _UNWRITTEN) & (written[:, CONFIDENCE] == 0))
 
     def words_in(self, start_s: float, end_s: float) -> list[WrittenWord]:
         """The decoder's best words whose middles lie in a span."""

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from phonotact.decoded.ctc import LAG_S, LEAD_S
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.spans import Spans
 from phonotact.lattice.tracks import FRAME_S
+from phonotact.network import Network
 from phonotact.terms.ctc.evidence import CtcEvidence, WrittenWord
 from phonotact.terms.ctc.features import hit_features
 from phonotact.terms.ctc.packing import Rows, read_evidence
@@ -41,8 +43,12 @@ _CALIBRATED_SCRIPTS = ("LATIN", "CYRILLIC")
 """Romanising others loses tones or vowels, so that different words come out the same."""
 
 
+@dataclass(frozen=True)
 class CtcMatcher(Matcher[CtcEvidence]):
     reads_part = True
+
+    alone: Network
+    """It stands in for `scorer` where no decoder wrote words."""
 
     def candidates(self, speech: CtcEvidence, terms: Sequence[Term], match: Match) -> Candidates:
         """In letters and in phones. The cost is that of a unit."""
@@ -86,20 +92,15 @@ class CtcMatcher(Matcher[CtcEvidence]):
         is_calibrated = all(name.startswith(_CALIBRATED_SCRIPTS) for name in names)
         return best_phonetic_score(term, match) if is_calibrated else MAX_IF_KNOWN
 
-    def limited(
-        self,
-        probability: FloatArray,
-        bound: FloatArray,
-        hits: Hits,
-        speech: CtcEvidence,
-        terms: Sequence[Term],
-    ) -> FloatArray:
-        score = np.minimum(probability, bound)
+    def scores(self, found: Candidates, speech: CtcEvidence, terms: Sequence[Term]) -> FloatArray:
+        hits, score = found.hits, self.scorer.probability(found.features)
+        if (is_wordless := speech.is_wordless((hits.start_s + hits.end_s) / 2)).any():
+            score[is_wordless] = self.alone.probability(found.features[is_wordless])
         for k in np.flatnonzero(score > MAX_IF_KNOWN).tolist():
             written = speech.words_in(hits.start_s[k], hits.end_s[k])
             if _is_contradicted(terms[hits.label[k]], written, sounds_the_same=hits.score[k] == 0):
                 score[k] = MAX_IF_KNOWN
-        return np.asarray(score)
+        return score
 
 
 def _is_contradicted(term: Term, written: Sequence[WrittenWord], *, sounds_the_same: bool) -> bool:

@@ -77,27 +77,20 @@ class Matcher(ABC, Generic[Speech]):
 
     def find(self, speech: Speech, terms: Sequence[Term], match: Match) -> Hits:
         """Scored matches, labelled with positions in `terms`. A term's matches do not overlap."""
-        hits, features = self.candidates(speech, terms, match)
-        if not hits.n:
+        found = self.candidates(speech, terms, match)
+        if not (hits := found.hits).n:
             return NO_HITS
-        found, position = np.unique(hits.label, return_inverse=True)
-        bound = np.array([self.best_score(terms[k], match) for k in found.tolist()])[position]
-        score = self.limited(self.scorer.probability(features), bound, hits, speech, terms)
+        labels, position = np.unique(hits.label, return_inverse=True)
+        bound = np.array([self.best_score(terms[k], match) for k in labels.tolist()])[position]
+        score = np.minimum(self.scores(found, speech, terms), bound)
         return hits.scored(score).take(score > 0).without_overlaps()
 
     def best_score(self, term: Term, match: Match) -> float:
         return best_phonetic_score(term, match)
 
-    def limited(
-        self,
-        probability: FloatArray,
-        bound: FloatArray,
-        hits: Hits,
-        speech: Speech,
-        terms: Sequence[Term],
-    ) -> FloatArray:
-        """The candidates' scores, none over its `bound`. A score of 0 drops the candidate."""
-        return np.asarray(np.minimum(probability, bound))
+    def scores(self, found: Candidates, speech: Speech, terms: Sequence[Term]) -> FloatArray:
+        """Shape (n_candidates,). A score of 0 drops the candidate."""
+        return self.scorer.probability(found.features)
 
     def anchor_s(self, hits: Hits) -> FloatArray:
         """The moment that decides which of two overlapping blocks reports a match: its end."""

@@ -83,8 +83,9 @@ class SoundAlikeMatcher(Matcher[Transcript]):
         )
         return Joined(whole, begin_s, shift_s)
 
-    def limited(self, probability: FloatArray, *_: object) -> FloatArray:
+    def scores(self, found: Candidates, *_: object) -> FloatArray:
         """None is a yes, and they keep their order."""
+        probability = self.scorer.probability(found.features)
         score = MAX_IF_KNOWN * np.tanh(probability / MAX_IF_KNOWN)
         return np.where(probability >= _MIN_PROBABILITY, score, 0.0)
 

@@ -36,7 +36,7 @@ def fit_ctc_model(
     queries = Queries.draw(said, written, terms_model.dictionary, seed)
     trainer = Trainer(queries, 1 / queries.n_true.clip(1, _COMMON), seed=seed)
 
-    find, terms = CtcMatcher(UNFITTED).candidates, backend.spelt(queries.terms)
+    find, terms = CtcMatcher(UNFITTED, UNFITTED).candidates, backend.spelt(queries.terms)
     proposals = [
         Proposals(c.lattice, c.word_candidates(), partial(find, c.sounds, terms, "both"))
         for c in scored

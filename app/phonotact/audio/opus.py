@@ -37,7 +37,9 @@ def encode(channels: Sequence[Samples], kbps: int, start_s: float = 0.0) -> byte
     return file.getvalue()
 
 
-def _add_stream(container: OutputContainer, n_channels: int, kbps: int, packet_ms: int = 20) -> av.AudioStream:
+def _add_stream(
+    container: OutputContainer, n_channels: int, kbps: int, packet_ms: int = 20
+) -> av.AudioStream:
     layout = _LAYOUTS.get(n_channels, f"{n_channels} channels")
     # Family 255 codes each channel by itself. A surround layout would take one for the bass.
     family = "0" if n_channels in _LAYOUTS else "255"
@@ -51,7 +53,9 @@ def _add_stream(container: OutputContainer, n_channels: int, kbps: int, packet_m
 
 def _frame(block: Samples, stream: av.AudioStream, first: int) -> av.AudioFrame:
     """`block` has shape (n_samples, n_channels), and begins at sample `first`."""
-    frame = av.AudioFrame.from_ndarray(block.reshape(1, -1), "s16", stream.codec_context.layout.name)
+    frame = av.AudioFrame.from_ndarray(
+        block.reshape(1, -1), "s16", stream.codec_context.layout.name
+    )
     frame.rate, frame.pts = RATE, first
     return frame
 
@@ -61,7 +65,9 @@ def _silence(stream: av.AudioStream, n_packets: int) -> Iterator[av.Packet]:
     n_channels = stream.codec_context.layout.nb_channels
     with av.open(io.BytesIO(), "w", "ogg") as scratch:
         encoder = _add_stream(scratch, n_channels, _LEAST_KBPS, 1000 * _LONGEST_PACKET // RATE)
-        (silent,) = encoder.encode(_frame(np.zeros((_LONGEST_PACKET, n_channels), np.int16), encoder, 0))
+        (silent,) = encoder.encode(
+            _frame(np.zeros((_LONGEST_PACKET, n_channels), np.int16), encoder, 0)
+        )
         data, first = bytes(silent), silent.pts or 0  # it is early by the encoder's delay
     for number in work.paced(range(n_packets)):
         packet = av.Packet(data)

@@ -1,5 +1,6 @@
 """The OpenAPI document against the running service, and the package as users install it."""
 
+import base64
 import gzip
 import json
 import os
@@ -9,8 +10,10 @@ import zipfile
 from pathlib import Path
 
 import httpx2
+import numpy as np
 import pytest
 
+from tests.api.test_audio import encode, samples, sphere
 from tests.builders import ctm, example
 from tests.commands import running
 
@@ -38,7 +41,9 @@ def run(*command, **options):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, own_environment):
-    with running(database_url=f"sqlite:///{tmp_path_factory.mktemp('contract')}/a.db") as own:
+    """Warm, since the fuzzer waits only 10 s for an answer, and kernels take longer to compile."""
+    url = f"sqlite:///{tmp_path_factory.mktemp('contract')}/a.db"
+    with running(database_url=url, warm_up=True) as own:
         yield own
 
 
@@ -66,30 +71,36 @@ def test_a_generated_client_runs_the_example(server, tmp_path):
 
 
 def quick_to_fuzz(document):
-    """Each example is sent hundreds of times, so short CTM files stand for audio and lattices.
-
-    Forms are left out, since a route sees a form as the JSON that it spells.
-    """
-    short = {"words": ctm("your password"), "phones": example("spanish.phones.ctm").decode()}
+    """Each example is sent hundreds of times, so its files are cut short."""
+    speech = base64.b64encode(encode([samples("spanish.mp3")[:16_000]], "mp3", "mp3")).decode()
+    texts = {"words": ctm("your password"), "phones": example("spanish.phones.ctm").decode()}
+    in_json = texts | {"audio": {"encoding": "base64", "data": speech}}
+    # A form's example is text, so its audio is a buzz whose bytes are all ASCII.
+    buzz = sphere(np.tile(np.repeat(np.int16([0x2121, 0x5151]), 40), 20)).decode("ascii")
+    in_form = texts | {"audio": buzz, "file": buzz}
 
     def shortened(value):
         if isinstance(value, list):
             return [shortened(item) for item in value]
-        if not isinstance(value, dict):
-            return value
-        kept = {k: short.get(k) or shortened(v) for k, v in value.items() if "audio" not in k}
-        return kept | {"words": short["words"]} if "keep_audio" in value else kept
+        if isinstance(value, dict):
+            return {name: in_json.get(name) or shortened(own) for name, own in value.items()}
+        return value
 
     for path in document["paths"].values():
         for operation in path.values():
-            if content := operation.get("requestBody", {}).get("content"):
-                content.pop("multipart/form-data", None)
-                body = content["application/json"]
+            content = operation.get("requestBody", {}).get("content", {})
+            if body := content.get("application/json"):
                 body["example"] = shortened(body.get("example", {}))
+            if form := content.get("multipart/form-data"):
+                fields = form["schema"]["properties"]
+                for name, field in fields.items():
+                    if file := in_form.get(name.rpartition(".")[2]):
+                        field["example"] = file
+                form["example"] = {k: v["example"] for k, v in fields.items() if v.get("example")}
     return document
 
 
-def test_no_request_gets_a_500_or_a_response_outside_its_schema(server, tmp_path):
+def test_no_request_gets_a_500_or_a_response_outside_its_schema(whisper, server, tmp_path):
     document = tmp_path / "openapi.json"
     document.write_text(json.dumps(quick_to_fuzz(httpx2.get(f"{server.url}/openapi.json").json())))
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
@@ -117,11 +128,13 @@ def test_no_request_gets_a_500_or_a_response_outside_its_schema(server, tmp_path
         "examples,coverage,fuzzing",
         cwd=tmp_path,
     )
+    assert '"route": "/v1/playable-audio", "status": 200' in server.log  # audio got through
 
 
 def test_a_wheel_serves_outside_the_checkout(tmp_path, monkeypatch):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--quiet", "--wheel-dir", tmp_path, ROOT)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        # Every install carries the starter, with its CTC head and its references from audio.
         assert sum(own.file_size for own in wheel.filelist if "starter" in own.filename) < 20e6
         names = {name for name in wheel.namelist() if "dist-info" not in name}
         assert {name.partition("/")[0] for name in names} == {"phonotact"}

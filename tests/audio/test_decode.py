@@ -122,7 +122,9 @@ def test_a_cut_file_is_read_with_a_note(kind):
     read_s = len(channel) / RATE
     assert 1.9 < read_s < 4
     delay_s = 1024 / RATE * (kind[0] == "flv")  # FLV does not state the encoder's delay
-    assert found_at_s(channel, ENGLISH, 1) == pytest.approx(1 + delay_s, abs=0.04)
+    # PyAV 19 leaves the decoder's delay of 529 samples, 0.033 s, in this MP3. PyAV 14 does not.
+    error_s = 0.04 if kind[0] == "mp3" else 0.02
+    assert found_at_s(channel, ENGLISH, 1) == pytest.approx(1 + delay_s, abs=error_s)
     if kind[0] == "ogg":
         assert f"cut short at {read_s:.1f} s" in notes[-1]
     else:

@@ -1,11 +1,13 @@
 """The voice detector, on the example recordings and on sounds that are not speech."""
 
 import hashlib
+import os
 
 import numpy as np
 import pytest
 
-pytest.importorskip("onnxruntime")
+if not os.environ.get("CI"):  # there, a missing package must fail
+    pytest.importorskip("onnxruntime")
 
 from scipy.signal import fftconvolve, lfilter
 

@@ -69,6 +69,7 @@ def heard(folder):
     [
         ("test", "fused", 0.09, 0.03),
         ("test-matched", "fused", 0.16, 0.2),
+        # The threshold is chosen for `fused`. With this detector it rejects 11.4% of the English.
         ("test", "published", 0.25, 0.13),
     ],
 )
@@ -119,6 +120,7 @@ def test_a_kwslist_from_the_index_beats_kaldis(shared, sqlite_url, tmp_path, mon
     monkeypatch.setenv("PHONOTACT_DATABASE_URL", sqlite_url)
     test = shared / "data/std/test"
     phonotact("index", "test", test / "words", "--phones", test / "phones", "--workers", 1)
+    # The figures are 0.562 and 0.381. Each of the 58 OOV terms is worth 0.017, so this allows two.
     for prefix, least in [("IV", 0.56), ("OOV", 0.35)]:
         lines = (test / "kwlist.xml").read_text().splitlines()
         (kwlist := tmp_path / "kwlist.xml").write_text(

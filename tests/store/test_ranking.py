@@ -3,11 +3,13 @@
 import random
 from contextlib import closing
 from itertools import accumulate, product
+from unittest.mock import patch
 
 import pytest
 from sqlalchemy import select
 
 from phonotact.archive import candidates, phonetic
+from phonotact.archive.chain_reader import ChainReader
 from phonotact.archive.filters import Range, passes
 from phonotact.archive.index import Index
 from phonotact.archive.tags import Tagged, add
@@ -63,7 +65,7 @@ def test_a_common_phrase_leaves_the_postings_that_cannot_improve_its_page(client
     assert len(seen) == 6
 
 
-def test_pairs_of_words_give_the_hits_that_the_words_do(client, monkeypatch):
+def test_pairs_of_words_give_the_hits_that_the_words_do(client):
     rng = random.Random(0)
     for k in range(12):
         starts = accumulate(rng.choices([0, 0.2, 0.4, 0.4, 0.4, 1.5, 4], k=60))
@@ -76,8 +78,12 @@ def test_pairs_of_words_give_the_hits_that_the_words_do(client, monkeypatch):
 
     by_pairs = answers()
     assert all(by_pairs)
-    monkeypatch.setattr(Index, "paired_shards", set(range(0, 12, 2)), raising=False)
-    assert answers() == by_pairs
+    with (
+        patch.object(Index, "paired_shards", set(range(0, 12, 2))),
+        patch.object(ChainReader, "by_words", wraps=ChainReader.by_words) as by_words,
+    ):
+        assert answers() == by_pairs
+    assert by_words.call_count >= len(terms)
 
 
 def test_a_phrase_is_found_where_a_channel_has_no_pairs(client):

@@ -11,7 +11,10 @@ from fastapi.testclient import TestClient  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 from phonotact.api.app import create_app  # noqa: E402
+from phonotact.models.folder import load_once  # noqa: E402
+from phonotact.services.container import Services  # noqa: E402
 from phonotact.settings import Settings  # noqa: E402
+from phonotact.workers import cores  # noqa: E402
 from tests.builders import language_folder, mixed_folder  # noqa: E402
 from tests.commands import phonotact  # noqa: E402
 from tests.databases import postgres_database  # noqa: E402
@@ -68,16 +71,35 @@ def database_url(request, monkeypatch):
     return url
 
 
+class QuickServices(Services):
+    """They share the starter, and analyse its references when first asked about a language.
+
+    That spares each new database half a second, and most tests never ask.
+    """
+
+    @property
+    def models(self):
+        return load_once(None)
+
+    def load(self):
+        _ = self.collections, self.search, self.terms_ingest()
+        self.registry.check_settings()
+
+
 @contextmanager
-def serving(**values):
-    with TestClient(create_app(Settings(**values))) as client:
+def serving(*, starts_fully=False, **values):
+    """Keywords are settings. With `starts_fully` or a model, it starts as a server does."""
+    settings = Settings(**values)
+    is_quick = not (starts_fully or "model" in values or settings.model)
+    services = QuickServices(settings, cores()) if is_quick else None
+    with TestClient(create_app(settings, services)) as client:
         yield client
 
 
 @pytest.fixture(scope="session")
 def starter(own_environment):
     """The starter's service. Tests that share it must leave the references as they are."""
-    with serving() as client:
+    with serving(starts_fully=True) as client:
         yield client
 
 

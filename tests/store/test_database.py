@@ -31,7 +31,10 @@ def contents(folder):
 @pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
 def test_postgres_in_another_encoding_keeps_text_or_says_why_not(encoding):
     server = need(os.environ.get("PHONOTACT_TEST_POSTGRES"), "PHONOTACT_TEST_POSTGRES")
-    with postgres_database(server, encoding) as url, serving(database_url=url) as client:
+    with (
+        postgres_database(server, encoding) as url,
+        serving(database_url=url, starts_fully=True) as client,
+    ):
         for word in ("señor", "привет"):
             body = {"words": ctm(word), "metadata": {"name": word}}
             stored = client.put(f"{RECORDINGS}/{word}", json=body)

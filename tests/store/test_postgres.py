@@ -46,9 +46,9 @@ def test_a_read_replica_answers_queries_and_refuses_writes():
     need(any(Path("/usr/lib/postgresql").glob("*/bin/pg_basebackup")), "Debian's PostgreSQL")
     with (
         OwnPostgres() as primary,
-        serving(database_url=primary.url) as writer,
+        serving(database_url=primary.url, starts_fully=True) as writer,
         OwnPostgres(primary) as replica,
-        serving(database_url=replica.url) as reader,
+        serving(database_url=replica.url, starts_fully=True) as reader,
     ):
         item = {"files": {"items.0.phones": CALL["phones"]}, "data": {"items.0.language": "en"}}
         (added,) = writer.post("/v1/references", **item).json()["items"]
@@ -91,7 +91,7 @@ def test_a_role_with_only_data_rights_runs_jobs(postgres_url):
             f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role};"
             f"GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO {role}",
         )
-        with serving(database_url=url, run_jobs=False) as client:
+        with serving(database_url=url, run_jobs=False, starts_fully=True) as client:
             job = jobs.submit(client, "pay the bill")
             jobs.run(client, jobs.take(client))
             assert (jobs.state(client, job), jobs.said(client)[-1]) == ("succeeded", "bill")

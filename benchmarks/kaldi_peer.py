@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Cost, run
-from phonotact.evaluation.twv import Detection, term_specific
+from phonotact.evaluation.twv import Detection, decide_by_term
 from phonotact.formats import nist, write
 from phonotact.lattice import EMPTY
 from phonotact.lattice.edit import as_words
@@ -133,11 +133,8 @@ class Kaldi:
             if all(abs(start_s - other_s) >= _DUPLICATE_S for other_s in better):
                 better.append(start_s)
                 channel = nist.channel_of(self._names[int(number) - 1], None)
-                hits.append((id_, channel, start_s, int(last) * FRAME_S, float(cost)))
-        term = np.unique([hit[0] for hit in hits], return_inverse=True)[1]
-        posterior = np.exp([-hit[4] for hit in hits]).clip(max=1)
-        found = defaultdict(list)
-        scores = term_specific(posterior, term, speech_s / scale).tolist()
-        for (id_, *place, _), score in zip(hits, scores, strict=True):
-            found[id_].append(Detection(*place, score, score >= 0.5))
-        return found
+                posterior = min(np.exp(-float(cost)), 1.0)
+                hits.append(
+                    (id_, Detection(channel, start_s, int(last) * FRAME_S, posterior, True))
+                )
+        return decide_by_term(hits, speech_s / scale)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy import Connection, exists, select
@@ -10,32 +10,28 @@ from sqlalchemy import Connection, exists, select
 from phonotact.archive import tags
 from phonotact.archive.filters import Filter, channel_ids, passes
 from phonotact.archive.tags import LANGUAGE, Metadata
-from phonotact.arrays import FloatArray, IntArray, batched
+from phonotact.arrays import batched
+from phonotact.query.evaluate import Outline
 from phonotact.store import schema
 from phonotact.store.schema import channels, recordings
 
 
-class Catalogue(NamedTuple):
+@dataclass(frozen=True)
+class Catalogue(Outline):
     """The recordings that pass a filter, with all of their channels."""
 
     ids: list[str]
     """The recordings' ids, sorted. A recording's number is its index in this list."""
-    duration_s: FloatArray
-    channel_id: IntArray
-    """The ids of their channels, sorted, shape (n_channels,)."""
-    channel_name: list[str | None]
-    recording: IntArray
-    """Each channel's name, and the number of its recording."""
 
     @classmethod
     def of(cls, connection: Connection, collection: int, wanted: Filter) -> "Catalogue":
-        """A recording is in a language if any of its channels is."""
+        """A recording passes a filter on `language` if any of its channels does."""
         c, language = channels.c, {key: wanted[key] for key in wanted.keys() & {LANGUAGE}}
         others = {key: allowed for key, allowed in wanted.items() if key != LANGUAGE}
         is_in_language = passes(collection, c.id, language).label("is_in_language")
-        query = select(c.id, c.recording, c.channel, c.duration_s, is_in_language).where(
-            c.collection == collection, passes(collection, c.id, others)
-        )
+        query = select(
+            c.id, c.recording, c.channel, c.duration_s, c.wordless, is_in_language
+        ).where(c.collection == collection, passes(collection, c.id, others))
         if (ids := channel_ids(connection, collection, wanted)) is not None:
             query = query.where(c.id >= ids.start, c.id < ids.stop)
         rows = connection.execute(query.order_by(c.id)).all()
@@ -50,6 +46,7 @@ class Catalogue(NamedTuple):
             channel_id=np.array([row.id for row in rows], np.int64),
             channel_name=[row.channel for row in rows],
             recording=recording,
+            wordless={row.id: row.wordless for row in rows if row.wordless},
         )
 
     def groups(self, connection: Connection, collection: int, key: str) -> dict[str, set[int]]:

@@ -65,6 +65,7 @@ def _decoded(models: Models, stored: StoredChannel) -> DecodedChannel:
         phones=phones,
         embeddings=embeddings,
         timeline=None if timeline is None or timeline.is_stated else timeline,
+        wordless=stored.wordless,
     )
     return models.backend(stored.backend).unpacked(decoded, stored.sounds)
 
@@ -90,6 +91,7 @@ def _channel_entry(language_model: LanguageIdModel, scored: ScoredChannel) -> Ch
         backend=scored.backend.name,
         part=scored.backend.part,
         recognizer=recognizer if recognizer and recognizer.isprintable() else None,
+        wordless=decoded.wordless,
         input_code=scored.input_code,
         head=layout.pack_head(scored.inputs.words),
         posting_keys=posting_keys,

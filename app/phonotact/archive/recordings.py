@@ -27,6 +27,7 @@ from sqlalchemy import (
 from phonotact.archive import kept_audio, layout, posting_layout, tags, vocabulary
 from phonotact.archive.filters import Filter, passes
 from phonotact.arrays import IntArray
+from phonotact.decoded.spans import TimeSpan
 from phonotact.store import schema
 from phonotact.store.database import bulk_insert, upsert
 from phonotact.store.locks import lock_vocabulary
@@ -58,6 +59,7 @@ class ChannelEntry(NamedTuple):
     backend: str
     part: str
     recognizer: str | None
+    wordless: tuple[TimeSpan, ...]
     input_code: int
     head: bytes
     posting_keys: bytes
@@ -179,6 +181,7 @@ def _channel_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tupl
         channel.backend,
         channel.part,
         channel.recognizer,
+        json.dumps(channel.wordless) if channel.wordless else None,
     )
 
 
@@ -359,6 +362,7 @@ class StoredChannel(NamedTuple):
     timeline: bytes | None
     language_scores: dict[str, float]
     backend: str
+    wordless: tuple[TimeSpan, ...]
     sounds: list[bytes]
 
 
@@ -382,6 +386,7 @@ def load(connection: Connection, collection: int, name: str) -> list[StoredChann
                 timeline=channel.timeline,
                 language_scores=channel.language_scores,
                 backend=channel.backend,
+                wordless=tuple(map(TimeSpan._make, channel.wordless or ())),
                 sounds=[row.sounds for row in rows if row.sounds],
             )
         )

@@ -1,8 +1,8 @@
 """One search of a collection, through each backend that scored some of it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sqlalchemy import Connection
@@ -14,6 +14,8 @@ from phonotact.archive.page import Page
 from phonotact.archive.ranking import fill_pages
 from phonotact.archive.selection import Selection
 from phonotact.archive.source import CollectionSource
+from phonotact.arrays import IntArray
+from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lazy import lazy
 from phonotact.models.folder import Models
 from phonotact.terms.backend import Backend
@@ -27,6 +29,7 @@ from phonotact.terms.results import Hit, Place, listed, make_term
 from phonotact.terms.transcript import Transcript
 
 _FEW_CHANNELS = 1000
+_HIT_BYTES = 300
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,10 @@ class CollectionSearch:
                 )
             ]
         return [(b, Index(self.connection, self._narrowed(its))) for b, its in groups.items()]
+
+    @property
+    def backends(self) -> list[Backend]:
+        return [backend for backend, _ in self.indexes]
 
     def terms(self, queries: Sequence[TermQuery]) -> list[Term]:
         """One for each, under the default part."""
@@ -89,6 +96,26 @@ class CollectionSearch:
             fill_pages(source, its_terms, pages, HitGate(backend, options, index.timelines))
             was_cut_short |= source.phonetics.was_cut_short
         return was_cut_short
+
+    def find(
+        self,
+        queries: Sequence[TermQuery],
+        terms: Sequence[Term],
+        options: SearchOptions,
+        among: IntArray | None = None,
+    ) -> Hits:
+        """Every hit, with no search cut short. `among` replaces the selection by these channels."""
+        search = self
+        if among is not None:
+            search = replace(self, selection=Selection(self.collection, among=among.tolist()))
+        pages = [Page(None, options.min_score, None) for _ in queries]
+        search.fill(queries, terms, pages, options)
+        hits = Hits.join([page.hits.labelled(label) for label, page in enumerate(pages)])
+        work.reserve(_HIT_BYTES * hits.n)
+        return hits
+
+    def timelines(self, ids: Collection[int]) -> dict[int, LanguageTimeline | None]:
+        return self.indexes[0][1].timelines(ids)
 
     def listed(self, terms: Sequence[Term], hits: Hits) -> list[Hit]:
         """With the names and the words that the index holds for them. Labels count the `terms`."""

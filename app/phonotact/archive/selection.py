@@ -14,26 +14,30 @@ from phonotact.store.schema import channels
 
 
 class Selection(NamedTuple):
+    """The channels that meet all of these conditions."""
+
     collection: int
     wanted: Filter = {}
     among: Sequence[int] | None = None
     """Only the channels with these ids."""
     scored_by: Sequence[ScoredBy] | None = None
+    """Only the channels that one of these backends and model parts scored."""
 
     def ids(self, connection: Connection) -> range:
-        """A run of ids that holds them all. So a range of dates cuts the work, too."""
+        """A range that holds every selected channel's id. Shards outside it are never read."""
         if self.among is not None:
             return range(min(self.among, default=0), max(self.among, default=0) + 1)
         ids = channel_ids(connection, self.collection, self.wanted)
         return id_range(connection, self.collection) if ids is None else ids
 
     def shards(self, ids: range) -> list[int]:
-        """At least one, given its `ids`."""
+        """The shards to read, given the result of `ids`. There is always at least one."""
         if self.among is not None:
             return shards_holding(self.among) or [0]
         return list(shards_of(ids)) or [0]
 
     def admits(self, channel: ColumnElement[int], dialect: str) -> ColumnElement[bool]:
+        """The SQL condition that the channel with this id is selected."""
         condition = passes(self.collection, channel, self.wanted)
         if self.among is not None:
             listed = select(listed_numbers(dialect, "among").c.value)
@@ -50,6 +54,7 @@ def shards_holding(channels: Sequence[int] | IntArray) -> list[int]:
 
 
 def is_in(channel: ColumnElement[int], listed: Select[int]) -> ColumnElement[bool]:
-    """Adding 0 keeps the list out of the index lookup, where PostgreSQL would walk a key's rows
-    once for each channel, or prefer to scan the table."""
+    """`channel IN listed`, tested on the rows that were read, and not used to look rows up."""
+    # Adding 0 hides the column from PostgreSQL's planner, which would otherwise walk a key's rows
+    # once for each listed channel, or scan the table.
     return (channel + 0).in_(listed)

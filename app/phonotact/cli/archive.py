@@ -208,6 +208,7 @@ def search(
 
 def _finish(report: "Report", summary: str) -> None:
     print(summary)
+    tell(*report.notes)
     if report.failures:
         tell(f"{len(report.failures)} could not be used:", *report.failures)
         raise Exit(1)

@@ -1,13 +1,24 @@
 """Which language is spoken when."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+
+_SPANS_NAMED = 5
 
 
 class TimeSpan(NamedTuple):
     start_s: float
     end_s: float
+
+
+def explain_wordless(spans: Sequence[TimeSpan], channel: str | None) -> list[str]:
+    """A note on where a channel has speech that got no words, if it has any."""
+    places = [f"{start_s:.1f} to {end_s:.1f} s" for start_s, end_s in spans[:_SPANS_NAMED]]
+    more = f" and {len(spans) - len(places)} more places" if spans[_SPANS_NAMED:] else ""
+    where = f"{', '.join(places)}{more}" + (f" of channel {channel}" if channel else "")
+    note = f"Speech at {where} has no words, so a term there can be found only by its sound."
+    return [note] if spans else []
 
 
 class LanguageSpan(NamedTuple):

@@ -239,3 +239,15 @@ def term_specific(score: FloatArray, term: IntArray, speech_s: float) -> FloatAr
     threshold = np.clip(BETA * expected / (speech_s + (BETA - 1) * expected + 1e-9), 1e-9, 0.999)
     accept = (1 - threshold) * score
     return np.asarray(accept / (accept + (1 - score) * threshold))
+
+
+def decide_by_term(
+    found: Sequence[tuple[str, Detection]], speech_s: float
+) -> dict[str, list[Detection]]:
+    """Each term's detections, with their scores and decisions set by `term_specific`."""
+    term = np.unique([name for name, _ in found], return_inverse=True)[1]
+    scores = term_specific(np.array([each.score for _, each in found]), term, speech_s).round(8)
+    decided: dict[str, list[Detection]] = {}
+    for (name, each), score in zip(found, scores.tolist(), strict=True):
+        decided.setdefault(name, []).append(each._replace(score=score, decision=score >= 0.5))
+    return decided

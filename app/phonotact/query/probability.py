@@ -12,22 +12,22 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact.arrays import FloatArray, IntArray, kernel
-from phonotact.query.tree import And, Event, Node, Not, Or, events
+from phonotact.query.tree import And, Event, Node, Not, Or, events, signed_events
 from phonotact.terms.hits import Hits
 
 _ROUNDING_S = 0.0005
 
 
 class Evidence(NamedTuple):
-    """For one event, a row for each recording."""
+    """An event's probability in each recording, and the hits that it comes from."""
 
     probability: FloatArray
     rows: IntArray
-    """The hits that give it, shape (n_recordings, 1 or 2). They are -1 where there are none."""
+    """Rows of the table of hits, shape (n_recordings, 1), or 2 for a NEAR. -1 means no hit."""
 
 
 def best_hits(hits: Hits, rows: IntArray, recording: IntArray, n_recordings: int) -> Evidence:
-    """Of these `rows` of `hits`, each recording's best. `recording` has each hit's number."""
+    """Each recording's best hit among these `rows`. `recording` gives each hit's recording."""
     return _best(hits.gated[rows], rows[:, None], recording, n_recordings)
 
 
@@ -63,12 +63,24 @@ def best_pairs(
     return _best(hits.gated[pairs].prod(axis=1), pairs, recording, n_recordings)
 
 
-def probability(node: Node, of_event: Mapping[Event, FloatArray]) -> FloatArray:
-    """The least and the most that it can be, from the same bounds on the events' probabilities.
+def probability(
+    node: Node, of_event: Mapping[Event, FloatArray], unwritten: Mapping[Event, FloatArray]
+) -> FloatArray:
+    """Lower and upper bounds on the query's probability, from such bounds on its events'.
 
-    All have shape (2, n_recordings). Where each event's two are equal, so are the query's. An event
-    that occurs twice is not independent of itself, so the sum runs over its two outcomes.
+    All bounds have shape (2, n_recordings). An event that occurs twice is not independent of
+    itself, so the sum runs over its two outcomes.
+
+    `unwritten` is the probability that an event happened in speech that has no words, shape
+    (n_recordings,). It counts against the event's absence, and never for its presence.
     """
+    affirmed = {event for event, is_negated in signed_events(node) if not is_negated}
+    # An event that is only ever negated takes its doubt once, however often it occurs.
+    of_event = {
+        event: bounds if event in affirmed else _either(bounds, unwritten.get(event, 0.0))
+        for event, bounds in of_event.items()
+    }
+    unwritten = {event: unwritten[event] for event in affirmed & unwritten.keys()}
     repeated = [event for event, n in Counter(events(node)).items() if n > 1]
     total = np.zeros_like(next(iter(of_event.values())))
     for outcomes in product((0.0, 1.0), repeat=len(repeated)):
@@ -76,20 +88,28 @@ def probability(node: Node, of_event: Mapping[Event, FloatArray]) -> FloatArray:
         for event, outcome in zip(repeated, outcomes, strict=True):
             given[event] = np.full((2, 1), outcome)
             weight *= of_event[event] if outcome else _negated(of_event[event])
-        total += weight * _independent(node, given)
+        doubted = given | {event: _either(given[event], p) for event, p in unwritten.items()}
+        total += weight * _independent(node, given, doubted)
     return total.clip(0, 1)
 
 
-def _independent(node: Node, given: Mapping[Event, FloatArray]) -> FloatArray:
+def _independent(
+    node: Node, given: Mapping[Event, FloatArray], under_not: Mapping[Event, FloatArray]
+) -> FloatArray:
+    """The bounds if no event were repeated. A NOT swaps the two tables of events' bounds."""
     if isinstance(node, Not):
-        return _negated(_independent(node.part, given))
+        return _negated(_independent(node.part, under_not, given))
     if not isinstance(node, And | Or):
         return given[node]
     joint = np.ones((2, 1))
     for part in node.parts:
-        holds = _independent(part, given)
+        holds = _independent(part, given, under_not)
         joint = joint * (holds if isinstance(node, And) else _negated(holds))
     return joint if isinstance(node, And) else _negated(joint)
+
+
+def _either(bounds: FloatArray, other: FloatArray | float) -> FloatArray:
+    return bounds + (1 - bounds) * other
 
 
 def _negated(bounds: FloatArray) -> FloatArray:
@@ -116,7 +136,7 @@ def _partners(
     gap_s: float,
     longest_s: float,
 ) -> IntArray:
-    """For each left row, the best right row near it, or -1. Both go by channel and start."""
+    """For each left row, the best right row near it, or -1. Both are sorted by channel and time."""
     partner, low = np.full(len(left), -1), 0
     for k, a in enumerate(left):
         earliest = channel[a], start_s[a] - gap_s - longest_s

@@ -10,7 +10,7 @@ INFINITY = float("inf")
 
 @dataclass(frozen=True)
 class Scope:
-    """Where a hit must lie in order to count. None allows any."""
+    """Where a hit must lie in order to count. A field that is None sets no condition."""
 
     channel: str | None = None
     """As `channel_key` gives it."""
@@ -19,9 +19,9 @@ class Scope:
     language: str | None = None
     """Its code, if it has one."""
     first_s: float = INFINITY
-    """It starts within this long of the recording's start."""
+    """The hit starts within this long of the recording's start."""
     last_s: float = INFINITY
-    """It ends within this long of the recording's end."""
+    """The hit ends within this long of the recording's end."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Or:
 
 
 Event = Said | Near
-"""What is judged from hits."""
+"""A part of a query whose probability comes straight from hits."""
 
 Node = Event | Not | And | Or
 
@@ -78,19 +78,24 @@ def channel_key(name: str | None) -> str:
     return {"a": "1", "b": "2"}.get(key, key)
 
 
-def events(node: Node) -> Iterator[Event]:
-    """From left to right, each as often as it occurs."""
+def signed_events(node: Node, *, is_negated: bool = False) -> Iterator[tuple[Event, bool]]:
+    """Each occurrence of an event, from left to right, and whether the query negates it."""
     if isinstance(node, Not):
-        yield from events(node.part)
+        yield from signed_events(node.part, is_negated=not is_negated)
     elif isinstance(node, And | Or):
         for part in node.parts:
-            yield from events(part)
+            yield from signed_events(part, is_negated=is_negated)
     else:
-        yield node
+        yield node, is_negated
+
+
+def events(node: Node) -> list[Event]:
+    """Each occurrence of an event, from left to right."""
+    return [event for event, _ in signed_events(node)]
 
 
 def terms(node: Node) -> list[Said]:
-    """Each different one, from left to right."""
+    """The query's different terms, from left to right."""
     sides = (
         [event] if isinstance(event, Said) else event.left + event.right for event in events(node)
     )

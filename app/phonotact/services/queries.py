@@ -11,14 +11,13 @@ from phonotact import limits, work
 from phonotact.archive.catalogue import Catalogue, metadata_of
 from phonotact.archive.cursors import decode_cursor, encode_cursor
 from phonotact.archive.entries import Metadata
-from phonotact.archive.evidence import QueryHits
 from phonotact.archive.filters import Filter
 from phonotact.archive.search import CollectionSearch
 from phonotact.archive.selection import Selection
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.errors import LimitError, quoted
 from phonotact.query import tree
-from phonotact.query.probability import Evidence, probability
+from phonotact.query.evaluate import Evaluation, Verdict
 from phonotact.query.syntax import parse
 from phonotact.services.collections import explain_filter, find_collection
 from phonotact.services.search import Search
@@ -26,11 +25,10 @@ from phonotact.terms.options import DECISION, SearchOptions
 from phonotact.terms.results import Hit
 
 _OPERATORS = {"and", "or", "not", "near"}
-_DIGITS = 6
 
 
 class _Position(NamedTuple):
-    """That of the last recording of a page."""
+    """The sort key of a page's last recording, which its cursor holds."""
 
     probability: float
     recording: str
@@ -88,15 +86,21 @@ def answer_query(
         catalogue = Catalogue.of(connection, collection, query.wanted)
         among = catalogue.channel_id.tolist() if query.wanted else None
         search = CollectionSearch(service.models, connection, Selection(collection, among=among))
-        found = QueryHits(search, catalogue, tree.terms(node), query.options, forms=query.forms)
-        likely, evidence = _settled(found, node, query.min_probability, after, limit)
+        found = Evaluation(node, search, catalogue, query.options, forms=query.forms)
+        _, likely, rows = _settled(found, catalogue, query.min_probability, after, limit)
         holds = likely >= query.min_probability
         ranked = _ranked(catalogue, likely, likely, holds, after)
         shown, next_cursor = ranked[:limit], None
         if limit and len(ranked) > limit:
             next_cursor = encode_cursor([likely[shown[-1]], catalogue.ids[shown[-1]]])
-        rows = np.hstack([its.rows[shown] for its in evidence])
-        matches = _matches(found, shown, likely, rows)
+        ids = [catalogue.ids[number] for number in shown.tolist()]
+        metadata = metadata_of(connection, collection, ids)
+        matches = {
+            id_: RecordingMatch(id_, probability, metadata[id_], [])
+            for id_, probability in zip(ids, likely[shown].tolist(), strict=True)
+        }
+        for hit in found.listed(rows[shown]):
+            matches[hit.recording or ""].hits.append(hit)
         notes = explain_filter(connection, collection, query.wanted) + _lower_case_notes(node)
         groups = None
         if query.group_by is not None:
@@ -104,34 +108,31 @@ def answer_query(
             if [group.value for group in groups] == [None]:
                 notes.append(f"None of these recordings has the key {quoted(query.group_by)}.")
         notes += [*dict.fromkeys(found.notes), *service.explain_stale(search)]
-    return QueryResult(matches, int(holds.sum()), len(holds), groups, next_cursor, notes)
+    return QueryResult(
+        [*matches.values()], int(holds.sum()), len(holds), groups, next_cursor, notes
+    )
 
 
 def _settled(
-    found: QueryHits,
-    node: tree.Node,
+    found: Evaluation,
+    catalogue: Catalogue,
     min_probability: float,
     after: _Position | None,
     limit: int | None,
-) -> tuple[FloatArray, list[Evidence]]:
-    """Each recording's probability, and each event's evidence.
+) -> Verdict:
+    """Match sounds wherever they could change whether the query holds, and in the page.
 
-    Sounds are matched wherever they could change whether the query holds, and in the recordings of
-    the page. So the counts and the page are exact. Elsewhere the probability is an upper bound.
+    So the counts and the page are exact. Elsewhere the probability is an upper bound.
     """
-    events, n_ahead = dict.fromkeys(tree.events(node)), 0
+    n_ahead = 0
     while True:
-        evidence = {event: found.evidence(event) for event in work.paced(events)}
-        bounds = {
-            event: np.array([its.probability, most]) for event, (its, most) in evidence.items()
-        }
-        least, most = probability(node, bounds).round(_DIGITS)
+        least, most, _ = verdict = found.verdict()
         may_hold = most >= min_probability
-        ranked = _ranked(found.catalogue, least, most, may_hold, after)
+        ranked = _ranked(catalogue, least, most, may_hold, after)
         is_due = may_hold & (least < min_probability)
         is_due[ranked[: None if limit is None else limit + 1]] = True
         if not (is_due & ~found.is_settled).any():
-            return most, [its for its, _ in evidence.values()]
+            return verdict
         # Settling lowers some, and others take their places, so each round looks further ahead.
         n_ahead = 2 * n_ahead + (limit or 0) // 4
         is_due[ranked[: (limit or 0) + n_ahead]] = True
@@ -152,22 +153,6 @@ def _ranked(
         is_level = least[numbers] == after.probability
         numbers = numbers[(least[numbers] < after.probability) | (is_level & is_later)]
     return numbers[np.argsort(-most[numbers], kind="stable")]
-
-
-def _matches(
-    found: QueryHits, shown: IntArray, likely: FloatArray, rows: IntArray
-) -> list[RecordingMatch]:
-    """`rows` has the evidence for each recording that is `shown`, padded with -1."""
-    search, ids = found.search, [found.catalogue.ids[number] for number in shown.tolist()]
-    metadata = metadata_of(search.connection, search.collection, ids)
-    matches = {
-        id_: RecordingMatch(id_, its_probability, metadata[id_], [])
-        for id_, its_probability in zip(ids, likely[shown].tolist(), strict=True)
-    }
-    hits = found.hits.take(np.unique(rows[rows >= 0]))
-    for hit in search.listed(found.terms, hits.take(np.argsort(hits.start_s, kind="stable"))):
-        matches[hit.recording or ""].hits.append(hit)
-    return list(matches.values())
 
 
 def _groups(members: Mapping[str, set[int]], holds: BoolArray) -> list[Group]:

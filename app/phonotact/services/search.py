@@ -4,8 +4,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from phonotact import work
 from phonotact.archive import recordings
 from phonotact.archive.cursors import encode_cursor
@@ -13,14 +11,14 @@ from phonotact.archive.filters import Filter
 from phonotact.archive.page import Page, best_first, position_of, positions_in
 from phonotact.archive.search import CollectionSearch
 from phonotact.archive.selection import Selection
-from phonotact.evaluation.twv import Detection, term_specific
+from phonotact.evaluation.twv import Detection, decide_by_term
 from phonotact.formats.nist import Searched, channel_of
 from phonotact.models.folder import Models
 from phonotact.services.collections import explain_filter, find_collection
 from phonotact.store.database import Database
 from phonotact.terms.hits import Hits
 from phonotact.terms.matchers.sought import is_only_phonetic
-from phonotact.terms.options import DECISION, SearchOptions, TermQuery
+from phonotact.terms.options import SearchOptions, TermQuery
 from phonotact.terms.results import Hit, explain_missing, make_terms
 
 _STALE_COUNTED = 1000
@@ -105,7 +103,16 @@ class Search:
         seconds = (time.perf_counter() - began) / len(queries)
         with self.database.read() as connection:
             speech_s = recordings.speech_s(connection, find_collection(connection, name), wanted)
-        detections = decide(result.hits, speech_s)
+        hits = [
+            (
+                h.term,
+                Detection(
+                    channel_of(h.recording or "", h.channel), h.start, h.end, h.score, h.decision
+                ),
+            )
+            for h in result.hits
+        ]
+        detections = decide_by_term(hits, speech_s)
         found = {
             term.text: Searched(detections.get(term.text, []), seconds, len(term.unknown_words))
             for term in make_terms(self.models.terms.model, queries)
@@ -124,16 +131,3 @@ class Search:
             f"{many} recordings were scored by another model. They keep its scores, and may lack "
             "matches by sound, until `phonotact rescore` is run."
         ]
-
-
-def decide(hits: Sequence[Hit], speech_s: float) -> dict[str, list[Detection]]:
-    """Each term's hits, with its own threshold moved to `DECISION`."""
-    term = np.unique([hit.term for hit in hits], return_inverse=True)[1]
-    scores = term_specific(np.array([hit.score for hit in hits]), term, speech_s).round(8)
-    detections: dict[str, list[Detection]] = {}
-    for hit, score in zip(hits, scores.tolist(), strict=True):
-        channel = channel_of(hit.recording or "", hit.channel)
-        detections.setdefault(hit.term, []).append(
-            Detection(channel, hit.start, hit.end, score, score >= DECISION)
-        )
-    return detections

@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0011"
+REVISION = "0012"
 
 metadata = MetaData()
 
@@ -123,6 +123,8 @@ channels = Table(
     Column("backend", _Name, nullable=False, server_default=""),
     Column("part", _Name, nullable=False, server_default=""),
     Column("recognizer", Text),
+    # The start and end of any speech that it wrote no words for.
+    Column("wordless", JSON(none_as_null=True)),
     Index("ix_channels_recording", "collection", "recording"),
     Index("ix_channels_backend", "collection", "backend", "part"),
 )

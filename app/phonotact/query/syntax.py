@@ -96,7 +96,7 @@ def _parser() -> Lark:
 
 
 def _node(tree: Tree[Token] | Token, scope: Scope, depth: int) -> Node:
-    """A scope passes down to every term under it."""
+    """The node for a part of the parse tree. Its terms get `scope`, from the prefixes around it."""
     if depth > limits.QUERY_DEPTH:
         raise LimitError(f"a query nests up to {limits.QUERY_DEPTH} levels", "query")
     if isinstance(tree, Token):

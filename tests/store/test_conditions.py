@@ -39,6 +39,9 @@ def test_the_etag_changes_with_the_speech_and_the_metadata(client):
     def get(etag):
         return client.get(CALL, headers={"If-None-Match": f'"other", W/{etag}'})
 
+    metadata = {"b": [1.0, 1e22, "é"], "a": 9007199254740993}
+    stored = client.put(CALL, json={"words": ctm("one"), "metadata": metadata})
+    assert get(stored.headers["etag"]).status_code == 304
     etags = [put(client).headers["etag"], put(client, text="two").headers["etag"]]
     for value in (1, True):
         etags.append(client.patch(CALL, json={"metadata": {"n": value}}).headers["etag"])

@@ -85,6 +85,12 @@ class RecordingEntry(NamedTuple):
     """Where those files were."""
     audio: bytes | None = None
     """A compact copy to keep."""
+    version: str | None = None
+    """From `new_version`, if the writer needs to know it."""
+
+
+def new_version() -> str:
+    return secrets.token_hex(8)
 
 
 def find_collection(connection: Connection, name: str) -> int | None:
@@ -163,7 +169,7 @@ def _recording_row(collection: int, entry: RecordingEntry) -> dict[str, Any]:
         "model": entry.model,
         "source": entry.source,
         "path": entry.path,
-        "version": secrets.token_hex(8),
+        "version": entry.version or new_version(),
     }
 
 

@@ -13,7 +13,7 @@ from phonotact import limits, work
 from phonotact.archive import catalogue, kept_audio, recordings
 from phonotact.archive.entries import Metadata, make_entry
 from phonotact.archive.filters import Filter, explain_unjudged, unmet_keys
-from phonotact.archive.recordings import RecordingEntry, content_of
+from phonotact.archive.recordings import ChannelEntry, RecordingEntry, content_of
 from phonotact.archive.tags import Value
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import ConflictError, InputError, LimitError, NotFoundError, quoted
@@ -107,14 +107,16 @@ class Collections:
         precondition: Precondition = UNCONDITIONAL,
     ) -> RecordingInfo:
         """A `job` succeeds in the same transaction, or else nothing is stored."""
-        entry = make_entry(self._models, id_, channels, metadata)._replace(audio=audio)
+        entry = make_entry(self._models, id_, channels, metadata)
+        entry = entry._replace(audio=audio, version=recordings.new_version())
+        described = [_channel_info(channel.name, channel) for channel in entry.channels]
         notes = list(dict.fromkeys(note for channel in channels for note in channel.notes))
+        info = replace(self._info(entry, described, has_audio=bool(audio)), notes=notes)
         spare_ids = self._spare_ids([entry])
         with self.changing(name, [id_]) as connection:
             self.check(connection, name, id_, precondition)
             has_erased = jobs.supersede(connection, name, [id_], by=job)
             has_erased |= _write(connection, name, [entry], spare_ids)
-            info = replace(self._get(connection, name, id_), notes=notes)
             if job:
                 outcome = asdict(replace(info, metadata={}, etag=""))
                 jobs.complete(connection, job, "succeeded", json.dumps(outcome))
@@ -229,7 +231,7 @@ class Collections:
             )
             notes = explain_filter(connection, collection, wanted)
             audible = kept_audio.having(connection, collection, [row.name for row, _ in found])
-        items = [self._info(*rows, audible) for rows in found[:limit]]
+        items = [self._stored_info(*rows, audible) for rows in found[:limit]]
         return RecordingPage(items, items[-1].id if len(found) > limit else None, notes)
 
     def page(self, after: str | None, limit: int) -> CollectionPage:
@@ -254,7 +256,7 @@ class Collections:
         found = recordings.list_recordings(connection, collection, recordings.named(id_), 1)
         if not found:
             raise no_recording(name, id_)
-        return self._info(*found[0], kept_audio.having(connection, collection, [id_]))
+        return self._stored_info(*found[0], kept_audio.having(connection, collection, [id_]))
 
     def _describe(self, connection: Connection, name: str) -> CollectionInfo:
         collection = find_collection(connection, name)
@@ -262,15 +264,16 @@ class Collections:
         n_stale = len(stale_recordings(connection, collection, self._models))
         return CollectionInfo(name, recordings.count(connection, collection), hours, n_stale)
 
-    def _info(
+    def _stored_info(
         self, recording: Row[Any], rows: Sequence[Row[Any]], audible: set[str]
     ) -> RecordingInfo:
-        channels = [
-            ChannelInfo(r.channel, round(r.duration_s, 3), r.languages, r.language_scores)
-            for r in rows
-        ]
+        channels = [_channel_info(row.channel, row) for row in rows]
+        return self._info(recording, channels, has_audio=recording.name in audible)
+
+    def _info(
+        self, recording: Row[Any] | RecordingEntry, channels: list[ChannelInfo], *, has_audio: bool
+    ) -> RecordingInfo:
         is_stale = recording.model not in self._models.model_ids
-        has_audio = recording.name in audible
         return RecordingInfo(
             id=recording.name,
             duration=max(c.duration for c in channels),
@@ -280,6 +283,10 @@ class Collections:
             has_audio=has_audio,
             etag=f'"{digest(recording.version, recording.metadata, is_stale, has_audio)}"',
         )
+
+
+def _channel_info(name: str | None, of: Row[Any] | ChannelEntry) -> ChannelInfo:
+    return ChannelInfo(name, round(of.duration_s, 3), of.languages, of.language_scores)
 
 
 def find_collection(connection: Connection, name: str) -> int:

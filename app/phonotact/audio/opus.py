@@ -60,7 +60,7 @@ def _frame(block: Samples, stream: av.AudioStream, first: int) -> av.AudioFrame:
     return frame
 
 
-def _silence(stream: av.AudioStream, n_packets: int) -> Iterator["av.Packet[av.AudioStream]"]:
+def _silence(stream: av.AudioStream, n_packets: int) -> Iterator["av.Packet[av.stream.Stream]"]:
     """One silent packet, repeated. To encode hours of silence would take a minute."""
     n_channels = stream.codec_context.layout.nb_channels
     with av.open(io.BytesIO(), "w", "ogg") as scratch:

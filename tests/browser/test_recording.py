@@ -69,6 +69,7 @@ def test_a_weak_guess_looks_weak(page):
     def doubt(route):
         answer = route.fetch().json()
         answer["scores"][0]["probability"] = answer["timeline"][0]["probability"] = 0.3
+        answer["decision"] = False
         route.fulfill(json=answer)
 
     page.route("**/v1/language", doubt)

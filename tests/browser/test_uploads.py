@@ -33,7 +33,7 @@ def test_many_files_are_stored_with_their_metadata_and_the_ids_of_index(page, ap
         ("audio.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\nnuestros representantes\n"),
         ("phone_call.ctm", ctm("a refund", "r7")),
     ]
-    table = ("calls.csv", "file;agent\naudio.mp3;a17\n")
+    table = ("calls.csv", "File Name;agent\nC:\\rec\\Audio.wav;a17\n")
     page.get_by_label("Date of the calls").fill("2026-03-02")
     page.get_by_role("button", name="Add metadata").click()
     page.keyboard.type("queue.name")

@@ -4,7 +4,7 @@
 
 Each clip of `mixed/dev` is transcribed greedily from the whole window. The decoder then reads that
 text again with the short padding, and the tokens for which it now prefers another are counted.
-"Half" keeps every second position of the window, which shows what 8-bit noise alone changes.
+"Half" keeps about every second position of the window, which shows what a slight change does.
 """
 
 import argparse

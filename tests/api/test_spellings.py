@@ -66,6 +66,7 @@ DIFFERENT = [
     ("en", "four five twenty five", "4520"),
     ("fr", "six soixante-dix", "66010"),
     ("en", "10 5", "105"),
+    ("en", "version 1", "1'2"),
     ("en", "2 5", "25"),
     ("en", "on A T", "at"),
     ("en", "look me up", "look at me"),

@@ -29,6 +29,7 @@ _OTHER_NAMES = {
     "ko": {"공": "0"},
     "zh": {"幺": "1"},
 }
+_KOREAN = "공일이삼사오육칠팔구"
 _TWICE = {"en": "double", "fr": "double", "es": "doble", "it": "doppio", "pt": "duplo"}
 _TWICE |= {"de": "doppel", "nl": "dubbel", "sv": "dubbel", "hi": "डबल"}
 _THRICE = {"en": "triple treble", "fr": "triple", "es": "triple", "it": "triplo", "pt": "triplo"}
@@ -141,27 +142,27 @@ def _digit_of_name(language: str) -> dict[str, str]:
     return {fold(" ".join(name)): d for d in "0123456789" for name in _names(d, language)}
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**14)
 def _said(group: str, languages: tuple[str, ...], is_long: bool) -> dict[Words, Languages]:
     """The ways to say a group of a run, each with its languages."""
     found: dict[Words, frozenset[str]] = {}
-    for language in languages if group.isdecimal() else ():
+    is_brief = len(group) < _MAX_SAID_GROUP or group.endswith("00")
+    for language in languages if is_brief and group.isdecimal() else ():
         ways = _names(group, language) if len(group) == 1 else []
         if len(set(group)) == 1:
             names = [(group[0],), *_names(group[0], language)]
             ways += [(word, *name) for word in _repeats(len(group), language) for name in names]
-        is_brief = len(group) < _MAX_SAID_GROUP or group.endswith("00")
-        if is_long and len(group) > 1 and group[0] != "0" and is_brief:
+        if is_long and len(group) > 1 and group[0] != "0":
             ways += cardinals(int(group), language)
-        if language == "ko" and len(group) > 1:  # a group's digits are written as one word
-            ways.append(("".join(_names(d, "ko")[-(d == "0")][0] for d in group),))
         found |= {way: found.get(way, frozenset()) | {language} for way in ways}
+    if "ko" in languages and len(group) > 1 and group.isdecimal():  # it writes a group as one word
+        found[("".join(_KOREAN[int(digit)] for digit in group),)] = frozenset(["ko"])
     if is_long and len(group) == 1:  # speakers of many languages read digits out in English
         found |= dict.fromkeys(cardinals(int(group), "en"), frozenset(languages))
     return dict(found)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**14)
 def _keys(group: str, languages: tuple[str, ...], is_long: bool) -> set[str]:
     return {key for way in _said(group, languages, is_long) for word in way for key in folds(word)}
 

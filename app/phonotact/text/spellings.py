@@ -86,7 +86,7 @@ def spellings(text: str, cut: Cut, languages: Sequence[str], *, is_strict: bool)
     is_address, is_capitals = bool(marks or named), _CAPITALS.search(text) is not None
     for at, part in enumerate(parts):
         found.append(Spelling(at, at + 1, (part,), is_one_word=True))
-        found += [Spelling(at, at + 1, words) for words in _parted(part)]
+        found += [Spelling(at, at + 1, words) for words in _parted(part) if words]
         # In a longer phrase, a name is as a rule the last word.
         may_be_name = (len(parts) <= 2 or at == len(parts) - 1) and len(part) > 2
         if is_address or at in cut.codes or (may_be_name and not is_strict):

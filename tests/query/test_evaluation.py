@@ -11,6 +11,7 @@ from phonotact.query.in_memory import InMemoryRecording
 from phonotact.query.syntax import parse
 from phonotact.terms.options import SearchOptions
 from tests.builders import ctm
+from tests.commands import phonotact
 from tests.query.test_queries import CALLS, ask
 
 STEREO = ctm("hello there", channel="A") + ctm("cancel it", channel="B", start=50, confidence=0.8)
@@ -82,3 +83,17 @@ def test_a_recording_ends_with_its_audio(emptied, whisper):
     stored = emptied.put(f"{CALLS}/recordings/a", files=files).json()
     assert stored["duration"] == pytest.approx(7.33, abs=0.05)
     assert [ask(emptied, f"last:{n} hello")["total"] for n in (3, 8)] == [0, 1]
+
+
+def test_answers_say_where_speech_has_no_words(emptied, whisper, monkeypatch):
+    (channel,) = decoded(emptied, ctm("hello"))
+    heard = replace(channel, wordless=(TimeSpan(2, 4.5),))
+    monkeypatch.setattr("phonotact.recognizers.registry.Registry.recognize", lambda *_: heard)
+    path = EXAMPLES / "calls/call-1.mp3"
+    files = {"audio": path.read_bytes()}
+    for told in [
+        emptied.post("/v1/terms", files=files, data={"terms": "hello"}).json()["notes"],
+        emptied.put(f"{CALLS}/recordings/a", files=files).json()["notes"],
+        phonotact("index", "calls", path, "--workers", 1).err,
+    ]:
+        assert "Speech at 2.0 to 4.5 s has no words" in str(told)

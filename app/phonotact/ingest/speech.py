@@ -10,6 +10,7 @@ from phonotact.arrays import FloatArray
 from phonotact.audio.samples import RATE
 from phonotact.decoded.channel import UNNAMED, DecodedChannel
 from phonotact.decoded.embeddings import Embeddings
+from phonotact.decoded.spans import explain_wordless
 from phonotact.errors import InputError, LimitError, blame
 from phonotact.formats.posteriors import read_posteriors
 from phonotact.formats.read import Output, read
@@ -123,7 +124,10 @@ class Ingest:
         decoded = [self.registry.recognize(each, task) for each in work.portions(channels)]
         if all(each.timeline and not each.timeline.likeliest for each in decoded):
             notes += ("There is no speech in the audio.",)
-        return [replace(each, remarks=notes) for each in decoded]
+        return [
+            replace(each, remarks=(*notes, *explain_wordless(each.wordless, each.origin.channel)))
+            for each in decoded
+        ]
 
     def recipe(self, given: Collection[OutputKind]) -> list[object]:
         """All but the audio that decides what `recognize` gives, with a stable `repr`."""

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.api.test_matching import WORD_S, both_ways, transcript, yeses
+from tests.builders import slf
 
 CARD = "4532015112830366"
 
@@ -97,3 +98,20 @@ def test_doubtful_digits_bear_one_another_out_and_the_hit_has_them_all(starter, 
     (hit,) = both_ways(starter, transcript("four 5 3 two", "en", 0.5), [term], match="words")
     assert (hit["start"], hit["end"], hit["decision"]) == (0, 1.6, True)
     assert hit["posterior"] == pytest.approx(0.5**4)
+
+
+@pytest.mark.parametrize(
+    ("said", "rival", "term", "is_capped"),
+    [("credit cart", "card", "credit card", False), ("4 5 3 7", "2", "4532", True)],
+)
+def test_a_number_counts_as_a_long_phrase_and_two_long_words_do_not(
+    starter, said, rival, term, is_capped
+):
+    def score(rivals_odds):
+        arcs = [(k, k + 1, word, 1) for k, word in enumerate(said.split())]
+        arcs.append((len(arcs) - 1, len(arcs), rival, rivals_odds))
+        words = slf([k * WORD_S for k in range(len(arcs))], arcs)
+        return both_ways(starter, words, [term], match="words")[0]["score"]
+
+    # The last word that was written is sure at a posterior of 0.81, and not at 0.79.
+    assert (score(0.19 / 0.81) < 0.6 * score(0.21 / 0.79)) == is_capped

@@ -27,7 +27,7 @@ CHANNEL_S = 2 * limits.RECORDING_S
 """Channels are laid end to end this far apart, so that one pass links the words of them all."""
 
 _MAX_PAIRS = 300
-"""A phrase with more, as from prefixes, is read by its words."""
+"""A phrase with more word pairs than this, as a prefix gives, is read from words' postings."""
 
 _LAST_RANK = posting_layout.rank_of(MIN_WORD_SCORE) - 1
 
@@ -48,7 +48,7 @@ class ChainReader:
 
     @classmethod
     def by_pairs(cls, phrase: Phrase, dictionary: Dictionary) -> "ChainReader | None":
-        """None if a word may be misheard, since the one beside it is then in no pair."""
+        """None if a word may be misheard, since its neighbour may then have no pair posting."""
         runs = None if phrase.tolerance.misheard else phrase.graph.pairs(_MAX_PAIRS)
         return cls._of(phrase, runs, dictionary) if runs else None
 
@@ -74,7 +74,7 @@ class ChainReader:
     def chains(
         self, index: Index, shards: Sequence[int], among: IntArray | None, worst: int
     ) -> Chains:
-        """Those in `shards`, or `among` channels, where each unit has a rank up to `worst`.
+        """The chains in `shards`, or `among` some channels, whose postings rank up to `worst`.
 
         The rarer units are read first, and narrow the channels in which the others are.
         """
@@ -84,7 +84,7 @@ class ChainReader:
             new = unit - rows_of.keys()
             if among is None:
                 rows_of |= _by_key(new, index.postings(new, shards, worst))
-                # Beside a rival that ranks well enough, a key that does not may be in a chain too.
+                # If one spelling of a unit ranks well, a chain may still use another that does not.
                 cut |= new if len(unit) > 1 and worst < _LAST_RANK else set()
             else:
                 its_worst = worst if len(unit) == 1 else ANY_RANK
@@ -111,7 +111,7 @@ class ChainReader:
 
         @cache
         def hits_of(word: str) -> Hits:
-            """A hit may be in several pairs."""
+            """The word's hits, each once, though several pairs may hold it."""
             hits = Hits.join(tables[word])
             place: np.ndarray = hits.start_s + hits.end_s
             if hits.speaker.any():
@@ -129,7 +129,7 @@ def _by_key(keys: set[bytes], rows: Rows) -> dict[bytes, Rows]:
 
 
 def _channels(tables: Iterable[Rows], worst: int) -> IntArray:
-    """Those that have a posting with a rank up to `worst`."""
+    """The channels that have a posting with a rank up to `worst`."""
     rows = list(chain.from_iterable(tables))
     return np.unique(_column(rows, 0)[_column(rows, 2) <= worst])
 

@@ -37,7 +37,7 @@ _Query = Select[*tuple[Any, ...]]
 
 ANY_RANK = 2**30
 SHARDS_AT_ONCE = 128
-"""The most whose postings of a word are held in memory together."""
+"""One word's postings are held in memory for at most this many shards."""
 
 _KEYS_AT_ONCE = 500
 _OTHER_POSTINGS = postings.alias()
@@ -46,7 +46,7 @@ _BLOCKS_A_CHANNEL = 2**16
 
 
 class Index:
-    """It sees only the channels of its selection."""
+    """Postings and blocks, of only the channels in a selection."""
 
     def __init__(self, connection: Connection, selection: Selection) -> None:
         self._connection = connection.execution_options(binary=True)
@@ -134,7 +134,7 @@ class Index:
 
     @lazy
     def paired_shards(self) -> set[int]:
-        """Those in which every channel has postings of word pairs."""
+        """The shards in which every channel has postings of word pairs."""
         p, shard = postings.c, self._listed.c.value
         is_unpaired = exists().where(
             p.collection == self._collection, p.shard == shard, p.key == UNPAIRED
@@ -143,7 +143,7 @@ class Index:
         return set(self._connection.scalars(query, {"listed": listing(self.shards)}))
 
     def estimate_postings(self, keys: Sequence[bytes]) -> dict[bytes, float]:
-        """How many each key has, judging by a few of the shards."""
+        """The number of postings of each key, estimated from a few of the shards."""
         n, p = len(self.shards), postings.c
         sample = {
             self.shards[n * k // (_SAMPLED_SHARDS + 1)] for k in range(1, _SAMPLED_SHARDS + 1)
@@ -177,7 +177,7 @@ class Index:
         ).all()
 
     def timelines(self, ids: Collection[int]) -> dict[int, LanguageTimeline | None]:
-        """What is known of the languages of at least these channels."""
+        """The language timelines of these channels, and of any that were asked for before."""
         if missing := set(ids) - self._timelines.keys():
             c, listed = channels.c, select(self._listed.c.value)
             query = select(c.id, c.timeline).where(
@@ -195,7 +195,7 @@ class Index:
 
 
 def _hits_of(chosen: FromClause) -> ColumnElement[bytes]:
-    """Fetched apart, so that PostgreSQL chooses the postings from the index alone."""
+    """The postings' hits, in a subquery, so that PostgreSQL selects by the index alone."""
     its = _OTHER_POSTINGS
     is_same = (column == chosen.c[column.name] for column in its.primary_key)
     return select(its.c.hits).where(*is_same).scalar_subquery()

@@ -25,7 +25,7 @@ BLOCK_S = BLOCK_FRAMES * FRAME_S
 SOUND_MARGINS = 100, 25
 """A block repeats the sounds of this many frames before it and after it.
 
-So it holds the whole of any phonetic match that ends in it, and only it reports that match.
+So a match by sound lies wholly inside the block in which it ends, and that block reports it.
 """
 
 GATE_MARGIN = 300

@@ -29,7 +29,7 @@ _MARGIN_S = 1.5
 """How far a phrase's hypotheses may reach beyond the best hits of its words."""
 
 _WIDE_MARGIN_S = 4.0
-"""The same where a neighbour may be a misheard word of it, or more of its number or name."""
+"""The margin if a neighbouring word may be a misheard one, or more of a number or a name."""
 
 _MAX_AT_ONCE = 128
 _CACHED_BLOCKS = 1000
@@ -51,7 +51,7 @@ class PhraseSearch:
     def best(self, phrase: Phrase, page: Page, low: float, high: float) -> Iterator[Hits]:
         """The hits whose chains score from `low` to under `high`, while the page has room.
 
-        As a rule, twice the page's number of regions settle it. If not, all are read that could.
+        Twice as many regions as fit the page are read first, and the rest if those leave room.
         """
         n_regions = 2 * page.limit + 2 if page.limit and page.is_first and high > 1 else None
         unread: Unread | None = Unread(min(phrase.best_weight, high), 0)
@@ -82,7 +82,7 @@ class PhraseSearch:
     def _regions(
         self, phrase: Phrase, n: int | None, floor: float
     ) -> tuple[Regions, Unread | None]:
-        """A phrase's doubtful hits are asked for after its sure ones, so the last is kept."""
+        """The last complete result is cached, since `best` is called for each range of scores."""
         if self._last_whole and self._last_whole[0] is phrase and self._last_whole[1] <= floor:
             return self._last_whole[2], None
         found, unread = Linker(self._index, self._backend, phrase).best(n, floor)
@@ -151,7 +151,7 @@ class PhraseSearch:
         )
 
     def _open(self, runs: Sequence[Sequence[BlockId]]) -> list[list[_Block]]:
-        """Of each run of places, the blocks that exist."""
+        """For each run of block ids, the blocks that are stored."""
         places = {place for run in runs for place in run}
         if len(self._blocks) > _CACHED_BLOCKS:
             self._blocks = {place: self._blocks[place] for place in places & self._blocks.keys()}

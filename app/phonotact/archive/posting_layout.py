@@ -79,7 +79,7 @@ def number_key(number: int) -> bytes:
 
 
 def key_of(words: Sequence[str]) -> bytes:
-    """That of one word, or of a pair."""
+    """The key of one word, or of a pair of words."""
     keys = list(map(word_key, words))
     if len(keys) == 1:
         return keys[0]
@@ -100,7 +100,7 @@ def best_score(rank: int) -> float:
 
 
 def postings_of(channel: ScoredChannel) -> tuple[Postings, bytes]:
-    """The postings, and what it takes to find them again in order to delete them."""
+    """The channel's postings, and their packed keys, by which they are later deleted."""
     hits = channel.word_hits
     hits = hits.take(hits.score >= MIN_WORD_SCORE)
     hits = hits._replace(
@@ -162,7 +162,7 @@ def _with_speakers(postings: Postings, speaker: IntArray) -> Postings:
 
 
 def _pair_numbers(keys: Sequence[bytes], pairs: IntArray) -> IntArray:
-    """A hash of each row of positions in `keys`. The lattice rules out a chain from a clash."""
+    """A hash of each row of positions in `keys`. A collision's chain fails in the lattice."""
     first, second = np.fromiter(map(zlib.crc32, keys), np.uint64, len(keys))[pairs.T]
     return np.asarray((first << 32 | second) * _SCRAMBLE >> 37, np.int64) + _FIRST_PAIR_NUMBER
 
@@ -221,7 +221,7 @@ def _coded(probability: FloatArray) -> FloatArray:
 
 
 def read_hits(rows: Sequence[Sequence[Any]]) -> Hits:
-    """From rows that begin with a channel and its posting. A pair's hits come by turns."""
+    """From rows that begin (channel, posting). A pair's posting alternates its two words' hits."""
     table, channel = _joined(rows, _HIT)
     speaker = None
     if (is_mark := table["input_code"] == _SPEAKER_MARK).any():

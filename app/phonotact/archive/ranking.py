@@ -37,7 +37,7 @@ def fill_pages(
     for term, page in work.paced(zip(terms, pages, strict=True)):
         is_sought = is_sought_by_sound(term, match)
         if is_sought and gate.options.search_foreign:
-            # Any match as words may have to yield its place, so none is sure before the others.
+            # A match by sound may replace any match as words, so both kinds are read whole.
             page.add(find(source, [term], gate))
             is_sought = False
         elif match != "sounds":
@@ -61,7 +61,7 @@ def fill_pages(
 
 
 def _best_as_words(source: CollectionSource, term: Term, page: Page, low: float) -> Iterator[Hits]:
-    """Those of a phrase that score under `low` are left out."""
+    """The term's hits as words, best first, without a phrase's that score under `low`."""
     words, phrase = source.variants(term)
     if len(words) > _MAX_RANKED_WORDS:
         yield from _best_of_many(source, term, page)
@@ -82,7 +82,7 @@ def _best_as_words(source: CollectionSource, term: Term, page: Page, low: float)
 
 
 def _best_of_many(source: CollectionSource, term: Term, page: Page) -> Iterator[Hits]:
-    """All the postings are read, unless the likeliest word's unrivalled hits fill the page."""
+    """For a term of many spellings. All are read unless the best one's top hits fill the page."""
     words, phrase = source.variants(term)
     (word, weight), (_, bound), *_ = words.items()
     bound = max(bound, phrase.best_weight if phrase else 0.0)

@@ -45,7 +45,7 @@ class Regions(NamedTuple):
 
 
 class Unread(NamedTuple):
-    """No region that was passed over has a higher `bound`, or the same in an earlier `channel`."""
+    """The best that the unread regions can hold: a score of `bound`, from this `channel` on."""
 
     bound: float
     channel: int
@@ -53,7 +53,7 @@ class Unread(NamedTuple):
 
 @dataclass(frozen=True)
 class Linker:
-    """Each of its methods gives all of a channel's regions, or none of them."""
+    """Links a phrase's postings into regions. For each channel it gives all of them, or none."""
 
     index: Index
     backend: Backend
@@ -85,14 +85,14 @@ class Linker:
         return self._regions(Chains.join(linked)), unread
 
     def _worst_rank(self, floor: float) -> int:
-        """That of a posting whose word can be part of a chain that scores `floor`."""
+        """The worst rank of a posting that can be part of a chain that scores `floor`."""
         if self.phrase.tolerance.misheard:  # the word need not be there at all
             return ANY_RANK
         scorers = set(self.backend.phrase_scorers())
         return posting_layout.rank_of(min(weakest_word(self.phrase, s, floor) for s in scorers))
 
     def _link(self, shards: Sequence[int], among: IntArray | None, worst: int) -> Chains:
-        """From the postings of word pairs in the shards that have those, and else of words."""
+        """Chains from word pairs' postings in the shards that have those, and else from words'."""
 
         def read(reader: ChainReader, some: set[int]) -> Chains:
             channels = None if among is None else among[np.isin(shard_of(among), list(some))]

@@ -16,7 +16,7 @@ import numpy as np
 from phonotact.arrays import BoolArray, FloatArray, IntArray, kernel
 from phonotact.lattice.spans import Spans
 from phonotact.network import Network
-from phonotact.terms.hits import MIN_WORD_SCORE, Hits
+from phonotact.terms.hits import MIN_WORD_SCORE, NO_HITS, Hits
 from phonotact.terms.model import TranscriptModel
 from phonotact.terms.phrases import Matches, Phrase
 from phonotact.terms.tolerance import (
@@ -40,7 +40,7 @@ _CERTAIN = 0.9999
 """A likelier phrase scores 1, so that a search of an archive can stop at a page of such hits."""
 
 _MAX_NEARBY, _MAX_NEIGHBOURS = 200, 4
-"""On average, the most hits that end in the seconds before a hit, and that it can follow."""
+"""Limits on the mean number of hits just before a hit, and of those that it can follow."""
 
 _HALF_MS = 0.0005
 _INSTANT_S = 0.03
@@ -62,7 +62,7 @@ class Chains(NamedTuple):
     total: FloatArray
     """The sum of the words' log scores."""
     weakest: FloatArray
-    """The least of them."""
+    """The lowest of the words' log scores."""
     n_words: IntArray
     weight: FloatArray
     """An upper bound on the weight of a lattice path that matches this chain."""
@@ -176,7 +176,7 @@ class Chains(NamedTuple):
         )
 
     def _then(self, words: "Chains", long_break: float) -> "Chains":
-        """Each of the `words` after the best of these chains that it can follow."""
+        """Longer chains: each of the `words` extends the best chain that it can follow."""
         if not self.n or not words.n:
             return NO_CHAINS
         before = _best_before(
@@ -199,9 +199,8 @@ class Chains(NamedTuple):
         )
 
 
-_NONE, _NO_INTS = np.empty(0), np.empty(0, np.int64)
-NO_CHAINS = Chains(
-    _NONE, _NONE, _NONE, _NONE, _NO_INTS, _NONE, np.empty(0, np.uint8), _NONE, _NONE, _NO_INTS
+NO_CHAINS = Chains._make(np.empty((len(Chains._fields), 0)))._replace(
+    n_words=NO_HITS.label, input_code=NO_HITS.input_code, speaker=NO_HITS.speaker
 )
 
 
@@ -228,7 +227,7 @@ def _with_breaks(slack_s: FloatArray) -> FloatArray:
 
 
 def weakest_word(phrase: Phrase, scorer: PhraseScorer, floor: float) -> float:
-    """No chain of the phrase with a word that scores less than this reaches `floor`."""
+    """A lower bound on each word's score in any chain of the phrase that reaches `floor`."""
     bounds = _bounds(frozenset(phrase.graph.path_lengths()), phrase.length, scorer)
     n_too_weak = bounds.searchsorted(floor - _ROUNDING)
     return float(np.exp(_LOG_SCORES[n_too_weak - 1])) if n_too_weak else 0.0
@@ -236,7 +235,7 @@ def weakest_word(phrase: Phrase, scorer: PhraseScorer, floor: float) -> float:
 
 @lru_cache(maxsize=1024)
 def _bounds(path_lengths: frozenset[int], length: float, scorer: PhraseScorer) -> FloatArray:
-    """For each of `_LOG_SCORES`, the most probable that a chain with so weak a word can be.
+    """For each of `_LOG_SCORES`, the top probability of a chain whose weakest word has that score.
 
     The scorer is linear, so such a chain does best if its other words are certain, or as weak.
     """
@@ -254,8 +253,8 @@ def phrase_scores(
 ) -> FloatArray:
     """The score of each match, from the `probability` and the `weight` of the chain that covers it.
 
-    It is never more than their product. With no scorer to weigh them, a lattice's alternatives
-    bound it too, and count for less in a long phrase.
+    It is at most their product. Where no scorer was trained, it is also at most the match's share
+    among the lattice's alternatives, a bound that is relaxed for a long phrase.
     """
     unrivalled = matches.share ** np.minimum(SCORER_WORDS / matches.n_words, 1.0)
     probability = np.where(is_calibrated, probability, np.minimum(probability, unrivalled))

@@ -16,14 +16,16 @@ from phonotact.gate.track import LanguageTrack, ScoredSegment, audio_track
 from phonotact.lattice import Lattice
 from phonotact.lazy import lazy
 from phonotact.terms.backend import Backend
-from phonotact.terms.channel_source import ChannelSource
+from phonotact.terms.chains import Chains, phrase_scores
 from phonotact.terms.dictionary import Term
-from phonotact.terms.hits import Hits
+from phonotact.terms.hits import NO_HITS, Hits
 from phonotact.terms.model import input_code, is_transcript
 from phonotact.terms.options import Match
-from phonotact.terms.phrases import WordLattice
+from phonotact.terms.phrases import Phrase, WordLattice, clustered, hypotheses
+from phonotact.terms.search import Variants, variants_of
 from phonotact.terms.transcript import Transcript
 from phonotact.terms.trigrams import Trigrams
+from phonotact.text.vocabulary import WordSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,7 @@ class ScoredChannel(ABC):
 
     @property
     def hears_languages(self) -> bool:
-        """Whether its recognizer told the languages apart, so that it needs no gate to."""
+        """Whether its recognizer identified the languages, and wrote each in its own words."""
         return False
 
     @property
@@ -105,11 +107,8 @@ class ScoredChannel(ABC):
         """The arcs among which phrases are sought."""
         return self.inputs.words
 
-    def source(self, track: LanguageTrack | None) -> ChannelSource:
-        """The channel as a `HitSource`. Its hits take their `in_language` from `track`."""
-        words = WordLattice(self.lattice, is_transcript(self.input_code), lambda: self.language)
-        scorer = self.backend.phrase_scorer(self.input_code)
-        return ChannelSource(self.word_hits, words, scorer, self._by_sound, track, self.input_code)
+    def source(self, track: LanguageTrack | None) -> "ChannelSource":
+        return ChannelSource(self, track)
 
     def foreign_segments(self, threshold: float) -> list[ScoredSegment]:
         return self.track.foreign(threshold)
@@ -128,13 +127,6 @@ class ScoredChannel(ABC):
         has_none = not (is_silent or self.inputs.words.label.any())
         return self.decoded.notes + ["The recognizer's output holds no words."] * has_none
 
-    def _by_sound(self, terms: Sequence[Term], match: Match) -> Hits:
-        found = [
-            matcher.find(getattr(self, matcher.reads), terms, match)
-            for matcher in self.backend.matchers(self.input_code, terms, match)
-        ]
-        return found[0] if len(found) == 1 else Hits.join(found).without_overlaps()
-
     def _audio_track(self, heard: LanguageTimeline) -> LanguageTrack:
         expected = self._stated or self.backend.model.language
         return audio_track(heard, expected, self.inputs.duration_s)
@@ -142,6 +134,47 @@ class ScoredChannel(ABC):
     @lazy
     def _stated(self) -> LanguageTimeline | None:
         return LanguageTimeline.stated(self.written.origin, self.inputs.duration_s)
+
+
+class ChannelSource:
+    """A channel as a `HitSource`. Its hits take their `in_language` from `track`, if it has one."""
+
+    def __init__(self, channel: ScoredChannel, track: LanguageTrack | None) -> None:
+        self._channel, self._track = channel, track
+        lattice, is_one_path = channel.lattice, is_transcript(channel.input_code)
+        self._words = WordLattice(lattice, is_one_path, lambda: channel.language)
+        self._vocabulary = WordSet(lattice.symbols[1:], is_transcript=is_one_path)
+        self._hits_of = self._placed(channel.word_hits).by_word(lattice.symbols)
+
+    def variants(self, term: Term) -> Variants:
+        return variants_of(term, self._vocabulary, self._words.languages)
+
+    def word(self, word: str, near: Hits | None = None) -> Hits:
+        return self._hits_of(word)
+
+    def phrase(self, phrase: Phrase, near: Hits | None = None) -> Hits:
+        if not (chains := Chains.of(phrase, self.word)).n:
+            return NO_HITS
+        matches = clustered([hypotheses(self._words, phrase)])
+        scorer = self._channel.backend.phrase_scorer(self._channel.input_code)
+        probability = chains.probability(phrase.length, scorer)
+        chain = chains.covering(matches.spans, probability * chains.weight, matches.speaker)
+        is_calibrated = np.full(len(chain), scorer.short is not None)
+        score = phrase_scores(matches, probability[chain], chains.weight[chain], is_calibrated)
+        hits = Hits.of(matches.spans, score, speaker=matches.speaker)
+        return self._placed(hits.take(chain >= 0).without_overlaps())
+
+    def phonetic(self, terms: Sequence[Term], match: Match) -> Hits:
+        channel = self._channel
+        matchers = channel.backend.matchers(channel.input_code, terms, match)
+        hits = Hits.join([m.find(getattr(channel, m.reads), terms, match) for m in matchers])
+        return self._placed(hits.without_overlaps() if matchers[1:] else hits)
+
+    def _placed(self, hits: Hits) -> Hits:
+        hits = hits._replace(input_code=np.full(hits.n, self._channel.input_code, np.uint8))
+        if self._track is None:
+            return hits
+        return hits._replace(in_language=self._track.over(hits.start_s, hits.end_s))
 
 
 def check_timed(lattice: Lattice, field: str) -> None:

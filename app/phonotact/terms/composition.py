@@ -19,7 +19,7 @@ _NEGLIGIBLE = 1e-7
 """A partial match with less of a share than this is dropped."""
 
 _BEAM = 16
-"""At a node, the partial matches of one kind that go on. They take over the others' posterior.
+"""How many partial matches of one kind survive at a node. They inherit the others' posterior.
 
 Without this, a word that is repeated, with optional pauses, has a match for every start and end.
 """
@@ -35,7 +35,7 @@ _CLEAN, _ERRING, _ERRED = 0, 1, 2
 
 
 class Arcs(NamedTuple):
-    """The arrays of a `Lattice`, and some more."""
+    """A `Lattice` as plain arrays, which a kernel can take."""
 
     first_arc: IntArray
     target: IntArray
@@ -75,11 +75,11 @@ Rival = tuple[float, float, float, float, Error]
 def compose(arcs: Arcs, term: Acceptor, max_steps: int) -> tuple[FloatArray, IntArray, int]:
     """The matches' start, end, posterior, share, weight, number of words and speaker: (7, n).
 
-    A match is one speaker's. To it, the words of any other are a pause.
+    All of a match's words are one speaker's. Other speakers' words count as pauses.
 
-    Then each one's error, shape (n, 3), and the number of steps, which stops past `max_steps`. An
-    error is 0 for none, or the term's unit counted from 1 and up to two arcs that stand in its
-    place, with -1 for no arc. A negative unit is one before which the arcs were added.
+    It also gives each match's error, shape (n, 3), and the number of steps taken; it gives up after
+    `max_steps`. An error is (unit, arc, arc): the term's misheard unit, from 1, and the arcs
+    written in its place, or -1. Unit 0 means no error, and unit -k that the arcs precede unit k.
     """
     # The heap yields partial matches in topological order, with those of one kind side by side. A
     # kind is (node, state, phase, words matched, weight, speaker).

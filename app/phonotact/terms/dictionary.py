@@ -145,7 +145,7 @@ class Dictionary:
         )
 
     def _names(self, said: Pronunciation) -> tuple[str, ...]:
-        """Its phones, with one for two of the same in a row, as in `can not`."""
+        """The names of the phones. A doubled one, as in `can not`, counts once."""
         return tuple(self.lexicon.phone_set.phones[phone - 1] for phone, _ in groupby(said))
 
     def _guess(self, words: Sequence[str]) -> list[list[Pronunciation]]:

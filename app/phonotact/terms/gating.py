@@ -19,7 +19,7 @@ Timelines = Callable[[Collection[int]], Mapping[int, LanguageTimeline | None]]
 
 
 def everywhere(timeline: LanguageTimeline | None) -> Timelines:
-    """For hits that are all of one channel."""
+    """Gives every channel this timeline, for hits that are all of one channel."""
     return lambda channels: dict.fromkeys(channels, timeline)
 
 
@@ -31,7 +31,7 @@ class HitGate:
     options: SearchOptions
     timelines: Timelines = lambda channels: {}
     language: str | None = None
-    """That of the term whose hits are gated."""
+    """The language to which the term is restricted, if any."""
 
     def for_term(self, term: Term) -> "HitGate":
         return self if term.language == self.language else replace(self, language=term.language)

@@ -1,11 +1,11 @@
 """The one table of hits: of a channel's words, of a term in an archive, or of training terms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from phonotact.arrays import BoolArray, FloatArray, IntArray, as_rows
+from phonotact.arrays import BoolArray, FloatArray, IntArray, as_rows, group_offsets
 from phonotact.lattice.spans import Spans, cluster
 
 MIN_WORD_SCORE = 0.003
@@ -36,7 +36,7 @@ class Hits(NamedTuple):
     input_code: IntArray
     """What its channel came with: see `model.input_code`."""
     speaker: IntArray
-    """As its lattice numbers them. 0 where there are none, or where only the time can tell."""
+    """The speaker's number in the lattice. 0 if it has none, or if the hit is not tied to one."""
 
     @classmethod
     def of(
@@ -85,6 +85,12 @@ class Hits(NamedTuple):
         rows = rows if isinstance(rows, slice) else as_rows(rows)
         return Hits(*(column[rows] for column in self))  # type: ignore[arg-type]
 
+    def by_word(self, symbols: Sequence[str]) -> Callable[[str], "Hits"]:
+        """A function from a word to its hits. They must be sorted by their `symbols` labels."""
+        edges = group_offsets(self.label, len(symbols)).tolist()
+        rows = dict(zip(symbols, map(slice, edges, edges[1:]), strict=True))
+        return lambda word: self.take(rows[word]) if word in rows else NO_HITS
+
     def labelled(self, label: int) -> "Hits":
         return self._replace(label=np.full(self.n, label)) if self.n else self
 
@@ -112,7 +118,7 @@ class Hits(NamedTuple):
         return rows.compress((rival == np.arange(len(rows))) | (is_named & is_named[rival]))
 
     def _best_of_clusters(self, group: IntArray, rank: FloatArray) -> tuple[IntArray, IntArray]:
-        """The best row of each cluster of a group's overlapping hits; and for each row, its own."""
+        """The best row of each cluster of a group's overlapping hits, and each row's best rival."""
         order = np.lexsort((self.start_s, group))
         spans = Spans(group, self.start_s, self.end_s, rank).take(order)
         member_of = cluster(spans).member_of

@@ -28,7 +28,7 @@ _NUMBER_REACH_S, _NAME_REACH_S = 1.0, 3.0
 
 @dataclass(frozen=True, eq=False)
 class Phrase:
-    """A term's spellings that are matched as lattice paths, such as those of several words."""
+    """The spellings of a term that no single word's hits can answer, and so need a lattice path."""
 
     graph: TermGraph
     length: float
@@ -58,7 +58,7 @@ class Phrase:
 
     @lazy
     def best_weight(self) -> float:
-        """No hit of it scores more."""
+        """An upper bound on the score of its hits."""
         best = {0: 1.0}
         for source, target, _, choice in self.graph.edges:
             weight = min(best.get(source, 0.0), choice.weight)
@@ -193,7 +193,7 @@ def hypotheses(words: WordLattice, phrase: Phrase) -> FloatArray:
 
 
 def clustered(found: Sequence[FloatArray]) -> Matches:
-    """The clusters of several lattices' `hypotheses`. A span's label says whose it is.
+    """The clusters of several lattices' `hypotheses`. A span's label indexes `found`.
 
     Those of different weights, lengths or speakers are clustered apart, so clusters may overlap.
     """

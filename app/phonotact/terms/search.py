@@ -22,13 +22,13 @@ class Variants(NamedTuple):
     words: dict[str, float]
     """Single words, each with the weight of its hits, greatest first."""
     phrase: Phrase | None
-    """All the others."""
+    """Its other spellings, such as those of several words."""
 
 
 class HitSource(Protocol):
     """Speech that can be searched: one channel in memory, or a collection through its index.
 
-    Hits come before the gate. A source may leave out hits that overlap no hit of `near`.
+    Its hits are not yet gated. Given `near`, it may leave out hits that overlap none of those.
     """
 
     def variants(self, term: Term) -> Variants: ...
@@ -38,7 +38,7 @@ class HitSource(Protocol):
     def phrase(self, phrase: Phrase, near: Hits | None = None) -> Hits: ...
 
     def phonetic(self, terms: Sequence[Term], match: Match) -> Hits:
-        """Labelled with the terms' positions."""
+        """Matches by sound, labelled with positions in `terms`."""
 
 
 def find(source: HitSource, terms: Sequence[Term], gate: HitGate) -> Hits:

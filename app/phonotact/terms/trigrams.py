@@ -39,7 +39,7 @@ def likely_trigrams(costs: ByteArray) -> Trigrams:
     trigram, cost = _trigrams(best[frame]), cost[:-2] + cost[1:-1] + cost[2:]
     order = np.argsort(trigram, kind="stable")
     order = order[cost[order] <= _MAX_COST]
-    return Trigrams(trigram[order], frame[order], cost[order])
+    return Trigrams(trigram=trigram[order], frame=frame[order], cost=cost[order])
 
 
 def letter_trigrams(costs: ByteArray, fine_frame: IntArray) -> Trigrams:
@@ -49,7 +49,7 @@ def letter_trigrams(costs: ByteArray, fine_frame: IntArray) -> Trigrams:
     trigram = _trigrams(best[rows] + _FIRST_LETTER)
     order = np.argsort(trigram, kind="stable")
     frame = (fine_frame[rows[order]] / (FINE_FRAMES_PER_S * FRAME_S)).astype(np.int64)
-    return Trigrams(trigram[order], frame, np.zeros(len(order), np.int64))
+    return Trigrams(trigram=trigram[order], frame=frame, cost=np.zeros(len(order), np.int64))
 
 
 def as_indexed(letters: bytes) -> Pronunciation:

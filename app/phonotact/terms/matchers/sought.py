@@ -22,16 +22,17 @@ def is_only_phonetic(term: Term, match: Match) -> bool:
 
 
 def sought_pronunciations(term: Term, match: Match) -> list[Pronunciation]:
-    if match == "words":
-        return []
-    min_phones = MIN_PHONES if is_only_phonetic(term, match) else MIN_PHONES_IF_KNOWN
-    return [said for said in term.pronunciations if len(said) - said.count(EMPTY) >= min_phones]
+    """Those that are long enough to be matched in phone costs."""
+    return [] if match == "words" else _long_enough(term, is_only_phonetic(term, match))
 
 
 def sound_alike_pronunciations(term: Term) -> list[Pronunciation]:
     """In a transcript, a rare word may have been written as another, however short it is."""
-    is_rare = term.unknown_words or term.log_frequency < _RARE
-    min_phones = MIN_PHONES if is_rare else MIN_PHONES_IF_KNOWN
+    return _long_enough(term, bool(term.unknown_words) or term.log_frequency < _RARE)
+
+
+def _long_enough(term: Term, may_be_short: bool) -> list[Pronunciation]:
+    min_phones = MIN_PHONES if may_be_short else MIN_PHONES_IF_KNOWN
     return [said for said in term.pronunciations if len(said) - said.count(EMPTY) >= min_phones]
 
 

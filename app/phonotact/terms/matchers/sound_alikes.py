@@ -84,13 +84,13 @@ class SoundAlikeMatcher(Matcher[Transcript]):
         return Joined(whole, begin_s, shift_s)
 
     def scores(self, found: Candidates, *_: object) -> FloatArray:
-        """None is a yes, and they keep their order."""
+        """Squeezed under `MAX_IF_KNOWN`, so that none is a yes and their order is kept."""
         probability = self.scorer.probability(found.features)
         score = MAX_IF_KNOWN * np.tanh(probability / MAX_IF_KNOWN)
         return np.where(probability >= _MIN_PROBABILITY, score, 0.0)
 
     def anchor_s(self, hits: Hits) -> FloatArray:
-        """Its middle, since a block exists only where there are words."""
+        """The match's middle: its estimated end may lie in a block that was never stored."""
         return (hits.start_s + hits.end_s) / 2
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotact.arrays import BoolArray, FloatArray, IntArray, group_offsets
+from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.gate.training import N_FOLDS, Truth
 from phonotact.lattice import Lattice
 from phonotact.lattice.tracks import FRAME_S
@@ -58,7 +58,7 @@ class Trainer:
     kept: FloatArray | float = 1.0
     """The share of each term's hits that is used."""
     truth: Truth | None = None
-    """With it, only hits in the target language are used, and speakers are held out by turns."""
+    """With it, only hits in the target language are used, and each fold is held out once."""
     seed: int = 0
 
     def fit(
@@ -136,12 +136,7 @@ class Trainer:
 
     def _phrases(self, lattice: Lattice, word_hits: Hits) -> Candidates:
         """The training phrases' hits that have a chain."""
-        words, found = WordLattice(lattice), []
-        first = group_offsets(word_hits.label, len(lattice.symbols))
-
-        def hits_of(word: str) -> Hits:
-            return word_hits.take(slice(*first[words.labels[word] :][:2]))
-
+        words, hits_of, found = WordLattice(lattice), word_hits.by_word(lattice.symbols), []
         features: list[FloatArray] = [np.empty((0, 3))]
         for number, term in enumerate(self.queries.terms):
             if len(term.words) > 1 and all(word in words.labels for word in term.words):

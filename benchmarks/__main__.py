@@ -25,6 +25,7 @@ SUITES = [
     "load",
     "transcripts",
     "audio_terms",
+    "conversation",
     "audio_speed",
 ]
 
@@ -62,11 +63,12 @@ def main():
     parser.add_argument("--model", type=Path, help="for language: one trained on lid/train")
     parser.add_argument("--references", type=int, default=10_000, help="for language")
     parser.add_argument("--minutes", type=float, default=10, help="for soak")
-    parser.add_argument("--recognizer", default="whisper-base", help="for audio_terms, audio_speed")
+    parser.add_argument("--recognizer", default="whisper-base", help="for the last three suites")
+    parser.add_argument("--no-peer", action="store_true", help="for conversation")
     parser.add_argument(
         "--tables",
         nargs="+",
-        help="audio_terms: std gate mixed; audio_speed: commands doors cpu hour",
+        help="audio_terms: std gate; conversation: its sets; audio_speed: commands doors cpu hour",
     )
     options = parser.parse_args(namespace=Options())
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")

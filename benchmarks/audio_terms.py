@@ -4,7 +4,6 @@
 """
 
 import pickle
-import runpy
 from dataclasses import replace
 
 from benchmarks.clips import as_wav, recordings
@@ -137,34 +136,7 @@ def gate(bench):
     )
 
 
-def mixed(bench):
-    folder = bench.data / "mixed/test"
-    truth = runpy.run_path(str(bench.data.parent / "tools/score_sentences.py"))["Sentences"](folder)
-    terms, rows = list(truth.language), []
-    for name, through_g711 in [("mixed", False), ("mixed-g711", True)]:
-        bench.store(name, bench.recognized(name, recordings(folder, through_g711=through_g711)))
-        hits = bench.services.search.page(
-            name, list(map(TermQuery, terms)), SearchOptions(), {}, 100
-        ).hits
-        ours = [(hit.term, hit.recording, hit.start, hit.end) for hit in hits if hit.decision]
-        written = bench.peer.transcripts(
-            recordings(folder, through_g711=through_g711), multilingual=True
-        )
-        for system, found in [
-            (bench.recognizer, ours),
-            ("faster-whisper", word_matches(written, terms)),
-        ]:
-            keys = "term", "recording", "start", "end"
-            figures = truth.figures(
-                [dict(zip(keys, hit, strict=True), decision=True) for hit in found]
-            )
-            rows.append(
-                [name, system, f"{figures['atwv']:.3f}", figures["right"], figures["false"]]
-            )
-    show("mixed/test, with no language given", ["", "", "ATWV", "Right", "False"], rows)
-
-
-TABLES = {table.__name__: table for table in (std, gate, mixed)}
+TABLES = {table.__name__: table for table in (std, gate)}
 
 
 def main(data, scratch, options):

@@ -1,4 +1,4 @@
-"""faster-whisper with whisper-base in 8 bits on one thread, and a match of its words.
+"""faster-whisper in 8 bits on one thread, and a match of its words.
 
 It needs `faster-whisper`; and once, to convert the weights, `transformers` and `torch`.
 """
@@ -17,21 +17,24 @@ from phonotact.text.words import word_keys
 
 CACHE = user_cache_path("phonotact", ensure_exists=True)
 
-MODEL = "whisper-base"
 ENGINE = {"device": "cpu", "compute_type": "int8", "cpu_threads": 1}
 TRANSCRIPTION = {"word_timestamps": True, "condition_on_previous_text": False}
 WINDOW = 30 * RATE
 
 
 class Peer:
+    def __init__(self, size="whisper-base"):
+        self.size = size
+
     @cached_property
     def model(self):
         from faster_whisper import WhisperModel
 
-        if not (folder := CACHE / f"faster-{MODEL}").exists():
+        if not (folder := CACHE / f"faster-{self.size}").exists():
             from ctranslate2.converters import TransformersConverter
 
-            converter = TransformersConverter(f"openai/{MODEL}", copy_files=["tokenizer.json"])
+            files = ["tokenizer.json", "preprocessor_config.json"]
+            converter = TransformersConverter(f"openai/{self.size}", copy_files=files)
             converter.convert(str(folder), quantization="int8")
         return WhisperModel(str(folder), **ENGINE)
 
@@ -83,7 +86,9 @@ def _kept(method, samples, options):
 def _path_of(method, samples, options):
     """It changes with the audio, the settings and the versions."""
     versions = [version(name) for name in ("faster-whisper", "ctranslate2")]
-    key = digest(versions, MODEL, ENGINE, method.__name__, sorted(options.items()), samples)
+    key = digest(
+        versions, method.__self__.size, ENGINE, method.__name__, sorted(options.items()), samples
+    )
     return CACHE / "faster-whisper-answers" / f"{key}.json"
 
 

@@ -1,94 +1,78 @@
-"""Build the starter's CTC part: the head, and the scorers of hits.
+"""The starter's CTC part: the head, and the scorers of hits from audio."""
 
-    uv run --extra audio --with torch python -m recipes.ctc DATA
+from dataclasses import dataclass
 
-DATA is the benchmark folder that `docs/results.md` describes. It takes about 20 minutes of one
-core. The scorers learn from speakers that the head has not heard.
-"""
+import numpy as np
 
-import sys
-from dataclasses import replace
-from pathlib import Path
-
-from phonotact.bundled import STARTER
-from phonotact.decoded.channel import DecodedChannel
+from phonotact.audio import voice
+from phonotact.audio.degrade import SPEEDS, at_speed
+from phonotact.ingest.speech_models import FolderModels
 from phonotact.lattice import Origin
 from phonotact.models import folder, saving
-from phonotact.recognizers.whisper import hypotheses, transcriber
+from phonotact.recognizers.protocol import AudioChannel, Task
+from phonotact.recognizers.registry import RecognizerSettings, in_this_process
+from phonotact.recognizers.whisper.recognizer import WORDS
+from phonotact.terms.ctc.head import CtcHead
 from phonotact.terms.training.ctc import fit_ctc_model
-from recipes import ctc_data
-from recipes.ctc_data import HELD_OUT_READERS, cached, sentences_in, span_of
+from recipes import ctc_data, ctc_head
 
 ABOUT = (
     "A CTC head on whisper-base, for romanised letters and English phones, and the scorers of hits "
-    "from audio. Its targets in languages other than English are model-labelled."
+    "from audio. Most of its targets in languages other than English are model-labelled."
 )
-SETS = ("std/train", "mixed/dev")
+TEACHER, EPOCHS = "whisper-small", 7
+REGISTRY = in_this_process(RecognizerSettings())
 
 
-@cached
-def head_of(data):
-    from recipes.ctc_head import train
-
-    examples = [*ctc_data.model_labelled(data), *ctc_data.read_english(data)]
-    return train(examples, folder.load(None).terms.model.dictionary)
-
-
-@cached
-def held_out(data, name):
-    """For each recording, the chunks that the head has not heard, with the decoder's hypotheses.
-
-    Foreign speech in `std/train` has no transcript. What was taken for English is kept, since it
-    is where false hits come from.
-    """
-    (decoder, _), sentences, head = (
-        ctc_data.whisper().writing,
-        ctc_data.sentences_of(data, name),
-        head_of(data),
-    )
-
-    def is_kept(chunk, recording):
-        inside = sentences_in(chunk, sentences[recording])
-        is_foreign = all(sentence.language != "en" for sentence in inside)
-        is_held_out = any(sentence.speaker in HELD_OUT_READERS for sentence in inside)
-        return name == "mixed/dev" or is_held_out or (is_foreign and chunk.language == "en")
-
-    found = {}
-    for recording, every in ctc_data.chunks_of(data, name, "nothing").items():
-        if chunks := [chunk for chunk in every if is_kept(chunk, recording)]:
-            limits = [transcriber.max_tokens(transcriber.head_costs(head, c)) for c in chunks]
-            outcomes = decoder.search(
-                [c.encoded for c in chunks], [c.language for c in chunks], limits
-            )
-            found[recording] = chunks, outcomes
-    return found
+def head_examples(clips, dictionary):
+    """Each clip as it is, and spoilt at another speed."""
+    encoder, rng = REGISTRY.giving(WORDS).embedder.encoder, np.random.default_rng(0)
+    for language, samples, words in clips:
+        frames = np.flatnonzero(voice.detect(samples).widened(12).is_speech)
+        if len(frames) < 2:
+            continue
+        samples = samples[frames[0] * 160 : (frames[-1] + 1) * 160]
+        other_voice = clips[rng.integers(len(clips))].samples
+        spoilt = ctc_data.spoilt(at_speed(samples, rng.choice(SPEEDS)), other_voice, rng)
+        for copy in samples, spoilt:
+            encoded, _ = encoder.encode(copy, np.arange(len(copy) // 320 * 2))
+            if example := ctc_head.example_of(encoded.speech, words, language, dictionary):
+                yield example
 
 
-def recognized(data):
-    """Each recording as the recognizer gives it, and the words that were said in its chunks."""
-    head, (decoder, _) = head_of(data), ctc_data.whisper().writing
-    for name in SETS:
-        said = ctc_data.words_of(data, name)
-        for recording, (chunks, outcomes) in held_out(data, name).items():
-            costs = [transcriber.head_costs(head, chunk) for chunk in chunks]
-            words = [
-                hypotheses.choose_words(outcome, decoder.spell, heard.letters, heard.frame)
-                for outcome, heard in zip(outcomes, costs, strict=True)
-            ]
-            posteriors = replace(transcriber.joined_costs(costs), has_decoder=True)
-            lattice = hypotheses.to_lattice(words, Origin())
-            spans = [span_of(chunk) for chunk in chunks]
-            inside = [
-                w for w in said[recording] if any(a < w.end_s and w.start_s < b for a, b in spans)
-            ]
-            yield DecodedChannel(Origin(), lattice, posteriors=posteriors), inside
+def build_head(data, dictionary, every=1):
+    """A slice is labelled by whisper-base, which spares a download."""
+    clips = list(ctc_data.head_clips(data, TEACHER if every == 1 else None, every))
+    examples = list(head_examples(clips, dictionary))
+    return ctc_head.trained(examples, 1 + dictionary.lexicon.phone_set.size, EPOCHS)
 
 
-def main(data):
-    channels, said = zip(*recognized(data), strict=True)
-    model = fit_ctc_model(head_of(data), channels, said, folder.load(None).terms.model)
-    saving.save_ctc(STARTER, model, ABOUT)
+@dataclass(frozen=True)
+class WithHead:
+    """A `SpeechModels` whose head is not in a model folder yet."""
+
+    models: FolderModels
+    ctc_head: CtcHead
+
+    def timeline(self, *arguments):
+        return self.models.timeline(*arguments)
 
 
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+def recognized(recordings, models):
+    """Each recording's channel as serving would give it. Every second one is spoilt first."""
+    task, rng = Task([WORDS], window_s=0, models=models), np.random.default_rng(1)
+    for number, (samples, _) in enumerate(recordings):
+        other_voice = recordings[rng.integers(len(recordings))].samples
+        samples = ctc_data.spoilt(samples, other_voice, rng) if number % 2 else samples
+        yield REGISTRY.recognize(AudioChannel(Origin(), samples), task)
+
+
+def build_ctc(data, out, every=1):
+    """`out` already holds the language and terms parts."""
+    models = folder.load(out)
+    head = build_head(data, models.terms.model.dictionary, every)
+    recordings = list(ctc_data.scorer_recordings(data, every))
+    channels = list(recognized(recordings, WithHead(FolderModels(models), head)))
+    model = fit_ctc_model(head, channels, [each.said for each in recordings], models.terms.model)
+    saving.save_ctc(out, model, ABOUT)
+    return [f"The scorers of hits from audio learned from {len(channels)} recordings."]

@@ -1,192 +1,131 @@
-"""The speech that the CTC part is trained on, encoded once and kept in the user's cache folder.
+"""The speech that the CTC part learns from. No test set is read.
 
-The words of `std/train` and `mixed/dev` are the corpora's own. Those of `lid/train` and `lid/dev`
-are model-labelled, by whisper-base. No test set is read.
+The head learns from the corpora's own transcripts of `std/train`, `accents/train` and
+`languages/train`, and from model-labelled clips of `lid/train` and `lid/dev`. The scorers of hits
+learn from other speakers: those of `mixed/dev`, `turns/dev` and `accents/dev`, and four readers.
 """
 
-import pickle
-import tarfile
 import zlib
 from collections import Counter, defaultdict
-from functools import cache, wraps
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from phonotact.recognizers.whisper.chunks import speech_chunks
-from platformdirs import user_cache_path
 
-from phonotact.audio import voice
-from phonotact.audio.decode import decode
-from phonotact.audio.degrade import telephone
+from benchmarks.clips import recordings
+from benchmarks.sentences import read_sentences
+from phonotact.audio import degrade
+from phonotact.audio.samples import RATE
 from phonotact.evaluation.twv import Word
 from phonotact.formats import nist
 from phonotact.formats.folders import parse_file
 from phonotact.formats.tables import read_map
-from phonotact.ingest.speech_models import FolderModels
-from phonotact.models import folder
-from phonotact.recognizers.whisper.recognizer import WhisperRecognizer
-from phonotact.recognizers.whisper.transcriber import identified_chunks
 from phonotact.text.words import word_keys
+from recipes.ctc_labels import model_labelled
 
 SOURCES = {"cv", "voxlingua", "librispeech", "fleurs", "rhasspy"}
+"""Those whose licences let a model ship."""
 HELD_OUT_READERS = {"ls-32", "ls-6272", "ls-3242", "ls-2416"}
-"""With all of `mixed/dev`, these readers of `std/train` are kept from the head, for the scorers."""
 
-MINUTES = {"en": 40, "sv": 10, "tr": 10, "fi": 5, "et": 5, "zh": 4, "ja": 4}
-MINUTES |= dict.fromkeys(["de", "es", "fr", "it", "nl", "ru"], 12)
-OTHER_MINUTES = 3
+MINUTES = {"en": 40} | dict.fromkeys(["de", "es", "fr", "it", "nl", "ru", "sv", "tr"], 16)
+OTHER_MINUTES = 6
 """The most model-labelled speech of each language."""
 
-TELEPHONE_SHARE = 0.3
 
-
-class Sentence(NamedTuple):
-    start_s: float
-    end_s: float
+class Clip(NamedTuple):
     language: str
-    speaker: str
-    text: str
-
-
-class Example(NamedTuple):
-    encoded: np.ndarray
-    """Shape (n_positions, width), in 16 bits."""
+    samples: np.ndarray
     words: tuple[str, ...]
-    language: str
 
 
-def cached(function):
-    """Keeps the result under the function's name and its arguments after the first."""
-
-    @wraps(function)
-    def read_or_make(data, *arguments):
-        name = "-".join(map(str, [function.__name__, *arguments])).replace("/", "-")
-        path = user_cache_path("phonotact", ensure_exists=True) / f"ctc-{name}.pickle"
-        if not path.exists():
-            path.write_bytes(pickle.dumps(function(data, *arguments)))
-        return pickle.loads(path.read_bytes())
-
-    return read_or_make
+class Recording(NamedTuple):
+    samples: np.ndarray
+    said: list[Word]
+    """A word with no times of its own has those of its whole sentence."""
 
 
-@cache
-def whisper():
-    return WhisperRecognizer(None)
+def head_clips(data, teacher, every=1):
+    """`every` takes only every so many recordings of each folder."""
+    yield from map(Clip._make, model_labelled(_unlabelled(data, every), teacher))
+    for sentence, samples, said in _read_english(data, every):
+        if sentence.speaker not in HELD_OUT_READERS:
+            yield Clip("en", samples, word_keys(" ".join(word.text for word in said)))
+    sentences = read_sentences(data / "accents/train/sentences.tsv")
+    for id_, samples in recordings(data / "accents/train", every=every):
+        for sentence in sentences[id_]:
+            yield Clip("en", _cut(samples, sentence), word_keys(sentence.text))
+    folder = data / "languages/train"
+    language = parse_file(folder / "utt2lang", read_map)
+    text = dict(line.split(" ", 1) for line in (folder / "text").read_text("utf-8").splitlines())
+    for id_, samples in recordings(folder, every=every):
+        yield Clip(language[id_], samples, word_keys(text[id_]))
 
 
-def audio_of(data_folder):
-    """The samples of each recording, by its id."""
-    with tarfile.open(data_folder / "audio.tar") as tar:
-        for member in tar:
-            yield Path(member.name).stem, decode(tar.extractfile(member).read())[0][0]
+def scorer_recordings(data, every=1):
+    for name in ("mixed/dev", "turns/dev", "accents/dev"):
+        sentences = read_sentences(data / name / "sentences.tsv")
+        for id_, samples in recordings(data / name, every=every):
+            said = [
+                Word((id_, "1"), str(number), sentence.start_s, sentence.end_s, key)
+                for number, sentence in enumerate(sentences[id_])
+                for key in word_keys(sentence.text)
+            ]
+            yield Recording(samples, said)
+    for sentence, samples, said in _read_english(data, every):
+        if sentence.speaker in HELD_OUT_READERS:
+            start_s = sentence.start_s
+            said = [w._replace(start_s=w.start_s - start_s, end_s=w.end_s - start_s) for w in said]
+            yield Recording(samples, said)
 
 
-def sentences_of(data, name):
-    """Each recording's sentences. `std` has its words apart, with their times."""
-    (table,) = (p for p in (data / name).glob("*.tsv") if p.stem in ("languages", "sentences"))
-    sentences = defaultdict(list)
-    for line in table.read_text().splitlines()[1:]:
-        recording, start, end, language, speaker, last = line.split("\t")
-        text = last if table.stem == "sentences" else ""
-        sentences[recording].append(Sentence(float(start), float(end), language, speaker, text))
-    return sentences
+def spoilt(samples, other_voice, rng):
+    """As conversation comes: by telephone, across a room, in noise, or with another voice."""
+    samples = degrade.reverberant(samples, rng) if rng.random() < 0.4 else samples
+    if rng.random() < 0.25:
+        level = samples.std() / max(other_voice.std(), 1) * 10 ** (-rng.uniform(10, 20) / 20)
+        mixed = samples + level * np.resize(other_voice, len(samples))
+        samples = mixed.clip(-32768, 32767).astype(np.int16)
+    samples = degrade.noisy(samples, rng) if rng.random() < 0.5 else samples
+    return degrade.telephone(samples) if rng.random() < 0.5 else samples
 
 
-def words_of(data, name):
-    """Each recording's words. One of `mixed` has the times of its whole sentence."""
-    words = defaultdict(list)
-    if (rttm := data / name / "ref.rttm").exists():
-        for word in nist.read_rttm(rttm.read_text()):
-            words[word.channel[0]].append(word)
-    for recording, sentences in sentences_of(data, name).items():
-        for number, (start_s, end_s, _, _, text) in enumerate(sentences):
-            place = (recording, "1"), str(number), start_s, end_s
-            words[recording] += [Word(*place, key) for key in word_keys(text)]
-    return words
+def _cut(samples, sentence):
+    return samples[round(sentence.start_s * RATE) : round(sentence.end_s * RATE)]
 
 
-def span_of(chunk):
-    return chunk.frames[0] / 100, chunk.frames[-1] / 100
+def _read_english(data, every):
+    """Each English sentence of `std/train`, with its samples and its timed words."""
+    folder, words = data / "std/train", defaultdict(list)
+    for word in nist.read_rttm((folder / "ref.rttm").read_text()):
+        words[word.channel[0]].append(word)
+    sentences = read_sentences(folder / "languages.tsv")
+    for id_, samples in recordings(folder, every=every):
+        for s in sentences[id_]:
+            said = [w for w in words[id_] if s.start_s <= (w.start_s + w.end_s) / 2 <= s.end_s]
+            if s.language == "en" and said:
+                yield s, _cut(samples, s), said
 
 
-def sentences_in(chunk, sentences):
-    start_s, end_s = span_of(chunk)
-    return [s for s in sentences if min(s.end_s, end_s) - max(s.start_s, start_s) > 0.25]
-
-
-@cached
-def chunks_of(data, name, through):
-    """Each recording's chunks, as the recognizer cuts and identifies them."""
-    models, found = FolderModels(folder.load(None)), {}
-
-    def identify(embeddings):
-        return models.timeline(whisper().name, embeddings, None)
-
-    for recording, samples in audio_of(data / name):
-        samples = telephone(samples) if through == "telephone" else samples
-        windows = speech_chunks(voice.detect(samples))
-        groups = identified_chunks(whisper().embedder, identify, samples, windows)
-        found[recording] = [chunk for chunks, _ in groups for chunk in chunks]
-    return found
-
-
-def read_english(data):
-    """The chunks of `std/train` that are all English, clean and through G.711."""
-    sentences, words = sentences_of(data, "std/train"), words_of(data, "std/train")
-    for through in ("nothing", "telephone"):
-        for recording, chunks in chunks_of(data, "std/train", through).items():
-            for chunk in chunks:
-                inside, (start_s, end_s) = sentences_in(chunk, sentences[recording]), span_of(chunk)
-                if all(s.language == "en" and s.speaker not in HELD_OUT_READERS for s in inside):
-                    said = [
-                        w for w in words[recording] if start_s <= (w.start_s + w.end_s) / 2 <= end_s
-                    ]
-                    keys = word_keys(" ".join(word.text for word in said))
-                    yield Example(chunk.encoded.speech.astype(np.float16), keys, "en")
-
-
-@cached
-def model_labelled(data):
-    """Clips of many languages, each transcribed in its own. Doubtful transcripts are left out."""
-    embedder, (decoder, _) = whisper().embedder, whisper().writing
-    rng, minutes, examples = np.random.default_rng(0), Counter(), []
-    for language, samples in _clips(data):
-        if minutes[language] > MINUTES.get(language, OTHER_MINUTES):
-            continue
-        windows = [frames for frames in voice.detect(samples).windows(9.0) if len(frames) >= 60]
-        samples = telephone(samples) if rng.random() < TELEPHONE_SHARE else samples
-        for frames in windows if language in embedder.languages else ():
-            encoded, _ = embedder.encoder.encode(samples, frames)
-            (outcome,) = decoder.search([encoded], [language], [encoded.n_speech // 5 + 6], 1)
-            best = max(outcome.finished, key=lambda hypothesis: hypothesis.log_probability)
-            words = word_keys(" ".join(word for word, _ in decoder.spell(best.tokens)))
-            minutes[language] += len(frames) / 6000
-            per_s = 0.8 if language in ("zh", "ja") else 4
-            is_whole = len(" ".join(words)) > per_s * len(frames) / 100
-            is_sure = best.log_probability / len(best.tokens) > -1.1
-            if is_whole and is_sure and len(set(words)) > len(words) / 2:
-                examples.append(Example(encoded.speech.astype(np.float16), words, language))
-    return examples
-
-
-def _clips(data):
-    """Shuffled, with the studio voices last, and none by a speaker that the scorers learn from."""
+def _unlabelled(data, every):
+    """(language, samples), by no speaker that the scorers learn from. Studio voices come last."""
     kept_out = {
         sentence.speaker
-        for name in ("std/train", "mixed/dev")
-        for sentences in sentences_of(data, name).values()
+        for table in ("std/train/languages.tsv", "mixed/dev/sentences.tsv")
+        for sentences in read_sentences(data / table).values()
         for sentence in sentences
-        if name == "mixed/dev" or sentence.language == "en"
+        if "mixed" in table or sentence.language == "en"
     }
     clips = []
-    for name in ("lid/train", "lid/dev"):
+    for folder in (data / "lid/train", data / "lid/dev"):
         language, speaker, source = (
-            parse_file(data / name / f"utt2{kind}", read_map) for kind in ("lang", "spk", "source")
+            parse_file(folder / f"utt2{kind}", read_map) for kind in ("lang", "spk", "source")
         )
         clips += [
             ((source[id_] == "rhasspy", zlib.crc32(id_.encode())), language[id_], samples)
-            for id_, samples in audio_of(data / name)
+            for id_, samples in recordings(folder, every=every)
             if source[id_] in SOURCES and speaker[id_] not in kept_out
         ]
-    return [clip[1:] for clip in sorted(clips, key=lambda clip: clip[0])]
+    minutes = Counter()
+    for _, language, samples in sorted(clips, key=lambda clip: clip[0]):
+        if minutes[language] < MINUTES.get(language, OTHER_MINUTES):
+            minutes[language] += len(samples) / RATE / 60
+            yield language, samples

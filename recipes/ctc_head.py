@@ -1,122 +1,156 @@
-"""Training the CTC head on Whisper's frozen encoder. Only this needs PyTorch."""
+"""Training the CTC head on Whisper's frozen encoder, with JAX and Optax."""
 
-from itertools import pairwise
+import pickle
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-import torch
-from torch import nn
-from torch.nn import functional
+import optax
+from platformdirs import user_cache_path
 
 from phonotact.decoded.ctc import N_LETTER_UNITS, between_boundaries
+from phonotact.ingest.digest import digest
 from phonotact.terms.ctc.head import PHONE_LANGUAGE, Block, CtcHead
 from phonotact.terms.ctc.targets import word_targets
 
-WIDTH, HIDDEN, N_TAPS, N_BLOCKS = 192, 256, 7, 2
-EPOCHS, BATCH_FRAMES, RATE = 12, 2000, 4e-3
+WIDTH, HIDDEN, N_TAPS, N_BLOCKS = 192, 320, 9, 4
+RATE, WEIGHT_DECAY = 4e-3, 0.05
+DROPPED_ROWS, DROPPED_INPUTS, DROPPED_UNITS = 0.06, 0.12, 0.05
+
+LENGTHS, BATCH_ROWS = (128, 192, 256, 384, 512, 768), 1536
+"""Examples are padded to one of a few lengths, since JAX compiles a step for each shape."""
+MAX_UNITS_A_ROW = 0.45
 
 
-class Network(nn.Module):
-    """As `CtcHead`, on standardised input, with whole channels and frames dropped in training."""
-
-    def __init__(self, n_inputs, n_units):
-        super().__init__()
-        centre = torch.eye(N_TAPS)[N_TAPS // 2][:, None]
-        self.input = nn.Linear(n_inputs, WIDTH)
-        self.taps = nn.ParameterList(
-            0.2 * torch.randn(N_TAPS, WIDTH) + 0.5 * centre for _ in range(N_BLOCKS)
-        )
-        self.hidden = nn.ModuleList(nn.Linear(WIDTH, HIDDEN) for _ in range(N_BLOCKS))
-        self.back = nn.ModuleList(nn.Linear(HIDDEN, WIDTH) for _ in range(N_BLOCKS))
-        self.output = nn.Linear(WIDTH, n_units)
-
-    def forward(self, x):
-        x = self.input(_drop_channels(x * (torch.rand(*x.shape[:2], 1) > 0.08), 0.15))
-        for taps, hidden, back in zip(self.taps, self.hidden, self.back, strict=True):
-            by_channel = functional.layer_norm(x, (WIDTH,)).transpose(1, 2)
-            mixed = functional.conv1d(by_channel, taps.T[:, None], padding="same", groups=WIDTH)
-            x = x + back(_drop_channels(hidden(mixed.transpose(1, 2)).relu(), 0.1))
-        return self.output(functional.layer_norm(x, (WIDTH,)))
-
-    def as_head(self, mean, deviation):
-        def arrays(layer):
-            return layer.weight.detach().numpy().T.copy(), layer.bias.detach().numpy()
-
-        weight, bias = arrays(self.input)
-        weight /= deviation[:, None]
-        blocks = [
-            Block(taps.detach().numpy(), *arrays(hidden), *arrays(back))
-            for taps, hidden, back in zip(self.taps, self.hidden, self.back, strict=True)
-        ]
-        return CtcHead(weight, bias - mean @ weight, blocks, *arrays(self.output))
+class Example(NamedTuple):
+    encoded: np.ndarray
+    """Shape (n_rows, the encoder's width), in 16 bits."""
+    letters: np.ndarray
+    phones: np.ndarray
+    """Empty unless the speech is English, and the dictionary has all its words."""
 
 
-def train(examples, dictionary, epochs=EPOCHS):
-    torch.manual_seed(0)
-    rng = np.random.default_rng(0)
-    labelled = [triple for example in examples if (triple := _labelled(example, dictionary))]
-    frames = np.concatenate([encoded for encoded, _, _ in labelled[::5]]).astype(np.float32)
-    mean, deviation = frames.mean(axis=0), frames.std(axis=0)
-    network = Network(len(mean), N_LETTER_UNITS + 1 + dictionary.lexicon.phone_set.size)
-    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=0.1)
-    for epoch in range(epochs):
-        batches, total = _batches(labelled, rng), 0.0
-        for number, batch in enumerate(batches):
-            done = (epoch + number / len(batches)) / epochs
-            optimiser.param_groups[0]["lr"] = RATE * min(
-                done / 0.05 + 0.01, 1, (1 - done) / 0.7 + 0.01
-            )
-            encodings, letters, phones = zip(*batch, strict=True)
-            padded = nn.utils.rnn.pad_sequence(list(map(torch.from_numpy, encodings)), True)
-            logits = network((padded.float() - torch.tensor(mean)) / torch.tensor(deviation))
-            loss = _loss(logits[..., :N_LETTER_UNITS], encodings, letters)
-            loss = loss + _loss(logits[..., N_LETTER_UNITS:], encodings, phones)
-            optimiser.zero_grad()
-            (loss / 600).backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimiser.step()
-            total += loss.item()
-        print(f"Epoch {epoch + 1}: loss {total:,.0f}", flush=True)
-    return network.as_head(mean, deviation)
-
-
-def _labelled(example, dictionary):
-    """Its encoding, letters and phones; or None if it has digits or too many letters to align."""
-    targets = word_targets(example.words, dictionary)
-    letters = between_boundaries([target.letters for target in targets])
-    if (
-        not targets
-        or not all(t.letters for t in targets)
-        or len(letters) >= 0.7 * len(example.encoded)
-    ):
+def example_of(encoded, words, language, dictionary):
+    """None if the words have digits, or if there are too many rows or letters."""
+    targets = word_targets(words, dictionary)
+    if not targets or not all(target.letters for target in targets) or len(encoded) > LENGTHS[-1]:
         return None
-    has_phones = example.language == PHONE_LANGUAGE and all(target.phones for target in targets)
-    phones = between_boundaries([target.phones[0] for target in targets]) if has_phones else None
-    return example.encoded, letters, phones
+    letters = between_boundaries([target.letters for target in targets])
+    phones = letters[:0]
+    if language == PHONE_LANGUAGE and all(target.phones for target in targets):
+        phones = between_boundaries([target.phones[0] for target in targets])
+    is_spoken = max(len(letters), len(phones)) <= MAX_UNITS_A_ROW * len(encoded)
+    return Example(encoded.astype(np.float16), letters, phones) if is_spoken else None
 
 
-def _batches(labelled, rng):
-    """Of about equal lengths, in random order."""
-    ordered = sorted(labelled, key=lambda triple: len(triple[0]) * rng.uniform(0.9, 1.1))
-    edges = [0]
-    for stop, (encoded, _, _) in enumerate(ordered, 1):
-        if (stop - edges[-1]) * len(encoded) > BATCH_FRAMES or stop == len(ordered):
-            edges.append(stop)
-    batches = [ordered[first:stop] for first, stop in pairwise(edges)]
+def trained(examples, n_phone_units, epochs):
+    """`train`, with its result kept in the user's cache under all its input and this file."""
+    code = Path(__file__).read_text(), jax.__version__, optax.__version__
+    key = digest(*code, n_phone_units, epochs, *(array for each in examples for array in each))
+    if not (
+        path := user_cache_path("phonotact", ensure_exists=True) / f"head-{key}.pickle"
+    ).exists():
+        path.write_bytes(pickle.dumps(train(examples, n_phone_units, epochs)))
+    return pickle.loads(path.read_bytes())
+
+
+def train(examples, n_phone_units, epochs):
+    rng, key = np.random.default_rng(0), jax.random.key(0)
+    rows = np.concatenate([example.encoded[::20] for example in examples]).astype(np.float32)
+    mean, deviation = rows.mean(axis=0), rows.std(axis=0)
+    plan = [_batches(examples, rng) for _ in range(epochs)]
+    n_steps = sum(map(len, plan))
+    rate = optax.warmup_cosine_decay_schedule(RATE / 100, RATE, n_steps // 20, n_steps, RATE / 100)
+    optimiser = optax.chain(
+        optax.clip_by_global_norm(1.0), optax.adamw(rate, b2=0.98, weight_decay=WEIGHT_DECAY)
+    )
+
+    def loss(weights, key, encoded, is_padding, letters, phones):
+        logits = _logits(weights, (encoded - mean) / deviation * (1 - is_padding[..., None]), key)
+        total = _ctc(logits[..., :N_LETTER_UNITS], is_padding, letters)
+        return (total + _ctc(logits[..., N_LETTER_UNITS:], is_padding, phones)) / BATCH_ROWS
+
+    @jax.jit
+    def step(weights, state, key, batch):
+        key, now = jax.random.split(key)
+        value, gradient = jax.value_and_grad(loss)(weights, now, *batch)
+        updates, state = optimiser.update(gradient, state, weights)
+        return optax.apply_updates(weights, updates), state, key, value
+
+    weights = _initial(len(mean), N_LETTER_UNITS + n_phone_units, rng)
+    state = optimiser.init(weights)
+    for epoch, batches in enumerate(plan, 1):
+        total = 0.0
+        for length, batch in batches:
+            weights, state, key, value = step(weights, state, key, _padded(batch, length))
+            total += float(value)
+        print(f"Epoch {epoch}: loss {total / len(batches):.4f} a row", flush=True)
+    (weight, bias), blocks, output = jax.tree.map(np.asarray, weights)
+    weight = weight / deviation[:, None]
+    return CtcHead(weight, bias - mean @ weight, [Block(*block) for block in blocks], *output)
+
+
+def _logits(weights, x, key):
+    """As `CtcHead.logits`, on a batch, with whole rows and channels dropped at random."""
+    keys = iter(jax.random.split(key, 2 + N_BLOCKS))
+    (weight, bias), blocks, (output_weight, output_bias) = weights
+
+    def dropped(values, share):
+        kept = jax.random.bernoulli(next(keys), 1 - share, (len(values), 1, values.shape[2]))
+        return values * kept / (1 - share)
+
+    x *= jax.random.bernoulli(next(keys), 1 - DROPPED_ROWS, (*x.shape[:2], 1))
+    x = dropped(x, DROPPED_INPUTS) @ weight + bias
+    for taps, hidden_weight, hidden_bias, back_weight, back_bias in blocks:
+        padded = jnp.pad(jax.nn.standardize(x), [(0, 0), (N_TAPS // 2,) * 2, (0, 0)])
+        mixed = sum(taps[k] * padded[:, k : k + x.shape[1]] for k in range(N_TAPS))
+        hidden = dropped(jax.nn.relu(mixed @ hidden_weight + hidden_bias), DROPPED_UNITS)
+        x += hidden @ back_weight + back_bias
+    return jax.nn.standardize(x) @ output_weight + output_bias
+
+
+def _ctc(logits, is_padding, units):
+    """`units` is padded with blanks. An example that has none counts for nothing."""
+    losses = optax.ctc_loss(logits, is_padding, units, (units == 0).astype(np.float32))
+    return (losses * (units[:, 0] > 0)).sum()
+
+
+def _initial(n_inputs, n_units, rng):
+    def layer(n_in, n_out):
+        return rng.normal(0, (3 * n_in) ** -0.5, (n_in, n_out)), np.zeros(n_out)
+
+    def taps():
+        return rng.normal(0, 0.2, (N_TAPS, WIDTH)) + 0.5 * np.eye(N_TAPS)[N_TAPS // 2][:, None]
+
+    blocks = [(taps(), *layer(WIDTH, HIDDEN), *layer(HIDDEN, WIDTH)) for _ in range(N_BLOCKS)]
+    return jax.tree.map(jnp.float32, (layer(n_inputs, WIDTH), blocks, layer(WIDTH, n_units)))
+
+
+def _batches(examples, rng):
+    """One epoch's, in random order, each with the length that it is padded to."""
+    by_length = defaultdict(list)
+    for k in rng.permutation(len(examples)):
+        by_length[LENGTHS[np.searchsorted(LENGTHS, len(examples[k].encoded))]].append(examples[k])
+    batches = [
+        (length, group[first : first + BATCH_ROWS // length])
+        for length, group in by_length.items()
+        for first in range(0, len(group), BATCH_ROWS // length)
+    ]
     return [batches[k] for k in rng.permutation(len(batches))]
 
 
-def _loss(logits, encodings, units):
-    if not (rows := [k for k, sequence in enumerate(units) if sequence is not None]):
-        return 0.0
-    return functional.ctc_loss(
-        logits[rows].log_softmax(-1).transpose(0, 1),
-        torch.from_numpy(np.concatenate([units[k] for k in rows])).long(),
-        [len(encodings[k]) for k in rows],
-        [len(units[k]) for k in rows],
-        reduction="sum",
-        zero_infinity=True,
-    )
-
-
-def _drop_channels(x, share):
-    return x * (torch.rand(len(x), 1, x.shape[2]) > share) / (1 - share)
+def _padded(batch, length):
+    shape = BATCH_ROWS // length, length
+    encoded, is_padding = np.zeros((*shape, batch[0].encoded.shape[1]), np.float16), np.ones(shape)
+    letters, phones = np.zeros((2, shape[0], int(MAX_UNITS_A_ROW * length)), np.int32)
+    for k, example in enumerate(batch):
+        encoded[k, : len(example.encoded)], is_padding[k, : len(example.encoded)] = (
+            example.encoded,
+            0,
+        )
+        letters[k, : len(example.letters)] = example.letters
+        phones[k, : len(example.phones)] = example.phones
+    return encoded, is_padding, letters, phones

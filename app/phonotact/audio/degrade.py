@@ -12,6 +12,8 @@ from phonotact.audio.samples import RATE, Samples
 # FFmpeg's own encoders, which every build has, and their bit rates.
 _CODECS = {"pcm_mulaw": 64_000, "g726": 24_000, "g723_1": 6300}
 
+SPEEDS = 0.9, 0.95, 1.05, 1.1
+
 
 def telephone(samples: Samples, codec: str = "pcm_mulaw") -> Samples:
     """300 to 3,400 Hz at 8 kHz, through a telephone codec: G.711 unless another is named."""
@@ -41,15 +43,17 @@ def reverberant(samples: Samples, rng: np.random.Generator) -> Samples:
     return _pcm(fftconvolve(samples, response / np.linalg.norm(response))[: len(samples)])
 
 
+def at_speed(samples: Samples, speed: float) -> Samples:
+    """Played this many times as fast, to the nearest twentieth, which also moves the pitch."""
+    return _pcm(resample_poly(samples.astype(np.float32), 20, round(20 * speed)))
+
+
 def training_copies(samples: Samples, rng: np.random.Generator) -> tuple[Samples, ...]:
     """A telephone copy, one that may be noisy, and one that may be from a noisy room.
 
     The first two are up to a tenth faster or slower.
     """
-    first, second = (
-        _pcm(resample_poly(samples.astype(np.float32), 20, speed))
-        for speed in rng.permutation([18, 19, 21, 22])[:2]
-    )
+    first, second = (at_speed(samples, speed) for speed in rng.permutation(SPEEDS)[:2])
     by_telephone = telephone(first, str(rng.choice(list(_CODECS))))
     second = noisy(second, rng) if rng.random() < 0.5 else second
     second = telephone(second) if rng.random() < 0.25 else second

@@ -14,7 +14,7 @@ from phonotact.recognizers.whisper.hypotheses import choose_words, to_lattice
 from phonotact.recognizers.whisper.prefix import PrefixScorer
 from phonotact.recognizers.whisper.segments import Segment, segments_of
 
-WORDS = ["", "<start>", "pay", "the", "bill", "pill", "now"]
+WORDS = ["", "<start>", "pay", "the", "bill", "pill", "now", "45", "4", "four"]
 END, START = 0, 1
 
 
@@ -51,9 +51,9 @@ def heard(said):
 def transcribe(following, said):
     letters = heard(said)
     vocabulary = beam.Vocabulary(lambda token: f" {WORDS[token]}".encode(), END)
-    job = beam.Job([START], PrefixScorer(letters), max_tokens=40)
+    job = beam.Job([START], PrefixScorer(letters, "en"), max_tokens=40)
     (outcome,) = beam.search(decoder(following), [job], vocabulary)
-    return choose_words(outcome, spell, letters, 2 * np.arange(len(letters)))
+    return choose_words(outcome, spell, "en", letters, 2 * np.arange(len(letters)))
 
 
 def test_an_alternative_keeps_its_posterior_and_words_get_their_times():
@@ -96,9 +96,17 @@ def test_a_text_that_stops_early_does_not_prune_the_whole_one():
     assert transcribe(following, "now").words == ["now"]
 
 
+def test_digits_said_one_by_one_are_words_and_have_no_rival_in_their_own_names():
+    following = {"<start>": {"45": 1}, "45": {"4": 0.6, "four": 0.4}, "4": {"": 1}, "four": {"": 1}}
+    found = transcribe(following, "four five four")
+    assert (found.words[:2], found.alternatives) == (["4", "5"], [])
+    assert found.end_s[1] == pytest.approx(0.59, abs=0.03)
+    assert transcribe(following, "forty five four").words[0] == "45"
+
+
 def left_to_pay(said, *pieces):
     """What the whole of `said` costs after these pieces of text, against the empty text."""
-    scorer = PrefixScorer(heard(said))
+    scorer = PrefixScorer(heard(said), "en")
     paths = scorer.empty
     for piece in pieces:
         paths, _ = scorer.extend(paths, piece)
@@ -106,7 +114,7 @@ def left_to_pay(said, *pieces):
 
 
 def test_digits_and_other_scripts_cover_a_few_letters_each():
-    assert left_to_pay("seven", b" 7") == 0
+    assert left_to_pay("seven", b" 7") <= 0
     assert left_to_pay("seven and then a long sentence", b" 7") > 0.5
     assert left_to_pay("tokyo", "東京".encode()[:2], "東京".encode()[2:]) == 0
     assert left_to_pay("da", " да".encode()) <= 0 < left_to_pay("da", " нет".encode())

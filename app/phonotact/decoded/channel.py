@@ -27,6 +27,8 @@ class DecodedChannel:
     """From the audio."""
     wordless: tuple[TimeSpan, ...] = ()
     """Speech that was heard, but for which the recognizer wrote no words."""
+    audio_end_s: float = 0.0
+    """Where its audio ends, if that was given."""
 
     @classmethod
     def in_sequence(cls, origin: Origin, parts: Sequence["DecodedChannel"]) -> "DecodedChannel":
@@ -51,6 +53,7 @@ class DecodedChannel:
             if timelines
             else None,
             wordless=tuple(span for part in parts for span in part.wordless),
+            audio_end_s=parts[-1].audio_end_s,
         )
 
     def shifted(self, offset_s: float) -> "DecodedChannel":
@@ -63,6 +66,7 @@ class DecodedChannel:
             posteriors=self.posteriors and self.posteriors.shifted(n_frames),
             timeline=self.timeline and self.timeline.shifted(offset_s),
             wordless=tuple(TimeSpan(a + offset_s, b + offset_s) for a, b in self.wordless),
+            audio_end_s=self.audio_end_s + offset_s,
         )
 
     @property
@@ -71,11 +75,11 @@ class DecodedChannel:
 
     @property
     def duration_s(self) -> float:
-        """From the start of the recording to the end of the last thing that was recognized."""
+        """From the start of the recording to the end of its audio, or of what was recognized."""
         ends_s = [lattice.duration_s for lattice in self.lattices]
         ends_s += [embeddings.duration_s for embeddings in self.embeddings.values()]
         ends_s += [part.duration_s for part in (self.posteriors, self.timeline) if part]
-        return max(ends_s, default=0.0)
+        return max([self.audio_end_s, *ends_s])
 
     @property
     def notes(self) -> list[str]:
@@ -100,5 +104,6 @@ class DecodedChannel:
                 posteriors=whole.posteriors or other.posteriors,
                 timeline=whole.timeline or other.timeline,
                 wordless=whole.wordless + other.wordless,
+                audio_end_s=max(whole.audio_end_s, other.audio_end_s),
             )
         return whole

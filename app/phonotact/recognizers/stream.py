@@ -94,7 +94,8 @@ class Stream:
             advance=lambda share: meter.advance(share * each_s),
         )
         decoded = (recognizer.recognize(passage, self._task) for recognizer in self._recognizers)
-        self._passages.append(DecodedChannel(self._origin).joined(*decoded).shifted(self._start_s))
+        whole = DecodedChannel(self._origin, audio_end_s=n_samples / RATE).joined(*decoded)
+        self._passages.append(whole.shifted(self._start_s))
         self._samples, self._activity = self._samples[n_samples:], self._activity[n_frames:]
         self._start_s += n_samples / RATE
 

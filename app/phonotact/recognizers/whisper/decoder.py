@@ -48,7 +48,9 @@ class Decoder:
     def job(self, language: str, letters: ByteArray) -> beam.Job:
         """Transcription that is guided by the CTC head's costs of `letters`."""
         max_tokens = int(_TOKENS_PER_LETTER * count_units(letters)) + _SPARE_TOKENS
-        return beam.Job(self.prompt(language), PrefixScorer(letters), min(max_tokens, _MAX_TOKENS))
+        return beam.Job(
+            self.prompt(language), PrefixScorer(letters, language), min(max_tokens, _MAX_TOKENS)
+        )
 
     def search(self, segments: Sequence[Encoded], jobs: Sequence[beam.Job]) -> list[beam.Outcome]:
         return beam.search(_Steps(self, segments), jobs, self._vocabulary)

@@ -4,6 +4,7 @@ The CTC head has heard the same segment. It says how much text there can be, whi
 text over silence, and its alignment gives the words their times.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -19,7 +20,6 @@ from phonotact.decoded.ctc import (
     LAG_S,
     LEAD_S,
     align,
-    between_boundaries,
     count_units,
     letter_units,
 )
@@ -28,6 +28,12 @@ from phonotact.formats.graph import Graph, intern
 from phonotact.lattice import EMPTY, FINE_FRAMES_PER_S, Lattice, Origin
 from phonotact.lattice.posteriors import best_arcs
 from phonotact.recognizers.whisper.beam import LATTICE_BEAM, Hypothesis, Outcome
+from phonotact.recognizers.whisper.spoken import (
+    as_digits,
+    is_same_number,
+    spoken_units,
+    ways_to_say,
+)
 from phonotact.text.words import word_keys
 
 MIN_POSTERIOR = 0.03
@@ -63,46 +69,62 @@ NO_WORDS = SegmentWords([], np.empty(0), np.empty(0), [])
 
 
 def choose_words(
-    outcome: Outcome, spell: Spell, letters: ByteArray, frame: IntArray
+    outcome: Outcome, spell: Spell, language: str, letters: ByteArray, frame: IntArray
 ) -> SegmentWords:
     """`letters` holds the head's costs for the segment, and `frame` each row's time."""
-    ranked = _rank(outcome.finished, spell, letters)
-    if not ranked:
-        return NO_WORDS
-    best, *rivals = ranked
-    spelt = spell(best.tokens)
-    words = [word for word, _ in spelt]
-    found = [
-        alternative
-        for rival in rivals
-        for alternative in _differences(words, _words(spell, rival), rival.score - best.score)
+    ranked = sorted(outcome.finished, key=lambda hypothesis: -hypothesis.score)
+    max_units = _MAX_LENGTH_RATIO * count_units(letters) + _SPARE_UNITS
+    for rank, best in enumerate(ranked, 1):
+        if sum(len(letter_units(word)) + 1 for word in _words(spell, best)) > max_units:
+            continue
+        as_said = _with_digits_apart(spell, _words(spell, best), language, letters)
+        words = _words(as_said, best)
+        if times := _times(spoken_units(words, language), letters, frame):
+            found = _alternatives(best, ranked[rank:], outcome.abandoned, as_said)
+            others = [
+                a for a in found if not is_same_number(words[a.first : a.stop], a.words, language)
+            ]
+            return SegmentWords(words, *times, others)
+    return NO_WORDS
+
+
+def _with_digits_apart(spell: Spell, words: list[str], language: str, letters: ByteArray) -> Spell:
+    """A `Spell` that gives each digit a word of its own where the head heard them one by one.
+
+    Whisper writes a card number as one word, which would have one time and hide its digits.
+    """
+
+    def cost(whole: set[str]) -> float:
+        said = [part for word in words for part in ([word] if word in whole else as_digits(word))]
+        total = align(letters, spoken_units(said, language))[1]
+        return total if total >= 0 else math.inf
+
+    runs = {word for word in words if as_digits(word)[1:] and ways_to_say(word, language)[0]}
+    if not runs or (quantities := {run for run in runs if cost({run}) <= cost(set())}) == runs:
+        return spell
+    return lambda tokens: [
+        (part, n_tokens)
+        for word, n_tokens in spell(tokens)
+        for part in ([word] if word in quantities else as_digits(word))
     ]
-    for abandoned in outcome.abandoned:
-        found += _branch(spelt, best.scores, _words(spell, abandoned), abandoned.score)
+
+
+def _alternatives(
+    best: Hypothesis, rivals: Sequence[Hypothesis], abandoned: Sequence[Hypothesis], spell: Spell
+) -> list[Alternative]:
+    spelt = spell(best.tokens)
+    words, found = [word for word, _ in spelt], list[Alternative]()
+    for rival in takewhile(lambda rival: rival.score > best.score - LATTICE_BEAM, rivals):
+        found += _differences(words, _words(spell, rival), rival.score - best.score)
+    for other in abandoned:
+        found += _branch(spelt, best.scores, _words(spell, other), other.score)
     # Several hypotheses can hold one alternative. The likeliest stands for them.
     found.sort(key=lambda alternative: alternative.log_odds)
-    unique = {(a.first, a.stop, word_keys(" ".join(a.words))): a for a in found}
-    return SegmentWords(words, *_times(words, letters, frame), list(unique.values()))
+    return list({(a.first, a.stop, word_keys(" ".join(a.words))): a for a in found}.values())
 
 
 def _words(spell: Spell, hypothesis: Hypothesis) -> list[str]:
     return [word for word, _ in spell(hypothesis.tokens)]
-
-
-def _units(words: Sequence[str]) -> ByteArray:
-    return between_boundaries([letter_units(word) for word in words])
-
-
-def _rank(finished: Sequence[Hypothesis], spell: Spell, letters: ByteArray) -> list[Hypothesis]:
-    """The best hypotheses of those that the head heard enough letters for, best first."""
-    max_units, ranked = _MAX_LENGTH_RATIO * count_units(letters) + _SPARE_UNITS, list[Hypothesis]()
-    for hypothesis in sorted(finished, key=lambda hypothesis: -hypothesis.score):
-        if ranked and hypothesis.score < ranked[0].score - LATTICE_BEAM:
-            break
-        units = _units(_words(spell, hypothesis))
-        if len(units) <= max_units and (ranked or align(letters, units)[1] >= 0):
-            ranked.append(hypothesis)
-    return ranked
 
 
 def _branch(
@@ -142,13 +164,18 @@ def _differences(best: list[str], other: list[str], log_odds: float) -> Iterator
 
 
 def _times(
-    words: Sequence[str], letters: ByteArray, frame: IntArray
-) -> tuple[FloatArray, FloatArray]:
-    units = _units(words)
-    index, _ = align(letters, units)
+    units: ByteArray, letters: ByteArray, frame: IntArray
+) -> tuple[FloatArray, FloatArray] | None:
+    """The start and end of each word between the boundaries; or None if there are too few rows."""
+    index, cost = align(letters, units)
+    if cost < 0:
+        return None
     rows = np.flatnonzero((index >= 0) & (units[index] != BOUNDARY))
     word = np.cumsum(units == BOUNDARY)[index[rows]] - 1
-    numbers, time_s = np.arange(len(words)), frame[rows] / FINE_FRAMES_PER_S
+    numbers, time_s = (
+        np.arange(np.count_nonzero(units == BOUNDARY) - 1),
+        frame[rows] / FINE_FRAMES_PER_S,
+    )
     first_s, last_s = (
         time_s[word.searchsorted(numbers)],
         time_s[word.searchsorted(numbers, "right") - 1],

@@ -13,12 +13,17 @@ import numpy as np
 
 from phonotact.arrays import ByteArray, FloatArray, kernel
 from phonotact.decoded.ctc import BOUNDARY, COST_NATS, MAX_COST, N_LETTER_UNITS, letter_units
+from phonotact.recognizers.whisper.spoken import ways_to_say
+from phonotact.text.words import SIGNS
 
-_WILDCARD = N_LETTER_UNITS
-"""Any one letter, or none. A few stand for a sign that the head cannot be relied on to spell."""
-_LETTERS_A_DIGIT, _LETTERS_A_SYLLABLE, _LETTERS_A_SIGN = 9, 4, 2
-_FIRST_SYLLABIC_BYTE = 0xE3
-"""In UTF-8, kana, Chinese characters and Hangul begin with this byte or a later one."""
+_FREE, _DOUBTFUL = N_LETTER_UNITS, N_LETTER_UNITS + 1
+"""Wildcards: any one letter, or none. Free ones stand for a character of a script that the head
+cannot be relied on to spell. Doubtful ones stand for a figure or a sign that is read in some way
+that we do not know, and they cost a little, or a few figures could swallow a sentence."""
+_DOUBTFUL_COST = 5
+_LETTERS_A_FIGURE, _LETTERS_A_SYLLABLE, _LETTERS_A_CHARACTER = 9, 4, 2
+_FIRST_LEAD_BYTE, _FIRST_SYLLABIC_BYTE = 0xC2, 0xE3
+"""In UTF-8, characters past ASCII begin from the first; kana, hanzi and Hangul from the second."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +43,14 @@ OPTIONS = PrefixOptions()
 class PrefixScorer:
     """For one segment. A text's *paths* are the cost of spelling it in each number of rows."""
 
-    def __init__(self, letters: ByteArray) -> None:
+    def __init__(self, letters: ByteArray, language: str) -> None:
         """`letters` holds the head's costs, shape (n_rows, N_LETTER_UNITS)."""
-        options = OPTIONS
+        options, self._language = OPTIONS, language
         cheapest = letters[:, BOUNDARY + 1 :].min(axis=1, keepdims=True)
-        costs = np.hstack([letters, cheapest])[cheapest[:, 0] < MAX_COST]
+        costs = np.hstack([letters, cheapest, cheapest + _DOUBTFUL_COST])[cheapest[:, 0] < MAX_COST]
         self._nats = np.ascontiguousarray(costs.T * np.float32(options.weight * COST_NATS))
-        self._gap_nats = costs[:, : BOUNDARY + 1].min(axis=1) * np.float32(
-            options.skip_weight * COST_NATS
-        )
+        gaps = costs[:, : BOUNDARY + 1].min(axis=1)
+        self._gap_nats = gaps * np.float32(options.skip_weight * COST_NATS)
         self._unheard_nats = options.weight * COST_NATS * MAX_COST
         self._bonus = options.letter_bonus
         self.empty: FloatArray = np.r_[0, np.cumsum(self._gap_nats)].astype(np.float32)
@@ -54,24 +58,30 @@ class PrefixScorer:
 
     def extend(self, paths: FloatArray, piece: bytes) -> tuple[FloatArray, float]:
         """The paths of a text that goes on with this piece of UTF-8, and the least of them."""
-        units = piece_units(piece)
-        return _extend(paths, units, self._nats, self._gap_nats, self._unheard_nats, self._bonus)
+        best, *others = (
+            _extend(paths, units, self._nats, self._gap_nats, self._unheard_nats, self._bonus)
+            for units in _ways_to_hear(piece, self._language)
+        )
+        for more, least in others:
+            best = np.minimum(best[0], more), min(best[1], least)
+        return best
 
 
 @lru_cache(maxsize=2**14)
-def piece_units(piece: bytes) -> ByteArray:
-    """A token's letters. Its bytes may begin or end inside a character."""
-    units = b""
-    for sign in piece.decode(errors="surrogateescape"):
-        lead = sign.encode(errors="surrogateescape")[0]
-        if unicodedata.name(sign, "").startswith(("LATIN", "CYRILLIC")):
-            units += letter_units(sign)
-        elif sign.isdigit() or sign in "%$€£@&+":
-            units += bytes([_WILDCARD]) * _LETTERS_A_DIGIT
-        elif lead >= 0xC2 and unicodedata.category(sign)[0] not in "PZ":
-            n_letters = _LETTERS_A_SYLLABLE if lead >= _FIRST_SYLLABIC_BYTE else _LETTERS_A_SIGN
-            units += bytes([_WILDCARD]) * n_letters
-    return np.frombuffer(bytearray(units), np.uint8)
+def _ways_to_hear(piece: bytes, language: str) -> list[ByteArray]:
+    """A token's letters, in each way to read it. It may begin or end inside a character."""
+    text, units = piece.decode(errors="surrogateescape"), b""
+    for character in text:
+        lead = character.encode(errors="surrogateescape")[0]
+        if unicodedata.name(character, "").startswith(("LATIN", "CYRILLIC")):
+            units += letter_units(character)
+        elif character.isdigit() or character in SIGNS:
+            units += bytes([_DOUBTFUL]) * _LETTERS_A_FIGURE
+        elif lead >= _FIRST_LEAD_BYTE and unicodedata.category(character)[0] not in "PZ":
+            is_syllable = lead >= _FIRST_SYLLABIC_BYTE
+            units += bytes([_FREE]) * (_LETTERS_A_SYLLABLE if is_syllable else _LETTERS_A_CHARACTER)
+    readings = filter(None, ways_to_say(text, language)) if piece.strip().isdigit() else ()
+    return [np.frombuffer(bytearray(way), np.uint8) for way in (units, *readings)]
 
 
 @kernel
@@ -86,7 +96,7 @@ def _extend(
     """In O(n_units * n_rows). A letter lies on a run of rows, or on none for `unheard_nats`."""
     paths = before.copy()
     for unit in units:
-        is_wild = unit == _WILDCARD
+        is_wild = unit >= _FREE
         gain = np.float32(0 if is_wild else bonus)
         absent = np.float32(0 if is_wild else unheard_nats)
         inside, previous = np.float32(np.inf), paths[0] - gain

@@ -51,6 +51,12 @@ class WhisperRecognizer:
         return FINGERPRINT
 
     @property
+    def size(self) -> str:
+        """The name of the Whisper that writes the words."""
+        other = self._other
+        return f"whisper-{other.name}" if isinstance(other, Path) else other or "whisper-base"
+
+    @property
     def embedder(self) -> "Embedder":
         from phonotact.recognizers.whisper.embedder import Embedder  # noqa: PLC0415
 
@@ -116,7 +122,7 @@ class WhisperRecognizer:
         found = sorted((each for batch in done for each in batch), key=lambda t: t.heard.frame[0])
         rows = zip(*((t.heard.frame, t.heard.letters, t.heard.phones) for t in found), strict=True)
         posteriors = [CtcPosteriors.compact(*map(np.concatenate, rows))] if found else []
-        origin = replace(passage.origin, recognizer=self.name)
+        origin = replace(passage.origin, recognizer=self.size if has_words else "whisper-ctc")
         return DecodedChannel(
             passage.origin,
             words=hypotheses.to_lattice([each.words for each in found], origin),

@@ -110,7 +110,9 @@ class Transcriber:
         jobs = [self.decoder.job(each.segment.language, each.letters) for each in heard]
         outcomes = self.decoder.search(encodings, jobs)
         for each, outcome in zip(heard, outcomes, strict=True):
-            words = choose_words(outcome, self.decoder.spell, each.letters, each.frame)
+            words = choose_words(
+                outcome, self.decoder.spell, each.segment.language, each.letters, each.frame
+            )
             yield Transcribed(each, words)
 
 

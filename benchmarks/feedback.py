@@ -9,7 +9,7 @@ from phonotact.evaluation.language import metrics
 from phonotact.formats.tables import read_map
 from phonotact.language.feedback import PUBLISHED_EXPANSIONS
 from phonotact.language.identify import LidOptions, identify
-from phonotact.language.inputs import CHUNK_S
+from phonotact.language.inputs import WINDOW_S
 from phonotact.language.training.fit import Options
 from phonotact.models import folder, saving
 from phonotact.progress import silent
@@ -57,7 +57,7 @@ def main(data, scratch, _options):
     )
 
     rows = []
-    for title, segment_s in [("3 s pieces", CHUNK_S), ("whole clips", 1000.0)]:
+    for title, segment_s in [("3 s pieces", WINDOW_S), ("whole clips", 1000.0)]:
         part = trained(scratch / title, train, dev, Options(segment_s=segment_s))
         services = Services(
             Settings(model=part.folder, database_url=f"sqlite:///{scratch}/{segment_s}.db")

@@ -1,6 +1,6 @@
 """Build the bundled model in `app/starter/model`.
 
-    uv run --extra sphinx python recipes/starter.py DATA [language] [terms]
+    uv run --extra sphinx python -m recipes.starter DATA [language] [terms]
 
 DATA is the benchmark folder that `docs/results.md` describes. Only PocketSphinx's output and
 Whisper's vectors, for sources whose licences allow it, go into the model. No test set is read.
@@ -15,34 +15,11 @@ import pocketsphinx
 from phonotact.bundled import STARTER
 from phonotact.cli.console import progress
 from phonotact.formats.folders import parse_file
-from phonotact.formats.options import ReadOptions
-from phonotact.formats.tables import read_lexicon, read_map
-from phonotact.ingest.datasets import DatasetReader
-from phonotact.language.training.fit import Options
+from phonotact.formats.tables import read_lexicon
 from phonotact.models import saving
-from phonotact.recognizers.registry import RecognizerSettings, in_this_process
-from phonotact.training.train_language import fit_utterances
 from phonotact.training.train_terms import Sources, fit_recordings
-from phonotact.workers import cores
-
-READER = DatasetReader(ReadOptions(), in_this_process(RecognizerSettings()), cores(), progress)
-PHONES, WHISPER = "en-us", "whisper"
-SOURCES = {"cv", "voxlingua", "librispeech", "fleurs", "rhasspy"}
-ABOUT = "The starter, for PocketSphinx 5 with its US English models, and for audio. "
-
-
-def allowed(data, recognizers, **options):
-    source = parse_file(data / "utt2source", read_map)
-    utterances = READER.language_folder(data, recognizers, **options)
-    return [utterance for utterance in utterances if source[utterance.id] in SOURCES]
-
-
-def build_language(data):
-    train = allowed(data / "lid/train", [PHONES, WHISPER], augment=True)
-    dev = allowed(data / "lid/dev", [PHONES, WHISPER])
-    model, references, report = fit_utterances(train, dev, Options(), progress)
-    saving.save_language(STARTER, model, references, ABOUT + report[0])
-    return report
+from recipes.language import ABOUT, build_language
+from recipes.language_data import PHONES, READER, clips
 
 
 def unigrams(words):
@@ -60,7 +37,7 @@ def build_terms(data):
         recognizers=["pocketsphinx", PHONES],
         lexicon=lexicon,
         unigrams=unigrams(lexicon),
-        more_speech=allowed(data / "lid/train", [PHONES]),
+        more_speech=clips(data / "lid/train", [PHONES]),
     )
     recordings = READER.terms_folder(data / "std/train", audio="beside")
     model, report = fit_recordings(recordings, sources, progress)
@@ -69,6 +46,6 @@ def build_terms(data):
 
 
 if __name__ == "__main__":
-    builders = {"language": build_language, "terms": build_terms}
+    builders = {"language": lambda data: build_language(data, STARTER), "terms": build_terms}
     for part in sys.argv[2:] or builders:
         print(*builders[part](Path(sys.argv[1])), sep="\n")

@@ -88,6 +88,25 @@ def test_a_correction_holds_and_goes_with_its_reference(client, spanish, label):
     assert ask(client, encode([clip]))["language"] == "es"
 
 
+def stored(client, audio, **fields):
+    """The languages of the audio once it is stored."""
+    answer = client.put("/v1/collections/c/recordings/a", files={"audio": audio}, data=fields)
+    return answer.json()["channels"][0]["languages"]
+
+
+def test_a_reference_that_is_part_of_a_call_speaks_for_that_part_alone(client, spanish):
+    call, half_and_half = example("call.mp3"), pytest.approx({"en": 0.55, "es": 0.45}, abs=0.15)
+    post(client, spanish, "es")
+    assert ask(client, call)["shares"] == half_and_half
+    assert ask(client, call, timeline=True)["shares"] == half_and_half
+
+
+def test_a_correction_reaches_what_is_stored(client, spanish):
+    clip = spanish[: 4 * RATE]
+    post(client, clip, "it")
+    assert stored(client, encode([clip], "mp3", "mp3")) == {"it": 1.0}
+
+
 @pytest.fixture(scope="module")
 def kinyarwanda(shared, whisper):
     """Twelve clips to post, and six by other speakers."""
@@ -111,6 +130,12 @@ def test_a_language_that_whisper_lacks_is_unsure_until_it_is_enrolled(client, ki
     assert [ask(client, clip)["language"] for clip in asked].count("rw") >= 4
     assert ask(client, encode([english[: 4 * RATE]]))["language"] == "en"
 
+    assert stored(client, asked[0], candidates="en,rw") == stored(client, asked[0]) == {"rw": 1.0}
+    asked_for = {"filter": {"language": "rw"}, "dry_run": True}
+    assert client.post("/v1/collections/c/delete", json=asked_for).json()["recordings"] == ["a"]
+    found = client.post("/v1/terms", files={"audio": asked[0]}, data={"transcript": True})
+    assert not any(part["words"] for part in found.json()["transcript"])
+
 
 def test_references_without_the_middle_layers_still_count(client, whisper, kinyarwanda, spanish):
     """As the first release stored them."""
@@ -130,6 +155,25 @@ def test_references_without_the_middle_layers_still_count(client, whisper, kinya
         store.put(connection, references)
     assert ask(client, encode([spanish[: 4 * RATE]]))["language"] == "it"
     assert [ask(client, clip)["language"] for clip in asked].count("rw") >= 4
+
+
+def test_the_workers_of_index_use_the_references(tmp_path, sqlite_url, monkeypatch, spanish):
+    monkeypatch.setenv("PHONOTACT_DATABASE_URL", sqlite_url)
+    (folder := tmp_path / "labelled/it").mkdir(parents=True)
+    for k in range(2):
+        (folder / f"{k}.wav").write_bytes(encode([spanish[4 * k * RATE : 4 * (k + 1) * RATE]]))
+
+    def languages(workers):
+        phonotact("index", "c", folder, "--workers", workers)
+        with serving(database_url=sqlite_url) as client:
+            items = client.get("/v1/collections/c/recordings").json()["items"]
+        return [item["channels"][0]["languages"] for item in items]
+
+    phonotact("find", folder / "0.wav", "hola")
+    assert not list(tmp_path.rglob("*.db"))
+    assert languages(workers=1) == [{"es": 1.0}] * 2
+    phonotact("references", "add", folder.parent)
+    assert languages(workers=2) == [{"it": 1.0}] * 2
 
 
 def test_a_folder_for_each_language(tmp_path, sqlite_url, monkeypatch, spanish, english):

@@ -10,7 +10,6 @@ from sklearn.preprocessing import normalize
 
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.phones import PhoneLattice
-from phonotact.language import timeline
 from phonotact.language.adaptation import Adaptation
 from phonotact.language.clusters import cluster
 from phonotact.language.counts import BLOCK_SHIFT, Rows, count
@@ -44,15 +43,15 @@ def test_a_lattice_gives_expected_bigram_counts():
     assert bigrams == pytest.approx({(0, 1): 1, (1, 2): 0.75, (1, 3): 0.25})
 
 
-def test_chunks_hold_equal_speech_whatever_the_pauses():
+def test_windows_hold_equal_speech_whatever_the_pauses():
     said = (
         ctm("a b " * 15, step=0.1)
         + ctm("SIL", start=3, step=60)
         + ctm("c " * 20, start=63, step=0.1)
     )
-    chunks = speech_of(read_one(said)).cut()
-    assert chunks.size == pytest.approx([1, 1])
-    assert_allclose(chunks.edges_s, [0, 2.5, 65], atol=0.11)
+    windows = speech_of(read_one(said)).cut()
+    assert windows.size == pytest.approx([1, 1])
+    assert_allclose(windows.edges_s, [0, 2.5, 65], atol=0.11)
 
 
 def test_utterances_adds_the_nearest_by_cosine():
@@ -120,12 +119,7 @@ def test_a_speaker_is_in_one_fold_unless_they_are_the_only_one():
     assert np.bincount(fold[:12]).tolist() == np.bincount(fold[12:]).tolist() == [4, 4, 4]
 
 
-def test_the_timeline_switches_only_for_enough_evidence():
-    steps = np.array([[1.0, 0]] * 12 + [[0, 3]] + [[1, 0]] * 5 + [[0, 2]] * 6)
-    assert [own.tolist() for own in timeline.runs(steps)] == [[0, 18, 24], [0, 1]]
-
-
-def test_a_chunks_vector_is_the_mean_over_its_speech():
+def test_a_windows_vector_is_the_mean_over_its_speech():
     values, times = np.array([[1.0], [5.0]]), np.array([[0.0, 4], [2, 6], [2, 2]])
     means = Embeddings(values, *times, values[:, :0]).means(values, np.array([0, 1, 5, 6.0]))
     assert_allclose(means[:, 0], [1, 3, 5])
@@ -147,9 +141,9 @@ def test_removing_a_reference_undoes_adding_it(toy_model):
     assert np.abs(outputs[0] - outputs[2]).max() > 0.01
 
 
-@pytest.mark.parametrize("n_chunks", [1, 45, 600])
-def test_the_clusters_are_those_of_scikit_learn(n_chunks):
-    outputs = np.random.default_rng(0).standard_normal((n_chunks, 15), np.float32) + 3
+@pytest.mark.parametrize("n_windows", [1, 45, 600])
+def test_the_clusters_are_those_of_scikit_learn(n_windows):
+    outputs = np.random.default_rng(0).standard_normal((n_windows, 15), np.float32) + 3
     ours, ordered = cluster(outputs), outputs[outputs[:, 0].argsort()]
     theirs = KMeans(len(ours.sizes), n_init=1, max_iter=20, random_state=0).fit(ordered)
     assert_allclose(ours.centroids, theirs.cluster_centers_, atol=1e-4)

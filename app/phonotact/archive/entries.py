@@ -13,7 +13,7 @@ from phonotact.decoded.channel import UNNAMED, DecodedChannel
 from phonotact.decoded.spans import LanguageSpan, shares_of
 from phonotact.errors import InputError, quoted
 from phonotact.formats.packed import pack, unpack
-from phonotact.language.corpus import Corpus
+from phonotact.language.corpus import Corpus, LatestCorpus
 from phonotact.language.identify import LidOptions, identify
 from phonotact.language.model import LanguageIdModel
 from phonotact.lattice import Origin
@@ -23,7 +23,11 @@ from phonotact.text.languages import language_code
 
 
 def make_entry(
-    models: Models, name: str, channels: Sequence[DecodedChannel], metadata: Metadata
+    models: Models,
+    name: str,
+    channels: Sequence[DecodedChannel],
+    metadata: Metadata,
+    references: LatestCorpus | None = None,
 ) -> RecordingEntry:
     if len(names := {channel.origin.recording for channel in channels}) > 1:
         first, second = sorted(map(str, names))[:2]
@@ -33,16 +37,25 @@ def make_entry(
             field="words",
         )
     entries = [
-        _channel_entry(models.language.model, models.backend_for(channel).score(channel))
+        _channel_entry(
+            models.language.model, references, models.backend_for(channel).score(channel)
+        )
         for channel in work.paced(channels)
     ]
     model_id = models.model_id(entries[0].backend, entries[0].part)
     return RecordingEntry(name, metadata, model=model_id, source=None, channels=entries)
 
 
-def rescored_entry(models: Models, name: str, stored: Sequence[StoredChannel]) -> RecordingEntry:
+def rescored_entry(
+    models: Models,
+    name: str,
+    stored: Sequence[StoredChannel],
+    references: LatestCorpus | None = None,
+) -> RecordingEntry:
     """From the stored lattices. Those hold no spellings, so the stored transcripts stay."""
-    entry = make_entry(models, name, [_decoded(models, channel) for channel in stored], {})
+    entry = make_entry(
+        models, name, [_decoded(models, channel) for channel in stored], {}, references
+    )
     for k, (channel, old) in enumerate(zip(entry.channels, stored, strict=True)):
         channel.language_scores.update(
             old.language_scores if old.timeline and not old.phones else {}
@@ -70,10 +83,12 @@ def _decoded(models: Models, stored: StoredChannel) -> DecodedChannel:
     return models.backend(stored.backend).unpacked(decoded, stored.sounds)
 
 
-def _channel_entry(language_model: LanguageIdModel, scored: ScoredChannel) -> ChannelEntry:
+def _channel_entry(
+    language_model: LanguageIdModel, references: LatestCorpus | None, scored: ScoredChannel
+) -> ChannelEntry:
     decoded, recognizer = scored.decoded, scored.written.origin.recognizer
     phones = {name: replace(lattice, acoustic=None) for name, lattice in decoded.phones.items()}
-    shares, scores = _identified(language_model, decoded)
+    shares, scores = _identified(language_model, references, decoded)
     shares = scored.language_shares(shares) or _stated_shares(scored.written.origin)
     embeddings, timeline = decoded.embeddings, scored.timeline
     if decoded.timeline:  # it is kept in place of the embeddings, which are far larger
@@ -104,7 +119,7 @@ def _channel_entry(language_model: LanguageIdModel, scored: ScoredChannel) -> Ch
 
 
 def _identified(
-    model: LanguageIdModel, decoded: DecodedChannel
+    model: LanguageIdModel, references: LatestCorpus | None, decoded: DecodedChannel
 ) -> tuple[dict[str, float], dict[str, float]]:
     """Each language's share of the timeline, and its log-likelihood ratio over the whole."""
     phones = dict(decoded.phones)
@@ -113,8 +128,9 @@ def _identified(
     with suppress(InputError):  # the phones are for the terms part, and need not suit this one
         speech = model.prepare(phones, decoded.embeddings)
         if speech.recognizers:
-            options = LidOptions(expansion="none", timeline=True)
-            answer = identify(model, Corpus.empty(model), speech, options)
+            corpus = references() if references else Corpus.empty(model)
+            options = LidOptions(expansion="labelled" if corpus.digest else "none", timeline=True)
+            answer = identify(model, corpus, speech, options)
             scores = dict(zip(answer.languages, answer.llr[0].round(3).tolist(), strict=True))
             return shares_of(answer.spans or []), scores
     return {}, {}

@@ -102,6 +102,7 @@ def index(
         replace=replace,
         reset=reset,
         model=services.settings.model,
+        references=services.corpus,
         workers=workers or cores(),
         keep_audio=keep_audio,
         opus_kbps=services.settings.opus_kbps,
@@ -123,7 +124,12 @@ def rescore(collection: Collection, model: Model = None, workers: Workers = None
 
     services = open_services(model)
     report = rescoring.rescore(
-        services.database, collection, services.settings.model, workers or cores(), track
+        services.database,
+        collection,
+        services.settings.model,
+        services.corpus,
+        workers or cores(),
+        track,
     )
     _finish(report, f"Rescored {report.stored} recordings, {report.seconds / 3600:.2f} hours.")
 

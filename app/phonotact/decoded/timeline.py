@@ -17,13 +17,13 @@ _DIGITS = 3
 
 @dataclass(frozen=True, eq=False)
 class LanguageTimeline:
-    """Chunks of speech, in order of time. A moment in a pause belongs to the nearest chunk."""
+    """Windows of speech, in order of time. A moment in a pause belongs to the nearest window."""
 
     start_s: FloatArray
     end_s: FloatArray
     languages: tuple[str, ...]
     probability: FloatArray
-    """Shape (n_chunks, n_languages). Languages that are unlikely everywhere may be left out."""
+    """Shape (n_windows, n_languages). Languages that are unlikely everywhere may be left out."""
     duration_s: float
     """That of the audio, with its silence."""
     is_stated: bool = False
@@ -61,32 +61,32 @@ class LanguageTimeline:
 
     @lazy
     def likeliest(self) -> list[str]:
-        """Each chunk's language."""
+        """Each window's language."""
         best = self.probability.argmax(axis=1).tolist() if self.languages else []
         return [self.languages[k] for k in best]
 
     def of_language(self, language: str) -> FloatArray:
-        """Its probability in each chunk."""
+        """Its probability in each window."""
         if language not in self.languages:
             return np.zeros(len(self.start_s))
         return self.probability[:, self.languages.index(language)]
 
     def probability_at(self, language: str, time_s: FloatArray) -> FloatArray:
         """0 throughout if there is no speech."""
-        return np.append(self.of_language(language), 0.0)[self._chunk_at(time_s)]
+        return np.append(self.of_language(language), 0.0)[self._window_at(time_s)]
 
     def language_at(self, time_s: float) -> str | None:
-        return self.likeliest[int(self._chunk_at(np.array(time_s)))] if self.likeliest else None
+        return self.likeliest[int(self._window_at(np.array(time_s)))] if self.likeliest else None
 
     def spans(self) -> list[LanguageSpan]:
-        """One for each chunk."""
-        chunks = zip(self.start_s.tolist(), self.end_s.tolist(), self.probability, strict=True)
+        """One for each window."""
+        windows = zip(self.start_s.tolist(), self.end_s.tolist(), self.probability, strict=True)
         return [
             LanguageSpan(start_s, end_s, end_s - start_s, language, float(row.max()))
-            for (start_s, end_s, row), language in zip(chunks, self.likeliest, strict=True)
+            for (start_s, end_s, row), language in zip(windows, self.likeliest, strict=True)
         ]
 
-    def _chunk_at(self, time_s: FloatArray) -> IntArray:
+    def _window_at(self, time_s: FloatArray) -> IntArray:
         return np.asarray(self._between_s.searchsorted(time_s))
 
     @lazy

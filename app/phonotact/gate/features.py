@@ -33,14 +33,14 @@ class Phonotactics:
     scorers: dict[str, Linear]
 
     def tracks(self, phones: PhoneLattice, n_frames: int) -> list[FloatArray]:
-        """For each stream, shape (n_frames,): the score of the 1 s chunk that holds each frame."""
+        """For each stream, shape (n_frames,): the score of the 1 s window that holds each frame."""
         speech = LidInput({PHONES: phones})
-        chunks = speech.cut(_WINDOW_S)
-        chunk = np.searchsorted(chunks.edges_s[1:-1], (np.arange(n_frames) + 0.5) * FRAME_S)
+        windows = speech.cut(_WINDOW_S)
+        window = np.searchsorted(windows.edges_s[1:-1], (np.arange(n_frames) + 0.5) * FRAME_S)
         tracks = []
         for stream, vocabulary in self.vocabularies.items():
-            rows = vocabulary.rows(count(speech, chunks, stream), chunks.size)
-            tracks.append(self.scorers[stream](rows)[chunk, 0])
+            rows = vocabulary.rows(count(speech, windows, stream), windows.size)
+            tracks.append(self.scorers[stream](rows)[window, 0])
         return tracks
 
 

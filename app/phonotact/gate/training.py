@@ -192,14 +192,14 @@ def _phonotactics(
             folds.append(fold)
     streams = f"{PHONES}/{NGRAMS}", f"{PHONES}/{DURATIONS}"
     table = Table([*examples, *extra], lambda _: streams)
-    chunk_fold = np.array(folds + [-1] * len(extra))[table.example]
+    window_fold = np.array(folds + [-1] * len(extra))[table.example]
     scorers = [Phonotactics({}, {}) for _ in range(N_FOLDS + 1)]
     for name in streams:
         vocabulary = fit_vocabulary(table.counts(name))
         no_drift = np.zeros(len(vocabulary.codes), np.float32)
         stream = Stream(table, vocabulary, table.matrix(name, vocabulary), 2, no_drift)
         for fold, scorer in enumerate(scorers):
-            used = chunk_fold != fold
+            used = window_fold != fold
             spread = stream.spread(used, seed, max_rank=60)
             both = stream.discriminant(spread, stream.means(used), _ISOTROPIC).scorer.lattice
             scorer.vocabularies[name] = vocabulary

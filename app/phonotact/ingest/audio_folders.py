@@ -17,11 +17,12 @@ from phonotact.formats.read import Output
 from phonotact.formats.tables import read_wav_scp, segment_table
 from phonotact.ingest.audio import audio_channels
 from phonotact.ingest.labels import Ids, audio_by_language, is_by_language
-from phonotact.ingest.needs import LONG_WINDOW_S, SHORT_WINDOW_S, Needs
+from phonotact.ingest.needs import LONG_WINDOW_S, Needs
 from phonotact.ingest.speech import Ingest
 from phonotact.lattice import Origin
 from phonotact.recognizers.protocol import AudioChannel, Task
 from phonotact.recognizers.registry import Registry
+from phonotact.recognizers.whisper.recognizer import TIMELINE_WINDOW_S
 from phonotact.workers import in_workers
 
 
@@ -102,7 +103,7 @@ def _recognize_clip(
         task = Task(needs.from_audio, needs.window_s, models=needs.models)
         decoded[id_] = [registry.recognize(audio, task)]
         if id_ in clip.augmented and embeddings and len(audio.samples) > RATE / 2:
-            windows_s = needs.window_s, LONG_WINDOW_S, SHORT_WINDOW_S
+            windows_s = needs.window_s, LONG_WINDOW_S, TIMELINE_WINDOW_S
             copies = zip(_degraded(audio.samples, id_), windows_s, strict=True)
             decoded[id_] += [
                 registry.recognize(audio._replace(samples=samples), Task(embeddings, window_s))

@@ -27,8 +27,8 @@ from phonotact.progress import Progress
 from phonotact.recognizers.protocol import OutputId
 from phonotact.recognizers.registry import Registry
 
-_CHUNK_WINDOW_S = 2.9
-"""A window of audio that holds one chunk of speech."""
+_TRAINING_WINDOW_S = 2.9
+"""The audio that holds `language.inputs.WINDOW_S` of speech, with its short pauses."""
 
 _AUGMENTED_A_SPEAKER = 10
 """Degraded copies of more of one speaker's utterances would cost time and teach little."""
@@ -75,7 +75,7 @@ class DatasetReader:
         folder: Path,
         recognizers: Collection[str] | None = None,
         *,
-        window_s: float = _CHUNK_WINDOW_S,
+        window_s: float = _TRAINING_WINDOW_S,
         augment: bool = False,
         best_paths: bool = False,
     ) -> list[Utterance]:

@@ -7,15 +7,17 @@ from phonotact.decoded.channel import UNNAMED
 from phonotact.errors import InputError, quoted
 from phonotact.gate.model import Detector
 from phonotact.ingest.speech_models import FolderModels
+from phonotact.language.corpus import LatestCorpus
 from phonotact.language.recognizers import RecognizerSet
 from phonotact.lattice import Origin
 from phonotact.models.folder import Models
 from phonotact.recognizers.protocol import OutputId, OutputKind
 from phonotact.recognizers.registry import Registry, TermsOutputs
+from phonotact.recognizers.whisper.recognizer import TIMELINE_WINDOW_S
 
 LONG_WINDOW_S = 7.0
 SHORT_WINDOW_S = 2.2
-"""The speech in one embedding. Long windows name a language better; short ones time a change."""
+"""The speech in one embedding: for naming one language, and for the gate of a lattice."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Needs:
         trained += [OutputId("phones", name) for name in model.phones]
         return cls(
             tuple(output for output in trained if output in offered)[:1],
-            SHORT_WINDOW_S if timeline else LONG_WINDOW_S,
+            TIMELINE_WINDOW_S if timeline else LONG_WINDOW_S,
             known={"phones": list(model.phones), "vectors": list(model.vectors)},
         )
 
@@ -51,6 +53,7 @@ class Needs:
         registry: Registry,
         candidates: Sequence[str] | None = None,
         detector: Detector = "fused",
+        references: LatestCorpus | None = None,
     ) -> "Needs":
         offered = registry.for_terms(models.users_recognizers)
         (words,) = (output for output in offered.lattices if output.kind == "words")
@@ -67,7 +70,7 @@ class Needs:
             SHORT_WINDOW_S,
             has_words=True,
             terms=offered._replace(lattices=lattices),
-            models=FolderModels(models, candidates),
+            models=FolderModels(models, candidates, references),
         )
 
     def without_words(self) -> "Needs":

@@ -18,7 +18,7 @@ from phonotact.ingest.alignment import line_up, with_words
 from phonotact.ingest.audio import SpeechMeter, audio_channels, each_voice_once, stated_seconds
 from phonotact.ingest.downmix import as_transcribed
 from phonotact.ingest.needs import Needs
-from phonotact.language.inputs import CHUNK_S
+from phonotact.language.inputs import WINDOW_S
 from phonotact.lattice import EMPTY, Lattice, Origin
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.protocol import AudioChannel, OutputKind, Task
@@ -156,9 +156,9 @@ class Ingest:
 
 
 def as_embeddings(name: str, vectors: FloatArray, recording: str | None = None) -> DecodedChannel:
-    """A vector does not say how much speech it is from, so each counts as one chunk."""
+    """A vector does not say how much speech it is from, so each counts as one window."""
     return DecodedChannel(
-        Origin(recording), embeddings={name: Embeddings.untimed(vectors, CHUNK_S)}
+        Origin(recording), embeddings={name: Embeddings.untimed(vectors, WINDOW_S)}
     )
 
 

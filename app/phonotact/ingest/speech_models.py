@@ -1,4 +1,4 @@
-"""What a recognizer borrows from the model folder: language identification and the CTC head."""
+"""What a recognizer borrows from the model and the references: languages, and the CTC head."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,33 +6,47 @@ from dataclasses import dataclass
 from phonotact.bundled import STARTER
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.timeline import LanguageTimeline
-from phonotact.language.chunks import chunk_timeline
-from phonotact.models.folder import Models
+from phonotact.language.corpus import Corpus, LatestCorpus
+from phonotact.language.timeline import audio_timeline
+from phonotact.lazy import lazy
+from phonotact.models.folder import Models, load_once
 from phonotact.terms.ctc.head import CtcHead
 
 
 @dataclass(frozen=True)
 class FolderModels:
-    """A `SpeechModels`. `candidates` are the languages that the audio may hold."""
+    """A `SpeechModels`. It can be sent to a worker process if `references` can."""
 
     models: Models
     candidates: Sequence[str] | None = None
+    """The languages that the audio may hold."""
+    references: LatestCorpus | None = None
 
     @property
     def ctc_head(self) -> CtcHead:
         return self.models.ctc.model.head
 
     @property
-    def recipe(self) -> tuple[list[str], str | None]:
-        """The user's choices that affect recognition: the candidates, and any model of their own.
+    def corpus(self) -> Corpus:
+        return self.references() if self.references else Corpus.empty(self.models.language.model)
+
+    @lazy
+    def recipe(self) -> tuple[object, ...]:
+        """The user's choices that affect recognition: candidates, their own model and references.
 
         The starter's id is left out, so that an upgrade does not make `index` recognize all again.
         """
-        language = self.models.language
-        return sorted(self.candidates or ()), None if language.folder == STARTER else language.id
+        language, digest = self.models.language, self.corpus.digest
+        model_id = None if language.folder == STARTER else language.id
+        return sorted(self.candidates or ()), model_id, *([digest] if digest else [])
 
     def timeline(
-        self, recognizer: str, chunks: Embeddings, expected: str | None
+        self, recognizer: str, embeddings: Embeddings, expected: str | None
     ) -> LanguageTimeline:
+        """The starter answers in place of a model that was not trained for this recognizer."""
         model = self.models.language.model
-        return chunk_timeline(model, recognizer, chunks, self.candidates, expected)
+        if recognizer not in model.recognizers.vectors:
+            starter = FolderModels(load_once(None), self.candidates)
+            return starter.timeline(recognizer, embeddings, expected)
+        speech = model.prepare({}, {recognizer: embeddings})
+        return audio_timeline(model, self.corpus, speech, self.candidates, expected)

@@ -8,26 +8,26 @@ import numpy as np
 
 from phonotact.arrays import FloatArray, softmax
 from phonotact.language.discriminant import Discriminant, Means, Scorer
-from phonotact.language.inputs import CHUNK_S
+from phonotact.language.inputs import WINDOW_S
 from phonotact.language.model import LOGITS, Analysis, LanguageIdModel, StreamScorers
 
 MAX_WEIGHT = 6.0
-"""However long it is, a reference weighs at most this many chunks: 15 s of speech."""
+"""However long it is, a reference weighs at most this many windows: 15 s of speech."""
 
 
 @dataclass
 class _Sum:
-    """One stream's references in one language, each weighted by its chunks up to `MAX_WEIGHT`."""
+    """One stream's references in one language, each weighted by its windows up to `MAX_WEIGHT`."""
 
     features: FloatArray
     n_references: float = 0
     size: float = 0.0
-    """Their chunks, however they are weighted."""
+    """Their speech in windows, before any weighting."""
     weight: float = 0.0
     path_weight: float = 0.0
-    squared_chunks: float = 0.0
+    squared_windows: float = 0.0
     squared_speakers: float = 0.0
-    """The sums of each chunk's and each speaker's squared weight."""
+    """The sums of each window's and each speaker's squared weight."""
     speakers: dict[int, float] = field(default_factory=dict)
     """Each named speaker's weight, by a hash of the name."""
 
@@ -37,7 +37,7 @@ class _Sum:
         self.size += size
         self.weight += weight
         self.path_weight += weight * is_path
-        self.squared_chunks += weight**2 / size if weight else 0.0
+        self.squared_windows += weight**2 / size if weight else 0.0
         if speaker is None:
             self.squared_speakers += sign * weight**2
             return
@@ -47,26 +47,27 @@ class _Sum:
             self.speakers[key] = before + weight
 
 
-_STORED = ("n_references", "size", "weight", "path_weight", "squared_chunks", "squared_speakers")
+_STORED = ("n_references", "size", "weight", "path_weight", "squared_windows", "squared_speakers")
 _NO_SPEECH = 1e-9
 
 
 class Adaptation:
-    """Adding or removing a reference costs what scoring it does, however many there are."""
+    """The sums of a model's references. An update's cost does not grow with their number."""
 
     def __init__(self, model: LanguageIdModel) -> None:
         self._model = model
         self._sums: dict[str, dict[str, _Sum]] = {}
-        """By language and stream. A stream of logits sums their posteriors."""
+        """By language and stream. For a stream of logits, the sum is of posteriors."""
 
     def update(
         self, analysis: Analysis, language: str, speaker: str | None, sign: int, *, counts: bool
     ) -> None:
-        """Add (`sign` 1) or remove (-1) a reference. With no `speaker`, its speaker is a new one.
+        """Add a reference (`sign` 1) or remove it (-1).
 
-        Unless it `counts`, it only makes its language known, and moves no mean.
+        With no `speaker`, it is taken to have a speaker of its own. If `counts` is false, as for a
+        flagged reference, its language becomes known but no mean moves.
         """
-        size = analysis.speech.speech_s / CHUNK_S if counts else _NO_SPEECH
+        size = analysis.speech.speech_s / WINDOW_S if counts else _NO_SPEECH
         weight = sign * min(size, MAX_WEIGHT) * counts
         sums = self._sums.setdefault(language, {})
 
@@ -80,17 +81,17 @@ class Adaptation:
         for name in analysis.streams:
             rows = analysis.features(name)
             features = total(name, len(self._model.streams[name].centre), analysis.is_path(name))
-            each = np.float64(weight / analysis.chunks.n_chunks)
+            each = np.float64(weight / analysis.windows.n_windows)
             np.add.at(features, rows.column, rows.value * each)
-        for name, windows in analysis.speech.windows.items():
-            if windows.languages:
-                logits = np.average(windows.logits, axis=0, weights=windows.speech_s)
+        for name, embedded in analysis.speech.embeddings.items():
+            if embedded.languages:
+                logits = np.average(embedded.logits, axis=0, weights=embedded.speech_s)
                 total(f"{name}/{LOGITS}", len(logits), False)[:] += weight * softmax(logits)
         if not sums:
             del self._sums[language]
 
     def sums_of(self, language: str) -> dict[str, FloatArray]:
-        """All that is kept of a language's references, as `restore` takes it."""
+        """One language's sums as named arrays, which `restore` reads back."""
         arrays = {}
         for stream, total in self._sums.get(language, {}).items():
             arrays[f"features:{stream}"] = total.features
@@ -120,7 +121,7 @@ class Adaptation:
         for name, stream in self._model.streams.items():
             sums = [found.get(name) for found in by_language]
             streams[name] = _adapt(stream, [s if s and s.weight > 1e-6 else None for s in sums])
-            speech_s[name] = np.array([s.size * CHUNK_S if s else np.nan for s in sums])
+            speech_s[name] = np.array([s.size * WINDOW_S if s else np.nan for s in sums])
             speech_s[name][: len(trained)] = np.inf
         posteriors: dict[str, dict[int, FloatArray]] = {}
         for k, found in enumerate(by_language):
@@ -131,15 +132,15 @@ class Adaptation:
 
 
 def _adapt(stream: Discriminant, sums: list[_Sum | None]) -> Scorer:
-    if len(sums) == len(stream.means.per_chunk) and not any(sums):
+    if len(sums) == len(stream.means.per_window) and not any(sums):
         return stream.scorer
     vectors = np.zeros((len(sums), len(stream.centre)), np.float32)
-    per_chunk, per_speaker, weight, path_share = np.zeros((4, len(sums)))
+    per_window, per_speaker, weight, path_share = np.zeros((4, len(sums)))
     for k, total in enumerate(sums):
         if total is not None:
             weight[k], path_share[k] = total.weight, total.path_weight / total.weight
             mean = total.features / total.weight - path_share[k] * stream.path_drift
             vectors[k] = mean - stream.centre
-            per_chunk[k] = total.squared_chunks / total.weight**2
+            per_window[k] = total.squared_windows / total.weight**2
             per_speaker[k] = total.squared_speakers / total.weight**2
-    return stream.adapted(Means(vectors.T, per_chunk, per_speaker), weight, path_share)
+    return stream.adapted(Means(vectors.T, per_window, per_speaker), weight, path_share)

@@ -1,4 +1,4 @@
-"""Turn scores into log likelihoods that mean what they say."""
+"""Turn scores into calibrated log likelihoods."""
 
 from dataclasses import dataclass
 
@@ -8,10 +8,10 @@ from phonotact.arrays import FloatArray, checked_kernel
 
 
 def evidence(size: FloatArray, saturation: float) -> FloatArray:
-    """The factor on the log likelihood of `size` chunks of speech. It is 1 for one chunk.
+    """The factor on the log likelihood of `size` windows of speech. It is 1 for one window.
 
-    It grows less than linearly: noise from chunk to chunk averages out, but that of the speaker and
-    the channel stays.
+    It grows less than linearly: noise from window to window averages out, but that of the speaker
+    and the channel stays.
     """
     return np.asarray(size * (1 + saturation) / (1 + saturation * size))
 
@@ -24,17 +24,17 @@ class Calibration:
     offsets: FloatArray
     saturation: float
     unknown_below: float
-    """Where no language's calibrated score reaches this, the speech is in none of them."""
+    """Speech whose best calibrated score is under this is taken to be in an unknown language."""
 
-    def per_chunk(self, scores: FloatArray) -> FloatArray:
+    def per_window(self, scores: FloatArray) -> FloatArray:
         """Shape (n, n_languages). Enrolled languages, which come last, have no offset."""
         calibrated = self.gain * scores
         calibrated[:, : len(self.offsets)] += self.offsets
         return calibrated
 
     def __call__(self, scores: FloatArray, size: FloatArray) -> FloatArray:
-        """Log likelihoods in nats, from `scores` (n, n_languages) and `size` (n,) in chunks."""
-        return evidence(size, self.saturation)[:, None] * self.per_chunk(scores)
+        """Log likelihoods in nats, from `scores` (n, n_languages) and `size` (n,) in windows."""
+        return evidence(size, self.saturation)[:, None] * self.per_window(scores)
 
 
 def detection_llr(log_likelihood: FloatArray) -> FloatArray:

@@ -18,7 +18,7 @@ RULED_OUT = -600.0
 class Choice(NamedTuple):
     languages: list[str]
     columns: list[int]
-    """Where `languages` are among all that the input can be in."""
+    """The index of each of `languages` in `Languages.names`."""
     log_prior: FloatArray
     """0 for each if all are equally likely."""
     is_open: bool
@@ -44,16 +44,17 @@ class Choice(NamedTuple):
         return cls(languages, columns, _log_prior(languages, given), candidates is None)
 
     def llr(self, found: Likelihoods) -> FloatArray:
-        """Each language against the other candidates, or if it is alone against all: (n, n_chosen).
+        """Each candidate's log-likelihood ratio against the other candidates: (n, n_chosen).
 
-        An unknown language is one more rival, where there can be one.
+        A sole candidate is compared with all known languages. In an open choice, an unknown
+        language is one more competitor.
         """
         if len(self.columns) == 1:
             return detection_llr(found.known)[:, self.columns]
         return detection_llr(self._rivals(found, np.zeros(1)))[:, : len(self.columns)]
 
     def probability(self, found: Likelihoods) -> FloatArray:
-        """Shape (n, n_chosen). What a row lacks of 1 is the probability of an unknown language."""
+        """Shape (n, n_chosen). 1 minus a row's sum is the probability of an unknown language."""
         return softmax(self._rivals(found, self.log_prior))[:, : len(self.columns)]
 
     def _rivals(self, found: Likelihoods, log_prior: FloatArray) -> FloatArray:

@@ -9,9 +9,9 @@ import numpy as np
 
 from phonotact.arrays import FloatArray, IntArray
 
-CHUNKS_A_CLUSTER = 12
+WINDOWS_A_CLUSTER = 12
 MAX_CLUSTERS = 16
-"""The paper gives no k. These give the benchmark's baseline its 4 clusters for 45 chunks."""
+"""The paper gives no k. These give the benchmark's baseline its 4 clusters for 45 windows."""
 
 _MAX_STEPS = 20
 _SETTLED = 1e-4
@@ -24,11 +24,11 @@ class Clusters(NamedTuple):
 
 
 def cluster(outputs: FloatArray) -> Clusters:
-    """k-means on one language's outputs, shape (n_chunks, width). Their order does not matter."""
+    """k-means on one language's outputs, shape (n_windows, width). Their order does not matter."""
     # Sorting makes the result independent of the order in which references arrived.
     outputs = outputs[np.argsort(outputs[:, 0], kind="stable")]
     n_distinct = np.count_nonzero(np.diff(outputs[:, 0])) + 1
-    k = min(max(round(len(outputs) / CHUNKS_A_CLUSTER), 1), MAX_CLUSTERS, int(n_distinct))
+    k = min(max(round(len(outputs) / WINDOWS_A_CLUSTER), 1), MAX_CLUSTERS, int(n_distinct))
     points = outputs - (mean := outputs.mean(axis=0))
     centroids, settled = _seeds(points, k), _SETTLED * np.mean(points**2)
     for _ in range(_MAX_STEPS):

@@ -1,6 +1,6 @@
 """The reference corpus as queries need it: output vectors, clusters and adapted scorers."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +14,7 @@ from phonotact.lazy import lazy
 
 @dataclass(frozen=True, slots=True)
 class Reference:
-    """A labelled utterance. It keeps its recognizers' output, so any model can derive vectors."""
+    """A labelled utterance, with its recognizers' output packed, so that any model can score it."""
 
     id: str
     language: str
@@ -26,15 +26,16 @@ class Reference:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """What a row of an index stands for: a reference, a chunk of one, or a cluster."""
+    """What a row of an index stands for: a reference, a window of one, or a cluster."""
 
     id: str
     language: str
     speaker: str | None = None
     size: int = 1
+    speech_s: float = 0.0
     signature: bytes = b""
     is_flagged: bool = False
-    """These two are set only for a user's reference, by `neighbours` and `screening`."""
+    """`signature` (see `neighbours`) and `is_flagged` (see `screening`) are for users' only."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,15 +100,21 @@ class ReferenceIndex:
 class Corpus:
     """One revision of the references under one model. It never changes, so threads share it."""
 
-    chunks: dict[str, ReferenceIndex]
+    windows: dict[str, ReferenceIndex]
     clusters: dict[str, ReferenceIndex]
-    """Both by pipeline."""
+    """By pipeline: a row for each window of each reference, and for each cluster."""
     labelled: ReferenceIndex
-    """A row for each reference of the users. The model's own are already in its means."""
+    """A row for each of the users' references. The bundled ones were part of the training data."""
     scorers: StreamScorers
-    """Those of the `labelled` expansion."""
+    """The model's scorers, adapted to the users' references."""
+    digest: int = 0
+    """Of the users' references and their labels. It is 0 if there are none."""
 
     @classmethod
     def empty(cls, model: LanguageIdModel) -> "Corpus":
         indexes = {"discriminant": ReferenceIndex(), "published": ReferenceIndex()}
         return cls(indexes, indexes, ReferenceIndex(), model.scorers)
+
+
+LatestCorpus = Callable[[], Corpus]
+"""Gives the references as they are now. Input that needs none spares the database the question."""

@@ -1,4 +1,4 @@
-"""The bag of sounds: what is counted in each chunk of speech.
+"""The bag of sounds: what is counted in each window of speech.
 
 Counts come in streams, which are modelled apart and fused. Each stream has several blocks.
 
@@ -18,7 +18,7 @@ import numpy as np
 
 from phonotact.arrays import FloatArray, IntArray, kernel
 from phonotact.decoded.phones import PhoneLattice
-from phonotact.language.inputs import LONGEST_PHONE_S, NUDGE_S, Chunks, LidInput
+from phonotact.language.inputs import LONGEST_PHONE_S, NUDGE_S, LidInput, Windows
 
 ALIGNED, NGRAMS, DURATIONS = "aligned", "ngrams", "durations"
 VECTORS, MIDDLE = "vectors", "middle"
@@ -36,7 +36,7 @@ _OVERLAP_S = 0.067
 
 
 class Rows(NamedTuple):
-    """A sparse matrix with a row for each chunk: row i is `offsets[i]:offsets[i + 1]`."""
+    """A sparse matrix with a row for each window: row i is `offsets[i]:offsets[i + 1]`."""
 
     offsets: IntArray
     column: IntArray
@@ -49,18 +49,20 @@ def recognizer_of(stream: str) -> str:
 
 def vectors_of(speech: LidInput, stream: str) -> FloatArray:
     """A stream of embeddings, shape (n_windows, width)."""
-    windows = speech.windows[recognizer_of(stream)]
-    vectors = windows.middle if stream.endswith(MIDDLE) else windows.vectors
+    embedded = speech.embeddings[recognizer_of(stream)]
+    vectors = embedded.middle if stream.endswith(MIDDLE) else embedded.vectors
     assert vectors is not None
     return vectors
 
 
-def count(speech: LidInput, chunks: Chunks, stream: str) -> Rows:
-    """The stream's counts in each chunk. Columns are codes, and those that repeat add up."""
-    inner_s = chunks.edges_s[1:-1]
+def count(speech: LidInput, windows: Windows, stream: str) -> Rows:
+    """The stream's counts in each window. Columns are codes, and those that repeat add up."""
+    inner_s = windows.edges_s[1:-1]
     if stream.endswith(EMBEDDED):
-        windows = speech.windows[recognizer_of(stream)]
-        means = windows.means(vectors_of(speech, stream), chunks.edges_s / speech.stretch(windows))
+        embedded = speech.embeddings[recognizer_of(stream)]
+        means = embedded.means(
+            vectors_of(speech, stream), windows.edges_s / speech.stretch(embedded)
+        )
         n, width = means.shape
         return Rows(
             np.arange(n + 1) * width, np.tile(np.arange(width), n), means.astype(np.float32).ravel()
@@ -115,7 +117,7 @@ def _sequential(
             at = k * n_blocks + block
             codes[at] = block << BLOCK_SHIFT | items[block]
             counts[at], times_s[at] = count[k], (start + end) / 2
-    return _by_chunk(codes, counts, times_s, inner_s)
+    return _by_window(codes, counts, times_s, inner_s)
 
 
 @kernel
@@ -142,33 +144,33 @@ def _overlaps(
                     ends_first = end_s[a] <= end_s[b] + lag_s
                     a, b = a + ends_first, b + (not ends_first)
                 block += 1
-    return _by_chunk(codes[:n], counts[:n], times_s[:n], inner_s)
+    return _by_window(codes[:n], counts[:n], times_s[:n], inner_s)
 
 
 @kernel
-def _by_chunk(
+def _by_window(
     codes: IntArray, counts: FloatArray, times_s: FloatArray, inner_s: FloatArray
 ) -> _RowArrays:
-    """A counting sort. Each occurrence's chunk is sought from that of the one before.
+    """A counting sort. Each occurrence's window is sought from that of the one before.
 
-    The first three have an entry for each occurrence. `inner_s` has the edges between chunks,
-    shape (n_chunks - 1,).
+    The first three have an entry for each occurrence. `inner_s` has the edges between windows,
+    shape (n_windows - 1,).
     """
     offsets = np.zeros(len(inner_s) + 2, np.int64)
     if not len(inner_s):
         offsets[1] = len(codes)
         return offsets, codes, counts
-    chunks, chunk = np.empty(len(codes), np.int32), 0
+    windows, window = np.empty(len(codes), np.int32), 0
     for k in range(len(codes)):
-        while chunk < len(inner_s) and times_s[k] - NUDGE_S > inner_s[chunk]:
-            chunk += 1
-        while chunk > 0 and times_s[k] - NUDGE_S <= inner_s[chunk - 1]:
-            chunk -= 1
-        chunks[k] = chunk
-        offsets[chunk + 1] += 1
+        while window < len(inner_s) and times_s[k] - NUDGE_S > inner_s[window]:
+            window += 1
+        while window > 0 and times_s[k] - NUDGE_S <= inner_s[window - 1]:
+            window -= 1
+        windows[k] = window
+        offsets[window + 1] += 1
     offsets = np.cumsum(offsets)
     slot, sorted_codes, sorted_counts = offsets.copy(), np.empty_like(codes), np.empty_like(counts)
     for k in range(len(codes)):
-        at = slot[chunks[k]]
-        sorted_codes[at], sorted_counts[at], slot[chunks[k]] = codes[k], counts[k], at + 1
+        at = slot[windows[k]]
+        sorted_codes[at], sorted_counts[at], slot[windows[k]] = codes[k], counts[k], at + 1
     return offsets, sorted_codes, sorted_counts

@@ -1,4 +1,4 @@
-"""What a model makes of one reference, in the form in which it is kept."""
+"""A reference's output vectors, flag and signature under one model, as the database caches them."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ VERSION = 1
 class Derived(NamedTuple):
     speech_s: float
     outputs: FloatArray
-    """A row for each chunk: the discriminant's output vector, then any of the published pipeline.
+    """A row for each window: the discriminant's output vector, then any of the published pipeline.
 
     It has no rows if the model cannot use the reference.
     """
@@ -32,6 +32,6 @@ class Derived(NamedTuple):
         outputs = np.hstack(list(map(analysis.outputs, pipelines)), dtype=np.float32)
         if is_bundled:
             return cls(analysis.speech.speech_s, outputs)
-        signature = neighbours.signature(analysis).tobytes()
+        signature = neighbours.signature(analysis, analysis.windows).tobytes()
         flag = screen(analysis, outputs[:, : len(analysis.model.languages)], language)
         return cls(analysis.speech.speech_s, outputs, flag, signature)

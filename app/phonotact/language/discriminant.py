@@ -15,8 +15,8 @@ from phonotact.language.features import Linear, Vocabulary
 from phonotact.language.sketch import Sketch
 from phonotact.lazy import lazy
 
-PRIOR_CHUNKS = 60.0
-"""References weigh as much as the training data at this many independent chunks of a language.
+PRIOR_WINDOWS = 60.0
+"""References weigh as much as the training data at this many independent windows of a language.
 
 Best of 30 to 240 on speaker folds of train and dev, with VoxLingua107 as the new channel.
 """
@@ -37,8 +37,8 @@ class Means:
 
     vectors: FloatArray
     """Shape (n_features, n_languages), less the stream's centre."""
-    per_chunk: FloatArray
-    """1 / number of chunks; in general, the sum of their squared weights."""
+    per_window: FloatArray
+    """1 / number of windows; in general, the sum of their squared weights."""
     per_speaker: FloatArray
     """The sum of each speaker's squared share."""
 
@@ -49,7 +49,7 @@ class Scorer(NamedTuple):
     lattice: Linear
     path: Linear
     unit: FloatArray
-    """Shape (n_languages,). Typical speech of a language scores about half of this for it."""
+    """The scale of each language's score, (n_languages,): about twice what its own speech gets."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +62,10 @@ class Discriminant:
     nuisance: FloatArray
     """Orthonormal directions of greatest variance within languages: (n_features, rank)."""
     damping: FloatArray
-    """The part of each direction that whitening removes."""
-    chunk_variance: float
+    """The fraction of a vector's component along each of those that whitening removes: (rank,)."""
+    window_variance: float
     speaker_variance: float
-    """Whitened variance among one speaker's chunks, and among one language's speakers."""
+    """Whitened variance among one speaker's windows, and among one language's speakers."""
 
     @lazy
     def _directions(self) -> FloatArray:
@@ -81,15 +81,15 @@ class Discriminant:
 
     def noise(self, means: Means) -> FloatArray:
         """The expected squared error of each mean, whitened: shape (n_languages,)."""
-        return self.chunk_variance * means.per_chunk + self.speaker_variance * means.per_speaker
+        return self.window_variance * means.per_window + self.speaker_variance * means.per_speaker
 
     def relative_distance(self, features: FloatArray, size: float) -> float:
         """The squared distance of `features` from the centre, over that of ordinary speech.
 
-        `features` is the mean of `size` chunks, shape (n_features,).
+        `features` is the mean of `size` windows, shape (n_features,).
         """
         offset = features - self.centre
-        usual = self.chunk_variance / min(size, 4) + self.speaker_variance + self._signal
+        usual = self.window_variance / min(size, 4) + self.speaker_variance + self._signal
         return float(offset @ self.whiten(offset[:, None])[:, 0]) / usual
 
     @lazy
@@ -119,9 +119,9 @@ class Discriminant:
         """The scorer once each language's mean has moved toward that of its references.
 
         Columns past the model's own are new languages. `weight` has the references' total in
-        chunks, and `path_share` the share of it that came as best paths: both (n_languages,).
+        windows, and `path_share` the share of it that came as best paths: both (n_languages,).
         """
-        n_new = len(weight) - len(self.means.per_chunk)
+        n_new = len(weight) - len(self.means.per_window)
         is_new, has_references = np.arange(len(weight)) >= len(weight) - n_new, weight > 0
         trained, white = (
             np.pad(means, [(0, 0), (0, n_new)]) for means in (self.means.vectors, self._white_means)
@@ -136,9 +136,9 @@ class Discriminant:
         excess -= _CHANNEL_SHIFT * self.speaker_variance
         reference_noise = np.maximum(self.noise(references), excess * ~is_new)
         worth = 1 - (1 - PATH_WORTH) * path_share * self.path_drift.any()
-        prior_noise = worth * self.chunk_variance / PRIOR_CHUNKS
+        prior_noise = worth * self.window_variance / PRIOR_WINDOWS
         share = prior_noise / (prior_noise + reference_noise + 1e-12)
-        share = np.minimum(share, weight / (weight + PRIOR_CHUNKS))
+        share = np.minimum(share, weight / (weight + PRIOR_WINDOWS))
         witness, share = share * ~is_new, np.where(is_new, has_references, share)
 
         noise = (1 - share) ** 2 * trained_noise + share**2 * reference_noise
@@ -159,7 +159,8 @@ class Discriminant:
     ) -> tuple[Linear, FloatArray]:
         """The LDA scorer of `means` (n_features, n_languages), each shrunk by its `noise`.
 
-        Its unit for a language lies between that language's distance and the typical one.
+        Also gives `Scorer.unit`: the geometric mean of each language's squared distance from the
+        centre and the typical language's.
         """
         distance = np.maximum(np.einsum("fl,fl->l", means, white_means) - noise, 0)
         trust = self._signal / (self._signal + noise)

@@ -23,7 +23,7 @@ class Vocabulary:
     compress: bool
     """Take cube roots of counts, which lets a lattice's unlikely paths count."""
     mean: FloatArray | None = None
-    """For vectors, which are standardised in place of all that is done to counts."""
+    """Set only for embeddings, which are centred on it and scaled by `weight`, and no more."""
 
     @lazy
     def _table(self) -> IntArray:
@@ -42,8 +42,8 @@ class Vocabulary:
     def rows(self, counts: Rows, size: FloatArray | None = None) -> Rows:
         """Feature vectors of length 1 / sqrt(size), in which each block has an equal share.
 
-        A chunk `size` times as long has about `size` times as many entries, so this keeps the
-        expected vector the same for all lengths. `size` has shape (n_chunks,), in `CHUNK_S`.
+        A window `size` times as long has about `size` times as many entries, so this keeps the
+        expected vector the same for all lengths. `size` has shape (n_windows,), in `WINDOW_S`.
         """
         if self.mean is not None:
             standard = self.standardised(counts.value.reshape(-1, len(self.mean)))
@@ -96,7 +96,7 @@ def _table_size(n_entries: int) -> int:
 
 @kernel
 def _hash_table(codes: IntArray) -> IntArray:
-    """A slot holds a code above its column, or -1."""
+    """Open addressing. A slot holds `code << _COLUMN_BITS | column`, or -1 if it is empty."""
     table = np.full(_table_size(len(codes)), -1, np.int64)
     for column in range(len(codes)):
         table[_slot(table, codes[column])] = codes[column] << _COLUMN_BITS | column
@@ -120,10 +120,11 @@ def _slot(table: IntArray, code: int) -> int:
 def _tally(
     offsets: IntArray, code: IntArray, count: FloatArray, table: IntArray
 ) -> tuple[IntArray, IntArray, FloatArray, IntArray]:
-    """Rows of the known codes' columns, each once with its total; and each entry's block.
+    """Map each row's codes to columns, add up repeats, and drop the codes that are unknown.
 
-    The rows come and go as the arrays of `Rows`. This hash table is about 20 times as fast as a
-    dict with SciPy's `sum_duplicates`, and 9 to 17 times as fast as `searchsorted` with it.
+    Takes and gives the arrays of `Rows`, and then gives each entry's block. This hash table is
+    about 20 times as fast as a dict with SciPy's `sum_duplicates`, and 9 to 17 times as fast as
+    `searchsorted` with it.
     """
     found, longest = np.empty(len(code), np.int64), 0
     for k in range(len(code)):  # in a loop of their own, the cache misses overlap

@@ -29,7 +29,7 @@ class FeedbackSettings:
 
 @dataclass(frozen=True, eq=False)
 class VectorIndex:
-    """Output vectors to search: the chunks of the references, or the centroids of clusters."""
+    """Output vectors to search: the windows of the references, or the centroids of clusters."""
 
     vectors: FloatArray
     """Shape (n_rows, width)."""

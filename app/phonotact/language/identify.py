@@ -19,7 +19,8 @@ from phonotact.language.model import Analysis, LanguageIdModel, Pipeline
 
 MIN_SPEECH_S = 0.5
 _SURELY_UNKNOWN = 0.75
-"""No language is named at this probability of an unknown one. Under it, the best is often right."""
+"""If an unknown language is more probable than this, none is named. Below it, the best guess is
+still often right."""
 
 _SHOWN = 5
 """`labelled` uses all of the users' references, and shows this many of the nearest."""
@@ -84,17 +85,19 @@ def identify(
     calibration = analysis.backend.calibrations[pipeline]["none" if is_labelled else expansion]
     published = model.published if pipeline == "published" else None
     scores = published.scores(outputs) if published else outputs
-    found = languages.likelihoods(analysis, analysis.chunks, scores, calibration)
+    found = languages.likelihoods(analysis, analysis.windows, scores, calibration)
 
-    likeness: FloatArray = np.zeros(found.known.shape)
     if is_labelled and nearest.size:
-        likeness = neighbours.likeness(analysis, nearest, languages.names)
-        found = neighbours.lifted(found, likeness)
+        signatures = neighbours.signature(analysis, analysis.windows)
+        found = neighbours.lifted(found, neighbours.likeness(signatures, nearest, languages.names))
         nearest, cosines = nearest[:, :_SHOWN], cosines[:, :_SHOWN]
 
-    spans = _timeline(analysis, languages, choice, likeness, is_asked=options.timeline)
+    spans = None
+    if _has_timeline(speech, is_asked=options.timeline):
+        steps = timeline.Steps(model, corpus if is_labelled else Corpus.empty(model), speech)
+        spans = timeline.Timeline.of(steps, choice)
     # Phones place a change of language too poorly to overrule the whole.
-    mixture = spans if spans and speech.windows and timeline.is_mixed(spans.spans) else None
+    mixture = spans if spans and speech.embeddings and timeline.is_mixed(spans.spans) else None
     found, probability = mixture.overall() if mixture else (found, choice.probability(found))
     is_unknown = choice.is_open & (
         found.fits_none | (1 - probability.sum(axis=1) > _SURELY_UNKNOWN)
@@ -128,7 +131,7 @@ def _expanded(
 
     Then the `Entry` of the nearest references and their cosines, both (n_utterances, n).
     """
-    outputs = analysis.chunks.means(analysis.outputs(pipeline))
+    outputs = analysis.windows.means(analysis.outputs(pipeline))
     index = _reference_index(corpus, pipeline, expansion)
     # `labelled` learns from all of the users' references, whoever spoke them.
     speaker = None if expansion == "labelled" else options.speaker
@@ -141,12 +144,13 @@ def _expanded(
             expansion = "none"
         return expansion, outputs, outputs[:, :0], outputs[:, :0]
     if expansion == "labelled":
-        rows, cosines = index.vector_index.nearest(outputs, neighbours.N_CANDIDATES)
-        outputs = analysis.chunks.means(analysis.outputs(pipeline, corpus.scorers))
+        nearest, cosines = neighbours.candidates(outputs, index)
+        outputs = analysis.windows.means(analysis.outputs(pipeline, corpus.scorers))
     else:
         settings = _settings(analysis.model.feedback[pipeline], options, notes)
         outputs, rows, cosines = expand(outputs, index.vector_index, expansion, settings, allowed)
-    return expansion, outputs, index.entries[rows], cosines.clip(-1, 1)
+        nearest = index.entries[rows]
+    return expansion, outputs, nearest, cosines.clip(-1, 1)
 
 
 def _method(
@@ -173,7 +177,7 @@ def _method(
 def _reference_index(corpus: Corpus, pipeline: Pipeline, expansion: Expansion) -> ReferenceIndex:
     if expansion == "labelled":
         return corpus.labelled
-    return (corpus.clusters if expansion == "clusters" else corpus.chunks)[pipeline]
+    return (corpus.clusters if expansion == "clusters" else corpus.windows)[pipeline]
 
 
 def _settings(default: FeedbackSettings, options: LidOptions, notes: list[str]) -> FeedbackSettings:
@@ -191,21 +195,9 @@ def _reason(speech_s: float, is_unknown: bool) -> Reason | None:
     return "unknown_language" if is_unknown else None
 
 
-def _timeline(
-    analysis: Analysis,
-    languages: Languages,
-    choice: Choice,
-    likeness: FloatArray,
-    *,
-    is_asked: bool,
-) -> timeline.Timeline | None:
-    """Unasked, it is worked out only where it costs little: for audio of several windows."""
-    speech = analysis.speech
+def _has_timeline(speech: LidInput, *, is_asked: bool) -> bool:
+    """Even unasked, audio of several windows gets one, to tell whether it mixes languages."""
     if is_asked and not speech.timed:
         raise InputError("a timeline needs output with times, such as a CTM", field="timeline")
-    has_windows = speech.timed and any(len(w.start_s) > 1 for w in speech.windows.values())
-    if speech.speech_s < MIN_SPEECH_S or not (is_asked or has_windows):
-        return None
-    return timeline.Timeline.of(
-        Analysis(analysis.model, speech, timeline.STEP_S), languages, choice, likeness
-    )
+    has_windows = speech.timed and any(len(e.start_s) > 1 for e in speech.embeddings.values())
+    return speech.speech_s >= MIN_SPEECH_S and (is_asked or has_windows)

@@ -1,4 +1,4 @@
-"""What parallel recognizers made of some speech, and its cutting into query-sized chunks."""
+"""What parallel recognizers made of some speech, and its cutting into query-sized windows."""
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
@@ -12,8 +12,8 @@ from phonotact.decoded.phones import PhoneLattice
 from phonotact.lattice import EMPTY, Lattice, Origin
 from phonotact.lazy import lazy
 
-CHUNK_S = 2.5
-"""Speech in one chunk: what a three-second trial of the benchmark holds, less its pauses."""
+WINDOW_S = 2.5
+"""Speech in one window: what a three-second trial of the benchmark holds, less its pauses."""
 
 LONGEST_PHONE_S = 0.3
 """A phone counts for at most this much speech. Longer ones are hum, music or a held vowel."""
@@ -21,36 +21,34 @@ LONGEST_PHONE_S = 0.3
 _TICK_S = 0.05
 
 _PAUSE_S = 2.0
-"""Between utterances that are laid end to end. Nothing that is counted reaches across half."""
+"""The gap between utterances in `end_to_end`. No n-gram or overlap spans even half of it."""
 
 NUDGE_S = 1e-7
-"""Times often fall exactly on an edge. This settles the side, wherever an utterance is laid."""
+"""Breaks the tie when a time falls on an edge, so that rounding in `end_to_end` changes nothing."""
 
 Form = Literal["string", "path", "lattice"]
 """How rich the input is: phones without times, one timed path, or timed alternatives."""
 
 
-class Chunks(NamedTuple):
-    """Chunk i lasts from `edges_s[i]` to `edges_s[i + 1]`.
-
-    The chunks of one utterance all hold the same amount of speech.
-    """
+class Windows(NamedTuple):
+    """Window i lasts from `edges_s[i]` to `edges_s[i + 1]`."""
 
     edges_s: FloatArray
     size: FloatArray
-    """The speech in each chunk, in units of `CHUNK_S`, shape (n_chunks,)."""
+    """The speech in each window, in units of `WINDOW_S`, shape (n_windows,)."""
     first: IntArray
-    """Utterance k has the chunks `first[k]:first[k + 1]`."""
+    """Utterance k has the windows `first[k]:first[k + 1]`."""
 
     @property
-    def n_chunks(self) -> int:
+    def n_windows(self) -> int:
         return len(self.size)
 
     def means(self, rows: FloatArray) -> FloatArray:
-        """Each utterance's mean row: from shape (n_chunks, width) to (n_utterances, width)."""
+        """Each utterance's mean row, weighted by speech: (n_windows, d) to (n_utterances, d)."""
         if len(rows) < len(self.first):
             return rows
-        return np.asarray(np.add.reduceat(rows, self.first[:-1]) / np.diff(self.first)[:, None])
+        size, first = self.size[:, None], self.first[:-1]
+        return np.asarray(np.add.reduceat(rows * size, first) / np.add.reduceat(size, first))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,18 +56,18 @@ class LidInput:
     """One utterance; or several, laid end to end with pauses between, to be scored at once."""
 
     tracks: dict[str, PhoneLattice]
-    windows: dict[str, Embeddings] = field(default_factory=dict)
+    embeddings: dict[str, Embeddings] = field(default_factory=dict)
     breaks_s: FloatArray = field(default_factory=lambda: np.empty(0))
     """A time in each pause between utterances, in whole seconds, shape (n_utterances - 1,)."""
 
     @property
     def recognizers(self) -> list[str]:
-        return [*self.tracks, *self.windows]
+        return [*self.tracks, *self.embeddings]
 
     def best_paths(self, but: Container[str] = ()) -> "LidInput":
-        """Each track's best path in place of its lattice, `but` for these recognizers."""
+        """With each lattice replaced by its best path, except those of the recognizers in `but`."""
         tracks = {name: track if name in but else track.best for name, track in self.tracks.items()}
-        return LidInput(tracks, self.windows, self.breaks_s)
+        return LidInput(tracks, self.embeddings, self.breaks_s)
 
     @lazy
     def form(self) -> Form:
@@ -80,19 +78,21 @@ class LidInput:
 
     @property
     def timed(self) -> bool:
-        return self.form != "string" and all(windows.timed for windows in self.windows.values())
+        return self.form != "string" and all(
+            embedded.timed for embedded in self.embeddings.values()
+        )
 
     @lazy
     def duration_s(self) -> float:
         lengths_s = [track.lattice.duration_s for track in self.tracks.values()]
         return max(
-            lengths_s + [w.duration_s for w in self.windows.values() if w.timed or not lengths_s]
+            lengths_s + [w.duration_s for w in self.embeddings.values() if w.timed or not lengths_s]
         )
 
     @property
     def can_be_joined(self) -> bool:
         """Whether `end_to_end` takes it: single paths on one clock, and no embeddings."""
-        if self.windows or any(track.lattice.has_choices for track in self.tracks.values()):
+        if self.embeddings or any(track.lattice.has_choices for track in self.tracks.values()):
             return False
         return self.form == "path" or len(self.tracks) == 1
 
@@ -103,7 +103,7 @@ class LidInput:
 
     @lazy
     def _speech_until(self) -> FloatArray:
-        """Seconds of speech before each tick, by the mean of the recognizers that can tell."""
+        """The seconds of speech before each tick of `_TICK_S`, averaged over the recognizers."""
         speech = np.zeros(int(self.duration_s / _TICK_S) + 3)
         for track in self.tracks.values():
             path = track.best.lattice
@@ -111,12 +111,12 @@ class LidInput:
                 speech, track.best.phone, path.start_s, path.end_s, self.stretch(track.lattice)
             )
         totals = [np.cumsum(speech) / len(self.tracks)] * len(self.tracks) if self.tracks else []
-        for windows in self.windows.values():
-            if windows.timed or not self.tracks:
-                edges_s = np.column_stack([windows.start_s, windows.end_s]).ravel() * self.stretch(
-                    windows
-                )
-                until_s = np.repeat(np.r_[0, np.cumsum(windows.speech_s)], 2)[:-1]
+        for embedded in self.embeddings.values():
+            if embedded.timed or not self.tracks:
+                edges_s = np.column_stack(
+                    [embedded.start_s, embedded.end_s]
+                ).ravel() * self.stretch(embedded)
+                until_s = np.repeat(np.r_[0, np.cumsum(embedded.speech_s)], 2)[:-1]
                 totals.append(
                     np.interp(np.arange(len(speech)) * _TICK_S, np.r_[0, edges_s], until_s)
                 )
@@ -135,13 +135,19 @@ class LidInput:
     def speech_s(self) -> float:
         return float(self.each_s.sum())
 
-    def cut(self, chunk_s: float = CHUNK_S) -> Chunks:
-        """Chunks that each hold as near `chunk_s` of speech as an even split allows."""
-        return Chunks(*_cut(self._speech_until, *self._amounts, chunk_s, self.duration_s))
+    def cut(self, window_s: float = WINDOW_S) -> Windows:
+        """Split each utterance evenly, into windows of about `window_s` of speech."""
+        return Windows(*_cut(self._speech_until, *self._amounts, window_s, self.duration_s))
+
+    def as_embedded(self) -> Windows:
+        """The windows that its first acoustic model heard. A pause is split between two."""
+        heard = next(iter(self.embeddings.values()))
+        edges_s = np.r_[0, (heard.end_s[:-1] + heard.start_s[1:]) / 2, self.duration_s]
+        return Windows(edges_s, heard.speech_s / WINDOW_S, np.array([0, len(heard.speech_s)]))
 
 
 def end_to_end(utterances: Sequence[LidInput]) -> LidInput:
-    """One input in which each of the utterances gets the chunks and counts that it would alone.
+    """Join utterances to score them in one pass. Each gets the same windows and counts as alone.
 
     If there are several, they have the same recognizers and form, and each `can_be_joined`.
     """
@@ -190,19 +196,23 @@ def _measure(speech_until: FloatArray, breaks_s: FloatArray) -> tuple[IntArray, 
 
 @kernel
 def _cut(
-    speech_until: FloatArray, ticks: IntArray, each_s: FloatArray, chunk_s: float, duration_s: float
+    speech_until: FloatArray,
+    ticks: IntArray,
+    each_s: FloatArray,
+    window_s: float,
+    duration_s: float,
 ) -> tuple[FloatArray, FloatArray, IntArray]:
     first = np.zeros(len(ticks) + 1, np.int64)
     for k in range(len(ticks)):
-        first[k + 1] = first[k] + max(1, round(each_s[k] / chunk_s))
+        first[k + 1] = first[k] + max(1, round(each_s[k] / window_s))
     edges_s, size = np.empty(first[-1] + 1), np.empty(first[-1])
     for k in range(len(ticks)):
         tick, share_s = ticks[k], each_s[k] / (first[k + 1] - first[k])
-        for chunk in range(first[k], first[k + 1]):
-            before_s = speech_until[ticks[k]] + (chunk - first[k]) * share_s - NUDGE_S
+        for window in range(first[k], first[k + 1]):
+            before_s = speech_until[ticks[k]] + (window - first[k]) * share_s - NUDGE_S
             while speech_until[tick] < before_s:
                 tick += 1
-            edges_s[chunk], size[chunk] = tick * _TICK_S, share_s / CHUNK_S
+            edges_s[window], size[window] = tick * _TICK_S, share_s / WINDOW_S
     edges_s[-1] = max(duration_s, edges_s[-2])
     return edges_s, size, first
 

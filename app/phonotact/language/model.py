@@ -9,11 +9,13 @@ import numpy as np
 from phonotact.arrays import BoolArray, FloatArray
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.errors import InputError
+from phonotact.language.audio_weights import AudioWeights, Profiles
 from phonotact.language.calibration import Calibration
 from phonotact.language.counts import EMBEDDED, MIDDLE, Rows, count, recognizer_of, vectors_of
 from phonotact.language.discriminant import Discriminant, Scorer
+from phonotact.language.features import Linear
 from phonotact.language.feedback import Expansion, FeedbackSettings
-from phonotact.language.inputs import CHUNK_S, Chunks, Form, LidInput
+from phonotact.language.inputs import Form, LidInput, Windows
 from phonotact.language.published import Published
 from phonotact.language.recognizers import RecognizerSet
 from phonotact.lattice import Lattice
@@ -41,7 +43,7 @@ class Coverage:
     is_ready: BoolArray
     """Which languages have enough speech to be scored, shape (n_languages,)."""
     absent: set[str]
-    """The languages whose references are all of another kind of input."""
+    """The enrolled languages that have no reference with any of these streams."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ class StreamScorers:
     speech_s: dict[str, FloatArray]
     """By stream, the speech behind each mean: inf if it was trained, NaN if it has no reference."""
     posteriors: dict[str, dict[int, FloatArray]]
-    """By stream of logits and by column: the mean of its posteriors for the references."""
+    """By stream of logits and by language's index: the references' mean posteriors."""
     _coverage: dict[tuple[str, ...], Coverage] = field(default_factory=dict, init=False)
 
     def is_ready(self, stream: str) -> BoolArray:
@@ -61,7 +63,7 @@ class StreamScorers:
         return self.speech_s[stream] >= enrolment_s(stream)
 
     def coverage(self, streams: Iterable[str]) -> Coverage:
-        """What input with these streams can be scored for. It is worked out once for each kind."""
+        """Which languages can be scored from input with these streams. The result is cached."""
         if (key := tuple(streams)) not in self._coverage:
             is_absent = np.isnan([self.speech_s[stream] for stream in key]).all(axis=0)
             self._coverage[key] = Coverage(
@@ -100,6 +102,8 @@ class LanguageIdModel:
     """By pipeline."""
     pipeline: Pipeline
     expansion: Expansion
+    audio_weights: AudioWeights | None = None
+    profiles: Profiles | None = None
 
     @lazy
     def scorers(self) -> StreamScorers:
@@ -111,12 +115,12 @@ class LanguageIdModel:
         return self.recognizers.prepare(phones, vectors).best_paths(but=self.lattice_recognizers)
 
     def backend(self, speech: LidInput) -> FusionBackend:
-        """The backend for this kind of input, or else for the richest poorer form trained on."""
+        """The backend for this input's form, or else for the next simpler form that has one."""
         forms: list[Form] = ["lattice", "path", "string"]
         keys = (backend_key(speech.recognizers, form) for form in forms[forms.index(speech.form) :])
         backend = next(self.backends[key] for key in keys if key in self.backends)
-        for name, windows in speech.windows.items():
-            if (f"{name}/{LOGITS}" in backend.fusion) != bool(windows.languages):
+        for name, embedded in speech.embeddings.items():
+            if (f"{name}/{LOGITS}" in backend.fusion) != bool(embedded.languages):
                 cause = (
                     "for this name, the model takes either `audio` or `vectors`, as it was trained"
                 )
@@ -125,51 +129,57 @@ class LanguageIdModel:
 
 
 class Analysis:
-    """One utterance under one model: its chunks, their counts and their output vectors."""
+    """Speech under one model: its windows, their counts and their output vectors."""
 
-    def __init__(self, model: LanguageIdModel, speech: LidInput, chunk_s: float = CHUNK_S) -> None:
+    def __init__(
+        self, model: LanguageIdModel, speech: LidInput, windows: Windows | None = None
+    ) -> None:
         self.model = model
         self.speech = speech
-        self.chunks = speech.cut(chunk_s)
+        self.windows = windows or speech.cut()
         self.backend = model.backend(speech)
         # References of the first release lack the middle layers, and their audio is gone.
-        lacking = {f"{name}/{MIDDLE}" for name, w in speech.windows.items() if w.middle is None}
+        lacking = {f"{name}/{MIDDLE}" for name, w in speech.embeddings.items() if w.middle is None}
         self._fusion = {s: weight for s, weight in self.backend.fusion.items() if s not in lacking}
         self.streams = [name for name in self._fusion if name in model.streams]
         self.counts = {
-            name: count(speech, self.chunks, name)
+            name: count(speech, self.windows, name)
             for name in self.streams
             if not name.endswith(EMBEDDED)
         }
         self._features: dict[str, Rows] = {}
 
     def features(self, stream: str) -> Rows:
-        """A row for each chunk."""
+        """A row for each window."""
         if stream not in self._features:
-            counts = self.counts.get(stream) or count(self.speech, self.chunks, stream)
+            counts = self.counts.get(stream) or count(self.speech, self.windows, stream)
             vocabulary = self.model.streams[stream].vocabulary
-            self._features[stream] = vocabulary.rows(counts, self.chunks.size)
+            self._features[stream] = vocabulary.rows(counts, self.windows.size)
         return self._features[stream]
 
     def scores(self, stream: str, scorer: Scorer) -> FloatArray:
-        """Shape (n_chunks, n_languages)."""
+        """Shape (n_windows, n_languages)."""
         linear = scorer.path if self.is_path(stream) else scorer.lattice
         if stream in self.counts:
             return linear(self.features(stream))
-        # Scoring the windows first spares a wide vector for each of a long timeline's steps.
-        windows = self.speech.windows[recognizer_of(stream)]
+        return self.embedding_scores(stream, linear)
+
+    def embedding_scores(self, stream: str, linear: Linear) -> FloatArray:
+        """`linear` of each window's standardised embedding, shape (n_windows, n_outputs)."""
+        # Scoring before averaging spares a wide vector for each of a long timeline's steps.
+        embedded = self.speech.embeddings[recognizer_of(stream)]
         vectors = self.model.streams[stream].vocabulary.standardised(
             vectors_of(self.speech, stream)
         )
-        edges_s = self.chunks.edges_s / self.speech.stretch(windows)
-        return windows.means(vectors @ linear.weights + linear.bias, edges_s)
+        edges_s = self.windows.edges_s / self.speech.stretch(embedded)
+        return embedded.means(vectors @ linear.weights + linear.bias, edges_s)
 
     def is_path(self, stream: str) -> bool:
         track = self.speech.tracks.get(recognizer_of(stream))
         return track is None or not track.lattice.has_choices
 
     def outputs(self, pipeline: Pipeline, scorers: StreamScorers | None = None) -> FloatArray:
-        """The output vector of each chunk, shape (n_chunks, n_outputs).
+        """The output vector of each window, shape (n_windows, n_outputs).
 
         The discriminant has an output for each language, and the published pipeline one for each
         pair of languages. `scorers`, if given, replace the model's discriminants.
@@ -178,18 +188,18 @@ class Analysis:
             return self.model.published.outputs(self.counts)
         scorers = scorers or self.model.scorers
         scores = {name: self.scores(name, scorers.streams[name]) for name in self.streams}
-        scores |= acoustic_logits(self.speech, self.chunks, scorers.languages)
+        scores |= acoustic_logits(self.speech, self.windows, scorers.languages)
         return fuse(scores, self._fusion)
 
 
 def acoustic_logits(
-    speech: LidInput, chunks: Chunks, languages: tuple[str, ...]
+    speech: LidInput, windows: Windows, languages: tuple[str, ...]
 ) -> dict[str, FloatArray]:
-    """Each acoustic model's language logits, shape (n_chunks, n_languages), by stream name."""
+    """Each acoustic model's language logits, shape (n_windows, n_languages), by stream name."""
     return {
-        f"{name}/{LOGITS}": windows.means(windows.logits_of(languages), chunks.edges_s)
-        for name, windows in speech.windows.items()
-        if windows.languages
+        f"{name}/{LOGITS}": embedded.means(embedded.logits_of(languages), windows.edges_s)
+        for name, embedded in speech.embeddings.items()
+        if embedded.languages
     }
 
 

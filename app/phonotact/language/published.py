@@ -36,7 +36,7 @@ class Published:
     competitors: Mixtures
 
     def outputs(self, counts: Mapping[str, Rows]) -> FloatArray:
-        """The SVMs' decision values, shape (n_chunks, n_pairs)."""
+        """The SVMs' decision values, shape (n_windows, n_pairs)."""
         parts = [svm(self.bigrams[s].rows(counts[s])) for s, svm in self.svms.items()]
         return np.asarray(np.sum(parts, axis=0))
 

@@ -40,9 +40,9 @@ class RecognizerSet:
         for name in filter(phones.__contains__, self.phones):
             with blame(f"phones.{name}"):
                 tracks[name] = PhoneLattice.of(phones[name], self.phones[name])
-        windows = {name: vectors[name] for name in self.vectors if name in vectors}
-        for name, embeddings in windows.items():
+        embedded = {name: vectors[name] for name in self.vectors if name in vectors}
+        for name, embeddings in embedded.items():
             if (width := embeddings.vectors.shape[1]) != self.vectors[name]:
                 cause = f"the model's vectors have {self.vectors[name]} numbers, not {width}"
                 raise InputError(cause, field=f"vectors.{name}")
-        return LidInput(tracks, windows)
+        return LidInput(tracks, embedded)

@@ -1,6 +1,6 @@
-"""Which references are unfit to learn from. The model alone judges each, whatever the others are.
+"""Flag references that are unfit to learn from. A flag does not depend on other references.
 
-A flagged reference leaves its language's mean alone. It still corrects its own clip.
+A flagged reference does not move its language's mean, but it still gives its label to its own clip.
 """
 
 from typing import Literal
@@ -15,20 +15,20 @@ from phonotact.language.model import Analysis
 Flag = Literal["outlier", "likely_wrong_label"]
 
 _MIN_VARIETY = 0.4
-"""Distinct n-grams in a chunk, over all its n-grams. Speech has over 0.6, a loop of phones less."""
+"""The share of a window's n-grams that are distinct: over 0.6 in speech, and less in a loop."""
 
 _MAX_DISTANCE = 5.0
-"""From the centre, squared, against that of ordinary speech. No clip of `lid/dev` reaches 3.5."""
+"""The most `Discriminant.relative_distance` of speech. No clip of `lid/dev` reaches 3.5."""
 
 _MIN_ODDS = 0.003
-"""The label's against the best language's. Under this it is more likely wrong than right, if one
-label in twenty is wrong and there are fifteen languages to mistake it for."""
+"""The label's probability over the best language's. Under this, a label is more likely wrong than
+right, supposing that one label in twenty is wrong and that there are fifteen languages."""
 
 
 def screen(analysis: Analysis, outputs: FloatArray, language: str) -> Flag | None:
     """What is wrong with one utterance as an example of the language, if anything.
 
-    `outputs` (n_chunks, n_languages) are the discriminant's for it.
+    `outputs` (n_windows, n_languages) are the discriminant's for it.
     """
     if any(_is_outlier(analysis, stream) for stream in analysis.streams):
         return "outlier"
@@ -40,19 +40,19 @@ def _is_outlier(analysis: Analysis, name: str) -> bool:
     if name.endswith(NGRAMS):
         return bool(len(rows.column) < _MIN_VARIETY * analysis.counts[name].value.sum())
     if name.endswith(VECTORS):
-        mean = rows.value.reshape(analysis.chunks.n_chunks, -1).mean(axis=0)
-        return stream.relative_distance(mean, float(analysis.chunks.size.sum())) > _MAX_DISTANCE
+        mean = rows.value.reshape(analysis.windows.n_windows, -1).mean(axis=0)
+        return stream.relative_distance(mean, float(analysis.windows.size.sum())) > _MAX_DISTANCE
     return False
 
 
 def _contradicts(analysis: Analysis, outputs: FloatArray, language: str) -> bool:
-    model, chunks = analysis.model, analysis.chunks
+    model, windows = analysis.model, analysis.windows
     languages = Languages(analysis, model.scorers)
     if language not in languages.names:  # a new language may well sound like a known one
         return False
-    scores = chunks.means(outputs)
+    scores = windows.means(outputs)
     calibration = analysis.backend.calibrations["discriminant"]["none"]
-    found = languages.likelihoods(analysis, chunks, scores, calibration)
+    found = languages.likelihoods(analysis, windows, scores, calibration)
     probability = softmax(np.append(found.known, found.unknown))
     best_trained = probability[: len(model.languages)].max()
     # An acoustic model is poor at some of its languages, so only a trained one can overrule those.

@@ -1,29 +1,88 @@
-"""Split a recording into spans of one language each."""
+"""The one track of languages over time, for answers, transcription, the gate and storage.
+
+Short windows are scored one by one and joined into runs. Each run is then scored as a whole, and
+takes the label of any reference that is the same speech.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from phonotact.arrays import FloatArray, IntArray, kernel, log_sum_exp
+from phonotact.arrays import BoolArray, FloatArray, IntArray, log_sum_exp
 from phonotact.decoded.spans import LanguageSpan
+from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.language import neighbours
+from phonotact.language.audio_weights import TimelineWeights
 from phonotact.language.choice import RULED_OUT, Choice
-from phonotact.language.inputs import CHUNK_S, Chunks
+from phonotact.language.codes import resolve
+from phonotact.language.corpus import Corpus
+from phonotact.language.inputs import WINDOW_S, LidInput, Windows
 from phonotact.language.likelihoods import Languages, Likelihoods
-from phonotact.language.model import Analysis
+from phonotact.language.model import Analysis, LanguageIdModel
+from phonotact.language.runs import best_path, run_edges
 
 STEP_S = 1.0
-"""The speech in one step of the timeline."""
+"""The speech in a window of phones. Audio keeps the windows in which it was embedded."""
 
-SWITCH_COST = 5.0
-"""Nats that a change of language must gain."""
+_FOR_PHONES = TimelineWeights(
+    switch_cost=5.0, pause_switch_cost=5.0, language_cost=0.0, share_weight=0.0
+)
+"""Phones say so little in a second that a change must gain odds of about 150 to 1."""
+
+_EXPECTED_NATS = 1.0
+"""What each window gives to a language that the caller stated: enough to settle a near tie."""
 
 REAL_SHARE, REAL_SHARE_S = 0.1, 3.0
-"""The least of the speech, as a part and in seconds, for a language to have a real share."""
+"""A recording is mixed if a second language has this part of its speech, and this many seconds."""
 
 _PLAUSIBLE = 0.3
-"""With spans of this probability or more, one clip of the 488 in `lid/dev` is taken for mixed."""
+"""Spans of a lower probability do not make a recording mixed."""
+
+
+class Steps:
+    """One utterance in the short windows of a timeline, scored with a corpus's references."""
+
+    def __init__(self, model: LanguageIdModel, corpus: Corpus, speech: LidInput) -> None:
+        windows = speech.cut(STEP_S) if speech.tracks else speech.as_embedded()
+        self.analysis = Analysis(model, speech, windows)
+        self.languages, self._references = Languages(self.analysis, corpus.scorers), corpus.labelled
+        self._outputs = self.analysis.outputs("discriminant", corpus.scorers)
+        self.weights = _FOR_PHONES
+        self.follows_pause: BoolArray = np.zeros(windows.n_windows, np.bool_)
+        if model.audio_weights and not speech.tracks:
+            heard = next(iter(speech.embeddings.values()))
+            self.weights = model.audio_weights.timeline
+            self.follows_pause[1:] = heard.start_s[1:] - heard.end_s[:-1] > 0.05
+
+    def grouped(self, edges: IntArray | None = None) -> Windows:
+        """The windows in runs that begin and end at `edges`; by default, each by itself."""
+        windows = self.analysis.windows
+        return windows._replace(first=np.arange(windows.n_windows + 1) if edges is None else edges)
+
+    def likelihoods(self, runs: Windows) -> Likelihoods:
+        calibration = self.analysis.backend.calibrations["discriminant"]["none"]
+        scores = runs.means(self._outputs)
+        return self.languages.likelihoods(self.analysis, runs, scores, calibration)
+
+    def corrections(self, runs: Windows) -> FloatArray:
+        """Each run's `neighbours.likeness` to references that are the same speech, or else 0.
+
+        A reference that holds the whole utterance counts for every run.
+        """
+        analysis = self.analysis
+        if not len(self._references):
+            return np.zeros((len(runs.first) - 1, len(self.languages.names)))
+        outputs = analysis.outputs("discriminant")
+
+        def likeness(groups: Windows, least_s: float) -> FloatArray:
+            nearest, _ = neighbours.candidates(groups.means(outputs), self._references)
+            signatures = neighbours.signature(analysis, groups)
+            return neighbours.likeness(signatures, nearest, self.languages.names, least_s)
+
+        whole = likeness(analysis.windows, analysis.speech.speech_s - STEP_S)
+        found = np.maximum(whole, likeness(runs, 0.0))
+        return np.asarray(found * (found > neighbours.SAME_CLIP))
 
 
 class Timeline(NamedTuple):
@@ -31,34 +90,34 @@ class Timeline(NamedTuple):
     likelihoods: Likelihoods
     probability: FloatArray
     """Both have a row for each span."""
+    edges: IntArray
+    """Span k has the windows `edges[k]:edges[k + 1]`."""
 
     @classmethod
-    def of(
-        cls, steps: Analysis, languages: Languages, choice: Choice, likeness: FloatArray
-    ) -> "Timeline":
-        """Of one utterance, cut into `steps`. `likeness` is that of the whole to the references."""
-        outputs, (edges_s, size, _) = steps.outputs("discriminant", languages.scorers), steps.chunks
-        calibration = steps.backend.calibrations["discriminant"]["none"]
-        corrected = likeness * (likeness > neighbours.SAME_CLIP)
+    def of(cls, steps: Steps, choice: Choice, expected: str | None = None) -> "Timeline":
+        """`expected` is one of the choice's languages, which the caller stated."""
+        favoured = _EXPECTED_NATS * (np.array(steps.languages.names) == expected)
+        allowed = np.array(choice.columns)[choice.log_prior > RULED_OUT]
+        by_window = (steps.likelihoods(steps.grouped()).known + favoured)[:, allowed]
+        by_window[0] += choice.log_prior[choice.log_prior > RULED_OUT]  # a prior counts once
+        is_free = int(favoured[allowed].argmax()) if expected else None
+        path = allowed[best_path(by_window, steps.follows_pause, steps.weights, is_free)]
 
-        def likelihoods(first: IntArray) -> Likelihoods:
-            segments = Chunks(edges_s, size, first)
-            found = languages.likelihoods(steps, segments, segments.means(outputs), calibration)
-            return neighbours.lifted(found, corrected)
+        runs = steps.grouped(edges := run_edges(path))
+        corrections = steps.corrections(runs).repeat(np.diff(edges), axis=0)[:, allowed]
+        is_corrected = corrections.any(axis=1)
+        path = np.where(is_corrected, allowed[corrections.argmax(axis=1)], path)
 
-        # A prior counts once. Only a prior of 0 counts at every step.
-        by_step = likelihoods(np.arange(len(size) + 1)).known[:, choice.columns]
-        by_step[0] += choice.log_prior
-        by_step[:, choice.log_prior < RULED_OUT] = -1e9
-        edges, column = runs(by_step)
-
-        by_span = likelihoods(edges)
-        probability, times_s = choice.probability(by_span), edges_s[edges].tolist()
-        speech_s = (np.diff(edges) * size[0] * CHUNK_S).tolist()
+        runs = steps.grouped(edges := run_edges(path))
+        found = neighbours.lifted(steps.likelihoods(runs), steps.corrections(runs))
+        found = _in_context(found, path[edges[:-1]], favoured, steps.weights, allowed)
+        probability, times_s = choice.probability(found), runs.edges_s[edges].tolist()
+        speech_s = (np.add.reduceat(runs.size, edges[:-1]) * WINDOW_S).tolist()
+        column = np.searchsorted(choice.columns, path[edges[:-1]])
         names = [choice.languages[k] for k in column]
         own = probability[np.arange(len(column)), column].tolist()
         spans = list(map(LanguageSpan, times_s[:-1], times_s[1:], speech_s, names, own))
-        return cls(spans, by_span, probability)
+        return cls(spans, found, probability, edges)
 
     def overall(self) -> tuple[Likelihoods, FloatArray]:
         """The likelihoods and probabilities of a moment of the speech picked at random."""
@@ -71,6 +130,24 @@ class Timeline(NamedTuple):
         return found, share[None] @ self.probability
 
 
+def audio_timeline(
+    model: LanguageIdModel,
+    corpus: Corpus,
+    speech: LidInput,
+    candidates: Sequence[str] | None,
+    expected: str | None,
+) -> LanguageTimeline:
+    """A row for each window of one acoustic model's embeddings. A run's rows are all the same."""
+    steps = Steps(model, corpus, speech)
+    choice = Choice.of(steps.languages.names, candidates, None)._replace(is_open=False)
+    found = Timeline.of(steps, choice, expected and resolve(expected, choice.languages))
+    (heard,) = speech.embeddings.values()
+    probability = found.probability.repeat(np.diff(found.edges), axis=0)
+    return LanguageTimeline(
+        heard.start_s, heard.end_s, tuple(choice.languages), probability, heard.duration_s
+    )
+
+
 def is_mixed(spans: Sequence[LanguageSpan]) -> bool:
     """Whether two languages each have a real share, in spans that are plausible."""
     sure_s: dict[str, float] = {}
@@ -81,29 +158,20 @@ def is_mixed(spans: Sequence[LanguageSpan]) -> bool:
     return sum(speech_s >= least_s for speech_s in sure_s.values()) > 1
 
 
-def runs(log_likelihood: FloatArray) -> tuple[IntArray, IntArray]:
-    """The best segmentation of `log_likelihood` (n_steps, n_languages), in nats.
+def _in_context(
+    found: Likelihoods,
+    language: IntArray,
+    favoured: FloatArray,
+    weights: TimelineWeights,
+    allowed: IntArray,
+) -> Likelihoods:
+    """Each run's likelihoods given the other runs. Of those `allowed`, its `language` leads.
 
-    Gives the steps at which runs begin and end, shape (n_runs + 1,), and each run's language.
+    A language that is `favoured`, or that another run is in, is spared the `language_cost`.
     """
-    language = _viterbi(log_likelihood, SWITCH_COST)
-    first = np.flatnonzero(np.diff(language, prepend=-1))
-    return np.append(first, len(language)), language[first]
-
-
-@kernel
-def _viterbi(log_likelihood: FloatArray, switch_cost: float) -> IntArray:
-    """The language at each step that maximises the log likelihood less `switch_cost` a change."""
-    n_steps, n_languages = log_likelihood.shape
-    total = np.zeros(n_languages)
-    came_from = np.empty((n_steps, n_languages), np.int64)
-    for step in range(n_steps):
-        leader = total.argmax()
-        switched = total[leader] - switch_cost
-        for language in range(n_languages):
-            came_from[step, language] = language if total[language] >= switched else leader
-            total[language] = max(total[language], switched) + log_likelihood[step, language]
-    path = np.full(n_steps, total.argmax())
-    for step in range(n_steps - 1, 0, -1):
-        path[step - 1] = came_from[step, path[step]]
-    return path
+    is_own = language[:, None] == np.arange(found.known.shape[1])
+    is_spared = (is_own.sum(axis=0) > is_own) | (favoured > 0)
+    known = found.known + weights.language_cost * is_spared
+    least = np.where(is_own, -np.inf, known)[:, allowed].max(axis=1) + 0.1
+    known[is_own] = np.maximum(known[is_own], least)
+    return found._replace(known=known)

@@ -8,7 +8,7 @@ import hashlib
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
@@ -66,10 +66,30 @@ class ModelPart(Generic[T]):
         return cast(list[Reference], _read(self.folder, "references", self.id))
 
 
+class LanguagePart(ModelPart[LanguageIdModel]):
+    @property
+    def borrows_weights(self) -> bool:
+        """Whether it takes embeddings but has no `AudioWeights`, and so uses the starter's."""
+        takes_embeddings = any("dimensions" in own for own in self.manifest["recognizers"].values())
+        return takes_embeddings and not self.manifest.get("audio_weights")
+
+    @property
+    def scoring_id(self) -> str:
+        """Like `id`, but it also changes with any weights that are borrowed."""
+        return self.id[:6] + load_once(None).language.id[:6] if self.borrows_weights else self.id
+
+    @cached_property
+    def model(self) -> LanguageIdModel:
+        model = cast(LanguageIdModel, _read(self.folder, self.name, self.id))
+        if self.borrows_weights:
+            return replace(model, audio_weights=load_once(None).language.model.audio_weights)
+        return model
+
+
 @dataclass(frozen=True)
 class Models:
     folder: Path | None
-    language: ModelPart[LanguageIdModel]
+    language: LanguagePart
     all_terms: tuple[ModelPart[TermsModel], ...]
     ctc: ModelPart[CtcModel]
     transcripts: ModelPart[TranscriptModel]
@@ -116,7 +136,7 @@ class Models:
         if backend == TranscriptBackend.name:
             # Any new terms part may suit words that fell back on the default one.
             part = self.transcripts.id[:6] + (self.terms_id if part == self.terms.id else part)
-        return f"{part}-{self.language.id}"
+        return f"{part}-{self.language.scoring_id}"
 
     @cached_property
     def model_ids(self) -> set[str]:
@@ -159,10 +179,10 @@ def load(folder: Path | None) -> Models:
         place, described = find(name)
         return ModelPart(place, name, described)
 
-    terms_folder, terms = find("terms")
+    (language_folder, language), (terms_folder, terms) = find("language"), find("terms")
     return Models(
         folder,
-        language=only("language"),
+        language=LanguagePart(language_folder, "language", language),
         all_terms=tuple(ModelPart(terms_folder, "terms", described) for described in terms),
         ctc=only("ctc"),
         transcripts=only("transcripts"),

@@ -1,5 +1,6 @@
 """The stored names of the language part's fields. They never change, whatever the classes' do."""
 
+from phonotact.language.audio_weights import AudioWeights, OpenSetWeights, Profiles, TimelineWeights
 from phonotact.language.calibration import Calibration
 from phonotact.language.corpus import Reference
 from phonotact.language.discriminant import Discriminant, Means
@@ -21,10 +22,10 @@ _DISCRIMINANT = Record(
     vocabulary=VOCABULARY,
     path_drift=ARRAY,
     centre=ARRAY,
-    means=Record(Means, vectors=ARRAY, per_piece=Field("per_chunk", ARRAY), per_speaker=ARRAY),
+    means=Record(Means, vectors=ARRAY, per_piece=Field("per_window", ARRAY), per_speaker=ARRAY),
     nuisance=ARRAY,
     damping=ARRAY,
-    piece_variance=Field("chunk_variance", VALUE),
+    piece_variance=Field("window_variance", VALUE),
     speaker_variance=VALUE,
 )
 _MIXTURES = Record(Mixtures, weights=ARRAY, bias=ARRAY)
@@ -47,6 +48,13 @@ _FEEDBACK = Record(
     beta=VALUE,
     gamma=VALUE,
 )
+_AUDIO_WEIGHTS = Record(
+    AudioWeights,
+    open_set=Record(OpenSetWeights, **dict.fromkeys(OpenSetWeights._fields, VALUE)),
+    logit_bias=DictOf(VALUE),
+    timeline=Record(TimelineWeights, **dict.fromkeys(TimelineWeights._fields, VALUE)),
+)
+_PROFILES = Record(Profiles, languages=NAMES, vectors=LINEAR, middle=LINEAR, posteriors=ARRAY)
 
 LANGUAGE_MODEL = Record(
     LanguageIdModel,
@@ -64,6 +72,8 @@ LANGUAGE_MODEL = Record(
     feedback=DictOf(_FEEDBACK),
     pipeline=VALUE,
     expansion=VALUE,
+    audio_weights=Field("audio_weights", _AUDIO_WEIGHTS, is_optional=True),
+    audio_languages=Field("profiles", _PROFILES, is_optional=True),
 )
 REFERENCES = ListOf(
     Record(Reference, id=VALUE, language=VALUE, speaker=VALUE, packed=BYTES, is_bundled=VALUE)

@@ -37,6 +37,7 @@ def save_language(
         "about": about,
         "languages": model.languages,
         "recognizers": recognizers,
+        "audio_weights": model.audio_weights is not None,
         "pipeline": model.pipeline,
         "expansion": model.expansion,
         "settings": vars(model.feedback[model.pipeline]),

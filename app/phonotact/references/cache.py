@@ -6,7 +6,7 @@ import zlib
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
@@ -41,7 +41,7 @@ class CachedReference(NamedTuple):
     reference: Reference
     serial: int
     digest: int
-    n_chunks: int
+    n_windows: int
     """0 if this model cannot use it."""
     speech_s: float
     flag: Flag | None
@@ -69,6 +69,16 @@ class _Unsaved:
     vectors: list[tuple[str, int, Derived]] = field(default_factory=list)
     summed_languages: list[str] = field(default_factory=list)
     clusters: dict[_ClusterKey, Clusters | None] = field(default_factory=dict)
+
+
+def has_users_references(database: Database | str) -> bool:
+    """A URL's database is not made or changed, and if it cannot be opened, it has none."""
+    if isinstance(database, Database):
+        with database.read() as connection:
+            return store.any_of_users(connection)
+    with suppress(StoreError), closing(Database(database, read_only=True)) as opened:
+        return has_users_references(opened)
+    return False
 
 
 class ReferenceCache:
@@ -152,7 +162,7 @@ class ReferenceCache:
         self.refresh()
         with self._lock:
             unsaved = _Unsaved()
-            indexes = self._recluster(self._corpus.chunks, set(self._members), {}, unsaved)
+            indexes = self._recluster(self._corpus.windows, set(self._members), {}, unsaved)
             self._corpus = replace(self._corpus, clusters=indexes)
             self._save(unsaved)
 
@@ -217,12 +227,13 @@ class ReferenceCache:
             self._user_members[language] = digest
 
         old, serials = self._corpus, [held.serial for held in update.removed]
-        chunks = {name: index.changed(serials, rows[name]) for name, index in old.chunks.items()}
+        windows = {name: index.changed(serials, rows[name]) for name, index in old.windows.items()}
         self._corpus = Corpus(
-            chunks,
-            self._recluster(chunks, touched, update.clusters, unsaved),
+            windows,
+            self._recluster(windows, touched, update.clusters, unsaved),
             old.labelled.changed(serials, rows["labelled"]),
             self._adaptation.scorers() if update.user_members else old.scorers,
+            sum(zlib.crc32(name.encode()) * own for name, own in self._user_members.items()),
         )
         self._revision = update.revision
         self._save(unsaved)
@@ -237,7 +248,12 @@ class ReferenceCache:
         self._members[reference.language] += digest
         if len(outputs):
             labels = reference.id, reference.language, reference.speaker
-            entry = Entry(*labels, signature=derived.signature, is_flagged=flag is not None)
+            entry = Entry(
+                *labels,
+                speech_s=derived.speech_s,
+                signature=derived.signature,
+                is_flagged=flag is not None,
+            )
             width = len(self._model.languages)
             rows["discriminant"].append((serial, entry, scores := outputs[:, :width]))
             if outputs.shape[1] > width:
@@ -265,13 +281,13 @@ class ReferenceCache:
 
     def _recluster(
         self,
-        chunks: dict[str, ReferenceIndex],
+        windows: dict[str, ReferenceIndex],
         languages: set[str],
         stored: dict[_ClusterKey, Clusters],
         unsaved: _Unsaved,
     ) -> dict[str, ReferenceIndex]:
         """Each language's clusters: the database's if they are current, or else new ones."""
-        for pipeline, index in chunks.items():
+        for pipeline, index in windows.items():
             for language in sorted(languages):
                 key = pipeline, language, self._members[language]
                 if (found := stored.get(key)) is None:

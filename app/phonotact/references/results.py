@@ -13,7 +13,7 @@ class ReferenceInfo:
     language: str
     speaker: str | None
     pieces: int
-    """The query-sized chunks that it was cut into. 0 if this model cannot use it."""
+    """The query-sized windows that it was cut into. 0 if this model cannot use it."""
     speech: float
     """Seconds of speech."""
     bundled: bool
@@ -28,7 +28,7 @@ class ReferenceInfo:
             id=reference.id,
             language=reference.language,
             speaker=reference.speaker,
-            pieces=held.n_chunks,
+            pieces=held.n_windows,
             speech=round(held.speech_s, 2),
             bundled=reference.is_bundled,
             flag=held.flag,
@@ -73,7 +73,7 @@ class ClusterInfo:
     id: str
     language: str
     size: int
-    """The chunks in it."""
+    """The windows in it."""
     centroid: list[float]
 
 

@@ -18,6 +18,7 @@ from phonotact.archive.tags import Value
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import ConflictError, InputError, LimitError, NotFoundError, quoted
 from phonotact.ingest.digest import digest
+from phonotact.language.corpus import LatestCorpus
 from phonotact.models.folder import Models
 from phonotact.services.preconditions import UNCONDITIONAL, Precondition
 from phonotact.store import jobs
@@ -93,8 +94,10 @@ def explain_filter(connection: Connection, collection: int, wanted: Filter) -> l
 
 
 class Collections:
-    def __init__(self, models: Models, database: Database) -> None:
-        self._models, self._database = models, database
+    def __init__(
+        self, models: Models, database: Database, references: LatestCorpus | None = None
+    ) -> None:
+        self._models, self._database, self._references = models, database, references
 
     def put(
         self,
@@ -107,7 +110,7 @@ class Collections:
         precondition: Precondition = UNCONDITIONAL,
     ) -> RecordingInfo:
         """A `job` succeeds in the same transaction, or else nothing is stored."""
-        entry = make_entry(self._models, id_, channels, metadata)
+        entry = make_entry(self._models, id_, channels, metadata, self._references)
         entry = entry._replace(audio=audio, version=recordings.new_version())
         described = [_channel_info(channel.name, channel) for channel in entry.channels]
         notes = list(dict.fromkeys(note for channel in channels for note in channel.notes))

@@ -1,17 +1,21 @@
 """The services of one process, each made when it is first needed.
 
-Those that use the database are imported then too, which spares `find` the import of SQLAlchemy.
+Those that use the database are imported then too, so `find` on text needs no SQLAlchemy.
 """
 
 # ruff: noqa: PLC0415
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from pydantic import SecretStr
 
 from phonotact.gate.model import Detector
 from phonotact.ingest.needs import Needs
 from phonotact.ingest.speech import Ingest
+from phonotact.language.corpus import Corpus
 from phonotact.models import folder
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.registry import RecognizerSettings, Registry
@@ -33,6 +37,10 @@ class Services:
     def __init__(self, settings: Settings, n_workers: int = 0) -> None:
         self.settings = settings
         self._pool = Pool(n_workers)
+
+    def __reduce__(self) -> tuple[object, tuple[Path | None, SecretStr]]:
+        """Sent to a worker process, it becomes that process's own, on the same database."""
+        return _in_this_process, (self.settings.model, self.settings.database_url)
 
     @cached_property
     def models(self) -> folder.Models:
@@ -56,6 +64,15 @@ class Services:
 
         return ReferenceCache(self.models.language, self.database)
 
+    def corpus(self) -> Corpus:
+        """The latest references. Until users add some, this makes and changes no database."""
+        from phonotact.references.cache import has_users_references
+
+        database = vars(self).get("database") or self.settings.database_url.get_secret_value()
+        if "reference_cache" in vars(self) or has_users_references(database):
+            return self.reference_cache.current()
+        return Corpus.empty(self.models.language.model)
+
     @cached_property
     def language(self) -> "LanguageIdentifier":
         from phonotact.services.language import LanguageIdentifier
@@ -73,7 +90,7 @@ class Services:
     def collections(self) -> "Collections":
         from phonotact.services.collections import Collections
 
-        return Collections(self.models, self.database)
+        return Collections(self.models, self.database, self.corpus)
 
     @cached_property
     def search(self) -> "Search":
@@ -88,7 +105,7 @@ class Services:
         detector: Detector = "fused",
     ) -> Ingest:
         """The way in for speech that is to be searched or stored."""
-        needs = Needs.for_terms(self.models, self.registry, candidates, detector)
+        needs = Needs.for_terms(self.models, self.registry, candidates, detector, self.corpus)
         return Ingest(self.registry, needs, progress)
 
     def load(self) -> None:
@@ -100,3 +117,10 @@ class Services:
         self._pool.close()
         if "database" in vars(self):
             self.database.close()
+
+
+@cache
+def _in_this_process(model: Path | None, database_url: SecretStr) -> Services:
+    services = Services(Settings(model=model, database_url=database_url))
+    _ = services.database  # or `corpus` would connect anew for every recording
+    return services

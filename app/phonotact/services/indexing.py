@@ -19,6 +19,7 @@ from phonotact.ingest.files import FileSet, Item, Source
 from phonotact.ingest.provenance import Naming, Provenance
 from phonotact.ingest.speech import Ingest
 from phonotact.ingest.spool import Spool
+from phonotact.language.corpus import LatestCorpus
 from phonotact.models.folder import load_once
 from phonotact.progress import Watch
 from phonotact.services.bulk import Report
@@ -44,6 +45,7 @@ class IndexJob:
     reset: bool
     """Whether a recording loses the metadata and the kept audio that this job does not give."""
     model: Path | None
+    references: LatestCorpus
     workers: int
     keep_audio: bool
     opus_kbps: int
@@ -156,7 +158,7 @@ def _score(job: IndexJob, provenance: Provenance, task: tuple[Item, bool]) -> _S
     for recording, channels in decoded.items():
         try:
             id_ = provenance.id_of(item, recording)
-            entry = make_entry(load_once(job.model), id_, channels, job.metadata)
+            entry = make_entry(load_once(job.model), id_, channels, job.metadata, job.references)
         except PhonotactError as error:
             scored.failures.append(f"{item.name}, recording {quoted(recording)}: {error}")
             continue

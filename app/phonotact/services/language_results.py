@@ -45,7 +45,7 @@ class Score:
 @dataclass(slots=True)
 class Feedback:
     id: str
-    """A reference's id, once for each of its chunks that was used; or a cluster's."""
+    """A reference's id, once for each of its windows that was used; or a cluster's."""
     language: str
     similarity: float
     """The cosine of the output vectors."""
@@ -172,6 +172,8 @@ def results_of(
     learned = part.model.languages
     if answers.expansion == "labelled":
         learned = tuple(corpus.scorers.ready_languages)
+    if profiles := part.model.profiles:
+        learned += profiles.languages
     for k, (language, reason) in enumerate(zip(answers.named, answers.reasons, strict=True)):
         result_notes = [*notes, *answers.notes]
         if reason:

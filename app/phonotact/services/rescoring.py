@@ -9,6 +9,7 @@ from phonotact.archive.entries import rescored_entry
 from phonotact.archive.recordings import RecordingEntry, StoredChannel
 from phonotact.errors import PhonotactError, quoted
 from phonotact.ingest.digest import digest
+from phonotact.language.corpus import LatestCorpus
 from phonotact.models.folder import load_once
 from phonotact.progress import Watch
 from phonotact.services.bulk import Report
@@ -19,7 +20,12 @@ from phonotact.workers import in_workers
 
 
 def rescore(
-    database: Database, name: str, model: Path | None, workers: int, watch: Watch
+    database: Database,
+    name: str,
+    model: Path | None,
+    references: LatestCorpus,
+    workers: int,
+    watch: Watch,
 ) -> Report:
     """Rescore, from their stored lattices, the recordings that another model scored."""
     report = Report()
@@ -34,7 +40,9 @@ def rescore(
             if channels:
                 yield recording, channels
 
-    for before, entry in watch(in_workers(partial(_score, model), stored(), workers), "Rescoring"):
+    for before, entry in watch(
+        in_workers(partial(_score, model, references), stored(), workers), "Rescoring"
+    ):
         if isinstance(entry, str):
             report.failures.append(entry)
             continue
@@ -50,10 +58,10 @@ def rescore(
 
 
 def _score(
-    model: Path | None, task: tuple[str, list[StoredChannel]]
+    model: Path | None, references: LatestCorpus, task: tuple[str, list[StoredChannel]]
 ) -> tuple[str, RecordingEntry | str]:
     name, channels = task
     try:
-        return digest(channels), rescored_entry(load_once(model), name, channels)
+        return digest(channels), rescored_entry(load_once(model), name, channels, references)
     except PhonotactError as error:
         return "", f"recording {quoted(name)}: {error}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, inspect, select
 
 from phonotact.arrays import batched
 from phonotact.language.corpus import Reference
@@ -42,6 +42,13 @@ def delete(connection: Connection, id_: str) -> bool:
             references.update().where(live).values(revision=revision, **_GONE)
         ).rowcount
         > 0
+    )
+
+
+def any_of_users(connection: Connection) -> bool:
+    live = (references.c.model == _USER) & references.c.language.is_not(None)
+    return inspect(connection).has_table(references.name) and bool(
+        connection.scalar(select(exists().where(live)))
     )
 
 

@@ -127,7 +127,7 @@ def evaluate_utterances(
     trained = [resolve(utterance.language, model.languages) for utterance in utterances]
     truth = np.array([model.languages.index(name) if name else -1 for name in trained])
     if all(
-        outcome.kind == "unknown" and not speeches[k].windows for k, outcome in outcomes.items()
+        outcome.kind == "unknown" and not speeches[k].embeddings for k, outcome in outcomes.items()
     ):
         cause = f"no utterance is in a language of the model: {', '.join(model.languages)}"
         raise InputError(cause)

@@ -29,7 +29,7 @@ from phonotact.progress import Progress
 MAX_RECOGNIZERS = 6
 """Every subset of them is calibrated."""
 
-REFERENCE_CHUNKS = 200
+REFERENCE_WINDOWS = 200
 """The paper's number of references a language."""
 
 _MIN_UTTERANCES = 3
@@ -178,11 +178,11 @@ def _set_aside(language: np.ndarray, speaker: np.ndarray) -> np.ndarray:
 def _references(
     dev: Iterable[tuple[Utterance, Example]], languages: Sequence[str]
 ) -> list[Reference]:
-    n_chunks: Counter[int] = Counter()
+    n_windows: Counter[int] = Counter()
     references = []
     for utterance, example in dev:
-        if n_chunks[example.language] < REFERENCE_CHUNKS:
-            n_chunks[example.language] += example.speech.cut().n_chunks
+        if n_windows[example.language] < REFERENCE_WINDOWS:
+            n_windows[example.language] += example.speech.cut().n_windows
             decoded = utterance.decoded
             phones = {name: replace(own, acoustic=None) for name, own in decoded.phones.items()}
             language = languages[example.language]

@@ -29,7 +29,7 @@ class Trials:
 
     language: IntArray
     size: FloatArray
-    """The trial's speech, in chunks."""
+    """The trial's speech, in windows."""
     weight: FloatArray
     """Sums to the number of independent trials."""
 

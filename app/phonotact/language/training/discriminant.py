@@ -54,7 +54,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Stream:
-    """One stream's features for the chunks of a table."""
+    """One stream's features for the windows of a table."""
 
     table: Table
     vocabulary: Vocabulary
@@ -99,9 +99,9 @@ class Stream:
     def _shares(
         self, along: FloatArray, average: sparse.csr_array, weight: FloatArray
     ) -> tuple[float, FloatArray]:
-        """The total variance, and the covariance of nearby chunks of one speaker.
+        """The total variance, and the covariance of nearby windows of one speaker.
 
-        `along`, shape (n_chunks, rank), is each centred chunk's projection on the directions.
+        `along`, shape (n_windows, rank), is each centred window's projection on the directions.
         """
         x, table = self.features, self.table
         means = (x.T @ average.T.toarray()).T
@@ -111,7 +111,7 @@ class Stream:
         total = float(weight @ (_row_products(x, every, every) - 2 * to_mean + length))
         order = np.flatnonzero(weight * ~table.is_copy)  # a copy shares its words too
         order = order[np.lexsort((table.language[order], table.speaker[order]))]
-        # Chunks that touch may share a window's embedding.
+        # Windows that touch may share a window's embedding.
         lag = 1 if self.vocabulary.mean is None else 2
         a, b = order[:-lag], order[lag:]
         same = (table.speaker[a] == table.speaker[b]) & (table.language[a] == table.language[b])
@@ -129,8 +129,8 @@ class Stream:
         centre = vectors.sum(axis=1) / np.float32(max(has_data.sum(), 1))
         voices, voice = np.unique(table.speaker * n + table.language, return_inverse=True)
         per_speaker = sum_by(voices % n, sum_by(voice, weight, len(voices)) ** 2, n)
-        per_chunk = sum_by(table.language, weight**2 / table.size, n)
-        return centre, Means((vectors - centre[:, None]) * has_data, per_chunk, per_speaker)
+        per_window = sum_by(table.language, weight**2 / table.size, n)
+        return centre, Means((vectors - centre[:, None]) * has_data, per_window, per_speaker)
 
     def discriminant(
         self, spread: Spread, means: tuple[FloatArray, Means], isotropic: float
@@ -148,7 +148,7 @@ class Stream:
             means=by_language,
             nuisance=spread.directions,
             damping=damping,
-            chunk_variance=whitened - shared,
+            window_variance=whitened - shared,
             speaker_variance=shared,
         )
 

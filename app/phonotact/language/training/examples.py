@@ -1,4 +1,4 @@
-"""Labelled speech as matrices with a row for each chunk."""
+"""Labelled speech as matrices with a row for each window."""
 
 import pickle
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ from phonotact.arrays import BoolArray, FloatArray, IntArray, batched
 from phonotact.compression import compress_apart, decompress
 from phonotact.language.counts import Rows, count
 from phonotact.language.features import Vocabulary
-from phonotact.language.inputs import CHUNK_S, Chunks, LidInput
+from phonotact.language.inputs import WINDOW_S, LidInput, Windows
 
 _EXAMPLES_A_BLOCK = 64
 
@@ -27,7 +27,7 @@ class Example:
 
 
 class Table:
-    """The chunks of some examples, and their counts. Each array has an entry for each chunk.
+    """The windows of some examples, and their counts. Each array has an entry for each window.
 
     It goes through the examples once, and keeps only their counts, compressed. So the examples
     can come from a disk, and memory goes to the features of one stream at a time.
@@ -37,16 +37,16 @@ class Table:
         self,
         examples: Iterable[Example],
         streams_of: Callable[[LidInput], Iterable[str]],
-        chunk_s: float = CHUNK_S,
+        window_s: float = WINDOW_S,
     ) -> None:
-        self.cuts: list[Chunks] = []
+        self.cuts: list[Windows] = []
         self._blocks: list[tuple[int, dict[str, bytes]]] = []
         self._n_counts: Counter[str] = Counter()
         labels = []
         for block in batched(examples, _EXAMPLES_A_BLOCK):
             labels += [(example.language, example.speaker, example.is_copy) for example in block]
-            self._add([example.speech for example in block], streams_of, chunk_s)
-        self.example = np.repeat(np.arange(len(labels)), [cut.n_chunks for cut in self.cuts])
+            self._add([example.speech for example in block], streams_of, window_s)
+        self.example = np.repeat(np.arange(len(labels)), [cut.n_windows for cut in self.cuts])
         self.language, self.speaker, is_copy = np.array(labels)[self.example].T
         self.is_copy = is_copy.astype(np.bool_)
         self.size = np.concatenate([cut.size for cut in self.cuts])
@@ -55,10 +55,10 @@ class Table:
         self,
         speeches: Sequence[LidInput],
         streams_of: Callable[[LidInput], Iterable[str]],
-        chunk_s: float,
+        window_s: float,
     ) -> None:
-        cuts = [speech.cut(chunk_s) for speech in speeches]
-        each: dict[str, list[Rows]] = defaultdict(lambda: [_no_counts(c.n_chunks) for c in cuts])
+        cuts = [speech.cut(window_s) for speech in speeches]
+        each: dict[str, list[Rows]] = defaultdict(lambda: [_no_counts(c.n_windows) for c in cuts])
         for k, (speech, cut) in enumerate(zip(speeches, cuts, strict=True)):
             for stream in streams_of(speech):
                 each[stream][k] = count(speech, cut, stream)
@@ -67,20 +67,20 @@ class Table:
             self._n_counts[stream] += len((rows := _stacked(parts)).value)
             packed[stream] = compress_apart([pickle.dumps(rows)])
         self.cuts += cuts
-        self._blocks.append((sum(cut.n_chunks for cut in cuts), packed))
+        self._blocks.append((sum(cut.n_windows for cut in cuts), packed))
 
     def counts(self, stream: str) -> Iterator[Rows]:
-        """Of a run of chunks at a time. The rows of examples that lack the stream are empty."""
-        for n_chunks, packed in self._blocks:
+        """Of a run of windows at a time. The rows of examples that lack the stream are empty."""
+        for n_windows, packed in self._blocks:
             if stream in packed:
                 yield pickle.loads(decompress(packed[stream]))  # noqa: S301 - our own
             else:
-                yield _no_counts(n_chunks)
+                yield _no_counts(n_windows)
 
     def matrix(
         self, stream: str, vocabulary: Vocabulary, *, sized: bool = True
     ) -> sparse.csr_array:
-        """The features, shape (n_chunks, n_features). `sized` passes on each chunk's size."""
+        """The features, shape (n_windows, n_features). `sized` passes on each window's size."""
         most = self._n_counts[stream]
         index = np.int32 if most < 2**31 else np.int64
         value, column = np.empty(most, np.float32), np.empty(most, index)
@@ -94,7 +94,7 @@ class Table:
         return sparse.csr_array((value[: offsets[-1]], column[: offsets[-1]], offsets), shape=shape)
 
     def weights(self, used: BoolArray) -> FloatArray:
-        """Weights, shape (n_chunks,), that sum to 1 in each language. Chunks not `used` get 0.
+        """Weights, shape (n_windows,), that sum to 1 in each language. Windows not `used` get 0.
 
         A speaker counts for the square root of their speech, so that no one voice dominates.
         """
@@ -105,8 +105,8 @@ class Table:
         )
 
 
-def _no_counts(n_chunks: int) -> Rows:
-    return Rows(np.zeros(n_chunks + 1, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))
+def _no_counts(n_windows: int) -> Rows:
+    return Rows(np.zeros(n_windows + 1, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))
 
 
 def _stacked(parts: Sequence[Rows]) -> Rows:

@@ -14,7 +14,7 @@ import numpy as np
 from phonotact.arrays import FloatArray, IntArray
 from phonotact.language.counts import DURATIONS, EMBEDDED, MIDDLE, NGRAMS, recognizer_of
 from phonotact.language.discriminant import Discriminant
-from phonotact.language.inputs import CHUNK_S, Form, LidInput
+from phonotact.language.inputs import WINDOW_S, Form, LidInput
 from phonotact.language.model import LanguageIdModel, Pipeline, backend_key
 from phonotact.language.published import Published
 from phonotact.language.recognizers import RecognizerSet
@@ -39,7 +39,7 @@ ISOTROPIC_OF_VECTORS = (0.25, 0.5, 1.0, 2.0)
 class Options:
     pipeline: Pipeline | None = None
     """The default pipeline. None lets the development data choose."""
-    segment_s: float = CHUNK_S
+    segment_s: float = WINDOW_S
     """The speech in each of the published pipeline's training segments."""
     seed: int = 0
 
@@ -77,10 +77,10 @@ def fit_language_id_model(
 
     with one_step(progress, "Counting"):
         table = Table(chain(train(), dev), streams_of)
-    chunk_fold = np.r_[np.full(len(table.cuts) - len(dev), -1), fold][table.example]
+    window_fold = np.r_[np.full(len(table.cuts) - len(dev), -1), fold][table.example]
     scored = {
         name: _score_stream(
-            name, table, chunk_fold, forms, len(languages), recognizers, options.seed
+            name, table, window_fold, forms, len(languages), recognizers, options.seed
         )
         for name in progress(streams, "Fitting discriminants")
     }
@@ -140,7 +140,7 @@ def _trial_sets(
 def _score_stream(
     name: str,
     table: Table,
-    chunk_fold: IntArray,
+    window_fold: IntArray,
     forms: dict[Form, TrialSet],
     n_languages: int,
     recognizers: RecognizerSet,
@@ -156,19 +156,19 @@ def _score_stream(
         vocabulary, isotropic = fit_vocabulary(counts), list(ISOTROPIC)
     features = {trials: trials.features(name, vocabulary) for trials in set(forms.values())}
     richest, poorest = next(iter(forms.values())), forms["string"]
-    rich = features[richest][: richest.n_chunks].mean(0)
-    path = features[poorest][: poorest.n_chunks].mean(0)
+    rich = features[richest][: richest.n_windows].mean(0)
+    path = features[poorest][: poorest.n_windows].mean(0)
     drift = np.asarray(path - rich, np.float32) * name.endswith((NGRAMS, DURATIONS))
     stream = Stream(table, vocabulary, table.matrix(name, vocabulary), n_languages, drift)
-    spread = stream.spread(chunk_fold < 0, seed)
+    spread = stream.spread(window_fold < 0, seed)
 
     # A development speaker who is in the training data too leaves with their fold, unless they are
     # their language's only one.
     means = []
     for k in range(N_FOLDS):
-        left_out = np.isin(table.speaker, table.speaker[chunk_fold == k])
+        left_out = np.isin(table.speaker, table.speaker[window_fold == k])
         is_alone = np.bincount(table.language, ~left_out)[table.language] == 0
-        means.append(stream.means(~left_out | (is_alone & (chunk_fold != k))))
+        means.append(stream.means(~left_out | (is_alone & (window_fold != k))))
     scores: dict[TrialSet, list[FloatArray]] = {trials: [] for trials in features}
     for value, fold_means in product(isotropic, means):
         scorer = stream.discriminant(spread, fold_means, value).scorer
@@ -177,7 +177,7 @@ def _score_stream(
             scores[trials].append(np.asarray(x @ linear.weights + linear.bias, np.float32))
     shape = len(isotropic), N_FOLDS, -1, n_languages
     stacked = {trials: np.reshape(each, shape) for trials, each in scores.items()}
-    all_means = stream.means(np.ones(len(chunk_fold), np.bool_))
+    all_means = stream.means(np.ones(len(window_fold), np.bool_))
     return _Scored(
         finals=[stream.discriminant(spread, all_means, value) for value in isotropic],
         scores={form: stacked[trials] for form, trials in forms.items()},

@@ -20,8 +20,8 @@ TARGET_COMPONENTS = 64
 COMPETITOR_COMPONENTS = 512
 """The paper's sizes, for 12,000 segments a language. Less data gets fewer, in proportion."""
 
-_CHUNKS_A_COMPONENT = 188
-_MAX_CHUNKS = 6000
+_WINDOWS_A_COMPONENT = 188
+_MAX_WINDOWS = 6000
 """A GMM is fitted to a sample of this size, so that its cost does not grow as data squared."""
 
 _FOLDS = 4
@@ -79,10 +79,10 @@ def _pairwise(
 def _mixture(
     outputs: FloatArray, weight: FloatArray, max_components: int, rng: np.random.Generator
 ) -> GaussianMixture:
-    """A diagonal GMM of `outputs` (n_chunks, n_pairs), sampled by `weight` (n_chunks,)."""
-    n_chunks = int(np.count_nonzero(weight))
-    n_components = min(max(min(n_chunks, _MAX_CHUNKS) // _CHUNKS_A_COMPONENT, 1), max_components)
-    sample = rng.choice(len(outputs), min(4 * n_chunks, _MAX_CHUNKS), p=weight / weight.sum())
+    """A diagonal GMM of `outputs` (n_windows, n_pairs), sampled by `weight` (n_windows,)."""
+    n_windows = int(np.count_nonzero(weight))
+    n_components = min(max(min(n_windows, _MAX_WINDOWS) // _WINDOWS_A_COMPONENT, 1), max_components)
+    sample = rng.choice(len(outputs), min(4 * n_windows, _MAX_WINDOWS), p=weight / weight.sum())
     mixture = GaussianMixture(
         n_components,
         covariance_type="diag",

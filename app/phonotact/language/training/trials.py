@@ -1,4 +1,4 @@
-"""Development trials: each utterance whole, in query-sized chunks, and in one-second cuts."""
+"""Development trials: each utterance whole, in query-sized windows, and in one-second cuts."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from phonotact.language.clusters import cluster
 from phonotact.language.counts import VECTORS
 from phonotact.language.features import Vocabulary
 from phonotact.language.feedback import Expansion, FeedbackSettings, VectorIndex, expand
-from phonotact.language.inputs import CHUNK_S
+from phonotact.language.inputs import WINDOW_S
 from phonotact.language.model import acoustic_logits
 from phonotact.language.training.calibration import Trials
 from phonotact.language.training.examples import Example, Table
@@ -22,30 +22,31 @@ _SHORT_KEPT = 4
 
 
 class TrialSet:
-    """Trials as averages of the rows of two tables: the chunks, and the short cuts."""
+    """Trials as averages of the rows of two tables: the windows, and the short cuts."""
 
     def __init__(self, examples: Sequence[Example], fold: IntArray, streams: list[str]) -> None:
         self._speeches = [example.speech for example in examples]
-        chunks, shorts = (Table(examples, lambda _: streams, s) for s in (CHUNK_S, SHORT_S))
-        self.tables = chunks, shorts
-        n_chunks, n_rows = len(chunks.example), len(chunks.example) + len(shorts.example)
-        count = np.bincount(chunks.example)
+        windows, shorts = (Table(examples, lambda _: streams, s) for s in (WINDOW_S, SHORT_S))
+        self.tables = windows, shorts
+        n_windows, n_rows = len(windows.example), len(windows.example) + len(shorts.example)
+        count = np.bincount(windows.example)
         long, short = np.flatnonzero(count > 1), np.arange(0, len(shorts.example), _SHORT_KEPT)
         whole = sparse.csr_array(
-            (1 / count[chunks.example], (chunks.example, np.arange(n_chunks))), (len(count), n_rows)
+            (1 / count[windows.example], (windows.example, np.arange(n_windows))),
+            (len(count), n_rows),
         )
         single = sparse.eye_array(n_rows, format="csr")
-        self.average = sparse.vstack([single[:n_chunks], whole[long], single[n_chunks + short]])
-        self.n_chunks = n_chunks
+        self.average = sparse.vstack([single[:n_windows], whole[long], single[n_windows + short]])
+        self.n_windows = n_windows
 
-        example = np.concatenate([chunks.example, long, shorts.example[short]])
-        size = [chunks.size, np.bincount(chunks.example, chunks.size)[long], shorts.size[short]]
-        self.is_short = np.arange(len(example)) >= n_chunks + len(long)
+        example = np.concatenate([windows.example, long, shorts.example[short]])
+        size = [windows.size, np.bincount(windows.example, windows.size)[long], shorts.size[short]]
+        self.is_short = np.arange(len(example)) >= n_windows + len(long)
         # An utterance's weight is shared among its trials.
-        weight = np.bincount(chunks.example, chunks.weights(np.ones(n_chunks, np.bool_)))
+        weight = np.bincount(windows.example, windows.weights(np.ones(n_windows, np.bool_)))
         weight = (weight / np.bincount(example))[example]
         language = np.array([e.language for e in examples])[example]
-        self.trials = Trials(language, np.concatenate(size), weight * n_chunks / weight.sum())
+        self.trials = Trials(language, np.concatenate(size), weight * n_windows / weight.sum())
         self.fold = fold[example]
 
     def features(self, stream: str, vocabulary: Vocabulary) -> sparse.csr_array:
@@ -85,9 +86,9 @@ class Neighbours:
 
     def __init__(self, trials: TrialSet, outputs: Callable[[int], FloatArray]) -> None:
         self.indexes: dict[int, tuple[VectorIndex, VectorIndex]] = {}
-        language, fold = trials.trials.language[: trials.n_chunks], trials.fold[: trials.n_chunks]
+        language, fold = trials.trials.language[: trials.n_windows], trials.fold[: trials.n_windows]
         for k in np.unique(fold).tolist():
-            vectors, labels = outputs(k)[: trials.n_chunks][fold != k], language[fold != k]
+            vectors, labels = outputs(k)[: trials.n_windows][fold != k], language[fold != k]
             if len(labels):
                 centroids = [
                     cluster(vectors[labels == label]).centroids for label in np.unique(labels)
@@ -99,7 +100,7 @@ class Neighbours:
     ) -> FloatArray:
         """Expand `queries` (n_trials, n_outputs), each from the references outside its fold."""
         expanded = queries.copy()
-        for k, (chunks, clusters) in self.indexes.items() if expansion != "none" else ():
-            index = clusters if expansion == "clusters" else chunks
+        for k, (windows, clusters) in self.indexes.items() if expansion != "none" else ():
+            index = clusters if expansion == "clusters" else windows
             expanded[fold == k] = expand(queries[fold == k], index, expansion, settings).outputs
         return expanded

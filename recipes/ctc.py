@@ -1,11 +1,17 @@
 """The starter's CTC part: the head, and the scorers of hits from audio."""
 
+import pickle
 from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
+from platformdirs import user_cache_path
 
 from phonotact.audio import voice
 from phonotact.audio.degrade import SPEEDS, at_speed
+from phonotact.cli.console import progress
+from phonotact.ingest.digest import digest
 from phonotact.ingest.speech_models import FolderModels
 from phonotact.lattice import Origin
 from phonotact.models import folder, saving
@@ -13,8 +19,9 @@ from phonotact.recognizers.protocol import AudioChannel, Task
 from phonotact.recognizers.registry import RecognizerSettings, in_this_process
 from phonotact.recognizers.whisper.recognizer import WORDS
 from phonotact.terms.ctc.head import CtcHead
+from phonotact.terms.training import head as trainer
 from phonotact.terms.training.ctc import fit_ctc_model
-from recipes import ctc_data, ctc_head
+from recipes import ctc_data
 
 ABOUT = (
     "A CTC head on whisper-base, for romanised letters and English phones, and the scorers of hits "
@@ -36,7 +43,7 @@ def head_examples(clips, dictionary):
         spoilt = ctc_data.spoilt(at_speed(samples, rng.choice(SPEEDS)), other_voice, rng)
         for copy in samples, spoilt:
             encoded, _ = encoder.encode(copy, np.arange(len(copy) // 320 * 2))
-            if example := ctc_head.example_of(encoded.speech, words, language, dictionary):
+            if example := trainer.example_of(encoded.speech, words, language, dictionary):
                 yield example
 
 
@@ -44,7 +51,17 @@ def build_head(data, dictionary, every=1):
     """A slice is labelled by whisper-base, which spares a download."""
     clips = list(ctc_data.head_clips(data, TEACHER if every == 1 else None, every))
     examples = list(head_examples(clips, dictionary))
-    return ctc_head.trained(examples, 1 + dictionary.lexicon.phone_set.size, EPOCHS)
+    return trained(examples, 1 + dictionary.lexicon.phone_set.size)
+
+
+def trained(examples, n_phone_units):
+    """The head is kept in the user's cache, under all its input and its trainer's code."""
+    code = Path(trainer.__file__).read_text(), version("jax"), version("optax")
+    key = digest(*code, n_phone_units, EPOCHS, *(array for each in examples for array in each))
+    path = user_cache_path("phonotact", ensure_exists=True) / f"head-{key}.pickle"
+    if not path.exists():
+        path.write_bytes(pickle.dumps(trainer.train(examples, n_phone_units, EPOCHS, progress)))
+    return pickle.loads(path.read_bytes())
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The one way in: from whatever a caller gives to decoded channels."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import NamedTuple
@@ -21,12 +21,14 @@ from phonotact.ingest.needs import Needs
 from phonotact.language.inputs import WINDOW_S
 from phonotact.lattice import EMPTY, Lattice, Origin
 from phonotact.progress import Progress, silent
-from phonotact.recognizers.protocol import AudioChannel, OutputKind, Task
+from phonotact.recognizers.protocol import NO_PROMPT, AudioChannel, OutputKind, Prompt, Task
 from phonotact.recognizers.registry import Registry
 
 _DURATION_S = attrgetter("duration_s")
 _MAX_OVERRUN_S = 2.0
 """A subtitle stays on screen for about this long after its words, so may outlast its audio."""
+_SHORT_PASSAGE_S = 30.0
+"""For a caller that waits for the first words."""
 
 
 class SpeechInput(NamedTuple):
@@ -59,6 +61,7 @@ class Ingest:
     registry: Registry
     needs: Needs
     progress: Progress = silent
+    prompt: Prompt = NO_PROMPT
 
     def channels(self, speech: SpeechInput) -> list[DecodedChannel]:
         return self.finish(self.read(speech))
@@ -115,9 +118,8 @@ class Ingest:
         recognized. If they are one transcript of all the channels, those are mixed first.
         """
         self._check_audio_is_of_use()
-        needs = self.needs
         words = next((c.origin for c in written if c.words and not c.posteriors), None)
-        task = Task(needs.outputs(given, words), needs.window_s, self.progress, needs.models)
+        task = self._task(given, words)
         channels, notes = audio_channels(audio, meter)
         notes += _late_words(written, channels)
         channels = as_transcribed(each_voice_once(channels), written)
@@ -128,6 +130,30 @@ class Ingest:
             replace(each, remarks=(*notes, *explain_wordless(each.wordless, each.origin.channel)))
             for each in decoded
         ]
+
+    def gradually(self, audio: Output) -> Iterator[list[Sequence[DecodedChannel]]]:
+        """Recognize an audio file's channels side by side, in short passages.
+
+        Each step gives every channel's passages so far. The last step's reach the end.
+        """
+        self._check_audio_is_of_use()
+        (meter := SpeechMeter()).reach(stated_seconds(audio))
+        channels = each_voice_once(audio_channels(audio, meter)[0])
+        task = replace(self._task((), None), passage_s=_SHORT_PASSAGE_S)
+        streams = [self.registry.open(each.origin, task, each.offset_s) for each in channels]
+        step = round(_SHORT_PASSAGE_S * RATE / 2)
+        for first in range(0, max(len(each.samples) for each in channels), step):
+            for stream, channel in zip(streams, channels, strict=True):
+                stream.accept(channel.samples[first : first + step])
+            yield [stream.passages for stream in streams]
+        for stream in streams:
+            stream.finish()
+        yield [stream.passages for stream in streams]
+
+    def _task(self, given: Collection[OutputKind], words: Origin | None) -> Task:
+        needs = self.needs
+        outputs = needs.outputs(given, words)
+        return Task(outputs, needs.window_s, self.progress, needs.models, prompt=self.prompt)
 
     def recipe(self, given: Collection[OutputKind]) -> list[object]:
         """All but the audio that decides what `recognize` gives, with a stable `repr`."""

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Collection, Container, Iterable
+from itertools import pairwise
 
-from phonotact.text.words import PRONUNCIATION_NUMBER, UNSPACED, word_keys
+from phonotact.text.words import PRONUNCIATION_NUMBER, SIGNS, UNSPACED, word_keys
 
 _MARKER = re.compile(
     r"!(null|enter|exit|sent_start|sent_end|sil)|<(/?s|eps|sil|blk|noise|spoken_noise|no-speech)>"
@@ -17,7 +18,11 @@ DISAMBIGUATION = re.compile(r"#\d+")
 _PAUSES = frozenset({"sil", "sp", "spn", "nsn", "pau", "int", "spk", "h#", "epi", "oth", "<unk>"})
 _POSITION = re.compile(r"(?<=.)_[BIES]$")
 _CONTEXT = re.compile(r"(?:[^-+]+-)?([^-+]+)(?:\+[^-+]+)?")
-_NEEDLESS_SPACE = re.compile(f"(?<={UNSPACED.pattern}) (?={UNSPACED.pattern})")
+_CJK = "[\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff0f\uff1a-\uff20]"
+"""Han, kana and their punctuation, which take no space even beside a figure or a Latin word."""
+_ALONE = f"(?:{UNSPACED.pattern}|{_CJK})"
+_PIECE = re.compile(rf"{_ALONE}|(?:(?!{_ALONE})\S)+")
+_NEEDLESS_SPACE = re.compile(f"(?<={_ALONE}) (?={_ALONE})|(?<={_CJK}) | (?={_CJK})")
 _LONGEST_QUOTED = 200
 
 
@@ -32,11 +37,26 @@ def label_keys(symbol: str) -> tuple[str, ...]:
 
 
 def as_written(symbol: str) -> list[str]:
-    """The words of a recognizer's symbol, for quoting. They keep their case and punctuation."""
+    """The words of a recognizer's symbol, for quoting. They keep their case and punctuation.
+
+    Where each character is a word, it keeps its vowel signs, its tone marks and any stop after it.
+    """
     if symbol.isascii() and symbol.isalnum() and len(symbol) <= _LONGEST_QUOTED:
         return [symbol]
-    words = UNSPACED.sub(r" \1 ", PRONUNCIATION_NUMBER.sub("", symbol)).split()
-    return [word[:_LONGEST_QUOTED] for word in words]
+    text = " ".join(PRONUNCIATION_NUMBER.sub("", symbol).split())
+    starts, has_word = [0], False
+    for piece in _PIECE.finditer(text):
+        is_spoken, opens = is_word(piece[0]), unicodedata.category(piece[0][0]) in ("Ps", "Pi")
+        if has_word and (is_spoken or opens):
+            starts.append(piece.start())
+        has_word = is_spoken or (has_word and not opens)
+    spans = pairwise([*starts, len(text)] if text else [])
+    return [text[start:stop].rstrip()[:_LONGEST_QUOTED] for start, stop in spans]
+
+
+def is_word(text: str) -> bool:
+    """False for punctuation by itself."""
+    return any(map(str.isalnum, text)) or text.rstrip(".,?!") in (*SIGNS,)
 
 
 def join_words(words: Iterable[str]) -> str:

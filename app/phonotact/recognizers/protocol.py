@@ -64,6 +64,16 @@ class SpeechModels(Protocol):
         """The language of each window. `expected` is one that the user stated."""
 
 
+class Prompt(NamedTuple):
+    """Text that a decoder takes to have come before the speech, and whose spelling it follows."""
+
+    text: str = ""
+    keywords: tuple[str, ...] = ()
+
+
+NO_PROMPT = Prompt()
+
+
 @dataclass(frozen=True)
 class Task:
     """What is asked of the recognizers."""
@@ -76,6 +86,7 @@ class Task:
     passage_s: float = 240.0
     """Passages are 0.5 to 2 times this long. Longer ones know more of the recording's languages,
     and shorter ones are done sooner."""
+    prompt: Prompt = NO_PROMPT
 
 
 class Recognizer(Protocol):

@@ -5,7 +5,7 @@ reach, so the passages, and with them the results, do not depend on how the samp
 """
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -51,6 +51,11 @@ class Stream:
     def accept(self, samples: Samples) -> None:
         """Recognize each passage that these samples complete."""
         self._take(samples, _Meter(silent, 0), is_last=False)
+
+    @property
+    def passages(self) -> Sequence[DecodedChannel]:
+        """Those recognized so far, with the times of the whole channel."""
+        return self._passages
 
     def results(self) -> DecodedChannel:
         """Of the passages so far, which nothing later will change."""

@@ -10,20 +10,31 @@ from typing import Any
 import numpy as np
 
 from phonotact import work
-from phonotact.arrays import BoolArray, ByteArray, FloatArray, IntArray
+from phonotact.arrays import BoolArray, ByteArray, FloatArray, IntArray, batched
 from phonotact.decoded.ctc import count_units
-from phonotact.lattice.labels import as_written
+from phonotact.errors import InputError
+from phonotact.lattice.labels import as_written, is_word
+from phonotact.lazy import lazy
+from phonotact.recognizers.protocol import Prompt
 from phonotact.recognizers.whisper import beam, networks
 from phonotact.recognizers.whisper.attention import HEAD_SIZE, attend
 from phonotact.recognizers.whisper.checkpoint import Checkpoint, token_bytes
 from phonotact.recognizers.whisper.encoder import Encoded
 from phonotact.recognizers.whisper.prefix import PrefixScorer
-from phonotact.text.words import SIGNS
 
 _MAX_TOKENS = 440
 """Whisper has positions for 448, with the prompt."""
+_MAX_PREVIOUS_TOKENS = 223
+"""Whisper was trained with up to half of its positions given to the text before."""
+_MAX_PROMPT_TOKENS = 2048
+"""In all the segments of one search, whose first step takes memory for the square of this."""
 _TOKENS_PER_LETTER, _SPARE_TOKENS = 1.3, 10
 """Decoding stops after this many tokens for the letters that were heard, which ends a loop."""
+
+_SPACED = re.compile(r"(?:« )?\S+(?: (?:[?!:;]|»|–|—)+[.,]?(?!\S))*".encode())
+"""The text between two spaces, with any punctuation that French or Russian sets apart from it."""
+_PRETOKENIZER = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+"""GPT-2's, which Whisper shares. No token spans two of its matches."""
 
 
 class Decoder:
@@ -45,15 +56,48 @@ class Decoder:
         task = config["task_to_id"]["transcribe"], config["no_timestamps_token_id"]
         return [config["decoder_start_token_id"], self.language_tokens[language], *task]
 
-    def job(self, language: str, letters: ByteArray) -> beam.Job:
+    def previous_text(self, prompt: Prompt) -> list[int]:
+        """The tokens that go before `prompt()`: all the keywords, and the end of the text."""
+        if not any(prompt):
+            return []
+        keywords, text = (
+            self._tokenizer.encode_ordinary("".join(f" {word}" for word in words.split()))
+            for words in (", ".join(prompt.keywords) + "." * bool(prompt.keywords), prompt.text)
+        )
+        if (room := _MAX_PREVIOUS_TOKENS - len(keywords)) < bool(text):
+            cause = (
+                f"they take {len(keywords)} tokens, and Whisper has room for {len(keywords) + room}"
+            )
+            raise InputError(f"{cause}. Give fewer", "keywords")
+        start_of_previous = self._config["no_timestamps_token_id"] - 2
+        return [start_of_previous, *keywords, *text[-room:]]
+
+    @lazy
+    def _tokenizer(self) -> Any:
+        import tiktoken  # noqa: PLC0415 - only a prompt needs it
+
+        piece, end = self._vocabulary.piece, self._vocabulary.end_token
+        ranks = {piece(token): token for token in range(end)}
+        return tiktoken.Encoding(
+            "whisper", pat_str=_PRETOKENIZER, mergeable_ranks=ranks, special_tokens={}
+        )
+
+    def job(self, language: str, letters: ByteArray, previous: Sequence[int] = ()) -> beam.Job:
         """Transcription that is guided by the CTC head's costs of `letters`."""
         max_tokens = int(_TOKENS_PER_LETTER * count_units(letters)) + _SPARE_TOKENS
         return beam.Job(
-            self.prompt(language), PrefixScorer(letters, language), min(max_tokens, _MAX_TOKENS)
+            [*previous, *self.prompt(language)],
+            PrefixScorer(letters, language),
+            min(max_tokens, _MAX_TOKENS - len(previous)),
         )
 
     def search(self, segments: Sequence[Encoded], jobs: Sequence[beam.Job]) -> list[beam.Outcome]:
-        return beam.search(_Steps(self, segments), jobs, self._vocabulary)
+        n = _MAX_PROMPT_TOKENS // len(jobs[0].prompt)
+        return [
+            outcome
+            for some, their_jobs in zip(batched(segments, n), batched(jobs, n), strict=True)
+            for outcome in beam.search(_Steps(self, some), their_jobs, self._vocabulary)
+        ]
 
     def spell(self, tokens: Sequence[int]) -> list[tuple[str, int]]:
         """The words, with their case and punctuation, each with the tokens up to its end."""
@@ -61,21 +105,17 @@ class Decoder:
         ends = list(accumulate(map(len, pieces)))
         return [
             (word, bisect_left(ends, match.start() + n_bytes) + 1)
-            for match in re.finditer(rb"\S+", b"".join(pieces))
+            for match in _SPACED.finditer(b"".join(pieces))
             for word, n_bytes in _words_in(match[0])
         ]
 
 
 @lru_cache(maxsize=4096)
-def _words_in(unspaced: bytes) -> list[tuple[str, int]]:
+def _words_in(text: bytes) -> list[tuple[str, int]]:
     """Each with the bytes up to its end. Punctuation by itself is no word."""
-    words = as_written(unspaced.decode(errors="ignore"))
+    words = as_written(text.decode(errors="ignore"))
     ends = accumulate(len(word.encode()) for word in words)
-    return [
-        (word, end)
-        for word, end in zip(words, ends, strict=True)
-        if any(map(str.isalnum, word)) or word in SIGNS
-    ]
+    return [(word, end) for word, end in zip(words, ends, strict=True) if is_word(word)]
 
 
 class _Steps:

@@ -113,7 +113,7 @@ class WhisperRecognizer:
         has_words, base = WORDS in task.outputs, self.embedder.encoder
         decoder, encoder = self.for_words if has_words else (None, base)
         transcribe = transcriber.Transcriber(
-            base, task.models.ctc_head, decoder, encoder
+            base, task.models.ctc_head, decoder, encoder, task.prompt
         ).transcribe
         batches = transcriber.batches(segments_of(passage.activity, timeline))
         done = passage.map(

@@ -17,6 +17,7 @@ from phonotact.audio.samples import Samples
 from phonotact.decoded.ctc import MAX_COST, N_LETTER_UNITS, letter_spikes, to_costs
 from phonotact.decoded.spans import TimeSpan
 from phonotact.lattice import FINE_FRAMES_PER_S
+from phonotact.recognizers.protocol import NO_PROMPT, Prompt
 from phonotact.recognizers.whisper.decoder import Decoder
 from phonotact.recognizers.whisper.encoder import Encoded, Encoder
 from phonotact.recognizers.whisper.hypotheses import NO_WORDS, SegmentWords, choose_words
@@ -75,6 +76,7 @@ class Transcriber:
     """None if no words are wanted."""
     decoders_encoder: Encoder
     """The same as `encoder`, unless another Whisper writes the words."""
+    prompt: Prompt = NO_PROMPT
 
     def transcribe(self, samples: Samples, segments: Sequence[Segment]) -> list[Transcribed]:
         """One for each segment, or for each part of one that was decoded again, in any order.
@@ -107,7 +109,8 @@ class Transcriber:
             self.decoders_encoder.encode(samples, each.segment.frames)[0]
             for each in work.paced(heard)
         ]
-        jobs = [self.decoder.job(each.segment.language, each.letters) for each in heard]
+        previous = self.decoder.previous_text(self.prompt)
+        jobs = [self.decoder.job(each.segment.language, each.letters, previous) for each in heard]
         outcomes = self.decoder.search(encodings, jobs)
         for each, outcome in zip(heard, outcomes, strict=True):
             words = choose_words(

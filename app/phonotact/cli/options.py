@@ -97,7 +97,7 @@ def _reading(
         NodeTime | None, _flag("Which end of its word an SLF node's time is.")
     ] = None,
     offset: Annotated[float, _flag("Seconds to add to every time.", min=0)] = 0.0,
-    tier: Annotated[str | None, _flag("The name or number of a TextGrid's tier.")] = None,
+    tier: Annotated[str | None, _flag("A TextGrid's or ELAN tier, by name or number.")] = None,
 ) -> ReadOptions:
     from phonotact.formats.folders import parse_file
 

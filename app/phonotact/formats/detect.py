@@ -30,6 +30,7 @@ _MEDIA_EXTENSION = re.compile(
 _LAST_EXTENSION = re.compile(r"\.(\w+)(\.gz)?$", re.IGNORECASE)
 _CTM_LINE = re.compile(r"[\w.-]{1,100}+ \w{1,100}+ \d++\.\d++ \d++\.\d++ [^\s;]++ ?+[\d.]*+\r?\n")
 """The commonest input, told from its first line."""
+_ELAN = re.compile(r"\s*+(?:<[?!][^>]*+>\s*+)*+<ANNOTATION_DOCUMENT\b")
 _JSON_FIELD = re.compile(r'[\[{ ]*"\w+" ?:')
 _SLF_FIELD = re.compile(r"[A-Za-z]+=\S")
 _OTHER_FILES = {
@@ -102,6 +103,8 @@ def detect(text: str) -> Format:
         return "ctm"
     if text[:_OPENING].lstrip()[: len(MLF)].upper() == MLF:
         return "htk"
+    if _ELAN.match(text[:_OPENING]):
+        return "elan"
     if are_subtitles(text[:_OPENING]):
         return "subtitles"
     if is_table(text):

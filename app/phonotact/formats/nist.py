@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
-
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from phonotact.errors import FormatError, quoted
 from phonotact.evaluation.twv import Channel, Detection, Excerpt, Word
 from phonotact.formats.text import decode, inflate, number, recording_id, rows
+from phonotact.formats.xml import attribute, root_of
 
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -37,8 +35,8 @@ def stated_encoding(data: bytes) -> str | None:
 def read_ecf(data: bytes) -> list[Excerpt]:
     excerpts = []
     for element in _root(data, "ecf").iter("excerpt"):
-        path = _attribute(element, "audio_filename")
-        channel = channel_of(recording_id(path), _attribute(element, "channel"))
+        path = attribute(element, "audio_filename")
+        channel = channel_of(recording_id(path), attribute(element, "channel"))
         halved = element.get("source_type") == "splitcts"
         excerpts.append(Excerpt(channel, *_span(element), halved))
     return excerpts
@@ -48,7 +46,7 @@ def read_kwlist(data: bytes) -> KeywordList:
     root, terms = _root(data, "kwlist", "termlist"), dict[str, str]()
     for element in root:
         if element.tag in ("kw", "term"):
-            name = _attribute(element, f"{element.tag}id")
+            name = attribute(element, f"{element.tag}id")
             text = (element.findtext(f"{element.tag}text") or "").strip()
             if not text or name in terms:
                 raise FormatError(f"the term {quoted(name)} has no text, or is listed twice")
@@ -59,13 +57,13 @@ def read_kwlist(data: bytes) -> KeywordList:
 def read_kwslist(data: bytes) -> dict[str, list[Detection]]:
     found: dict[str, list[Detection]] = {}
     for group in _root(data, "kwslist", "stdlist"):
-        hits = found.setdefault(_attribute(group, "termid" if "term" in group.tag else "kwid"), [])
+        hits = found.setdefault(attribute(group, "termid" if "term" in group.tag else "kwid"), [])
         for hit in group:
-            decision = _attribute(hit, "decision").upper()
+            decision = attribute(hit, "decision").upper()
             if decision not in ("YES", "NO"):
                 raise FormatError(f"a decision is {quoted(decision)}, not YES or NO")
-            channel = channel_of(_attribute(hit, "file"), _attribute(hit, "channel"))
-            score = number(_attribute(hit, "score"), "a hit's score", None)
+            channel = channel_of(attribute(hit, "file"), attribute(hit, "channel"))
+            score = number(attribute(hit, "score"), "a hit's score", None)
             hits.append(Detection(channel, *_span(hit), score, decision == "YES"))
     return found
 
@@ -117,25 +115,11 @@ def write_kwslist(results: Mapping[str, Searched], kwlist_name: str, language: s
 
 def _root(data: bytes, *names: str) -> Element:
     data = inflate(data)
-    try:
-        root: Element = fromstring(decode(data, stated_encoding(data)).lstrip())
-    except ParseError as error:
-        raise FormatError(f"this is not valid XML: {error.msg}", line=error.position[0]) from None
-    except (DefusedXmlException, ValueError):
-        raise FormatError("XML entities are not allowed") from None
-    if root.tag not in names:
-        raise FormatError(f"expected <{names[0]}>, found {quoted(root.tag)}")
-    return root
-
-
-def _attribute(element: Element, name: str) -> str:
-    if (value := element.get(name)) is None:
-        raise FormatError(f"a {quoted(element.tag)} element has no `{name}`")
-    return value.strip()
+    return root_of(decode(data, stated_encoding(data)), *names)
 
 
 def _span(element: Element) -> tuple[float, float]:
     start_s, length_s = (
-        number(_attribute(element, name), f"`{name}`", None) for name in ("tbeg", "dur")
+        number(attribute(element, name), f"`{name}`", None) for name in ("tbeg", "dur")
     )
     return start_s, start_s + length_s

@@ -14,6 +14,7 @@ Format = Literal[
     "ctm",
     "htk",
     "textgrid",
+    "elan",
     "allosaurus",
     "json",
     "subtitles",

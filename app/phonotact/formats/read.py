@@ -11,6 +11,7 @@ from phonotact.errors import FormatError, InputError, LimitError, quoted
 from phonotact.formats import (
     allosaurus,
     ctm,
+    elan,
     htk_labels,
     kaldi_binary,
     kaldi_text,
@@ -39,6 +40,7 @@ READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Lattice]]] = {
     "ctm": ctm.read,
     "htk": htk_labels.read,
     "textgrid": textgrid.read,
+    "elan": elan.read,
     "allosaurus": allosaurus.read,
     "json": json_files.read,
     "subtitles": subtitles.read_subtitles,

@@ -2,24 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from phonotact.errors import FormatError, InputError, quoted
+from phonotact.errors import FormatError, quoted
 from phonotact.formats.confusion_network import Token, from_tokens
 from phonotact.formats.options import ReadOptions
 from phonotact.formats.text import integer, number
+from phonotact.formats.tiers import Tier, choose
 from phonotact.lattice import Lattice, Origin
 
 # A string, or a number; and what is passed over: a comment, an index such as [2], a name.
 _VALUE = re.compile(r'"((?:[^"]|"")*+)"|([-+.\d][^\s!]*)|!.*|\[\s*\d*\s*\]|[^\s"!\[=]+')
-_NAMES = {"words": ("word", "ort"), "phones": ("phon", "segment", "mau")}
 _PAUSES = ("sil", "sp")
-
-
-class _Tier(NamedTuple):
-    number: int
-    name: str
-    tokens: list[Token]
 
 
 class _Values:
@@ -48,12 +41,14 @@ class _Values:
 
 
 def read(text: str, options: ReadOptions) -> Iterator[Lattice]:
-    chosen = _choose(list(_interval_tiers(_Values(text))), options)
+    chosen = choose(tiers(text), options)
     for tier in chosen:
         yield from_tokens(tier.tokens, Origin(channel=tier.name if len(chosen) > 1 else None))
 
 
-def _interval_tiers(values: _Values) -> Iterator[_Tier]:
+def tiers(text: str) -> list[Tier]:
+    """Those of intervals."""
+    values, found = _Values(text), []
     values.text()
     if values.text().lower() != "textgrid":
         raise FormatError("this is a Praat file, but not a TextGrid", line=values.line)
@@ -69,21 +64,5 @@ def _interval_tiers(values: _Values) -> Iterator[_Tier]:
                 Token("" if label.lower() in _PAUSES else label, start_s, end_s, line=values.line)
             )
         if has_intervals:
-            yield _Tier(position, name, tokens)
-
-
-def _choose(tiers: list[_Tier], options: ReadOptions) -> list[_Tier]:
-    """The tier that was asked for; or those named for the wanted units, one for each speaker."""
-    if options.tier is not None:
-        chosen = [t for t in tiers if options.tier.casefold() in (t.name.casefold(), str(t.number))]
-    else:
-        chosen = [t for t in tiers if any(name in t.name.lower() for name in _NAMES[options.units])]
-        chosen = chosen or (tiers if len(tiers) == 1 else [])
-    if not chosen or len({tier.name for tier in chosen}) < len(chosen):
-        listed = ", ".join(f"{tier.number} {quoted(tier.name)}" for tier in tiers[:12]) or "none"
-        raise InputError(
-            f"give `tier`: the name or number of the tier that holds the {options.units}. "
-            f"The interval tiers are: {listed}",
-            needs="tier",
-        )
-    return chosen
+            found.append(Tier(position, name, tokens))
+    return found

@@ -60,7 +60,7 @@ class OutputFile(Strict):
     offset: Annotated[float, Field(ge=0, le=limits.RECORDING_S)] = 0.0
     """Seconds to add to every time."""
     tier: Name | None = None
-    """The name or number of a TextGrid's tier."""
+    """The name or number of a TextGrid's or an ELAN file's tier."""
 
 
 def _is_file(value: object) -> bool:

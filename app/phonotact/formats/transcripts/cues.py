@@ -61,7 +61,7 @@ def segments_of(cues: Sequence[Cue]) -> list[Segment]:
                 labelled = None
             for time_s, text in _timed_runs(line):
                 start_s = start_s if time_s is None else time_s
-                for spelling in _spoken(text):
+                for spelling in spoken_words(text):
                     words.append(Word(spelling, start_s, speaker=voice or labelled))
                     start_s = None
         if words:
@@ -106,7 +106,8 @@ def _may_be_name(label: str) -> bool:
     return len(words) <= _MAX_NAME_WORDS and is_capitalised and not label[0].isdigit()
 
 
-def _spoken(text: str) -> list[str]:
+def spoken_words(text: str) -> list[str]:
+    """Without sounds in brackets, and without punctuation that stands alone."""
     text = _BLEEP.sub(" **** ", html.unescape(text))
     text = _SOUND.sub(lambda sound: sound[0] if MASK.match(sound[0]) else " ", text)
     return [

@@ -80,7 +80,7 @@ export class Questions {
   /** Put the question for a file that `needs` an option, and say why. */
   ask({ file, needs, why }) {
     const { label, control, hint } = QUESTIONS[needs];
-    const tiers = needs === "tier" && why.match(/The interval tiers.*/s)?.[0];
+    const tiers = needs === "tier" && why.match(/The tiers are.*/s)?.[0];
     if (!this.#controls.has(needs)) this.#add(needs, control(), label, hint ?? tiers);
     this.#controls.get(needs).focus();
     return `To read ${file.name}, fill in “${label}”.`;

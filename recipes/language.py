@@ -1,11 +1,6 @@
-"""Build the starter's language part, with every number that is fitted for it.
+"""The starter's language part, with every number that is fitted for it."""
 
-python -m recipes.language DATA OUT [SHARE]
-"""
-
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -24,12 +19,9 @@ HELD_OUT = ["de es fi ru ar", "nl it et tr zh", "sv fr fa ja"]
 """The trained languages that each fold's model lacks."""
 
 
-def build_language(data, out, share=1.0):
-    """From the benchmark folder into the model folder `out`. Gives the lines of a report.
-
-    A `share` under 1 builds it from that part of the clips, to check the recipe quickly.
-    """
-    speech = language_data.read(data, share)
+def build_language(data, out, every=1):
+    """From the benchmark folder into the model folder `out`. Gives the lines of a report."""
+    speech = language_data.read(data, share=1 / every)
     weights, tuning_report = fit_weights(speech)
     model, references, report = fit_utterances(speech.train, speech.dev, Options(), progress)
     profiles = open_set.profiles(model, speech.audio_only)
@@ -87,7 +79,3 @@ def _without(speakers, utterances):
     kept = [u.language for u in utterances if u.speaker not in speakers]
     scarce = {u.language for u in utterances} - {name for name in {*kept} if kept.count(name) >= 10}
     return [u for u in utterances if u.speaker not in speakers or u.language in scarce]
-
-
-if __name__ == "__main__":
-    print(*build_language(*map(Path, sys.argv[1:3]), *map(float, sys.argv[3:])), sep="\n")

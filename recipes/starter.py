@@ -1,13 +1,14 @@
-"""Build the bundled model in `app/starter/model`.
+"""Build the whole starter, the model in `app/starter/model`.
 
-    uv run --extra sphinx python -m recipes.starter DATA [language] [terms]
+    python -m recipes.starter DATA [--parts PART ...] [--out FOLDER] [--every N]
 
-DATA is the benchmark folder that `docs/results.md` describes. Only PocketSphinx's output and
-Whisper's vectors, for sources whose licences allow it, go into the model. No test set is read.
+It needs the extra `recipes`. DATA is the benchmark folder that `docs/results.md` describes. Only
+sources whose licences allow it go into the model, and no test set is read. `--every` takes one
+recording in N, which checks the recipes in a minute and gives a poor model.
 """
 
+import argparse
 import math
-import sys
 from pathlib import Path
 
 import pocketsphinx
@@ -18,8 +19,10 @@ from phonotact.formats.folders import parse_file
 from phonotact.formats.tables import read_lexicon
 from phonotact.models import saving
 from phonotact.training.train_terms import Sources, fit_recordings
+from recipes.ctc import build_ctc
 from recipes.language import ABOUT, build_language
 from recipes.language_data import PHONES, READER, clips
+from recipes.transcript_scores import build_transcripts
 
 
 def unigrams(words):
@@ -29,7 +32,7 @@ def unigrams(words):
     return {word: value for word, value in log_frequency.items() if value > -100}
 
 
-def build_terms(data):
+def build_terms(data, out, every=1):
     lexicon = parse_file(
         Path(pocketsphinx.get_model_path("en-us/cmudict-en-us.dict")), read_lexicon
     )
@@ -37,15 +40,33 @@ def build_terms(data):
         recognizers=["pocketsphinx", PHONES],
         lexicon=lexicon,
         unigrams=unigrams(lexicon),
-        more_speech=clips(data / "lid/train", [PHONES]),
+        more_speech=clips(data / "lid/train", [PHONES], 1 / every),
     )
     recordings = READER.terms_folder(data / "std/train", audio="beside")
     model, report = fit_recordings(recordings, sources, progress)
-    saving.save_terms(STARTER, model, ABOUT + report[0])
+    saving.save_terms(out, model, ABOUT + report[0])
     return report
 
 
+PARTS = {
+    "language": build_language,
+    "terms": build_terms,
+    "transcripts": build_transcripts,
+    "ctc": build_ctc,
+}
+"""In order: each may use those before it."""
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description="Build the starter.")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--out", type=Path, default=STARTER)
+    parser.add_argument("--every", type=int, default=1)
+    options = parser.parse_args(arguments)
+    for part in options.parts:
+        print(*PARTS[part](options.data, options.out, options.every), sep="\n", flush=True)
+
+
 if __name__ == "__main__":
-    builders = {"language": lambda data: build_language(data, STARTER), "terms": build_terms}
-    for part in sys.argv[2:] or builders:
-        print(*builders[part](Path(sys.argv[1])), sep="\n")
+    main()

@@ -1,15 +1,11 @@
-"""Fit the transcripts part of a model: the scores of long phrases and of words that sound alike.
+"""The starter's transcripts part: the scores of long phrases and of words that sound alike.
 
-    python -m recipes.transcript_scores DATA OUT
-
-DATA is the benchmark folder, and OUT a model folder. faster-whisper transcribes `std/train` with
-whisper-base and a beam of 1. Every word of the reference, and every run of its words, is a term.
+faster-whisper transcribes `std/train` with whisper-base and a beam of 1. Every word of the
+reference, and every run of its words, is a term.
 """
 
-import sys
 from collections import defaultdict
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 
@@ -90,7 +86,7 @@ def fit_sound_alikes(reference, lattices, texts):
     return fit_binary(np.array(features), np.array(is_real), penalty=0.01)
 
 
-def build(data, out, *, every=1):
+def build_transcripts(data, out, every=1):
     """Write the part into the model folder `out`, from one recording in `every`. Gives a report."""
     folder, lattices, exact, report = data / "std/train", {}, [], []
     options = {"language": "en", "beam_size": 1, "temperature": 0.0}
@@ -121,7 +117,3 @@ def build(data, out, *, every=1):
         *report,
         f"Witnesses: {model.witness_growth:.2f} n (n + 1), up to {model.max_witnesses}",
     ]
-
-
-if __name__ == "__main__":
-    print(*build(*map(Path, sys.argv[1:])), sep="\n")

@@ -1,7 +1,7 @@
 """The starter's CTC part: the head, and the scorers of hits from audio."""
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from phonotact.recognizers.whisper.recognizer import WORDS
 from phonotact.terms.ctc.head import CtcHead
 from phonotact.terms.training import head as trainer
 from phonotact.terms.training.ctc import fit_ctc_model
+from phonotact.workers import cores
 from recipes import ctc_data
 
 ABOUT = (
@@ -28,6 +29,8 @@ ABOUT = (
     "from audio. Most of its targets in languages other than English are model-labelled."
 )
 TEACHER, EPOCHS = "whisper-small", 7
+LARGER = {"whisper-small": 1, "whisper-large-v3-turbo": 3}
+"""The other Whispers whose words get a scorer, each fitted on one recording in so many."""
 REGISTRY = in_this_process(RecognizerSettings())
 
 
@@ -51,7 +54,7 @@ def build_head(data, dictionary, every=1):
     """A slice is labelled by whisper-base, which spares a download."""
     clips = list(ctc_data.head_clips(data, TEACHER if every == 1 else None, every))
     examples = list(head_examples(clips, dictionary))
-    return trained(examples, 1 + dictionary.lexicon.phone_set.size)
+    return rounded(trained(examples, 1 + dictionary.lexicon.phone_set.size))
 
 
 def trained(examples, n_phone_units):
@@ -62,6 +65,15 @@ def trained(examples, n_phone_units):
     if not path.exists():
         path.write_bytes(pickle.dumps(trainer.train(examples, n_phone_units, EPOCHS, progress)))
     return pickle.loads(path.read_bytes())
+
+
+def rounded(part):
+    """With weights that 16 bits can hold, which compress to half the size."""
+    if isinstance(part, np.ndarray):
+        return part.astype(np.float16).astype(np.float32)
+    if isinstance(part, list):
+        return list(map(rounded, part))
+    return replace(part, **{name: rounded(value) for name, value in vars(part).items()})
 
 
 @dataclass(frozen=True)
@@ -75,13 +87,14 @@ class WithHead:
         return self.models.timeline(*arguments)
 
 
-def recognized(recordings, models):
+def recognized(recordings, models, size="whisper-base"):
     """Each recording's channel as serving would give it. Every second one is spoilt first."""
     task, rng = Task([WORDS], window_s=0, models=models), np.random.default_rng(1)
-    for number, (samples, _) in enumerate(recordings):
+    registry = in_this_process(RecognizerSettings(recognizer=size, n_threads=cores()))
+    for number, (samples, _) in enumerate(progress(recordings, f"Recognizing with {size}")):
         other_voice = recordings[rng.integers(len(recordings))].samples
         samples = ctc_data.spoilt(samples, other_voice, rng) if number % 2 else samples
-        yield REGISTRY.recognize(AudioChannel(Origin(), samples), task)
+        yield registry.recognize(AudioChannel(Origin(), samples), task)
 
 
 def build_ctc(data, out, every=1):
@@ -89,7 +102,14 @@ def build_ctc(data, out, every=1):
     models = folder.load(out)
     head = build_head(data, models.terms.model.dictionary, every)
     recordings = list(ctc_data.scorer_recordings(data, every))
-    channels = list(recognized(recordings, WithHead(FolderModels(models), head)))
-    model = fit_ctc_model(head, channels, [each.said for each in recordings], models.terms.model)
-    saving.save_ctc(out, model, ABOUT)
-    return [f"The scorers of hits from audio learned from {len(channels)} recordings."]
+    guided = WithHead(FolderModels(models), head)
+
+    def fitted(size, some):
+        channels, said = list(recognized(some, guided, size)), [each.said for each in some]
+        return fit_ctc_model(head, channels, said, models.terms.model)
+
+    model = fitted("whisper-base", recordings)
+    sizes = LARGER.items() if every == 1 else ()
+    larger = {size: fitted(size, recordings[::step]).words for size, step in sizes}
+    saving.save_ctc(out, replace(model, words_by_recognizer=larger), ABOUT)
+    return [f"The scorers of hits from audio learned from {len(recordings)} recordings."]

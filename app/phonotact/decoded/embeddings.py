@@ -63,7 +63,7 @@ class Embeddings:
         rows = np.column_stack([values, np.ones(len(values))])
         to_window_end = np.cumsum(rows * self.speech_s[:, None], axis=0)[window]
         sums = np.diff(to_window_end - after_edge_s[:, None] * rows[window], axis=0)
-        # A chunk in which this recognizer found no speech takes the next window.
+        # A span in which this recognizer found no speech takes the next window.
         return np.where(
             sums[:, -1:] > 1e-6, sums[:, :-1] / np.maximum(sums[:, -1:], 1e-6), values[window[1:]]
         )

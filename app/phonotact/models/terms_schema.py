@@ -76,6 +76,7 @@ CTC_MODEL = Record(
     phrases=_NETWORK,
     phonetic=_NETWORK,
     alone=_NETWORK,
+    words_by_recognizer=Field("words_by_recognizer", DictOf(_NETWORK), is_optional=True),
 )
 TRANSCRIPT_MODEL = Record(
     TranscriptModel, sound_alikes=_NETWORK, witness_growth=VALUE, max_witnesses=VALUE

@@ -25,7 +25,7 @@ class ExpansionSettings(Strict):
     """The constants of the published expansions. `GET /v1/model` shows the model's."""
 
     n_utterances: _Count | None = None
-    """`utterances`: the nearest chunks to add."""
+    """`utterances`: the nearest windows to add."""
     n_clusters: _Count | None = None
     """`clusters`: the nearest clusters to add."""
     weight: Annotated[float, Field(ge=0, le=1)] | None = None

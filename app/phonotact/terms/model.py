@@ -1,6 +1,6 @@
 """All that is fitted for terms: the terms part, the CTC part and the transcripts part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -143,6 +143,8 @@ class CtcModel:
     """These three score hits beside a decoder's words."""
     alone: Network
     """This scores a word or a match from the posteriors alone."""
+    words_by_recognizer: dict[str, Network] = field(default_factory=dict)
+    """In place of `words` for other sizes of Whisper, which are right more often."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Whisper as ONNX graphs for chunks of any length, built from its weights.
+"""Whisper as ONNX graphs for speech of any length, built from its weights.
 
 Ready exports are fixed at 30 s and hide the inner layers. In these graphs each position of the
 encoder has a count, and attention weighs it as that many, so a few positions can stand for all

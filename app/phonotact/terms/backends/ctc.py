@@ -86,6 +86,7 @@ class CtcChannel(ScoredChannel):
         if not len(features):
             return hits
         scorer = scorers.words if self.backend.has_decoder else scorers.alone
+        scorer = scorers.words_by_recognizer.get(self.lattice.origin.recognizer or "", scorer)
         # The posteriors say nothing for or against a word that has no letters, such as `1995`.
         has_letters = np.array([bool(target.letters) for target in self._targets])[hits.label]
         return hits.scored(np.where(has_letters, scorer.probability(features), hits.posterior))

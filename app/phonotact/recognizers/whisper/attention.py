@@ -1,6 +1,6 @@
 """The decoder's attention, for many hypotheses of many segments at once.
 
-Each hypothesis sees only its own tokens and its own segment. A matrix product would score every pair
+Each hypothesis sees only its own tokens and segment. A matrix product would score every pair
 and then mask most of them, which took a fifth of all the time of recognition.
 """
 

@@ -4,6 +4,7 @@ It needs `faster-whisper`; and once, to convert the weights, `transformers` and 
 """
 
 import json
+import time
 import unicodedata
 from functools import cached_property
 from importlib.metadata import version
@@ -44,6 +45,7 @@ class Peer:
 
         pipeline = BatchedInferencePipeline(self.model) if fast else self.model
         options = TRANSCRIPTION | ({"beam_size": 1} if fast else {}) | options
+        began_s = time.process_time()
         segments, about = pipeline.transcribe(samples.astype(np.float32) / 32768, **options)
         words = [
             {
@@ -55,7 +57,7 @@ class Peer:
             for segment in segments
             for w in segment.words
         ]
-        return {"language": about.language, "words": words}
+        return {"language": about.language, "words": words, "cpu_s": time.process_time() - began_s}
 
     def detect_language(self, samples, *, padded):
         """Each language's probability.

@@ -38,6 +38,10 @@ class FormatError(InputError):
     """A file breaks the rules of its format."""
 
 
+class OptionError(InputError):
+    """An option cannot be honoured, whatever the speech, so a batch stops at once."""
+
+
 class LimitError(PhonotactError):
     """The input is past a stated limit."""
 

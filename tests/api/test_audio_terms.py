@@ -1,7 +1,7 @@
 """Terms from audio. The example call is English until 7 s, Spanish until 19 s, and then English."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import product
 
 import numpy as np
@@ -92,7 +92,12 @@ def test_a_stored_call_answers_as_a_posted_one_before_and_after_rescoring(call, 
 
         route = "/v1/collections/c/transcript"
         words = client.get(route, params={"recording": "a"}).json()["words"]
-        assert words == [asdict(replace(word, recording="a")) for word in posted.transcript]
+        # A stored posterior keeps three digits.
+        assert words == [
+            asdict(word)
+            | {"recording": "a", "confidence": pytest.approx(word.confidence, abs=0.005)}
+            for word in posted.transcript
+        ]
         webvtt = client.get(route, params={"recording": "a"}, headers={"Accept": "text/vtt"}).text
         assert webvtt.startswith("WEBVTT\n\n00:00:00.")
         assert "<lang es>Todos nuestros" in webvtt

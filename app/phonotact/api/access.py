@@ -25,7 +25,7 @@ _PUBLIC = re.compile(
     r"/(|healthz|readyz|metrics|docs|openapi\.json|(web|examples|static-offline-docs)/.*)"
 )
 _QUERIES = re.compile(
-    r"/v1/(language|language/batch|terms|out-of-language|file-info|playable-audio"
+    r"/v1/(language|language/batch|terms|out-of-language|file-info|playable-audio|audio/transcriptions"
     r"|collections/[^/]+/(search|query))"
 )
 

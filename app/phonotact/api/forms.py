@@ -56,6 +56,13 @@ FORMS: dict[str, dict[str, Schema]] = {
         **_TERMS_SPEECH,
         "transcript": _switch("Add the recognizer's words."),
     },
+    "transcribe": {
+        "file": _AUDIO["audio"],
+        "model": {"type": "string", "example": "whisper-1"},
+        "response_format": _text("`json`, `verbose_json`, `text`, `srt`, `vtt` and others."),
+        "language": _text("Write all the speech as this language."),
+        "prompt": _text("Text whose spelling and style to follow."),
+    },
     "find_foreign_speech": _TERMS_SPEECH,
     "inspect_file": {"file": _file("Any file."), **_within("file", _KALDI)},
     "make_playable": _AUDIO,

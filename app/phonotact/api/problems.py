@@ -1,5 +1,6 @@
-"""Errors as RFC 9457 problem documents. One table gives each its status."""
+"""Errors as RFC 9457 problem documents, or OpenAI's on its routes. One table gives the status."""
 
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -7,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from phonotact import errors
 from phonotact.errors import PhonotactError
@@ -14,6 +16,7 @@ from phonotact.requests.fields import invalid
 from phonotact.work import QuotaError
 
 MEDIA_TYPE = "application/problem+json"
+OPENAI_PATHS = re.compile(r"/v1/(audio|models)(/.*)?", re.DOTALL)
 
 
 class UnauthorizedError(PhonotactError):
@@ -45,6 +48,7 @@ _STATUS: dict[type[PhonotactError], int] = {
     QuotaError: 413,
     errors.InputError: 422,
     errors.FormatError: 422,
+    errors.OptionError: 422,
     errors.ModelError: 503,
     errors.StoreError: 503,
     errors.WorkerError: 503,
@@ -52,6 +56,17 @@ _STATUS: dict[type[PhonotactError], int] = {
     OverloadError: 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+
+
+class OpenAiFault(BaseModel):
+    message: str
+    type: str
+    param: str | None
+    code: str | None
+
+
+class OpenAiError(BaseModel):
+    error: OpenAiFault
 
 
 class Problem(BaseModel):
@@ -87,9 +102,33 @@ class Problem(BaseModel):
         return cls(title=HTTPStatus(status).phrase, status=status, detail=detail)
 
     def response(self, headers: Mapping[str, str] | None = None) -> Response:
-        return Response(
-            self.model_dump_json(), self.status, headers or _HEADERS.get(self.status), MEDIA_TYPE
+        return _Refusal(self, headers or _HEADERS.get(self.status))
+
+    def for_openai(self) -> OpenAiError:
+        is_no_model = (self.status, self.field) == (404, "model")
+        fault = OpenAiFault(
+            message=self.detail,
+            type="server_error" if self.status >= 500 else "invalid_request_error",
+            param=self.field,
+            code="model_not_found" if is_no_model else {401: "invalid_api_key"}.get(self.status),
         )
+        return OpenAiError(error=fault)
+
+
+class _Refusal(Response):
+    """It takes its shape from the path when it is sent, so no middleware need know the routes."""
+
+    def __init__(self, problem: Problem, headers: Mapping[str, str] | None) -> None:
+        super().__init__(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
+        self._problem, self._given_headers = problem, headers
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not OPENAI_PATHS.fullmatch(scope["path"].removeprefix(scope.get("root_path", ""))):
+            await super().__call__(scope, receive, send)
+            return
+        body = self._problem.for_openai().model_dump_json()
+        status = 400 if self.status_code == 422 else self.status_code
+        await Response(body, status, self._given_headers, "application/json")(scope, receive, send)
 
 
 def install(app: FastAPI) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from phonotact.cli.console import progress
+from phonotact.cli.destination import Destination
 from phonotact.cli.options import (
     Candidates,
     Csv,
@@ -27,7 +28,15 @@ from phonotact.cli.options import (
     reads_files,
     split,
 )
-from phonotact.cli.terms import Pronunciations, Terms, gather_terms, print_hits
+from phonotact.cli.terms import (
+    HitsOut,
+    Pronunciations,
+    Terms,
+    To,
+    gather_terms,
+    hits_destination,
+    print_hits,
+)
 from phonotact.formats.options import ReadOptions
 
 
@@ -55,20 +64,30 @@ def find(
     candidates: Candidates = None,
     term_language: TermLanguage = None,
     transcript: Annotated[
-        Path | None, Option(help="Write the recognizer's words here, as WebVTT.")
+        Path | None, Option(help="Write the recognizer's words to this file or folder.")
     ] = None,
+    out: HitsOut = None,
+    to: To = None,
     as_json: Json = False,
     as_csv: Csv = False,
 ) -> None:
     """Find terms in a file, with no server and no database."""
+    from phonotact.formats.folders import is_archive
     from phonotact.ingest.files import FileSet, words_and_phones
-    from phonotact.responses.webvtt import as_webvtt
+    from phonotact.responses.documents import by_recording
     from phonotact.services.terms import find_terms
     from phonotact.terms.options import SearchOptions
 
-    queries = gather_terms(
-        terms, terms_file, pronunciations, reading.charset, forms=forms, language=term_language
-    )
+    queries = []
+    if terms or terms_file or pronunciations or not transcript:
+        queries = gather_terms(
+            terms, terms_file, pronunciations, reading.charset, forms=forms, language=term_language
+        )
+    for_words = Destination.of(transcript, to, "--transcript", "vtt") if transcript else None
+    for_hits = hits_destination(out, None if transcript and not out else to)
+    for destination in (for_words, for_hits):
+        if destination and (file.is_dir() or is_archive(file)):
+            destination.check_takes_several()
     services, reading = open_services(model), replace(reading, language=language)
     sources = words_and_phones(file, reading, phones, for_phones(reading, phone_symbols))
     channels = FileSet(services.terms_ingest(progress, split(candidates)), sources).channels()
@@ -81,6 +100,8 @@ def find(
     )
     result = find_terms(services.models, channels, queries, options, transcript=bool(transcript))
     services.close()
-    if transcript:
-        transcript.write_text(as_webvtt(result.transcript or []), "utf-8")
-    print_hits(result, as_json=as_json, as_csv=as_csv)
+    if for_words:
+        # One path for both makes one file, with the hits beside the words.
+        hits, for_hits = (result.hits, None) if out == transcript else ([], for_hits)
+        for_words.write_all(by_recording(result.transcript or (), hits))
+    print_hits(result, as_json=as_json, as_csv=as_csv, destination=for_hits)

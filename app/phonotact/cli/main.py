@@ -18,6 +18,7 @@ from phonotact.cli import (
     references,
     serve,
     train,
+    transcribe,
     worker,
 )
 from phonotact.cli.console import tell
@@ -52,6 +53,7 @@ for command in (
     serve.serve,
     worker.worker,
     identify.identify,
+    transcribe.transcribe,
     find.find,
     archive.index,
     archive.search,

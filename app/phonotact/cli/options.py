@@ -13,6 +13,7 @@ from typer import Argument, BadParameter, Option
 from phonotact import limits
 from phonotact.cli.console import progress
 from phonotact.formats.options import Format, NodeTime, ReadOptions
+from phonotact.responses.format_names import DocumentFormat
 
 if TYPE_CHECKING:
     from phonotact.archive.filters import Filter
@@ -27,6 +28,11 @@ Model = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
+Out = Annotated[
+    Path | None,
+    Option(help="A file, whose extension chooses its format; or a folder, for a file a recording."),
+]
+OutFormat = Annotated[DocumentFormat | None, Option(help="By default, told from --out; or txt.")]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1)]
 Recognizers = Annotated[str | None, Option(help="Use only these, comma-separated.", metavar="A,B")]
 Gate = Annotated[

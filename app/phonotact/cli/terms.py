@@ -8,7 +8,9 @@ from typer import Argument, BadParameter, Option
 
 from phonotact import limits
 from phonotact.cli.console import print_csv, print_json, print_table, tell
+from phonotact.cli.destination import Destination
 from phonotact.cli.options import pairs
+from phonotact.responses.format_names import DocumentFormat
 
 if TYPE_CHECKING:
     from phonotact.archive.entries import Metadata
@@ -22,6 +24,18 @@ Terms = Annotated[
 Pronunciations = Annotated[
     list[str] | None, Option("--pronunciation", help="Such as 'phonotact=F OW N AH T AE K T'.")
 ]
+HitsOut = Annotated[
+    Path | None,
+    Option(
+        help="Write the hits to this file, such as a.eaf; or to a file a recording in a folder."
+    ),
+]
+To = Annotated[DocumentFormat | None, Option(help="The format to write, if no extension says it.")]
+
+
+def hits_destination(out: Path | None, to: DocumentFormat | None) -> Destination | None:
+    """None if the hits are only to be printed, as a table, CSV or JSON."""
+    return Destination.of(out, to, "--out", "txt") if out or to else None
 
 
 def gather_terms(
@@ -50,9 +64,16 @@ def print_hits(
     as_json: bool,
     as_csv: bool,
     metadata: "Mapping[str, Metadata] | None" = None,
+    destination: Destination | None = None,
 ) -> None:
+    from phonotact.responses.documents import by_recording
     from phonotact.responses.tables import hits_table
 
+    if destination:
+        destination.write_all(by_recording((), result.hits))
+    if destination and not destination.path:
+        tell(*result.notes)
+        return
     if as_json:
         print_json(result)
         return

@@ -11,6 +11,7 @@ from phonotact.formats.htk_labels import MLF
 from phonotact.formats.options import Format
 from phonotact.formats.strings import has_keys
 from phonotact.formats.text import GZIP_MAGIC, NUMBER, recording_id, rows
+from phonotact.formats.transcripts.audacity import are_labels
 from phonotact.formats.transcripts.segment_tables import is_table
 from phonotact.formats.transcripts.subtitles import are_subtitles
 
@@ -107,6 +108,8 @@ def detect(text: str) -> Format:
         return "elan"
     if are_subtitles(text[:_OPENING]):
         return "subtitles"
+    if are_labels(text[:_OPENING]):
+        return "labels"
     if is_table(text):
         return "tsv"
     opening = [fields for _, fields in islice(rows(text[:_OPENING], comment=(";;", "#")), 20)]

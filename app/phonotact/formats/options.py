@@ -19,6 +19,7 @@ Format = Literal[
     "json",
     "subtitles",
     "tsv",
+    "labels",
     "phones",
     "text",
 ]

@@ -28,7 +28,7 @@ from phonotact.formats.json_size import measure_json
 from phonotact.formats.options import NO_OPTIONS, Format, ReadOptions
 from phonotact.formats.tables import KaldiSegment, segment_table
 from phonotact.formats.text import decode, inflate, not_text, recording_id
-from phonotact.formats.transcripts import json_files, segment_tables, subtitles
+from phonotact.formats.transcripts import audacity, json_files, segment_tables, subtitles
 from phonotact.lattice import Lattice, Origin
 from phonotact.lattice.edit import join, shift
 
@@ -45,6 +45,7 @@ READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Lattice]]] = {
     "json": json_files.read,
     "subtitles": subtitles.read_subtitles,
     "tsv": segment_tables.read,
+    "labels": audacity.read,
     "phones": strings.read_plain,
     "text": strings.read_keyed,
 }

@@ -25,7 +25,7 @@ NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|\.\d++)([eE][-+]?\d++)?")
 _CONTROL_BYTES = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
 _UNMARKED_UTF16 = re.compile(rb"\0?(?:[\t\n\r -~]\0){4}(?!\0\0)")
 _EXTENSIONS = re.compile(
-    r"(\.(gz|slf|lat|htk|ark|txt|ctm|rec|lab|mlf|phn|sau|mesh|wlat|textgrid|eaf|jsonl?|srt|vtt|ass|ssa|sbv|lrc|tsv|csv|mfcc?|plp"
+    r"(\.(gz|slf|lat|htk|ark|txt|ctm|rec|lab|labels|mlf|phn|sau|mesh|wlat|textgrid|eaf|jsonl?|srt|vtt|ass|ssa|sbv|lrc|tsv|csv|mfcc?|plp"
     r"|wav|flac|mp3|ogg|opus|m4a|webm|sph)){1,4}$",
     re.IGNORECASE,
 )

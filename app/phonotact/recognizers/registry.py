@@ -83,10 +83,15 @@ class Registry:
         has_all = SphinxRecognizer.is_installed()
         return list(self.recognizers[: None if has_all else 1]) if has_audio_extra() else []
 
-    def for_terms(self, trained_for: Collection[str]) -> TermsOutputs:
+    def name_for(self, trained_for: Collection[str]) -> str:
         """The setting chooses the recognizer; or else a user's model that was `trained_for` one."""
-        name = self._settings.recognizer
-        name = name or (SphinxRecognizer.name if SphinxRecognizer.name in trained_for else _DEFAULT)
+        if isinstance(folder := self._settings.other_whisper, Path):
+            return f"whisper-{folder.name}"
+        usual = SphinxRecognizer.name if SphinxRecognizer.name in trained_for else _DEFAULT
+        return self._settings.recognizer or usual
+
+    def for_terms(self, trained_for: Collection[str]) -> TermsOutputs:
+        name = self.name_for(trained_for)
         # Words that PocketSphinx wrote elsewhere can do without its phones.
         by_sphinx = SphinxRecognizer.outputs[: None if SphinxRecognizer.is_installed() else 1]
         lattices = (*by_sphinx, whisper.EMBEDDINGS)

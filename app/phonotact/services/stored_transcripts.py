@@ -3,7 +3,9 @@
 import numpy as np
 
 from phonotact.archive import layout, recordings
+from phonotact.decoded.spans import explain_wordless
 from phonotact.services.collections import find_collection, no_recording
+from phonotact.services.sentences import transcript_of
 from phonotact.services.transcripts import TranscriptResult, timed_words
 from phonotact.store.database import Database
 from phonotact.terms.results import Place
@@ -15,14 +17,15 @@ def stored_transcript(database: Database, name: str, recording: str) -> Transcri
         channels = recordings.load(connection, find_collection(connection, name), recording)
     if not channels:
         raise no_recording(name, recording)
-    words = []
+    words, notes = [], []
     for channel in channels:
         timeline = layout.read_timeline(channel.timeline) if channel.timeline else None
         lattice = layout.read_lattice(channel.head, channel.lattice)
         words += timed_words(
             Place(recording, channel.name, _whole(channel.transcripts), timeline), lattice
         )
-    return TranscriptResult(sorted(words, key=lambda word: word.start))
+        notes += explain_wordless(channel.wordless, channel.name)
+    return transcript_of(words, max(channel.duration_s for channel in channels), notes)
 
 
 def _whole(blocks: dict[int, bytes]) -> Transcript:

@@ -6,6 +6,7 @@ import numpy as np
 
 from phonotact.lattice import EMPTY, Lattice
 from phonotact.lattice.posteriors import best_arcs
+from phonotact.lattice.spans import cluster_by_speaker, spans_of
 from phonotact.terms.results import Place
 
 
@@ -19,12 +20,34 @@ class Word:
     speaker: str | None
     recording: str | None
     channel: str | None
+    confidence: float
+    """Its posterior among the recognizer's alternatives."""
+
+
+@dataclass(frozen=True)
+class TranscriptSegment:
+    """A sentence, or as much of one as is said with no long pause."""
+
+    text: str
+    start: float
+    end: float
+    language: str | None
+    speaker: str | None
+    channel: str | None
+    confidence: float
+    """The mean of its words'."""
 
 
 @dataclass(frozen=True)
 class TranscriptResult:
+    text: str
+    languages: list[str]
+    """That with the most speech first."""
+    duration: float
+    segments: list[TranscriptSegment]
     words: list[Word]
-    """Of all channels, in order of time."""
+    """Both are of all channels, in order of time."""
+    notes: list[str]
 
 
 def timed_words(place: Place, lattice: Lattice) -> list[Word]:
@@ -44,7 +67,10 @@ def timed_words(place: Place, lattice: Lattice) -> list[Word]:
     start_s, end_s = middle_s.copy(), middle_s.copy()
     np.minimum.at(start_s, word, lattice.start_s[arcs])
     np.maximum.at(end_s, word, lattice.end_s[arcs])
-    columns = start_s.round(3).tolist(), end_s.round(3).tolist(), transcript.speaker.tolist()
+    clusters, _ = cluster_by_speaker(spans_of(lattice), lattice.arc_speakers)
+    confidence = np.ones(len(middle_s))
+    np.minimum.at(confidence, word, clusters.spans.posterior[clusters.member_of[arcs]])
+    columns = [column.round(3).tolist() for column in (start_s, end_s, confidence)]
     return [
         Word(
             text=text,
@@ -54,6 +80,9 @@ def timed_words(place: Place, lattice: Lattice) -> list[Word]:
             speaker=transcript.names.get(speaker),
             recording=place.recording,
             channel=place.channel,
+            confidence=posterior,
         )
-        for text, start, end, speaker in zip(transcript.words, *columns, strict=True)
+        for text, speaker, start, end, posterior in zip(
+            transcript.words, transcript.speaker.tolist(), *columns, strict=True
+        )
     ]

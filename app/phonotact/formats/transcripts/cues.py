@@ -16,7 +16,9 @@ _SOUND = re.compile(r"\[[^\[\]]*\]|^\s*+\([^()]*\)\s*+$")
 _BLEEP = re.compile(r"\[\s*+(?:_++|bleep|censored|redacted)\s*+\]", re.IGNORECASE)
 
 _NEW_TURN = re.compile(r"\s*+(?:>>|&gt;&gt;|[-\u2013\u2014](?!\d))\s*+")
-_ROLE = r"(?:speaker|spk)[ _-]?\w{1,3}|agent|caller|customer|operator|interviewer|narrator"
+_ROLE = (
+    r"(?:speaker|spk)[ _-]?\w{1,3}|channel \d+|agent|caller|customer|operator|interviewer|narrator"
+)
 _SURE_LABEL = re.compile(
     rf"\s*+(?:\[([^\[\]]{{1,40}})\]:|[\[(]({_ROLE})[\])]:?|({_ROLE}) ?:)(?:\s|$)", re.IGNORECASE
 )

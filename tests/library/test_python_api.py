@@ -24,6 +24,7 @@ WORDS, PHONES = EXAMPLES / "call.words.slf.gz", EXAMPLES / "call.phones.slf.gz"
         (arguments.OutOfLanguageArguments, terms.OutOfLanguageRequest),
         (arguments.RecordingArguments, terms.RecordingRequest),
         (arguments.SearchArguments, terms.SearchRequest),
+        (arguments.SettingsArguments, collections.SettingsRequest),
         (arguments.QueryArguments, collections.QueryRequest),
     ],
 )

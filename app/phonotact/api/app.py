@@ -29,7 +29,7 @@ from phonotact.api import (
 from phonotact.api.access import Access
 from phonotact.api.admission import Admission
 from phonotact.api.observe import Metrics, Observe
-from phonotact.jobs.runner import Runner
+from phonotact.jobs.background import in_background
 from phonotact.jobs.service import Jobs
 from phonotact.services.container import Services
 from phonotact.settings import Settings
@@ -63,8 +63,8 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         app.state.is_warm = not services.settings.warm_up
         if services.settings.warm_up:
             threading.Thread(target=get_warm, daemon=True).start()
-        runner = Runner(services, app.state.jobs, _JOB_NICENESS)
-        with runner if services.settings.run_jobs else nullcontext():
+        background = in_background(services, app.state.jobs, _JOB_NICENESS)
+        with background if services.settings.run_jobs else nullcontext():
             yield
         app.state.jobs.close()
         services.close()

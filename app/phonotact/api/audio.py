@@ -1,4 +1,4 @@
-"""The route that plays a recording's kept audio."""
+"""The routes that play and delete a recording's kept audio."""
 
 import re
 from itertools import chain
@@ -48,6 +48,12 @@ def get_audio(
     content = read_audio(services.database, copy, wanted)
     # The first bytes are read now, while a fault can still be told in a problem document.
     return StreamingResponse(chain([next(content)], content), 206 if part else 200, headers, OGG)
+
+
+@router.delete("/{name}/audio", status_code=204)
+def delete_audio(name: Name, recording: Name, services: AppServices) -> None:
+    """Delete the kept audio, and leave the rest of the recording."""
+    services.collections.delete_audio(name, recording)
 
 
 def _range(header: str, size: int) -> range | None:

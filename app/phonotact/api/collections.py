@@ -11,7 +11,12 @@ from phonotact.api.jobs import PREFER, AppJobs, Job, accepted, prefers_async
 from phonotact.api.negotiation import prefers
 from phonotact.errors import InputError, blame
 from phonotact.requests import answers
-from phonotact.requests.collections import DeletionRequest, Filtered, MetadataRequest
+from phonotact.requests.collections import (
+    DeletionRequest,
+    Filtered,
+    MetadataRequest,
+    SettingsRequest,
+)
 from phonotact.requests.fields import Name, checked
 from phonotact.requests.terms import RecordingRequest
 from phonotact.responses.webvtt import as_webvtt
@@ -40,6 +45,12 @@ def list_collections(
 @router.get("/{name}")
 def get_collection(name: Name, services: AppServices) -> CollectionInfo:
     return services.collections.describe(name)
+
+
+@router.put("/{name}")
+def put_collection(name: Name, body: SettingsRequest, services: AppServices) -> CollectionInfo:
+    """Set what holds for all that is stored in it from now on, and make it if need be."""
+    return answers.configure(services, name, body)
 
 
 @router.delete("/{name}", status_code=204)

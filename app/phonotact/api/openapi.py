@@ -34,6 +34,8 @@ _OWN_PROBLEMS = {
     "put_recording": _UNMET,
     "update_recording": _UNMET | {"409": "A job is storing this recording."},
     "delete_recording": _UNMET,
+    "delete_audio": {"409": "A job is storing this recording."},
+    "put_collection": {"409": "`keep_days` would delete recordings at once. It says how many."},
 }
 
 

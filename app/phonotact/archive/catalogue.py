@@ -24,8 +24,17 @@ class Catalogue(Outline):
     """The recordings' ids, sorted. A recording's number is its index in this list."""
 
     @classmethod
-    def of(cls, connection: Connection, collection: int, wanted: Filter) -> "Catalogue":
-        """A recording passes a filter on `language` if any of its channels does."""
+    def of(
+        cls,
+        connection: Connection,
+        collection: int,
+        wanted: Filter,
+        among: Collection[str] | None = None,
+    ) -> "Catalogue":
+        """A recording passes a filter on `language` if any of its channels does.
+
+        With `among`, only the recordings with those ids are looked at.
+        """
         c, language = channels.c, {key: wanted[key] for key in wanted.keys() & {LANGUAGE}}
         others = {key: allowed for key, allowed in wanted.items() if key != LANGUAGE}
         is_in_language = passes(collection, c.id, language).label("is_in_language")
@@ -34,7 +43,10 @@ class Catalogue(Outline):
         ).where(c.collection == collection, passes(collection, c.id, others))
         if (ids := channel_ids(connection, collection, wanted)) is not None:
             query = query.where(c.id >= ids.start, c.id < ids.stop)
-        rows = connection.execute(query.order_by(c.id)).all()
+        if among is not None:
+            query = query.where(c.recording.in_(among))
+        # Sorted here, or SQL would walk the whole collection in order of id to find a few.
+        rows = sorted(connection.execute(query).all(), key=lambda row: row.id)
         names = sorted({row.recording for row in rows if row.is_in_language})
         number = {name: k for k, name in enumerate(names)}
         rows = [row for row in rows if row.recording in number]

@@ -29,7 +29,7 @@ from phonotact.archive.filters import Filter, passes
 from phonotact.arrays import IntArray
 from phonotact.decoded.spans import TimeSpan
 from phonotact.store import schema
-from phonotact.store.database import bulk_insert, upsert
+from phonotact.store.database import bulk_insert, now, upsert
 from phonotact.store.locks import lock_vocabulary
 from phonotact.store.schema import blocks, channels, collections, postings, recordings
 
@@ -87,6 +87,8 @@ class RecordingEntry(NamedTuple):
     """A compact copy to keep."""
     version: str | None = None
     """From `new_version`, if the writer needs to know it."""
+    stored_s: float | None = None
+    """When it was first stored, if it is only being scored or read again."""
 
 
 def new_version() -> str:
@@ -118,7 +120,8 @@ def put(
     A channel keeps its id.
     """
     entries = sorted(entries, key=lambda entry: entry.name)
-    upsert(connection, recordings, [_recording_row(collection, entry) for entry in entries])
+    now_s = connection.execute(select(now(connection))).scalar_one()
+    upsert(connection, recordings, [_recording_row(collection, entry, now_s) for entry in entries])
     old_ids, old_words = _clear(connection, collection, [entry.name for entry in entries])
     placed = [
         (entry, channel, old_ids.get((entry.name, channel.name)) or next(spare_ids))
@@ -161,7 +164,7 @@ def content_of(source: str) -> str:
     return source[: SOURCE_DIGITS // 2]
 
 
-def _recording_row(collection: int, entry: RecordingEntry) -> dict[str, Any]:
+def _recording_row(collection: int, entry: RecordingEntry, now_s: float) -> dict[str, Any]:
     return {
         "collection": collection,
         "name": entry.name,
@@ -170,6 +173,7 @@ def _recording_row(collection: int, entry: RecordingEntry) -> dict[str, Any]:
         "source": entry.source,
         "path": entry.path,
         "version": entry.version or new_version(),
+        "stored_s": entry.stored_s or now_s,
     }
 
 

@@ -73,6 +73,10 @@ def index(
     keep_audio: Annotated[
         bool, Option("--keep-audio", help="Also store a compact copy of the audio, to listen to.")
     ] = False,
+    pair_channels: Annotated[
+        bool,
+        Option("--pair-channels", help="Take X-in.wav and X-out.wav as channels 1 and 2 of X."),
+    ] = False,
     model: Model = None,
     workers: Workers = None,
 ) -> None:
@@ -84,6 +88,7 @@ def index(
     from phonotact.ingest.provenance import Naming
     from phonotact.requests.fields import MetadataFields, checked
     from phonotact.services import indexing
+    from phonotact.services.intake import Intake
     from phonotact.workers import cores
 
     services = open_services(model, uses_cores=workers != 1, threads=workers)
@@ -94,8 +99,10 @@ def index(
     }
     checked(MetadataFields, {"metadata": tags})
     rows = parse_file(metadata_file, read_metadata, reading.charset) if metadata_file else None
+    first, *others = words_and_phones(words, reading, phones, for_phones(reading, phone_symbols))
+    settings = services.collections.settings(collection)
     job = indexing.IndexJob(
-        sources=words_and_phones(words, reading, phones, for_phones(reading, phone_symbols)),
+        sources=[first._replace(pairs_legs=pair_channels), *others],
         metadata=tags,
         table=None if rows is None else MetadataTable(rows),
         naming=Naming(id_prefix, ids_from_paths),
@@ -105,9 +112,9 @@ def index(
         references=services.corpus,
         workers=workers or cores(),
         keep_audio=keep_audio,
-        opus_kbps=services.settings.opus_kbps,
+        intake=Intake(settings, services.settings.opus_kbps),
     )
-    ingest = services.terms_ingest(candidates=split(candidates))
+    ingest = services.terms_ingest(candidates=split(candidates) or settings.candidates)
     report = indexing.index(services.database, ingest, collection, job, track)
     services.close()
     _finish(

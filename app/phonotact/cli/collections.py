@@ -2,12 +2,14 @@
 
 from contextlib import nullcontext, suppress
 from dataclasses import astuple
-from typing import Annotated
+from operator import attrgetter
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option, Typer
 
 from phonotact.cli.console import print_csv, print_json, print_table, tell
 from phonotact.cli.options import (
+    Candidates,
     Collection,
     Csv,
     Forms,
@@ -17,11 +19,12 @@ from phonotact.cli.options import (
     Model,
     Where,
     open_services,
+    pairs,
     parse_filter,
 )
 from phonotact.errors import NotFoundError
 
-cli = Typer(no_args_is_help=True, help="List, show and delete collections and their recordings.")
+cli = Typer(no_args_is_help=True, help="Set up, list and delete collections and their recordings.")
 
 
 def query(
@@ -29,6 +32,9 @@ def query(
     text: Annotated[str, Argument(metavar="QUERY", help="Such as 'cancel NEAR account'.")],
     *,
     where: Where = None,
+    recordings: Annotated[
+        list[str] | None, Option("--recording", help="Look only in the one with this id.")
+    ] = None,
     group_by: Annotated[
         str | None, Option(help="Print counts by this key's values, or by day for dates.")
     ] = None,
@@ -49,7 +55,7 @@ def query(
     from phonotact.terms.options import SearchOptions
 
     options = SearchOptions(gate=gate, match=match)
-    asked = Query(text, parse_filter(where), options, forms, min_probability, group_by)
+    asked = Query(text, parse_filter(where), options, forms, min_probability, group_by, recordings)
     limit = 0 if group_by and not as_json else limit
     result = answer_query(open_services(model).search, collection, asked, limit)
     if as_json:
@@ -72,7 +78,48 @@ def list_collections(as_json: Json = False) -> None:
     if as_json:
         print_json(found)
     else:
-        print_table(["name", "recordings", "hours", "needs_rescoring"], map(astuple, found))
+        columns = ["name", "recordings", "hours", "needs_rescoring"]
+        print_table(columns, map(attrgetter(*columns), found))
+
+
+@cli.command("set")
+def set_collection(
+    collection: Collection,
+    *,
+    candidates: Candidates = None,
+    keep_audio: Annotated[
+        bool | None, Option("--keep-audio/--no-keep-audio", help="Keep audio always, or never.")
+    ] = None,
+    keep_days: Annotated[
+        float | None, Option(help="Delete recordings this long after they were stored.")
+    ] = None,
+    channel: Annotated[
+        list[str] | None, Option(help="Who speaks on a channel, as in 1=agent. Repeat it for each.")
+    ] = None,
+    unset: Annotated[
+        list[str] | None, Option(help="Remove a setting, such as channels.", metavar="SETTING")
+    ] = None,
+    confirm: Annotated[
+        bool, Option("--confirm", help="Go ahead even if --keep-days deletes recordings at once.")
+    ] = False,
+) -> None:
+    """Set what holds for all that is stored in a collection, and print its settings."""
+    from phonotact.requests import answers
+    from phonotact.requests.collections import SettingsRequest
+    from phonotact.requests.fields import checked
+
+    given: dict[str, Any] = {
+        "candidates": candidates,
+        "keep_audio": keep_audio,
+        "keep_days": keep_days,
+        "channels": {key: names[-1] for key, names in pairs(channel, "--channel").items()} or None,
+    }
+    fields = dict.fromkeys(name.replace("-", "_") for name in unset or ())
+    fields |= {name: value for name, value in given.items() if value is not None}
+    request = checked(SettingsRequest, {**fields, "confirm": confirm})
+    info = answers.configure(open_services(None), collection, request)
+    print_json(info)
+    tell(*info.notes)
 
 
 @cli.command()
@@ -98,14 +145,23 @@ def delete(
     where: Where = None,
     recording: Annotated[str | None, Option(help="Delete the one with this id.")] = None,
     everything: Annotated[bool, Option("--all", help="Delete the whole collection.")] = False,
+    audio_of: Annotated[
+        str | None, Option(help="Delete only the kept audio of the one with this id.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
-    """Delete the recordings that pass a filter, one recording, or the collection."""
+    """Delete the recordings that pass a filter, one recording or its audio, or the collection."""
     from phonotact.services.upkeep import delete_filtered
 
-    if bool(where) + (recording is not None) + everything != 1:
-        raise BadParameter("give one of --filter, --recording and --all")
+    if bool(where) + (recording is not None) + (audio_of is not None) + everything != 1:
+        raise BadParameter("give one of --filter, --recording, --audio-of and --all")
     services = open_services(None)
+    if audio_of is not None:
+        n_copies = int(services.collections.get(collection, audio_of).has_audio)
+        if not dry_run:
+            services.collections.delete_audio(collection, audio_of)
+        tell(f"{'Would delete' if dry_run else 'Deleted'} the audio of {n_copies} recordings.")
+        return
     if where:
         deleted = delete_filtered(
             services.database, collection, parse_filter(where), dry_run=dry_run

@@ -12,7 +12,7 @@ from phonotact.errors import StoreError
 
 def worker(model: Model = None) -> None:
     """Run the service's jobs, one at a time. Start one on each core that is to share the load."""
-    from phonotact.jobs.runner import Runner
+    from phonotact.jobs.background import in_background
     from phonotact.jobs.service import Jobs
 
     logging.config.dictConfig(LOGGING)
@@ -24,7 +24,7 @@ def worker(model: Model = None) -> None:
             raise StoreError("the database is read-only. Point the worker at the primary")
         services.registry.check_settings()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt), Runner(services, jobs):
+        with suppress(KeyboardInterrupt), in_background(services, jobs):
             logging.getLogger("phonotact").info("Waiting for jobs")
             while True:
                 time.sleep(3600)

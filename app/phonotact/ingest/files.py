@@ -19,6 +19,7 @@ from phonotact.formats.posteriors import are_posteriors, read_posteriors
 from phonotact.formats.read import Output, recordings, utterances
 from phonotact.ingest.alignment import OTHER_RECORDINGS, line_up, with_words
 from phonotact.ingest.audio import is_audio
+from phonotact.ingest.legs import with_legs_joined
 from phonotact.ingest.pairing import File, paired
 from phonotact.ingest.speech import Ingest
 from phonotact.ingest.spool import Spool
@@ -41,6 +42,8 @@ class Source(NamedTuple):
     paths: Sequence[Path]
     options: ReadOptions
     recognizer: str = UNNAMED
+    pairs_legs: bool = False
+    """Whether audio files called `X-in` and `X-out` are the two channels of `X`."""
 
 
 class Item(NamedTuple):
@@ -199,4 +202,5 @@ def words_and_phones(
 
 
 def _files(source: Source, on_error: OnError) -> Iterator[tuple[str, bytes]]:
-    return (file for path in source.paths for file in files(path, on_error))
+    found = (file for path in source.paths for file in files(path, on_error))
+    return with_legs_joined(found, on_error) if source.pairs_legs else found

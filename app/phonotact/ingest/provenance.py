@@ -4,7 +4,7 @@ Collections keep the digests, so what goes into one is a stored format.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +39,8 @@ class Provenance:
     files: FileSet
     naming: Naming
     metadata: Mapping[str, object]
+    treatment: Sequence[object] = ()
+    """What else is done to the speech before it is stored, with a stable `repr`."""
 
     def id_of(self, item: Item, recording: str) -> str:
         is_files_name = self.naming.from_paths and recording == self._stem(item)
@@ -74,7 +76,8 @@ class Provenance:
         else:
             recording = id_.removeprefix(self._before_id(item, has_stem=True))
         phones = self._spooled(1, self.files.sole_recording(1) or recording)
-        return content + digest(n_recordings, phones, *self.files.recipe(item))[:_HALF]
+        recipe = *self.files.recipe(item), *self.treatment
+        return content + digest(n_recordings, phones, *recipe)[:_HALF]
 
     @lazy
     def _options(self) -> str:

@@ -2,13 +2,13 @@
 
 import logging
 import multiprocessing
-import threading
 import time
 from contextlib import suppress
 
 from phonotact import limits
-from phonotact.errors import PhonotactError, StoreError, WorkerError
+from phonotact.errors import StoreError, WorkerError
 from phonotact.jobs import process
+from phonotact.jobs.loop import PAUSE_S, Loop
 from phonotact.jobs.process import Done
 from phonotact.jobs.service import STALLED, WORKER_DIED, Jobs
 from phonotact.services.container import Services
@@ -21,8 +21,6 @@ _LOOK_S = 0.5
 """Between two looks for a job, or for a reason to stop."""
 _RENEW_S = 1.0
 _RECOVER_S = 2.0
-_PAUSE_S = 5.0
-"""The wait after a transient fault."""
 _GRACE_S = 10.0
 """A job that is told to stop has this long before its process is killed."""
 _IDLE_S = 300.0
@@ -62,45 +60,31 @@ class _Process:
         self.pipe.close()
 
 
-class Runner:
-    """It works while its context is open. Its process starts at the first job, with `niceness`."""
+class Runner(Loop):
+    """Its process starts at the first job, with `niceness`."""
 
     def __init__(self, services: Services, jobs: Jobs, niceness: int = 0) -> None:
+        super().__init__("Jobs")
         self._services, self._jobs, self._niceness = services, jobs, niceness
         self._lease_s = services.settings.job_lease
         self._process: _Process | None = None
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._work, name="jobs", daemon=True)
         self._recovered_at = self._busy_at = float("-inf")
-
-    def __enter__(self) -> None:
-        self._thread.start()
 
     def __exit__(self, *_: object) -> None:
         """A running job goes back to the queue, and does not count as having failed."""
         self._stopping.set()
         self._jobs.submitted.set()
-        self._thread.join(_GRACE_S)
+        super().__exit__()
 
     def _work(self) -> None:
-        last_fault = None
-        while not self._stopping.is_set():
-            try:
-                self._step()
-                last_fault = None
-            except Exception as error:
-                if str(error) != last_fault:  # an outage is logged once
-                    cause = error if isinstance(error, PhonotactError) else "an internal fault"
-                    _log.warning("Jobs cannot run for now: %s", cause, exc_info=cause is not error)
-                last_fault = str(error)
-                self._stopping.wait(_PAUSE_S)
+        super()._work()
         self._end_process()
 
     def _step(self) -> None:
         self._jobs.submitted.clear()
         if time.monotonic() - self._recovered_at > _RECOVER_S:
             if self._services.database.is_read_only():
-                self._stopping.wait(_PAUSE_S)
+                self._stopping.wait(PAUSE_S)
                 return
             self._jobs.recover()
             self._recovered_at = time.monotonic()
@@ -149,7 +133,7 @@ class Runner:
         _log.log(level, "job", extra={"fields": fields})
         if done.is_transient:
             self._jobs.give_back(lease, done.failure)
-            self._stopping.wait(0 if done.failure == WORKER_DIED else _PAUSE_S)
+            self._stopping.wait(0 if done.failure == WORKER_DIED else PAUSE_S)
         elif done.failure and done.lacks_model:
             self._jobs.postpone(lease, done.failure)
         elif done.failure:

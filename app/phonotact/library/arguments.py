@@ -99,8 +99,17 @@ class RecordingArguments(TermsSpeech, total=False):
     keep_audio: bool
 
 
+class SettingsArguments(TypedDict, total=False):
+    candidates: Sequence[str] | None
+    keep_audio: bool | None
+    keep_days: float | None
+    channels: Mapping[str, str] | None
+    confirm: bool
+
+
 class QueryArguments(TypedDict, total=False):
     filter: Filter
+    recordings: Sequence[str]
     min_probability: float
     group_by: str
     forms: bool
@@ -112,6 +121,7 @@ class QueryArguments(TypedDict, total=False):
 
 class SearchArguments(MatchArguments, total=False):
     filter: Filter
+    recordings: Sequence[str]
     limit: int
     cursor: str | None
 

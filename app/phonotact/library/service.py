@@ -9,8 +9,14 @@ from phonotact.library import arguments
 from phonotact.library.arguments import Terms, as_request
 from phonotact.references.results import AddedReferences, ReferenceInfo
 from phonotact.requests import answers
-from phonotact.requests.collections import DeletionRequest, Filtered, MetadataRequest, QueryRequest
-from phonotact.requests.fields import RecordingName, checked
+from phonotact.requests.collections import (
+    DeletionRequest,
+    Filtered,
+    MetadataRequest,
+    QueryRequest,
+    SettingsRequest,
+)
+from phonotact.requests.fields import CollectionName, RecordingName, checked
 from phonotact.requests.language import LanguageRequest, ReferencesRequest
 from phonotact.requests.paging import every_item
 from phonotact.requests.terms import (
@@ -85,6 +91,14 @@ class Service:
     def delete_reference(self, id: str) -> None:
         self._services.references.delete(id)
 
+    def put_collection(
+        self, collection: str, **fields: Unpack[arguments.SettingsArguments]
+    ) -> CollectionInfo:
+        """Set what holds for all that is stored there. A setting that is left out stays."""
+        checked(CollectionName, {"collection": collection})
+        request = checked(SettingsRequest, as_request(fields))
+        return answers.configure(self._services, collection, request)
+
     def put_recording(
         self, collection: str, id: str, **fields: Unpack[arguments.RecordingArguments]
     ) -> RecordingInfo:
@@ -129,6 +143,9 @@ class Service:
         """The copy that `keep_audio` stored, as Opus in Ogg."""
         copy = find_audio(self._services.database, collection, recording)
         return b"".join(read_audio(self._services.database, copy, range(copy.size)))
+
+    def delete_audio(self, collection: str, recording: str) -> None:
+        self._services.collections.delete_audio(collection, recording)
 
     def recordings(
         self, collection: str, filter: arguments.Filter | None = None

@@ -1,12 +1,18 @@
 """From a checked request to the service that answers it, for requests that take several steps."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from phonotact import work
 from phonotact.errors import InputError, LimitError
 from phonotact.gate.analysis import GateOptions
-from phonotact.ingest.audio import compact_copy
-from phonotact.requests.collections import DeletionRequest, MetadataRequest, QueryRequest
+from phonotact.language.choice import Choice
+from phonotact.requests.collections import (
+    DeletionRequest,
+    MetadataRequest,
+    QueryRequest,
+    SettingsRequest,
+)
 from phonotact.requests.term_lists import text_of, to_query
 from phonotact.requests.terms import (
     OutOfLanguageRequest,
@@ -14,8 +20,15 @@ from phonotact.requests.terms import (
     SearchRequest,
     TermsRequest,
 )
-from phonotact.services.collections import Lease, RecordingInfo
+from phonotact.services import collection_settings
+from phonotact.services.collections import (
+    CollectionInfo,
+    Lease,
+    RecordingInfo,
+    SettingsChangedError,
+)
 from phonotact.services.container import Services
+from phonotact.services.intake import Intake
 from phonotact.services.out_of_language import OutOfLanguageResult, out_of_language
 from phonotact.services.preconditions import UNCONDITIONAL, Precondition
 from phonotact.services.queries import QueryResult, answer_query
@@ -24,6 +37,7 @@ from phonotact.services.terms import SkippedTerm, TermsResult, find_terms
 from phonotact.services.upkeep import Deletion, delete_filtered
 from phonotact.terms.options import TermQuery
 from phonotact.terms.results import make_term
+from phonotact.text.languages import NAMED_CODES
 
 
 def find(services: Services, request: TermsRequest) -> TermsResult:
@@ -77,17 +91,37 @@ def store(
     job: Lease | None = None,
     precondition: Precondition = UNCONDITIONAL,
 ) -> RecordingInfo:
-    speech = request.speech()
-    services.collections.check_place(name, id_, precondition)  # before the long work
-    channels = services.terms_ingest(work.portions, request.candidates).channels(speech)
-    kbps = services.settings.opus_kbps
-    audio = compact_copy(speech.audio, kbps) if request.keep_audio and speech.audio else None
-    return services.collections.put(name, id_, channels, request.metadata, audio, job, precondition)
+    speech, collections = request.speech(), services.collections
+    collections.check_place(name, id_, precondition)  # before the long work
+    candidates = request.candidates or collections.settings(name).candidates
+    decoded = services.terms_ingest(work.portions, candidates).channels(speech)
+    while True:
+        intake = Intake(settings := collections.settings(name), services.settings.opus_kbps)
+        channels, audio = intake.prepare(decoded, speech.audio, keep_audio=request.keep_audio)
+        with suppress(SettingsChangedError):
+            return collections.put(
+                name, id_, channels, request.metadata, audio, job, precondition, settings
+            )
+
+
+def configure(services: Services, name: str, request: SettingsRequest) -> CollectionInfo:
+    if request.candidates:
+        known = {*NAMED_CODES, *services.corpus().scorers.languages}
+        Choice.of(sorted(known), request.candidates, None)  # or every recording would be refused
+    return collection_settings.configure(
+        services.collections, name, request.changes(), confirm=request.confirm
+    )
 
 
 def search(services: Services, name: str, request: SearchRequest) -> SearchResult:
     return services.search.page(
-        name, request.queries(), request.options(), request.wanted(), request.limit, request.cursor
+        name,
+        request.queries(),
+        request.options(),
+        request.wanted(),
+        request.limit,
+        request.cursor,
+        request.recordings,
     )
 
 

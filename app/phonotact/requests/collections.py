@@ -1,13 +1,26 @@
 """Requests about the recordings of a collection as wholes."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Discriminator, Field, StringConstraints, Tag
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, StringConstraints, Tag
 
 from phonotact import limits
 from phonotact.archive.filters import Filter, Range
+from phonotact.archive.settings import DEFAULTS
 from phonotact.errors import blame
-from phonotact.requests.fields import NewTagValues, Share, Strict, TagKey, TagValue, TagValues
+from phonotact.query.tree import channel_key
+from phonotact.requests.fields import (
+    Candidates,
+    Name,
+    NewTagValues,
+    Share,
+    Strict,
+    TagKey,
+    TagValue,
+    TagValues,
+    json_object,
+    listed,
+)
 from phonotact.services.queries import Query
 from phonotact.terms.model import GateMode
 from phonotact.terms.options import DECISION, Match, SearchOptions
@@ -44,7 +57,14 @@ class Filtered(Strict):
         return wanted
 
 
-class QueryRequest(Filtered):
+class Searched(Filtered):
+    recordings: Annotated[
+        Annotated[list[Name], Field(max_length=limits.PAGE_ITEMS)] | None, BeforeValidator(listed)
+    ] = None
+    """Look only in those with these ids."""
+
+
+class QueryRequest(Searched):
     query: Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
     """Such as `cancel NEAR account AND NOT channel:1 "this call may be recorded"`."""
     min_probability: Share = DECISION
@@ -60,7 +80,13 @@ class QueryRequest(Filtered):
     def asked(self) -> Query:
         options = SearchOptions(gate=self.gate, match=self.match)
         return Query(
-            self.query, self.wanted(), options, self.forms, self.min_probability, self.group_by
+            self.query,
+            self.wanted(),
+            options,
+            self.forms,
+            self.min_probability,
+            self.group_by,
+            self.recordings,
         )
 
 
@@ -74,3 +100,37 @@ class MetadataRequest(Strict):
 class DeletionRequest(Filtered):
     dry_run: bool = False
     """Only say what would be deleted."""
+
+
+def _each_channel_once(speakers: dict[str, str]) -> dict[str, str]:
+    keys = [*map(channel_key, speakers)]
+    if "0" in keys:
+        raise ValueError("channels are counted from 1")
+    if len(set(keys)) < len(keys):
+        raise ValueError("a channel is named twice. A is 1, and B is 2")
+    return speakers
+
+
+_Speakers = Annotated[dict[Name, Name], Field(max_length=64), AfterValidator(_each_channel_once)]
+
+
+class SettingsRequest(Strict):
+    """A setting that is left out stays as it is, and null removes one."""
+
+    candidates: Candidates = None
+    """The languages that audio may hold, unless its request names others."""
+    keep_audio: bool | None = None
+    """Keep audio always, or never, whatever a request says."""
+    keep_days: Annotated[float, Field(gt=0, le=100_000)] | None = None
+    """Delete each recording this long after it was stored."""
+    channels: Annotated[_Speakers | None, BeforeValidator(json_object)] = None
+    """The speaker on each channel, such as `{"1": "agent", "2": "caller"}`."""
+    confirm: bool = False
+    """Go ahead even if `keep_days` deletes recordings at once."""
+
+    def changes(self) -> dict[str, Any]:
+        given = self.model_dump(exclude_unset=True, exclude={"confirm"})
+        return {
+            name: getattr(DEFAULTS, name) if value is None else value
+            for name, value in given.items()
+        }

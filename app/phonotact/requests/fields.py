@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
@@ -55,10 +56,13 @@ class Strict(BaseModel):
         return given
 
 
-class RecordingName(Strict):
-    """The checks that HTTP makes on these two as parts of a URL, for callers that have none."""
+class CollectionName(Strict):
+    """The checks that HTTP makes on the parts of a URL, for callers that have none."""
 
     collection: Annotated[Name, Field(pattern=r"^[^/\x00-\x1f\x7f]*$")]
+
+
+class RecordingName(CollectionName):
     id: Name
 
 
@@ -81,6 +85,11 @@ def json_object(value: object) -> object:
 def comma_listed(value: object) -> object:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else listed(value)
 
+
+Candidates = Annotated[
+    Annotated[list[Name], Field(min_length=1, max_length=1000)] | None,
+    BeforeValidator(comma_listed),
+]
 
 TagValue = Annotated[
     Annotated[

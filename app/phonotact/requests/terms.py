@@ -10,8 +10,8 @@ from phonotact.errors import InputError, blame
 from phonotact.gate.analysis import GateOptions
 from phonotact.gate.model import Detector
 from phonotact.ingest.speech import SpeechInput
-from phonotact.requests.collections import Filtered
-from phonotact.requests.fields import Name, Share, Strict, Tags, comma_listed, json_object
+from phonotact.requests.collections import Searched
+from phonotact.requests.fields import Candidates, Name, Share, Strict, Tags, json_object
 from phonotact.requests.speech import (
     AnyOutput,
     AnyPhones,
@@ -39,10 +39,7 @@ class TermsSpeech(Strict):
     """A CTC model's log probabilities, in `.npy` or `.npz`, with `symbols` and `frame_shift`."""
     language: Name | None = None
     """The language of the words, if the file does not say. With `audio`, hits count only in it."""
-    candidates: Annotated[
-        Annotated[list[Name], Field(min_length=1, max_length=1000)] | None,
-        BeforeValidator(comma_listed),
-    ] = None
+    candidates: Candidates = None
     """The languages that the audio may hold."""
 
     def speech(self) -> SpeechInput:
@@ -126,7 +123,7 @@ class RecordingRequest(TermsSpeech):
         return super().speech()
 
 
-class SearchRequest(SearchFields, Filtered):
+class SearchRequest(SearchFields, Searched):
     limit: Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)] = 100
     """Hits for each term."""
     cursor: str | None = None

@@ -10,10 +10,11 @@ from pydantic import Field
 from sqlalchemy import Connection, Row
 
 from phonotact import limits, work
-from phonotact.archive import catalogue, kept_audio, recordings
+from phonotact.archive import catalogue, kept_audio, recordings, settings
 from phonotact.archive.entries import Metadata, make_entry
 from phonotact.archive.filters import Filter, explain_unjudged, unmet_keys
 from phonotact.archive.recordings import ChannelEntry, RecordingEntry, content_of
+from phonotact.archive.settings import DEFAULTS, CollectionSettings
 from phonotact.archive.tags import Value
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import ConflictError, InputError, LimitError, NotFoundError, quoted
@@ -62,18 +63,23 @@ class RecordingPage:
 
 
 @dataclass(frozen=True)
-class CollectionInfo:
+class CollectionInfo(CollectionSettings):
     name: str
     recordings: int
     hours: float
     needs_rescoring: int
     """The recordings that another model scored. `phonotact rescore` mends that."""
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class CollectionPage:
     items: list[CollectionInfo]
     next_cursor: str | None
+
+
+class SettingsChangedError(ConflictError):
+    """A recording was prepared under settings that its collection no longer has."""
 
 
 def require(collection: int | None, name: str) -> int:
@@ -93,11 +99,22 @@ def explain_filter(connection: Connection, collection: int, wanted: Filter) -> l
     ] + explain_unjudged(connection, collection, wanted)
 
 
+def explain_absent(
+    connection: Connection, collection: int, ids: Collection[str] | None
+) -> list[str]:
+    """A note on any of the recordings to look in that are not stored."""
+    if not ids or not (absent := {*ids} - recordings.find(connection, collection, ids).keys()):
+        return []
+    return [
+        f"The collection lacks {len(absent)} of the `recordings`, such as {quoted(min(absent))}."
+    ]
+
+
 class Collections:
     def __init__(
         self, models: Models, database: Database, references: LatestCorpus | None = None
     ) -> None:
-        self._models, self._database, self._references = models, database, references
+        self._models, self.database, self._references = models, database, references
 
     def put(
         self,
@@ -108,6 +125,7 @@ class Collections:
         audio: bytes | None = None,
         job: Lease | None = None,
         precondition: Precondition = UNCONDITIONAL,
+        prepared_under: CollectionSettings = DEFAULTS,
     ) -> RecordingInfo:
         """A `job` succeeds in the same transaction, or else nothing is stored."""
         entry = make_entry(self._models, id_, channels, metadata, self._references)
@@ -118,13 +136,14 @@ class Collections:
         spare_ids = self._spare_ids([entry])
         with self.changing(name, [id_]) as connection:
             self.check(connection, name, id_, precondition)
+            _check_settings(connection, name, prepared_under)
             has_erased = jobs.supersede(connection, name, [id_], by=job)
             has_erased |= _write(connection, name, [entry], spare_ids)
             if job:
                 outcome = asdict(replace(info, metadata={}, etag=""))
                 jobs.complete(connection, job, "succeeded", json.dumps(outcome))
         if has_erased or job:
-            self._database.clear_log()
+            self.database.clear_log()
         return info
 
     def store(
@@ -134,6 +153,7 @@ class Collections:
         *,
         replace: bool = True,
         reset: bool = False,
+        prepared_under: CollectionSettings = DEFAULTS,
     ) -> dict[str, str | None]:
         """Store recordings that came from files, in one transaction.
 
@@ -143,6 +163,7 @@ class Collections:
         """
         ids, spare_ids = [entry.name for entry in entries], self._spare_ids(entries)
         with self.changing(name, ids) as connection:
+            _check_settings(connection, name, prepared_under)
             collection = recordings.find_collection(connection, name)
             stored = {} if collection is None else recordings.find(connection, collection, ids)
             own = {e.name for e in entries if e.name in stored and _is_same(e, stored[e.name])}
@@ -150,16 +171,16 @@ class Collections:
             if not replace:
                 taken = {job.recording: None for job in jobs.open_jobs(connection, name, ids)}
                 taken |= {id_: row.path for id_, row in stored.items() if id_ not in own}
-            keeping = set() if reset else own
+            keeping = set() if reset or prepared_under.keep_audio is False else own
             free = [
-                e._replace(metadata=_merged(stored[e.name], e.metadata)) if e.name in keeping else e
+                _read_again(e, stored[e.name], reset=reset) if e.name in own else e
                 for e in entries
                 if e.name not in taken
             ]
             has_erased = jobs.supersede(connection, name, [entry.name for entry in free])
             has_erased |= bool(free) and _write(connection, name, free, spare_ids, keeping)
         if has_erased:
-            self._database.clear_log()
+            self.database.clear_log()
         return taken
 
     def update(
@@ -171,7 +192,7 @@ class Collections:
             return self._get(connection, name, id_)
 
     def get(self, name: str, id_: str) -> RecordingInfo:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return self._get(connection, name, id_)
 
     def delete(self, name: str, id_: str, precondition: Precondition = UNCONDITIONAL) -> None:
@@ -185,6 +206,14 @@ class Collections:
             if not (recordings.delete(connection, require(collection, name), [id_]) or was_in_jobs):
                 raise no_recording(name, id_)
 
+    def delete_audio(self, name: str, id_: str) -> None:
+        """The kept copy alone. It is no error if there is none."""
+        with self.changing(name, [id_], erases=True) as connection:
+            self._get(connection, name, id_)
+            _check_not_awaited(connection, name, [id_], "audio")
+            kept_audio.delete(connection, find_collection(connection, name), [id_])
+            jobs.outdate(connection, name, id_)
+
     def delete_collection(self, name: str) -> None:
         with self.changing(name, None, erases=True) as connection:
             was_in_jobs = jobs.supersede(connection, name, None)
@@ -197,7 +226,7 @@ class Collections:
         self, name: str, ids: Collection[str] | None, *, erases: bool = False
     ) -> Iterator[Connection]:
         """A transaction that alone may write these recordings, or the whole collection."""
-        with self._database.write(erases=erases) as connection:
+        with self.database.write(erases=erases) as connection:
             lock_recordings(connection, name, ids)
             yield connection
 
@@ -217,14 +246,14 @@ class Collections:
     def check_place(self, name: str, id_: str, precondition: Precondition) -> None:
         """Refuse now what `put` would."""
         if precondition != UNCONDITIONAL or not _is_plain(name):
-            with self._database.read() as connection:
+            with self.database.read() as connection:
                 check_name(connection, name)
                 self.check(connection, name, id_, precondition)
 
     def list_recordings(
         self, name: str, wanted: Filter, after: str | None, limit: int
     ) -> RecordingPage:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             collection = find_collection(connection, name)
             found = recordings.list_recordings(
                 connection,
@@ -238,19 +267,23 @@ class Collections:
         return RecordingPage(items, items[-1].id if len(found) > limit else None, notes)
 
     def page(self, after: str | None, limit: int) -> CollectionPage:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             names = recordings.collection_names(connection, after or "", limit + 1)
             items = [self._describe(connection, name) for name in names[:limit]]
         return CollectionPage(items, items[-1].name if len(names) > limit else None)
 
     def describe(self, name: str) -> CollectionInfo:
-        with self._database.read() as connection:
+        with self.database.read() as connection:
             return self._describe(connection, name)
+
+    def settings(self, name: str) -> CollectionSettings:
+        with self.database.read() as connection:
+            return settings.read(connection, name)
 
     def _spare_ids(self, entries: Sequence[RecordingEntry]) -> Iterator[int]:
         """For their channels. It is a transaction of its own, so that writers do not wait."""
         n_channels = sum(len(entry.channels) for entry in entries)
-        with self._database.write() as connection:
+        with self.database.write() as connection:
             last = advance(connection, "channels", n_channels)
         return iter(range(last - n_channels + 1, last + 1))
 
@@ -265,7 +298,11 @@ class Collections:
         collection = find_collection(connection, name)
         hours = round(recordings.speech_s(connection, collection, {}) / 3600, 4)
         n_stale = len(stale_recordings(connection, collection, self._models))
-        return CollectionInfo(name, recordings.count(connection, collection), hours, n_stale)
+        n_recordings, its_settings = (
+            recordings.count(connection, collection),
+            settings.read(connection, name),
+        )
+        return CollectionInfo(name, n_recordings, hours, n_stale, **vars(its_settings))
 
     def _stored_info(
         self, recording: Row[Any], rows: Sequence[Row[Any]], audible: set[str]
@@ -314,11 +351,7 @@ def change_metadata(
     connection: Connection, name: str, changes: Mapping[str, Changes], *, reset: bool = False
 ) -> None:
     """Apply each recording's `changes`, given by its id. With `reset`, its other keys go."""
-    for job in jobs.open_jobs(connection, name, changes):
-        raise ConflictError(
-            f"job {job.id} is storing {quoted(job.recording)} with metadata of its own. "
-            "Wait until it has ended, or cancel it"
-        )
+    _check_not_awaited(connection, name, changes, "metadata")
     collection = find_collection(connection, name)
     stored = recordings.find(connection, collection, changes)
     for id_, own in changes.items():
@@ -329,6 +362,27 @@ def change_metadata(
         if json.dumps(metadata) != json.dumps(stored[id_].metadata):  # to Python, true is 1
             catalogue.set_metadata(connection, collection, id_, metadata)
             jobs.outdate(connection, name, id_)
+
+
+def _check_not_awaited(connection: Connection, name: str, ids: Collection[str], what: str) -> None:
+    for job in jobs.open_jobs(connection, name, ids):
+        raise ConflictError(
+            f"job {job.id} is storing {quoted(job.recording)} with {what} of its own. "
+            "Wait until it has ended, or cancel it"
+        )
+
+
+def _check_settings(connection: Connection, name: str, prepared_under: CollectionSettings) -> None:
+    if not settings.read(connection, name).stores_like(prepared_under):
+        raise SettingsChangedError(
+            f"the settings of {quoted(name)} changed while this was being stored. Try again"
+        )
+
+
+def _read_again(entry: RecordingEntry, stored: Row[Any], *, reset: bool) -> RecordingEntry:
+    """An entry from the file that is stored already. It is no younger for that."""
+    metadata = entry.metadata if reset else _merged(stored, entry.metadata)
+    return entry._replace(metadata=metadata, stored_s=stored.stored_s)
 
 
 def _merged(recording: Row[Any], changes: Changes) -> Metadata:

@@ -14,7 +14,6 @@ from phonotact.archive.recordings import RecordingEntry, content_of
 from phonotact.arrays import batched
 from phonotact.errors import InputError, PhonotactError, quoted
 from phonotact.formats.metadata import MetadataTable
-from phonotact.ingest.audio import compact_copy
 from phonotact.ingest.files import FileSet, Item, Source
 from phonotact.ingest.provenance import Naming, Provenance
 from phonotact.ingest.speech import Ingest
@@ -24,6 +23,7 @@ from phonotact.models.folder import load_once
 from phonotact.progress import Watch
 from phonotact.services.bulk import Report
 from phonotact.services.collections import Collections, change_metadata, find_collection
+from phonotact.services.intake import NOT_KEPT, Intake
 from phonotact.store.database import Database
 from phonotact.store.locks import MAX_RECORDINGS
 from phonotact.workers import in_workers
@@ -48,7 +48,11 @@ class IndexJob:
     references: LatestCorpus
     workers: int
     keep_audio: bool
-    opus_kbps: int
+    intake: Intake
+
+    @property
+    def keeps_audio(self) -> bool:
+        return self.intake.settings.keeps_audio(is_asked=self.keep_audio)
 
 
 class _Scored(NamedTuple):
@@ -64,13 +68,13 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
         collection = recordings.find_collection(connection, name)
         stored = {} if collection is None else recordings.sources(connection, collection)
         kept = set() if collection is None else recordings.paths_with_audio(connection, collection)
-        if job.keep_audio and collection is not None:
+        if job.keep_audio and job.keeps_audio and collection is not None:
             audible = kept_audio.having(connection, collection, None)
             stored = {id_: source for id_, source in stored.items() if id_ in audible}
     collections = Collections(load_once(job.model), database)
     with TemporaryDirectory(prefix="phonotact-") as scratch:
         files = FileSet(ingest, job.sources, Spool(Path(scratch)))
-        provenance = Provenance(files, job.naming, job.metadata)
+        provenance = Provenance(files, job.naming, job.metadata, job.intake.recipe)
         items = files.items(lambda error: report.failures.append(str(error)), job.workers, watch)
         changed = _changed(items, provenance, stored, owners, unchanged)
         tasks = ((item, not job.reset and provenance.path(item) in kept) for item in changed)
@@ -81,7 +85,13 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
             if job.table is not None:
                 rows = _rows(job.table, {e.name: owners[e.name] for e in batch}, report)
                 batch = [e._replace(metadata={**e.metadata, **rows.get(e.name, {})}) for e in batch]
-            taken = collections.store(name, batch, replace=job.replace, reset=job.reset)
+            taken = collections.store(
+                name,
+                batch,
+                replace=job.replace,
+                reset=job.reset,
+                prepared_under=job.intake.settings,
+            )
             report.count(entry for entry in batch if entry.name not in taken)
             report.failures += [
                 f"{owners[id_]}: the id {quoted(id_)} is taken by {path or 'another recording'}. "
@@ -89,6 +99,7 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
                 for id_, path in taken.items()
             ]
     report.unchanged = len(unchanged)
+    report.notes += [NOT_KEPT] * (job.keep_audio and not job.keeps_audio)
     for some in batched(unchanged if job.table is not None or job.reset else [], MAX_RECORDINGS):
         _amend(collections, name, {id_: owners[id_] for id_ in some}, job, report)
     return report
@@ -102,7 +113,7 @@ def _amend(
     changes = {id_: {**job.metadata, **row} if job.reset else row for id_, row in rows.items()}
     with collections.changing(name, files, erases=True) as connection:
         change_metadata(connection, name, changes, reset=job.reset)
-        if job.reset and not job.keep_audio:
+        if job.reset and not job.keeps_audio:
             kept_audio.delete(connection, find_collection(connection, name), files)
 
 
@@ -147,18 +158,18 @@ def _score(job: IndexJob, provenance: Provenance, task: tuple[Item, bool]) -> _S
     """The task says whether the item has a kept copy, which must then follow its present audio."""
     item, has_copy = task
     try:
-        audio = provenance.files.audio_of(item) if job.keep_audio or has_copy else None
-        if job.keep_audio and not audio:
+        audio = provenance.files.audio_of(item)
+        if job.keep_audio and job.keeps_audio and not audio:
             raise InputError("there is no audio of the same name to keep", item.name)
         decoded = provenance.files.decode(item)
-        copy = compact_copy(audio, job.opus_kbps) if audio else None
     except PhonotactError as error:
         return _Scored(item.name, [], [str(error)])
     scored, content = _Scored(item.name, [], []), provenance.content(item)
     for recording, channels in decoded.items():
         try:
             id_ = provenance.id_of(item, recording)
-            entry = make_entry(load_once(job.model), id_, channels, job.metadata, job.references)
+            ready, copy = job.intake.prepare(channels, audio, keep_audio=job.keep_audio or has_copy)
+            entry = make_entry(load_once(job.model), id_, ready, job.metadata, job.references)
         except PhonotactError as error:
             scored.failures.append(f"{item.name}, recording {quoted(recording)}: {error}")
             continue

@@ -1,7 +1,7 @@
 """Which recordings of a collection does a query hold for?"""
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from phonotact.errors import LimitError, quoted
 from phonotact.query import tree
 from phonotact.query.evaluate import Evaluation, Verdict
 from phonotact.query.syntax import parse
-from phonotact.services.collections import explain_filter, find_collection
+from phonotact.services.collections import explain_absent, explain_filter, find_collection
 from phonotact.services.search import Search
 from phonotact.terms.options import DECISION, SearchOptions
 from phonotact.terms.results import Hit
@@ -42,6 +42,8 @@ class Query:
     forms: bool = False
     min_probability: float = DECISION
     group_by: str | None = None
+    recordings: Sequence[str] | None = None
+    """The ids to look in. By default, all."""
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,9 @@ def answer_query(
     after = decode_cursor(cursor, _Position, "a query") if cursor else None
     with work.inside(service.slow_lane), service.database.read() as connection:
         collection = find_collection(connection, name)
-        catalogue = Catalogue.of(connection, collection, query.wanted)
-        among = catalogue.channel_id.tolist() if query.wanted else None
+        catalogue = Catalogue.of(connection, collection, query.wanted, query.recordings)
+        is_whole = not query.wanted and query.recordings is None
+        among = None if is_whole else catalogue.channel_id.tolist()
         search = CollectionSearch(service.models, connection, Selection(collection, among=among))
         found = Evaluation(node, search, catalogue, query.options, forms=query.forms)
         _, likely, rows = _settled(found, catalogue, query.min_probability, after, limit)
@@ -102,6 +105,7 @@ def answer_query(
         for hit in found.listed(rows[shown]):
             matches[hit.recording or ""].hits.append(hit)
         notes = explain_filter(connection, collection, query.wanted) + _lower_case_notes(node)
+        notes += explain_absent(connection, collection, query.recordings)
         groups = None
         if query.group_by is not None:
             groups = _groups(catalogue.groups(connection, collection, query.group_by), holds)

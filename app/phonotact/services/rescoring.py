@@ -51,7 +51,9 @@ def rescore(
             row = recordings.find(connection, collection, [entry.name]).get(entry.name)
             # It may have been replaced or deleted while it was being scored.
             if row and digest(recordings.load(connection, collection, entry.name)) == before:
-                kept = entry._replace(metadata=row.metadata, source=row.source, path=row.path)
+                kept = entry._replace(
+                    metadata=row.metadata, source=row.source, path=row.path, stored_s=row.stored_s
+                )
                 recordings.put(connection, collection, [kept], iter(()))
                 report.count([kept])
     return report

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from phonotact import work
 from phonotact.archive import recordings
+from phonotact.archive.catalogue import Catalogue
 from phonotact.archive.cursors import encode_cursor
 from phonotact.archive.filters import Filter
 from phonotact.archive.page import Page, best_first, position_of, positions_in
@@ -14,7 +15,7 @@ from phonotact.archive.selection import Selection
 from phonotact.evaluation.twv import Detection, decide_by_term
 from phonotact.formats.nist import Searched, channel_of
 from phonotact.models.folder import Models
-from phonotact.services.collections import explain_filter, find_collection
+from phonotact.services.collections import explain_absent, explain_filter, find_collection
 from phonotact.store.database import Database
 from phonotact.terms.hits import Hits
 from phonotact.terms.matchers.sought import is_only_phonetic
@@ -55,8 +56,12 @@ class Search:
         wanted: Filter,
         limit: int | None,
         cursor: str | None = None,
+        among: Sequence[str] | None = None,
     ) -> SearchResult:
-        """Up to `limit` hits of each term. With no limit, sounds are matched everywhere."""
+        """Up to `limit` hits of each term. With no limit, sounds are matched everywhere.
+
+        `among` has the ids of the recordings to look in.
+        """
         work.reserve(len(queries) * (limit or 0) * _HIT_BYTES)
         after = {} if cursor is None else positions_in(cursor, [query.text for query in queries])
         queries = [query for query in queries if cursor is None or query.text in after]
@@ -69,7 +74,12 @@ class Search:
         with work.inside(lane), self.database.read() as connection:
             collection = find_collection(connection, name)
             notes = explain_filter(connection, collection, wanted)
-            search = CollectionSearch(self.models, connection, Selection(collection, wanted))
+            notes += explain_absent(connection, collection, among)
+            selection = Selection(collection, wanted)
+            if among is not None:
+                named = Catalogue.of(connection, collection, {}, among)
+                selection = selection._replace(among=named.channel_id.tolist())
+            search = CollectionSearch(self.models, connection, selection)
             notes += [_CUT_SHORT] * search.fill(queries, terms, pages, options)
             found = [page.hits for page in pages]
             shown = Hits.join(
@@ -87,7 +97,7 @@ class Search:
             missing = [
                 (t, page.best) for t, page in zip(terms, pages, strict=True) if not page.hits.n
             ]
-            where = "the filtered recordings" if wanted else "the collection"
+            where = "the filtered recordings" if wanted or among else "the collection"
             absent = f"it is not in {where}, or scores under `min_score`"
             model = self.models.terms.model
             notes += explain_missing(model, missing, options, absent, is_trained_for=is_trained_for)

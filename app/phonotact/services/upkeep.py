@@ -16,7 +16,7 @@ from phonotact.store import jobs
 from phonotact.store.database import Database
 from phonotact.store.locks import lock_recordings
 
-_DELETED_AT_ONCE = 50
+DELETED_AT_ONCE = 50
 _IDS_SHOWN = 1000
 
 
@@ -67,8 +67,8 @@ def delete_filtered(database: Database, name: str, wanted: Filter, *, dry_run: b
     if not dry_run:
         listed = sorted({*ids, *waiting.passing.values()})
         try:
-            firsts = work.paced(range(0, len(listed), _DELETED_AT_ONCE))
-            batches = (listed[first : first + _DELETED_AT_ONCE] for first in firsts)
+            firsts = work.paced(range(0, len(listed), DELETED_AT_ONCE))
+            batches = (listed[first : first + DELETED_AT_ONCE] for first in firsts)
             ids = [id_ for some in batches for id_ in _delete(database, name, some, wanted)]
         finally:
             database.clear_log()

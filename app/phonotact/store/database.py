@@ -14,7 +14,9 @@ from sqlalchemy import (
     ARRAY,
     URL,
     BigInteger,
+    ColumnElement,
     Connection,
+    Double,
     FromClause,
     Table,
     Text,
@@ -22,8 +24,10 @@ from sqlalchemy import (
     cast,
     column,
     exc,
+    extract,
     func,
     inspect,
+    literal,
     select,
 )
 from sqlalchemy.pool import PoolProxiedConnection
@@ -251,6 +255,13 @@ def advance(connection: Connection, counter: str, by: int = 1) -> int:
     table = schema.counters
     update = table.update().where(table.c.name == counter).values(value=table.c.value + by)
     return int(connection.execute(update.returning(table.c.value)).scalar_one())
+
+
+def now(connection: Connection) -> ColumnElement[float]:
+    """Unix time on the database's machine, since the replicas' clocks may differ."""
+    if connection.dialect.name == "sqlite":
+        return literal(time.time())
+    return cast(extract("epoch", func.clock_timestamp()), Double)
 
 
 def _reference_revision(connection: PoolProxiedConnection) -> int:

@@ -5,26 +5,13 @@ stores its recording before a later write does, or finds that it has been supers
 may yet fail, so until it has succeeded, it only holds the earlier ones in the queue.
 """
 
-import time
 import uuid
 from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Double,
-    Row,
-    Select,
-    cast,
-    exists,
-    extract,
-    func,
-    literal,
-    select,
-)
+from sqlalchemy import ColumnElement, Connection, Row, Select, exists, func, select
 
-from phonotact.store.database import bulk_insert
+from phonotact.store.database import bulk_insert, now
 from phonotact.store.schema import job_requests, jobs
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled", "superseded"]
@@ -61,7 +48,7 @@ def add(connection: Connection, name: str, recording: str, **columns: object) ->
     running = jobs.update().where(_of(name, [recording]), jobs.c.state == "running")
     connection.execute(running.values(_AS_QUEUED))
     new = jobs.insert().values(collection=name, recording=recording, **columns)
-    connection.execute(new.values(failures=0, created_s=_now(connection), **_AS_QUEUED))
+    connection.execute(new.values(failures=0, created_s=now(connection), **_AS_QUEUED))
 
 
 def find(connection: Connection, id_: str) -> Row[Any] | None:
@@ -94,7 +81,7 @@ def oldest_due(connection: Connection, limit: int) -> list[str]:
 
 def begin(connection: Connection, id_: str, lease_s: float) -> Lease | None:
     """Take a job, if it is queued and due."""
-    lease, due_s = Lease(id_, uuid.uuid4().hex), _now(connection) + lease_s
+    lease, due_s = Lease(id_, uuid.uuid4().hex), now(connection) + lease_s
     take = jobs.update().where(jobs.c.id == id_, _is_due(connection))
     take = take.values(state="running", lease=lease.token, due_s=due_s, outcome=None)
     return lease if connection.execute(take).rowcount else None
@@ -103,7 +90,7 @@ def begin(connection: Connection, id_: str, lease_s: float) -> Lease | None:
 def renew(connection: Connection, lease: Lease, lease_s: float, progress: float) -> bool:
     """Says whether the lease still held."""
     update = jobs.update().where(_held(lease))
-    update = update.values(due_s=_now(connection) + lease_s, progress=progress)
+    update = update.values(due_s=now(connection) + lease_s, progress=progress)
     return bool(connection.execute(update).rowcount)
 
 
@@ -122,7 +109,7 @@ def postpone(connection: Connection, lease: Lease, outcome: str, wait_s: float) 
     They wait for the same thing, so one attempt in each `wait_s` serves them all. This job waits
     twice as long, so that the next attempt is another's.
     """
-    now_s = _now(connection)
+    now_s = now(connection)
     later = {"due_s": now_s + 2 * wait_s, "outcome": outcome}
     connection.execute(jobs.update().where(_held(lease)).values(_AS_QUEUED | later))
     others = _unlocked(_IS_QUEUED & jobs.c.due_s.is_not(None) & (jobs.c.id != lease.job))
@@ -180,7 +167,7 @@ def erase_outcomes(connection: Connection, name: str, recordings: Collection[str
 
 def overdue(connection: Connection) -> dict[str, str | None]:
     """Jobs whose leases have run out, with their tokens, and those that ended `KEPT_S` ago."""
-    query = select(jobs.c.id, jobs.c.lease).where(jobs.c.due_s < _now(connection), ~_IS_QUEUED)
+    query = select(jobs.c.id, jobs.c.lease).where(jobs.c.due_s < now(connection), ~_IS_QUEUED)
     return dict(connection.execute(query.limit(500)).all())
 
 
@@ -201,7 +188,7 @@ def _erase(connection: Connection, which: ColumnElement[bool]) -> bool:
 def _end(
     connection: Connection, which: ColumnElement[bool], state: State, outcome: str | None
 ) -> bool:
-    now_s = _now(connection)
+    now_s = now(connection)
     update = jobs.update().where(which, _IS_OPEN)
     update = update.values(state=state, outcome=outcome, lease=None, metadata=None)
     update = update.values(ended_s=now_s, due_s=now_s + KEPT_S)
@@ -220,7 +207,7 @@ def _is_due(connection: Connection) -> ColumnElement[bool]:
         later.number > jobs.c.number,
         later.ended_s.is_(None),
     )
-    return _IS_QUEUED & (func.coalesce(jobs.c.due_s, 0) <= _now(connection)) & ~has_later
+    return _IS_QUEUED & (func.coalesce(jobs.c.due_s, 0) <= now(connection)) & ~has_later
 
 
 def _held(lease: Lease) -> ColumnElement[bool]:
@@ -230,10 +217,3 @@ def _held(lease: Lease) -> ColumnElement[bool]:
 def _of(name: str, recordings: Collection[str] | None) -> ColumnElement[bool]:
     in_collection = jobs.c.collection == name
     return in_collection if recordings is None else in_collection & jobs.c.recording.in_(recordings)
-
-
-def _now(connection: Connection) -> ColumnElement[float]:
-    """Unix time on the database's machine, since the workers' clocks may differ."""
-    if connection.dialect.name == "sqlite":
-        return literal(time.time())
-    return cast(extract("epoch", func.clock_timestamp()), Double)

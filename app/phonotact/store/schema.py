@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0012"
+REVISION = "0013"
 
 metadata = MetaData()
 
@@ -86,6 +86,8 @@ collections = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("name", _Name, nullable=False, unique=True),
+    # See `archive.settings.CollectionSettings`.
+    Column("settings", JSON),
 )
 
 recordings = Table(
@@ -101,7 +103,10 @@ recordings = Table(
     Column("path", Text),
     # Random, and new whenever its speech is written.
     Column("version", String(16), nullable=False, server_default=""),
+    # In Unix time. `keep_days` counts from this.
+    Column("stored_s", Double, nullable=False, server_default="0"),
     Index("ix_recordings_model", "collection", "model"),
+    Index("ix_recordings_stored", "collection", "stored_s"),
 )
 
 channels = Table(

@@ -18,6 +18,8 @@ tg:tajik th:thai tk:turkmen tl:tagalog tr:turkish tt:tatar uk:ukrainian ur:urdu 
 vi:vietnamese yi:yiddish yo:yoruba yue:cantonese zh:chinese zh:mandarin
 """
 _CODE_OF = {name: code for code, name in (pair.split(":") for pair in _NAMED.split())}
+NAMED_CODES = tuple(dict.fromkeys(_CODE_OF.values()))
+"""Whisper's languages."""
 SYNONYMS = {
     # Codes that ISO 639 has withdrawn. Javanese goes the other way, as acoustic models have `jw`.
     "iw": "he",

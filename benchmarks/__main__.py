@@ -26,6 +26,7 @@ SUITES = [
     "transcripts",
     "audio_terms",
     "conversation",
+    "word_errors",
     "audio_speed",
 ]
 
@@ -63,12 +64,14 @@ def main():
     parser.add_argument("--model", type=Path, help="for language: one trained on lid/train")
     parser.add_argument("--references", type=int, default=10_000, help="for language")
     parser.add_argument("--minutes", type=float, default=10, help="for soak")
-    parser.add_argument("--recognizer", default="whisper-base", help="for the last three suites")
-    parser.add_argument("--no-peer", action="store_true", help="for conversation")
+    parser.add_argument("--recognizer", default="whisper-base", help="for the last four suites")
+    parser.add_argument("--no-peer", action="store_true", help="for conversation, word_errors")
+    parser.add_argument("--every", type=int, default=1, help="for word_errors: every Nth recording")
     parser.add_argument(
         "--tables",
         nargs="+",
-        help="audio_terms: std gate; conversation: its sets; audio_speed: commands doors cpu hour",
+        help="audio_terms: std gate; conversation and word_errors: their sets; "
+        "audio_speed: commands doors cpu hour",
     )
     options = parser.parse_args(namespace=Options())
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")

@@ -1,6 +1,7 @@
 """Phonotact: which language was spoken, and where were terms said?
 
 >>> phonotact.identify(audio=Path("call.wav")).language
+>>> phonotact.transcribe(Path("call.wav")).text
 >>> phonotact.find(["refund"], words=Path("call.json")).hits
 
 Arguments and results have the names of the HTTP API. `open` adds references and collections.
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from phonotact.errors import InputError, LimitError, NotFoundError, PhonotactError
 
 if TYPE_CHECKING:
-    from phonotact.library import Service, find, identify, open, out_of_language
+    from phonotact.library import Service, find, identify, open, out_of_language, transcribe, write
 
 __all__ = [
     "InputError",
@@ -24,6 +25,8 @@ __all__ = [
     "identify",
     "open",
     "out_of_language",
+    "transcribe",
+    "write",
 ]
 
 

@@ -50,6 +50,8 @@ QUERY_DEPTH = 16
 QUERY_REPEATS = 6
 """Terms that occur more than once in a query. Each doubles the cost of its probability."""
 
+PROMPT_CHARACTERS = 100_000
+
 BATCH_ITEMS = 10_000
 PAGE_ITEMS = 10_000
 NAME_CHARACTERS = 200

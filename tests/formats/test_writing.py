@@ -190,6 +190,26 @@ def test_hits_go_to_a_file_for_each_recording(tmp_path):
         assert cause in phonotact("find", words, "password", "--out", tmp_path / out, status=2).err
 
 
+def test_posted_and_stored_speech_give_the_same_files(emptied):
+    speech, calls = {"words": ctm("enter your password")}, "/v1/collections/calls"
+    for id_ in "ab":
+        emptied.put(f"{calls}/recordings/{id_}", json=speech).raise_for_status()
+    sought = {"terms": ["password"]}
+    for format_ in ("textgrid", "labels", "txt"):
+        asked = {"format": format_}
+        posted = emptied.post("/v1/terms", params=asked, json=speech | {"transcript": True})
+        stored = emptied.get(f"{calls}/transcript", params=asked | {"recording": "a"})
+        assert "enter your password" in stored.text == posted.text
+        posted = emptied.post("/v1/terms", params=asked, json=speech | sought)
+        stored = emptied.post(f"{calls}/search", params=asked, json=sought | {"recordings": ["b"]})
+        assert "password (" in stored.text == posted.text
+    several = emptied.post(f"{calls}/search?format=srt", json=sought)
+    assert (several.status_code, several.json()["field"]) == (422, "format")
+    printed = phonotact("collections", "transcript", "calls").out
+    assert printed == "".join(f"==> {id_} <==\nenter your password\n" for id_ in "ab")
+    assert "password (" in phonotact("search", "calls", "password", "--to", "txt").out
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -7,7 +7,7 @@ import pytest
 import phonotact
 from phonotact.bundled import EXAMPLES
 from phonotact.library import arguments
-from phonotact.requests import collections, language, terms
+from phonotact.requests import collections, language, terms, transcription
 from tests.api.test_terms import CALL, find
 from tests.builders import ctm
 from tests.commands import phonotact as command
@@ -30,6 +30,11 @@ WORDS, PHONES = EXAMPLES / "call.words.slf.gz", EXAMPLES / "call.phones.slf.gz"
 )
 def test_the_arguments_are_the_fields_of_the_http_requests(typed, request_):
     assert typed.__annotations__.keys() == request_.model_fields.keys() - {"terms", "query"}
+
+
+def test_the_arguments_of_transcribe_are_its_requests_fields():
+    fields = transcription.TranscriptionRequest.model_fields
+    assert {"audio", *arguments.TranscribeArguments.__annotations__} == fields.keys()
 
 
 def test_python_http_and_the_command_line_give_one_answer(starter):

@@ -91,6 +91,8 @@ def quick_to_fuzz(document):
             content = operation.get("requestBody", {}).get("content", {})
             if body := content.get("application/json"):
                 body["example"] = shortened(body.get("example", {}))
+                if operation["operationId"] == "transcribe":
+                    body["example"]["file"] = in_json["audio"]
             if form := content.get("multipart/form-data"):
                 fields = form["schema"]["properties"]
                 for name, field in fields.items():

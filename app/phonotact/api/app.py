@@ -25,6 +25,7 @@ from phonotact.api import (
     search,
     status,
     terms,
+    transcriptions,
 )
 from phonotact.api.access import Access
 from phonotact.api.admission import Admission
@@ -85,6 +86,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     for router in (
         language.router,
         terms.router,
+        transcriptions.router,
         files.router,
         references.router,
         collections.router,

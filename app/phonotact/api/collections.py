@@ -1,12 +1,13 @@
 """Routes that store, list, change and delete recordings."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
 from phonotact.api.body import BodyRoute, parse_json
 from phonotact.api.conditions import CONDITIONS, precondition_of
 from phonotact.api.context import AppServices, Cursor, Limit
+from phonotact.api.documents import DOCUMENTS, Format, as_file
 from phonotact.api.jobs import PREFER, AppJobs, Job, accepted, prefers_async
 from phonotact.api.negotiation import prefers
 from phonotact.errors import InputError, blame
@@ -19,7 +20,7 @@ from phonotact.requests.collections import (
 )
 from phonotact.requests.fields import Name, checked
 from phonotact.requests.terms import RecordingRequest
-from phonotact.responses.webvtt import as_webvtt
+from phonotact.responses.annotations import Document
 from phonotact.services.collections import (
     CollectionInfo,
     CollectionPage,
@@ -29,8 +30,6 @@ from phonotact.services.collections import (
 from phonotact.services.stored_transcripts import stored_transcript
 from phonotact.services.transcripts import TranscriptResult
 from phonotact.services.upkeep import Deletion
-
-_WEBVTT = "text/vtt"
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Collections"])
 
@@ -135,23 +134,19 @@ def delete_recording(name: Name, id: Name, services: AppServices, request: Reque
 @router.get(
     "/{name}/transcript",
     response_model=TranscriptResult,
-    responses={200: {"content": {_WEBVTT: {"schema": {"type": "string"}}}}},
+    responses={200: {"content": DOCUMENTS}},
 )
 def get_transcript(
     name: Name,
     recording: Name,
     services: AppServices,
     request: Request,
-    format: Literal["json", "vtt"] | None = None,
+    format: Format = None,
 ) -> TranscriptResult | Response:
-    """A recording's words, with their times and languages.
-
-    They come as WebVTT with `format=vtt`, or with `Accept: text/vtt`.
-    """
+    """A recording's text, segments and words, with their times and languages."""
     result = stored_transcript(services.database, name, recording)
-    if format == "vtt" or (format is None and prefers(request, _WEBVTT)):
-        return Response(as_webvtt(result.words), media_type=_WEBVTT)
-    return result
+    format = format or ("vtt" if prefers(request, "text/vtt") else "json")
+    return result if format == "json" else as_file(Document.of(result), format)
 
 
 def _tagged(recording: RecordingInfo, response: Response) -> RecordingInfo:

@@ -29,6 +29,8 @@ def walkthrough() -> dict[str, Body | None]:
         "identify_languages": {"items": [among | spanish, {"priors": {"es": 0.5}} | spanish]},
         "find": {"terms": ["conference", "nobody is available", "anaconda"]} | call,
         "find_foreign_speech": call,
+        "transcribe": audio and {"model": "whisper-1", "file": _file("calls/call-1.mp3")},
+        "list_recognizers": {},
         "inspect_file": {"file": transcript},
         "make_playable": audio and {"audio": _file("spanish.mp3")},
         "add_references": {"items": [{"id": EXAMPLE_NAME, "language": "it", **spanish}]},

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from phonotact.api.examples import EXAMPLE_NAME, Body, walkthrough
 from phonotact.api.forms import FORMS, Schema
-from phonotact.api.problems import MEDIA_TYPE, Problem
+from phonotact.api.problems import MEDIA_TYPE, OPENAI_PATHS, OpenAiError, Problem
 
 DESCRIPTION = """
 Says which language was spoken and where terms were said, from audio or a recognizer's output.
@@ -50,6 +50,8 @@ def install(app: FastAPI) -> None:
         for stock in ("HTTPValidationError", "ValidationError"):
             del components["schemas"][stock]
         components["schemas"]["Problem"] = Problem.model_json_schema()
+        error = OpenAiError.model_json_schema(ref_template="#/components/schemas/{model}")
+        components["schemas"] |= error.pop("$defs") | {"OpenAiError": error}
         components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for path, operations in document["paths"].items():
             for operation in operations.values():
@@ -70,6 +72,8 @@ def _add_problems(path: str, operation: dict[str, Any]) -> None:
         operation["security"] = [{"key": []}, {}]
         problems |= _REFUSALS | (_NOT_FOUND if "{" in path else {})
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    if OPENAI_PATHS.fullmatch(path):
+        content = {"application/json": {"schema": {"$ref": "#/components/schemas/OpenAiError"}}}
     operation["responses"].pop("422", None)
     for status, description in sorted(problems.items()):
         operation["responses"][status] = {"description": description, "content": content}

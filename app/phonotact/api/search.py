@@ -1,17 +1,17 @@
 """Routes that search a collection. With `Accept: text/csv` they answer as a table."""
 
-from typing import Any
-
 from fastapi import APIRouter, Request, Response
 
 from phonotact.api.body import BodyRoute
 from phonotact.api.context import AppServices
+from phonotact.api.documents import DOCUMENTS, Format, as_file
 from phonotact.api.negotiation import prefers
 from phonotact.formats.spreadsheet import Table
 from phonotact.requests import answers
 from phonotact.requests.collections import QueryRequest
 from phonotact.requests.fields import Name
 from phonotact.requests.terms import SearchRequest
+from phonotact.responses.documents import sole_document
 from phonotact.responses.tables import hits_table, matches_table
 from phonotact.services.queries import QueryResult
 from phonotact.services.search import SearchResult
@@ -20,24 +20,26 @@ from phonotact.services.upkeep import metadata_of
 router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Collections"])
 
 _CSV = "text/csv"
-_OR_CSV: dict[int | str, dict[str, Any]] = {
-    200: {"content": {_CSV: {"schema": {"type": "string"}}}}
-}
+_OR_CSV = {_CSV: {"schema": {"type": "string"}}}
 
 
-@router.post("/{name}/search", response_model=SearchResult, responses=_OR_CSV)
+@router.post(
+    "/{name}/search", response_model=SearchResult, responses={200: {"content": _OR_CSV | DOCUMENTS}}
+)
 def search(
-    name: Name, body: SearchRequest, services: AppServices, request: Request
+    name: Name, body: SearchRequest, services: AppServices, request: Request, format: Format = None
 ) -> SearchResult | Response:
     """The best hits of each term, as `/v1/terms` would give them for each recording."""
     result = answers.search(services, name, body)
-    if not prefers(request, _CSV):
+    if format and format != "json":
+        return _paged(as_file(sole_document((), result.hits), format), result.next_cursor)
+    if format or not prefers(request, _CSV):
         return result
     metadata = metadata_of(services.database, name, {hit.recording or "" for hit in result.hits})
     return _csv(hits_table(result.hits, metadata), result.next_cursor)
 
 
-@router.post("/{name}/query", response_model=QueryResult, responses=_OR_CSV)
+@router.post("/{name}/query", response_model=QueryResult, responses={200: {"content": _OR_CSV}})
 def query(
     name: Name, body: QueryRequest, services: AppServices, request: Request
 ) -> QueryResult | Response:
@@ -49,5 +51,10 @@ def query(
 
 
 def _csv(table: Table, next_cursor: str | None) -> Response:
-    headers = {"Next-Cursor": next_cursor} if next_cursor else None
-    return Response(table.csv(), headers=headers, media_type=_CSV)
+    return _paged(Response(table.csv(), media_type=_CSV), next_cursor)
+
+
+def _paged(response: Response, next_cursor: str | None) -> Response:
+    if next_cursor:
+        response.headers["Next-Cursor"] = next_cursor
+    return response

@@ -4,7 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from phonotact.cli.console import tell, track
 from phonotact.cli.options import (
@@ -32,7 +32,15 @@ from phonotact.cli.options import (
     reads_files,
     split,
 )
-from phonotact.cli.terms import Pronunciations, Terms, gather_terms, print_hits
+from phonotact.cli.terms import (
+    HitsOut,
+    Pronunciations,
+    Terms,
+    To,
+    gather_terms,
+    hits_destination,
+    print_hits,
+)
 from phonotact.errors import blame
 from phonotact.formats.options import ReadOptions
 
@@ -153,7 +161,12 @@ def search(
     kwslist: Annotated[
         Path | None, Option(help="Write every hit here, as NIST's result list.")
     ] = None,
+    out: HitsOut = None,
+    to: To = None,
     where: Where = None,
+    recordings: Annotated[
+        list[str] | None, Option("--recording", help="Look only in the one with this id.")
+    ] = None,
     limit: Annotated[int, Option(min=1, help="Hits for each term.")] = 100,
     everything: Annotated[
         bool, Option("--all", help="No limit, and match sounds in every recording.")
@@ -198,14 +211,19 @@ def search(
         match=match,
         search_foreign=search_foreign,
     )
-    wanted = parse_filter(where)
+    wanted, destination = parse_filter(where), hits_destination(out, to)
+    if kwslist and (destination or recordings):
+        raise BadParameter("it does not go with --out, --to or --recording", param_hint="--kwslist")
     services = open_services(model)
     searcher = services.search
     if kwslist is None:
-        result = searcher.page(collection, queries, options, wanted, None if everything else limit)
+        most = None if everything else limit
+        result = searcher.page(collection, queries, options, wanted, most, among=recordings)
         ids = {hit.recording or "" for hit in result.hits}
         metadata = metadata_of(services.database, collection, ids) if as_csv else None
-        print_hits(result, as_json=as_json, as_csv=as_csv, metadata=metadata)
+        print_hits(
+            result, as_json=as_json, as_csv=as_csv, metadata=metadata, destination=destination
+        )
         if result.next_cursor:
             tell("There are more hits. Raise --limit, or give --all.")
         return

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option, Typer
 
-from phonotact.cli.console import print_csv, print_json, print_table, tell
+from phonotact.cli.console import print_csv, print_json, print_table, progress, tell
+from phonotact.cli.destination import Destination, file_name
 from phonotact.cli.options import (
     Candidates,
     Collection,
@@ -17,6 +18,8 @@ from phonotact.cli.options import (
     Json,
     Match,
     Model,
+    Out,
+    OutFormat,
     Where,
     open_services,
     pairs,
@@ -137,6 +140,37 @@ def show(
     else:
         (print_csv if as_csv else print_table)(*recordings_table(found))
     tell(*list_page(collection, wanted, None, 1).notes)
+
+
+@cli.command()
+def transcript(
+    collection: Collection,
+    recordings: Annotated[
+        list[str] | None, Argument(help="By default, all that pass any filter.", metavar="[ID]...")
+    ] = None,
+    *,
+    where: Where = None,
+    out: Out = None,
+    format: OutFormat = None,
+) -> None:
+    """Write the transcripts of stored recordings."""
+    from phonotact.requests.paging import every_item
+    from phonotact.responses.annotations import Document
+    from phonotact.services.stored_transcripts import stored_transcript
+
+    if recordings and where:
+        raise BadParameter("give ids or --filter, not both")
+    services, destination = open_services(None), Destination.of(out, format, "--out", "txt")
+    passing = every_item(services.collections.list_recordings, collection, parse_filter(where))
+    ids = recordings or [each.id for each in passing]
+    if ids[1:]:
+        destination.check_takes_several()
+    for id_ in progress(ids, "Writing") if destination.is_folder else ids:
+        result = stored_transcript(services.database, collection, id_)
+        destination.write(file_name(id_), Document.of(result), is_alone=not ids[1:])
+        tell(*(f"{id_}: {note}" for note in result.notes))
+    if not ids:
+        tell("There are no such recordings.")
 
 
 @cli.command()

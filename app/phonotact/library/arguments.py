@@ -70,6 +70,13 @@ class TermsSpeech(TypedDict, total=False):
     candidates: Sequence[str]
 
 
+class TranscribeArguments(TypedDict, total=False):
+    language: str
+    candidates: Sequence[str]
+    prompt: str
+    keywords: Sequence[str]
+
+
 class GateArguments(TypedDict, total=False):
     gate: GateMode
     gate_threshold: float

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any, Self, Unpack
 
 from phonotact.library import arguments
-from phonotact.library.arguments import Terms, as_request
+from phonotact.library.arguments import Audio, Terms, as_request
 from phonotact.references.results import AddedReferences, ReferenceInfo
 from phonotact.requests import answers
 from phonotact.requests.collections import (
@@ -25,6 +25,7 @@ from phonotact.requests.terms import (
     SearchRequest,
     TermsRequest,
 )
+from phonotact.requests.transcription import TranscriptionRequest
 from phonotact.services.collections import Changes, CollectionInfo, RecordingInfo
 from phonotact.services.container import Services
 from phonotact.services.language_results import LanguageResult
@@ -65,6 +66,13 @@ class Service:
         return self._services.language.identify(
             checked(LanguageRequest, as_request(fields)).query()
         )
+
+    def transcribe(
+        self, audio: Audio, **fields: Unpack[arguments.TranscribeArguments]
+    ) -> TranscriptResult:
+        """Write what was said, each part in its own language."""
+        request = checked(TranscriptionRequest, as_request({"audio": audio, **fields}))
+        return request.transcription(self._services).whole(request.speech())
 
     def find(self, terms: Terms, **fields: Unpack[arguments.FindArguments]) -> TermsResult:
         """Find words and phrases in `words`, `audio` or `posteriors`."""
@@ -136,7 +144,7 @@ class Service:
         return self._services.collections.get(collection, id)
 
     def transcript(self, collection: str, recording: str) -> TranscriptResult:
-        """A stored recording's words, with their times and languages."""
+        """A stored recording's text, segments and words, with their times and languages."""
         return stored_transcript(self._services.database, collection, recording)
 
     def audio(self, collection: str, recording: str) -> bytes:
@@ -174,6 +182,11 @@ def open(database_url: str | None = None, model: str | PathLike[str] | None = No
 def identify(**fields: Unpack[arguments.IdentifyArguments]) -> LanguageResult:
     """`Service.identify`, with the default model and the default database's references."""
     return _default().identify(**fields)
+
+
+def transcribe(audio: Audio, **fields: Unpack[arguments.TranscribeArguments]) -> TranscriptResult:
+    """`Service.transcribe`, with the default model."""
+    return _default().transcribe(audio, **fields)
 
 
 def find(terms: Terms, **fields: Unpack[arguments.FindArguments]) -> TermsResult:

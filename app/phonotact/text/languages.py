@@ -34,6 +34,11 @@ SYNONYMS = {
 }
 
 
+def language_name(code: str) -> str:
+    """Whisper's English name for it; or the code, if Whisper lacks it."""
+    return next((name for name, its_code in _CODE_OF.items() if its_code == code), code)
+
+
 @lru_cache(maxsize=256)
 def language_code(stated: str | None) -> str | None:
     """`fr` for `fr-CA`, `fra` or `French`. None for `auto`, and for what names no language."""

@@ -75,7 +75,13 @@ def test_a_prompt_and_keywords_steer_the_spelling(transcribe):
     assert "borrado" in transcribe(file=file, keywords=["saludo temporal", "borrado"]).text
 
 
-def test_a_stream_gives_the_start_before_it_has_the_end(transcribe, english):
+def test_a_prompt_in_another_language_does_not_translate(transcribe):
+    prompt = "Hello, and thank you for calling. How can I help you today?"
+    found = transcribe([samples("spanish.mp3")[:48_000]], prompt=prompt)
+    assert "nuestros representantes" in found.text  # left to itself, Whisper has "Our guests"
+
+
+def test_a_stream_gives_all_channels_in_order_of_time(transcribe, english):
     #  channel 1   0 s              ...  130 s
     #  channel 2         5 s, Spanish
     one, two = np.zeros((2, 135 * 16_000), np.int16)

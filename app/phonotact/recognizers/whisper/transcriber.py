@@ -18,6 +18,7 @@ from phonotact.decoded.ctc import MAX_COST, N_LETTER_UNITS, letter_spikes, to_co
 from phonotact.decoded.spans import TimeSpan
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.recognizers.protocol import NO_PROMPT, Prompt
+from phonotact.recognizers.whisper.beam import Outcome
 from phonotact.recognizers.whisper.decoder import Decoder
 from phonotact.recognizers.whisper.encoder import Encoded, Encoder
 from phonotact.recognizers.whisper.hypotheses import NO_WORDS, SegmentWords, choose_words
@@ -26,6 +27,9 @@ from phonotact.terms.ctc.head import PHONE_LANGUAGE, CtcHead
 
 _BATCH_S = 48
 """More segments at once share the decoder's weights, but leave threads fewer batches to share."""
+
+_MISLED_NATS = 2.0
+"""How much worse a prompt may make a text fit the head. A name's right spelling can cost some."""
 
 MIN_MISSED_LETTERS = 8
 """This many heard letters in a row under no word, which is about two words, are a gap."""
@@ -109,14 +113,33 @@ class Transcriber:
             self.decoders_encoder.encode(samples, each.segment.frames)[0]
             for each in work.paced(heard)
         ]
-        previous = self.decoder.previous_text(self.prompt)
-        jobs = [self.decoder.job(each.segment.language, each.letters, previous) for each in heard]
-        outcomes = self.decoder.search(encodings, jobs)
+        outcomes = _search(self.decoder, heard, encodings, self.prompt)
+        if self.prompt.text:
+            without_text = _search(self.decoder, heard, encodings, self.prompt._replace(text=""))
+            outcomes = list(map(_unless_misled, outcomes, without_text))
         for each, outcome in zip(heard, outcomes, strict=True):
             words = choose_words(
                 outcome, self.decoder.spell, each.segment.language, each.letters, each.frame
             )
             yield Transcribed(each, words)
+
+
+def _search(
+    decoder: Decoder, heard: Sequence[Heard], encodings: Sequence[Encoded], prompt: Prompt
+) -> list[Outcome]:
+    previous = decoder.previous_text(prompt)
+    jobs = [decoder.job(each.segment.language, each.letters, previous) for each in heard]
+    return decoder.search(encodings, jobs)
+
+
+def _unless_misled(prompted: Outcome, plain: Outcome) -> Outcome:
+    """Text in another language makes Whisper translate, and the head hears that it has."""
+
+    def head_cost(outcome: Outcome) -> float:
+        best = max(outcome.finished, key=lambda hypothesis: hypothesis.score)
+        return best.log_probability - best.score
+
+    return plain if head_cost(prompted) > head_cost(plain) + _MISLED_NATS else prompted
 
 
 def hear(head: CtcHead, segment: Segment, encoded: Encoded) -> Heard:

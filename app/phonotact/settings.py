@@ -72,6 +72,11 @@ class Settings(BaseSettings):
         default=[],
         description="Comma-separated keys that may query, but not change what is stored.",
     )
+    collection_keys: Annotated[list[SecretStr], NoDecode, _Commas] = Field(
+        default=[],
+        description="Comma-separated keys for some collections only, each as `KEY read NAME…` or "
+        "`KEY write NAME…`. A name that ends in `*` is a prefix.",
+    )
     gateway_authenticates: bool = Field(
         default=False,
         description="Serve with no keys on an address other than loopback, because a gateway "
@@ -92,6 +97,14 @@ class Settings(BaseSettings):
         default=30,
         ge=3,
         description="A job goes to another worker when its own has been silent this many seconds.",
+    )
+    webhook_url: SecretStr | None = Field(
+        default=None, description="Where events are pushed, by whatever runs jobs."
+    )
+    webhook_secret: Annotated[list[SecretStr], NoDecode, _Commas] = Field(
+        default=[],
+        description="What pushes are signed with: `whsec_` and 24 to 64 bytes in base64. While you "
+        "change it, give both, with a comma.",
     )
     warm_up: bool = Field(
         default=True,

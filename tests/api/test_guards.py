@@ -22,7 +22,11 @@ BOMB = gzip.compress(b" " * 2**20) * 500
 def operations(client):
     for path, methods in client.get("/openapi.json").json()["paths"].items():
         for method, operation in methods.items():
-            yield method, path.format(name="docs-example", id="docs-example"), operation
+            yield (
+                method,
+                path.format(name="docs-example", id="docs-example", rule="docs-example"),
+                operation,
+            )
 
 
 def test_the_documented_examples_succeed_in_order_and_are_right(sqlite_url, whisper):

@@ -25,6 +25,7 @@ WORDS, PHONES = EXAMPLES / "call.words.slf.gz", EXAMPLES / "call.phones.slf.gz"
         (arguments.RecordingArguments, terms.RecordingRequest),
         (arguments.SearchArguments, terms.SearchRequest),
         (arguments.SettingsArguments, collections.SettingsRequest),
+        (arguments.RuleArguments, collections.RuleRequest),
         (arguments.QueryArguments, collections.QueryRequest),
     ],
 )

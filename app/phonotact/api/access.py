@@ -1,24 +1,23 @@
 """Who may call: API keys, and with none, only callers that are not another site's web page.
 
 A route is closed unless it is listed here as public, and counts as a write unless it is a GET or is
-listed as a query. Any protocol but HTTP is refused. So no new route is left open by mistake.
+listed as a query. A key for some collections reaches only those, the queries, and the routes listed
+as open to it. Any protocol but HTTP is refused. So no new route is left open by mistake.
 """
 
-import hashlib
-import hmac
 import ipaddress
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr
 from starlette.datastructures import Headers
 from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from phonotact.api.keys import UNLIMITED, Keys, Rights
 from phonotact.api.problems import ForbiddenError, Problem, UnauthorizedError
+from phonotact.rights import NOTHING
 from phonotact.settings import Settings
 
 _PUBLIC = re.compile(
@@ -28,6 +27,18 @@ _QUERIES = re.compile(
     r"/v1/(language|language/batch|terms|out-of-language|file-info|playable-audio|audio/transcriptions"
     r"|collections/[^/]+/(search|query))"
 )
+_IN_COLLECTION = re.compile(r"/v1/collections/([^/]+)(/.*)?", re.DOTALL)
+_OPEN_TO_LIMITED_KEYS = re.compile(
+    r"GET /v1/(models?|references|references/.*|reference-languages|clusters)"
+    # Those hold nothing of any collection. These narrow their answers by `rights_in`.
+    r"|GET /v1/(collections|events|jobs)|(GET|DELETE) /v1/jobs/[^/]+"
+)
+
+
+def rights_in(scope: Scope) -> Rights:
+    """Those of a caller whom `Access` has let in."""
+    rights: Rights = scope["phonotact.rights"]
+    return rights
 
 
 def is_public(scope: Scope) -> bool:
@@ -39,6 +50,24 @@ def _writes(scope: Scope) -> bool:
     return not is_query and scope["method"] not in ("GET", "HEAD")
 
 
+def _check_route(scope: Scope, rights: Rights) -> None:
+    """The refusal of a collection is the same whether or not it exists."""
+    path, writes = _route_path(scope), _writes(scope)
+    if within := _IN_COLLECTION.fullmatch(path):
+        if within[1] not in rights.readable:
+            raise ForbiddenError("this API key is for other collections")
+        is_refused_write = writes and within[1] not in rights.writable
+    else:
+        is_open = _QUERIES.fullmatch(path) or _OPEN_TO_LIMITED_KEYS.fullmatch(
+            f"{scope['method']} {path}"
+        )
+        if rights.is_limited and not is_open:
+            raise ForbiddenError("this API key is only for some collections")
+        is_refused_write = writes and rights.writable == NOTHING
+    if is_refused_write:
+        raise ForbiddenError("this API key may only read")
+
+
 def _route_path(scope: Scope) -> str:
     return str(scope["path"]).removeprefix(scope.get("root_path", ""))
 
@@ -48,7 +77,7 @@ class Access:
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._writers, self._readers = _digests(settings.api_keys), _digests(settings.read_api_keys)
+        self._keys = Keys(settings)
         self._behind_gateway = settings.gateway_authenticates
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,27 +89,22 @@ class Access:
             raise RuntimeError(f"the protocol {scope['type']!r} is not served")
         if scope["type"] == "http" and not is_public(scope):
             try:
-                self._check(Headers(scope=scope), writes=_writes(scope))
+                scope["phonotact.rights"] = rights = self._rights(Headers(scope=scope))
+                _check_route(scope, rights)
             except (UnauthorizedError, ForbiddenError) as error:
                 await Problem.of(error).response()(scope, receive, send)
                 return
         await self._app(scope, receive, send)
 
-    def _check(self, headers: Headers, *, writes: bool) -> None:
-        if not self._writers and not self._readers:
+    def _rights(self, headers: Headers) -> Rights:
+        if not self._keys:
             self._check_site(headers)
-            return
+            return UNLIMITED
         scheme, _, key = headers.get("authorization", "").partition(" ")
-        offered = hashlib.sha256(key.strip().encode("latin-1")).digest()
-        # Digests have one length, and every one is compared, so the time tells nothing.
-        is_writer, is_reader = (
-            sum(hmac.compare_digest(offered, known) for known in keys)
-            for keys in (self._writers, self._readers)
-        )
-        if scheme.lower() != "bearer" or not (is_writer or is_reader):
+        rights = self._keys.rights_of(key.strip().encode("latin-1"))
+        if scheme.lower() != "bearer" or rights is None:
             raise UnauthorizedError("send a valid API key as `Authorization: Bearer KEY`")
-        if writes and not is_writer:
-            raise ForbiddenError("this API key may only read")
+        return rights
 
     def _check_site(self, headers: Headers) -> None:
         host = headers.get("host", "")
@@ -112,7 +136,3 @@ def _is_public_name(host: str) -> bool:
     except ValueError:
         return "." in name and not name.endswith(".localhost")
     return False
-
-
-def _digests(keys: Iterable[SecretStr]) -> list[bytes]:
-    return [hashlib.sha256(key.get_secret_value().encode()).digest() for key in keys]

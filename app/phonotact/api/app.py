@@ -22,6 +22,7 @@ from phonotact.api import (
     page,
     problems,
     references,
+    rules,
     search,
     status,
     terms,
@@ -93,6 +94,7 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
         audio.router,
         jobs.router,
         search.router,
+        rules.router,
         status.guarded,
         status.router,
     ):

@@ -1,24 +1,21 @@
 """Routes that store, list, change and delete recordings."""
 
-from typing import Annotated
+from fastapi import APIRouter, Request, Response
 
-from fastapi import APIRouter, Query, Request, Response
-
-from phonotact.api.body import BodyRoute, parse_json
+from phonotact.api.body import BodyRoute
 from phonotact.api.conditions import CONDITIONS, precondition_of
-from phonotact.api.context import AppServices, Cursor, Limit
+from phonotact.api.context import AppServices, CallersRights, Cursor, FilterText, Limit, wanted_by
 from phonotact.api.documents import DOCUMENTS, Format, as_file
 from phonotact.api.jobs import PREFER, AppJobs, Job, accepted, prefers_async
 from phonotact.api.negotiation import prefers
-from phonotact.errors import InputError, blame
+from phonotact.errors import InputError
 from phonotact.requests import answers
 from phonotact.requests.collections import (
     DeletionRequest,
-    Filtered,
     MetadataRequest,
     SettingsRequest,
 )
-from phonotact.requests.fields import Name, checked
+from phonotact.requests.fields import Name
 from phonotact.requests.terms import RecordingRequest
 from phonotact.responses.annotations import Document
 from phonotact.services.collections import (
@@ -36,9 +33,9 @@ router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Colle
 
 @router.get("")
 def list_collections(
-    services: AppServices, cursor: Cursor = None, limit: Limit = 100
+    services: AppServices, rights: CallersRights, cursor: Cursor = None, limit: Limit = 100
 ) -> CollectionPage:
-    return services.collections.page(cursor, limit)
+    return services.collections.page(cursor, limit, rights.readable)
 
 
 @router.get("/{name}")
@@ -62,13 +59,11 @@ def list_recordings(
     name: Name,
     services: AppServices,
     language: Name | None = None,
-    filter: Annotated[str | None, Query(description="As in a search, written as JSON.")] = None,
+    filter: FilterText = None,
     cursor: Cursor = None,
     limit: Limit = 100,
 ) -> RecordingPage:
-    with blame("filter"):
-        given = {} if filter is None else parse_json(filter.encode() or b"null")
-    wanted = {**checked(Filtered, {"filter": given}).wanted()}
+    wanted = {**wanted_by(filter)}
     if language and wanted.setdefault("language", [language]) != [language]:
         raise InputError("it is given twice", "language")
     return services.collections.list_recordings(name, wanted, cursor, limit)

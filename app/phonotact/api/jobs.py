@@ -1,4 +1,4 @@
-"""Routes that follow and cancel jobs, and the answer that accepts one."""
+"""Routes that list, follow and cancel jobs, and the answer that accepts one."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -8,8 +8,9 @@ from pydantic import TypeAdapter
 from starlette.datastructures import Headers
 
 from phonotact.api.body import BodyRoute
-from phonotact.api.problems import Problem
-from phonotact.jobs.service import Failure, JobInfo, Jobs
+from phonotact.api.context import CallersRights, Cursor, Limit
+from phonotact.api.problems import ForbiddenError, Problem
+from phonotact.jobs.service import Failure, JobInfo, Jobs, Kind, State
 from phonotact.requests.fields import Name
 
 _ASYNC = "respond-async"
@@ -30,6 +31,12 @@ class Job(JobInfo):
     """Why it failed."""
 
 
+@dataclass(frozen=True)
+class JobPage:
+    items: list[Job]
+    next_cursor: str | None
+
+
 _JOB = TypeAdapter(Job)
 
 
@@ -41,17 +48,37 @@ async def _jobs(request: Request) -> Jobs:
 AppJobs = Annotated[Jobs, Depends(_jobs)]
 
 
+@router.get("")
+def list_jobs(
+    jobs: AppJobs,
+    rights: CallersRights,
+    collection: Name | None = None,
+    state: State | None = None,
+    kind: Kind | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 100,
+) -> JobPage:
+    """Oldest first. Pushes to the webhook are listed only with `kind=push`."""
+    items, next_cursor = jobs.page(rights.readable.only(collection), state, kind, cursor, limit)
+    return JobPage([_job(*item) for item in items], next_cursor)
+
+
 @router.get("/{id}")
-def get_job(id: Name, jobs: AppJobs) -> Job:
-    return _job(*jobs.get(id))
+def get_job(id: Name, jobs: AppJobs, rights: CallersRights) -> Job:
+    return _job(*jobs.get(id, rights.readable))
 
 
 @router.delete("/{id}")
-def cancel_job(id: Name, jobs: AppJobs) -> Job:
+def cancel_job(id: Name, jobs: AppJobs, rights: CallersRights) -> Job:
     """Cancel it, unless it has ended. Its `state` says which.
 
     A failed job's `problem`, which may quote the request, is given this once more and erased.
     """
+    job, _ = jobs.get(id, rights.readable)
+    if job.collection not in rights.writable:
+        raise ForbiddenError("this API key may only read")
+    if job.kind == "push" and rights.is_limited:
+        raise ForbiddenError("pushes are the operator's, so this API key may not cancel one")
     return _job(*jobs.cancel(id))
 
 

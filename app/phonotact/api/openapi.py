@@ -24,7 +24,7 @@ Times are seconds. A body may be gzipped.
 
 _REFUSALS = {
     "401": "There is no valid API key.",
-    "403": "The key may only read, or another site's page sent this.",
+    "403": "The key lacks the right, or another site's page sent this.",
     "4XX": "The request cannot be answered.",
 }
 _NOT_FOUND = {"404": "What the address names does not exist."}
@@ -34,6 +34,7 @@ _OWN_PROBLEMS = {
     "put_recording": _UNMET,
     "update_recording": _UNMET | {"409": "A job is storing this recording."},
     "delete_recording": _UNMET,
+    "delete_rule": {"409": "Another rule names it."},
     "delete_audio": {"409": "A job is storing this recording."},
     "put_collection": {"409": "`keep_days` would delete recordings at once. It says how many."},
 }

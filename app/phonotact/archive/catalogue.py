@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 from sqlalchemy import Connection, exists, select
@@ -74,6 +75,15 @@ class Catalogue(Outline):
         for channel, value in connection.execute(query):
             if channel in number:
                 found[tags.group_of(key, value)].add(number[channel])
+        return found
+
+    def days_stored(self, connection: Connection, collection: int) -> dict[str, set[int]]:
+        """As `groups`, by the day in UTC on which each recording was stored."""
+        found: dict[str, set[int]] = defaultdict(set)
+        query = select(recordings.c.name, recordings.c.stored_s).filter_by(collection=collection)
+        stored_s = dict(connection.execute(query).all())
+        for number, id_ in enumerate(self.ids):
+            found[datetime.fromtimestamp(stored_s[id_], UTC).date().isoformat()].add(number)
         return found
 
 

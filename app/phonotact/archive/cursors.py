@@ -24,5 +24,12 @@ def decode_cursor(cursor: str, shape: type[T], of: str) -> T:
         raise wrong_cursor(of) from None
 
 
+def number_in(cursor: str | None, of: str) -> int:
+    """The position of a cursor that is a plain number. It is 0 before the first page."""
+    if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
+        raise wrong_cursor(of)
+    return int(cursor or 0)
+
+
 def wrong_cursor(of: str) -> InputError:
     return InputError(f"this is not the `next_cursor` of {of}", "cursor")

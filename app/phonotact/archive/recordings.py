@@ -28,8 +28,9 @@ from phonotact.archive import kept_audio, layout, posting_layout, tags, vocabula
 from phonotact.archive.filters import Filter, passes
 from phonotact.arrays import IntArray
 from phonotact.decoded.spans import TimeSpan
+from phonotact.rights import Visible
 from phonotact.store import schema
-from phonotact.store.database import bulk_insert, now, upsert
+from phonotact.store.database import bulk_insert, is_visible, now, upsert
 from phonotact.store.locks import lock_vocabulary
 from phonotact.store.schema import blocks, channels, collections, postings, recordings
 
@@ -210,8 +211,8 @@ def delete(connection: Connection, collection: int, names: Sequence[str]) -> boo
 
 
 def delete_collection(connection: Connection, collection: int) -> None:
-    derived = schema.vocabulary, postings, schema.tags, schema.later_channels
-    for table in (*derived, schema.audio, blocks, channels, recordings):
+    derived = schema.vocabulary, postings, schema.tags, schema.later_channels, schema.rule_results
+    for table in (*derived, schema.rules, schema.audio, blocks, channels, recordings):
         connection.execute(table.delete().where(table.c.collection == collection))
     connection.execute(collections.delete().where(collections.c.id == collection))
 
@@ -219,7 +220,9 @@ def delete_collection(connection: Connection, collection: int) -> None:
 def _clear(
     connection: Connection, collection: int, names: Sequence[str]
 ) -> tuple[dict[tuple[str, str | None], int], set[str]]:
-    """Remove the recordings' channels. Gives the ids that they had, and their words."""
+    """Remove the recordings' channels and rules' results. Gives the channels' ids and words."""
+    results = schema.rule_results.delete().filter_by(collection=collection)
+    connection.execute(results.where(schema.rule_results.c.recording.in_(names)))
     c, words = channels.c, set[str]()
     theirs = (c.collection == collection) & c.recording.in_(names)
     old = connection.execute(
@@ -264,9 +267,10 @@ def id_range(connection: Connection, collection: int) -> range:
     return range(first or 0, (last or 0) + 1)
 
 
-def collection_names(connection: Connection, after: str, limit: int) -> list[str]:
+def collection_names(connection: Connection, visible: Visible, after: str, limit: int) -> list[str]:
     name = collections.c.name
-    return list(connection.scalars(select(name).where(name > after).order_by(name).limit(limit)))
+    query = select(name).where(name > after, is_visible(name, visible))
+    return list(connection.scalars(query.order_by(name).limit(limit)))
 
 
 def count(connection: Connection, collection: int) -> int:

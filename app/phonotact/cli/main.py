@@ -16,6 +16,7 @@ from phonotact.cli import (
     find,
     identify,
     references,
+    rules,
     serve,
     train,
     transcribe,
@@ -58,6 +59,7 @@ for command in (
     archive.index,
     archive.search,
     collections.query,
+    rules.events,
     archive.rescore,
     evaluate.score,
     convert.convert,
@@ -67,6 +69,7 @@ cli.command()(backup.export)
 cli.command("import")(backup.restore)
 cli.add_typer(references.cli, name="references")
 cli.add_typer(collections.cli, name="collections")
+cli.add_typer(rules.cli, name="rules")
 cli.add_typer(train.cli, name="train")
 cli.add_typer(evaluate.cli, name="evaluate")
 

@@ -31,14 +31,13 @@ def serve(
     """Run the HTTP service."""
     import uvicorn
 
+    from phonotact.api.keys import Keys
+    from phonotact.jobs.webhook import Webhook
+
     services = open_services(model)
     settings = services.settings
-    if not (
-        settings.api_keys
-        or settings.read_api_keys
-        or settings.gateway_authenticates
-        or _is_loopback(host)
-    ):
+    Webhook.of(settings)  # so that a fault in it is one clear line
+    if not (Keys(settings) or settings.gateway_authenticates or _is_loopback(host)):
         raise InputError(
             f"anyone who can reach {host} could read and change what is stored. Set "
             "PHONOTACT_API_KEYS, or PHONOTACT_GATEWAY_AUTHENTICATES=true if a gateway checks "

@@ -1,1 +1,1 @@
-"""Storing recordings in the background, on any machine that shares the database."""
+"""Work in the background, on any machine that shares the database."""

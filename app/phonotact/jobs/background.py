@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from phonotact.jobs.loop import Loop
+from phonotact.jobs.pusher import Pusher
 from phonotact.jobs.runner import Runner
 from phonotact.jobs.service import Jobs
+from phonotact.jobs.webhook import Webhook
 from phonotact.services.collection_settings import delete_all_expired
 from phonotact.services.container import Services
 
@@ -16,7 +18,9 @@ _EXPIRY_S = 10.0
 
 @contextmanager
 def in_background(services: Services, jobs: Jobs, niceness: int = 0) -> Iterator[None]:
-    with Runner(services, jobs, niceness), _Expiry(services):
+    webhook = Webhook.of(services.settings)
+    pusher = Pusher(services.database, webhook) if webhook else nullcontext()
+    with Runner(services, jobs, niceness), _Expiry(services), pusher:
         yield
 
 

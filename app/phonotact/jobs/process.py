@@ -27,6 +27,8 @@ T = TypeVar("T")
 
 _RECOGNITION_SHARE = 0.95
 """The share of a job's progress that recognition takes. The rest is for scoring and storing."""
+_GIVE_WAY_S = 2.0
+"""Between two batches, a job that applies rules stands back this long for any that is waiting."""
 
 
 class Done(NamedTuple):
@@ -60,9 +62,21 @@ def _load(services: Services) -> None:
 def _run(services: Services, lease: Lease, account: "_JobAccount") -> None:
     with services.database.read() as connection:
         job, packed = jobs.find(connection, lease.job), jobs.request_of(connection, lease.job)
-    if job and packed:
-        with work.charged_to(account), suppress(LeaseLostError):
+    with work.charged_to(account), suppress(LeaseLostError):
+        if job and packed:
             answers.store(services, job.collection, job.recording, unpack(packed), lease)
+        elif job and job.kind == "rules":
+            _apply_rules(services, job.collection, lease)
+
+
+def _apply_rules(services: Services, name: str, lease: Lease) -> None:
+    def is_any_waiting() -> bool:
+        with services.database.read() as connection:
+            return bool(jobs.oldest_due(connection, 1))
+
+    if not services.rules.apply(name, should_pause=is_any_waiting):
+        with services.database.write() as connection:
+            jobs.retry(connection, lease, _GIVE_WAY_S)
 
 
 def _outcome(step: Callable[[], None]) -> Done:

@@ -14,17 +14,21 @@ from sqlalchemy import Connection, Row
 
 from phonotact import limits, work
 from phonotact.archive import catalogue, recordings
+from phonotact.archive.cursors import number_in
 from phonotact.archive.tags import LANGUAGE, Metadata
 from phonotact.errors import NotFoundError, PhonotactError, QueueFullError, StoreError, quoted
 from phonotact.ingest.digest import digest
 from phonotact.jobs.packing import pack
 from phonotact.requests.terms import RecordingRequest
+from phonotact.rights import ALL, Visible
 from phonotact.services.collections import RecordingInfo, check_name
 from phonotact.services.container import Services
 from phonotact.services.preconditions import UNCONDITIONAL, Precondition
 from phonotact.store import jobs
 from phonotact.store.database import advance
-from phonotact.store.jobs import Lease, State
+from phonotact.store.jobs import Kind as Kind  # noqa: PLC0414 - for the doors
+from phonotact.store.jobs import Lease
+from phonotact.store.jobs import State as State  # noqa: PLC0414
 
 if TYPE_CHECKING:
     from phonotact.store.job_queue import JobQueue
@@ -64,11 +68,13 @@ STALLED = Failure(
 @dataclass(frozen=True)
 class JobInfo:
     id: str
+    kind: Kind
     state: State
     progress: float
     """From 0 to 1."""
     collection: str
-    recording: str
+    recording: str | None
+    """That which it stores."""
     created: datetime
     ended: datetime | None
     result: RecordingInfo | None
@@ -129,9 +135,24 @@ class Jobs:
         self.submitted.set()
         return accepted
 
-    def get(self, id_: str) -> tuple[JobInfo, Failure | None]:
+    def get(self, id_: str, visible: Visible = ALL) -> tuple[JobInfo, Failure | None]:
         with self._services.database.read() as connection:
-            return _described(connection, id_)
+            return _described(connection, id_, visible)
+
+    def page(
+        self,
+        visible: Visible,
+        state: State | None,
+        kind: Kind | None,
+        cursor: str | None,
+        limit: int,
+    ) -> tuple[list[tuple[JobInfo, Failure | None]], str | None]:
+        """Oldest first, and the cursor for more."""
+        after = number_in(cursor, "jobs")
+        with self._services.database.read() as connection:
+            rows = jobs.listed(connection, visible, state, kind, after, limit + 1)
+            items = [(_info(connection, row), _failure(row)) for row in work.paced(rows[:limit])]
+        return items, str(rows[limit - 1].number) if len(rows) > limit else None
 
     def cancel(self, id_: str) -> tuple[JobInfo, Failure | None]:
         """On return it will store nothing, unless it has succeeded. Any failure is erased."""
@@ -140,6 +161,12 @@ class Jobs:
             described = _described(connection, id_)
             jobs.erase_failure(connection, id_)
         return described
+
+    def wake(self) -> None:
+        """Start on a job that a service has queued, which would otherwise wait for `recover`."""
+        with suppress(StoreError):
+            self._send_missing()
+        self.submitted.set()
 
     def is_any_due(self) -> bool:
         with self._services.database.read() as connection:
@@ -221,12 +248,17 @@ def _filterable(request: RecordingRequest) -> Metadata:
     return {**stated, **request.metadata}
 
 
-def _described(connection: Connection, id_: str) -> tuple[JobInfo, Failure | None]:
-    if (row := jobs.find(connection, id_)) is None:
+def _described(
+    connection: Connection, id_: str, visible: Visible = ALL
+) -> tuple[JobInfo, Failure | None]:
+    if (row := jobs.find(connection, id_)) is None or row.collection not in visible:
         days = jobs.KEPT_S / (24 * 3600)
         raise NotFoundError(f"there is no job {quoted(id_)}. An ended one is kept {days:g} days")
-    has_failure = row.state == "failed" and row.outcome
-    return _info(connection, row), Failure(**json.loads(row.outcome)) if has_failure else None
+    return _info(connection, row), _failure(row)
+
+
+def _failure(row: Row[Any]) -> Failure | None:
+    return Failure(**json.loads(row.outcome)) if row.state == "failed" and row.outcome else None
 
 
 def _result(connection: Connection, row: Row[Any]) -> RecordingInfo | None:
@@ -241,14 +273,16 @@ def _result(connection: Connection, row: Row[Any]) -> RecordingInfo | None:
 def _info(connection: Connection, row: Row[Any]) -> JobInfo:
     has_result = row.state == "succeeded" and row.outcome
     wanted = json.loads(row.outcome)["cause"] if row.state == "queued" and row.outcome else None
+    why = "It waits for a model" if row.kind == "store" else "It will be tried again"
     return JobInfo(
         id=row.id,
+        kind=row.kind,
         state=row.state,
         progress=round(row.progress, 3),
         collection=row.collection,
-        recording=row.recording,
+        recording=row.recording or None,
         created=datetime.fromtimestamp(row.created_s, UTC),
         ended=datetime.fromtimestamp(row.ended_s, UTC) if row.ended_s else None,
         result=_result(connection, row) if has_result else None,
-        notes=[f"It waits for a model: {wanted}."] if wanted else [],
+        notes=[f"{why}: {wanted}."] if wanted else [],
     )

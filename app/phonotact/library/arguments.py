@@ -114,6 +114,12 @@ class SettingsArguments(TypedDict, total=False):
     confirm: bool
 
 
+class RuleArguments(TypedDict, total=False):
+    min_probability: float
+    forms: bool
+    quotes: bool
+
+
 class QueryArguments(TypedDict, total=False):
     filter: Filter
     recordings: Sequence[str]

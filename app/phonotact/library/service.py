@@ -14,6 +14,7 @@ from phonotact.requests.collections import (
     Filtered,
     MetadataRequest,
     QueryRequest,
+    RuleRequest,
     SettingsRequest,
 )
 from phonotact.requests.fields import CollectionName, RecordingName, checked
@@ -26,13 +27,16 @@ from phonotact.requests.terms import (
     TermsRequest,
 )
 from phonotact.requests.transcription import TranscriptionRequest
+from phonotact.rights import ALL
 from phonotact.services.collections import Changes, CollectionInfo, RecordingInfo
 from phonotact.services.container import Services
+from phonotact.services.events import Event, EventType, list_events
 from phonotact.services.language_results import LanguageResult
 from phonotact.services.listening import find_audio, read_audio
 from phonotact.services.model_info import ModelInfo, describe
 from phonotact.services.out_of_language import OutOfLanguageResult
 from phonotact.services.queries import QueryResult
+from phonotact.services.rules import RuleCounts, RuleInfo
 from phonotact.services.search import SearchResult
 from phonotact.services.stored_transcripts import stored_transcript
 from phonotact.services.terms import TermsResult
@@ -128,6 +132,40 @@ class Service:
         """The recordings for which a query holds, most probable first."""
         request = checked(QueryRequest, as_request({"query": query, **fields}))
         return answers.query(self._services, collection, request)
+
+    def put_rule(
+        self, collection: str, name: str, query: str, **fields: Unpack[arguments.RuleArguments]
+    ) -> RuleInfo:
+        """Save a query as a rule, and apply it to the stored recordings before returning."""
+        checked(RecordingName, {"collection": collection, "id": name})
+        rule, rules = (
+            checked(RuleRequest, {"query": query, **fields}).named(name),
+            self._services.rules,
+        )
+        rules.put(collection, rule)
+        rules.apply(collection)
+        return rules.get(collection, name)
+
+    def rules(self, collection: str) -> list[RuleInfo]:
+        """In order of name."""
+        return self._services.rules.all(collection).items
+
+    def delete_rule(self, collection: str, name: str) -> None:
+        self._services.rules.delete(collection, name)
+
+    def rule_counts(
+        self, collection: str, group_by: str | None = None, filter: arguments.Filter | None = None
+    ) -> RuleCounts:
+        """The recordings that each rule holds for: by a metadata key, or by the day of storing."""
+        wanted = checked(Filtered, as_request({"filter": filter or {}})).wanted()
+        return self._services.rules.counts(collection, wanted, group_by)
+
+    def events(
+        self, collection: str | None = None, type: EventType | None = None, after: int = 0
+    ) -> Iterator[Event]:
+        """Those that follow the event with the id `after`, oldest first."""
+        leading = self._services.database, ALL.only(collection), type
+        return every_item(list_events, *leading, cursor=str(after))
 
     def update_recording(self, collection: str, id: str, metadata: Changes) -> RecordingInfo:
         """Change some keys of the metadata. None removes one."""

@@ -97,9 +97,7 @@ class Evaluation:
         self._node, self._source, self._outline, self._options = node, source, outline, options
         sought = dict.fromkeys(map(_unplaced, tree.terms(node)))
         self._labels = {said: label for label, said in enumerate(sought)}
-        self._queries = [
-            TermQuery(said.text, forms=forms, language=said.scope.language) for said in sought
-        ]
+        self._queries = term_queries(node, forms=forms)
         with blame("query"):
             self.terms = source.terms(self._queries)
         self._best_by_sound = source.best_by_sound(self._queries, options.match)
@@ -127,8 +125,12 @@ class Evaluation:
 
     def listed(self, rows: IntArray) -> list[Hit]:
         """Some of a verdict's `rows`, in order of time."""
+        return self._source.listed(self.terms, self.evidence(rows))
+
+    def evidence(self, rows: IntArray) -> Hits:
+        """As `listed`, without their words."""
         hits = self.hits.take(np.unique(rows[rows >= 0]))
-        return self._source.listed(self.terms, hits.take(np.argsort(hits.start_s, kind="stable")))
+        return hits.take(np.argsort(hits.start_s, kind="stable"))
 
     def _hold(self, hits: Hits) -> None:
         self.hits = hits.take(np.isin(hits.channel, self._outline.channel_id))
@@ -241,6 +243,14 @@ class Evaluation:
         return total_s
 
 
+def term_queries(node: Node, *, forms: bool = False) -> list[TermQuery]:
+    """What a query searches for, from left to right."""
+    return [
+        TermQuery(said.text, forms=forms or said.scope.forms, language=said.scope.language)
+        for said in dict.fromkeys(map(_unplaced, tree.terms(node)))
+    ]
+
+
 def _unplaced(said: Said) -> Said:
     """What is searched for. The rest of its scope only chooses among the hits."""
-    return replace(said, scope=Scope(language=said.scope.language))
+    return replace(said, scope=Scope(language=said.scope.language, forms=said.scope.forms))

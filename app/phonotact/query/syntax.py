@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
@@ -36,13 +36,14 @@ _GRAMMAR = r"""
       | near
 ?near: scoped (NEAR scoped)*
 ?scoped: SCOPE scoped -> scope
-       | WORD | PHRASE | "(" any ")"
+       | RULE | WORD | PHRASE | "(" any ")"
 
 _OR.2: /OR(?![^\s()"“”])/
 _AND.2: /AND(?![^\s()"“”])/
 _NOT.2: /NOT(?![^\s()"“”])/
 _MINUS.2: /(?<![^\s(])[-\u2013\u2212](?=[^\W\d_]|[("“”])/
 NEAR.2: /NEAR(\/[^\s()"“”]*)?(?![^\s()"“”])/
+RULE.3: /(?i:rule):(["“”][^"“”]*["“”]|[^\s()"“”]*)/
 SCOPE.2: /[A-Za-z]+:(["“”][^"“”]*["“”]|[^\s()"“”]*)/
 PHRASE: /["“”][^"“”]*["“”]/
 WORD: /[^\s()"“”]+/
@@ -71,18 +72,26 @@ _FOREIGN_SYNTAX = {
 _SINGLE_QUOTED = re.compile(r"""(?<![^\s(])['\u2018`]\w[^"“”]*? [^"“”]*?['\u2019`](?![^\s)])""")
 
 
-def parse(text: str) -> Node:
+class SavedQuery(Protocol):
+    @property
+    def query(self) -> str: ...
+
+    @property
+    def forms(self) -> bool: ...
+
+
+@dataclass
+class _Expansion:
+    """The state of one parse, which writes out each `rule:NAME` where it stands."""
+
+    rules: Mapping[str, SavedQuery]
+    within: list[str] = field(default_factory=list)
+    n_characters: int = 0
+
+
+def parse(text: str, rules: Mapping[str, SavedQuery] | None = None, *, forms: bool = False) -> Node:
     """NEAR binds tightest, then NOT or `-`, then AND, then OR. No operator means AND."""
-    if len(text) > limits.QUERY_CHARACTERS:
-        raise LimitError(f"a query has up to {limits.QUERY_CHARACTERS:,} characters", "query")
-    try:
-        tree = _parser().parse(text := text.translate(_OTHER_QUOTES))
-    except UnexpectedInput as error:
-        raise _unexpected(text, error) from None
-    unquoted = re.sub(r'["“”][^"“”]*["“”]', lambda phrase: '"' * len(phrase[0]), text)
-    if found := _SINGLE_QUOTED.search(unquoted):
-        raise InputError(f"at character {found.start() + 1}: a phrase takes double quotes", "query")
-    node = _node(tree, Scope(), depth=0)
+    node = _parsed(text, Scope(forms=forms), 0, _Expansion(rules or {}))
     if len(terms(node)) > limits.QUERY_TERMS:
         raise LimitError(f"a query has up to {limits.QUERY_TERMS} different terms", "query")
     if sum(n > 1 for n in Counter(events(node)).values()) > limits.QUERY_REPEATS:
@@ -90,15 +99,32 @@ def parse(text: str) -> Node:
     return node
 
 
+def _parsed(text: str, scope: Scope, depth: int, expansion: _Expansion) -> Node:
+    expansion.n_characters += len(text)
+    if expansion.n_characters > limits.QUERY_CHARACTERS:
+        cause = f"a query has up to {limits.QUERY_CHARACTERS:,} characters, with those of its rules"
+        raise LimitError(cause, "query")
+    try:
+        tree = _parser().parse(text := text.translate(_OTHER_QUOTES))
+    except UnexpectedInput as error:
+        raise _unexpected(text, error) from None
+    unquoted = re.sub(r'["“”][^"“”]*["“”]', lambda phrase: '"' * len(phrase[0]), text)
+    if found := _SINGLE_QUOTED.search(unquoted):
+        raise InputError(f"at character {found.start() + 1}: a phrase takes double quotes", "query")
+    return _node(tree, scope, depth, expansion)
+
+
 @cache
 def _parser() -> Lark:
     return Lark(_GRAMMAR, start="any", parser="lalr", lexer="basic")
 
 
-def _node(tree: Tree[Token] | Token, scope: Scope, depth: int) -> Node:
+def _node(tree: Tree[Token] | Token, scope: Scope, depth: int, expansion: _Expansion) -> Node:
     """The node for a part of the parse tree. Its terms get `scope`, from the prefixes around it."""
     if depth > limits.QUERY_DEPTH:
         raise LimitError(f"a query nests up to {limits.QUERY_DEPTH} levels", "query")
+    if isinstance(tree, Token) and tree.type == "RULE":
+        return _rule(tree, scope, depth, expansion)
     if isinstance(tree, Token):
         text = " ".join(tree.strip(_QUOTES).split())
         if not any(map(str.isalnum, text)):
@@ -111,18 +137,36 @@ def _node(tree: Tree[Token] | Token, scope: Scope, depth: int) -> Node:
         return Said(text, scope)
     children: list[Any] = tree.children
     if tree.data == "scope":
-        return _node(children[1], _narrowed(scope, children[0]), depth + 1)
+        return _node(children[1], _narrowed(scope, children[0]), depth + 1, expansion)
     if tree.data == "near":
         left, operator, right, *more = children
         if more:
             raise _fault(more[0], "NEAR joins two terms. Write (a NEAR b) AND (b NEAR c)")
-        sides = (_alternatives(_node(side, scope, depth + 1), operator) for side in (left, right))
+        sides = (
+            _alternatives(_node(side, scope, depth + 1, expansion), operator)
+            for side in (left, right)
+        )
         _, slash, gap = operator.partition("/")
         return Near(next(sides), next(sides), _seconds(gap, operator) if slash else NEAR_S)
-    parts = tuple(_node(child, scope, depth + 1) for child in children)
+    parts = tuple(_node(child, scope, depth + 1, expansion) for child in children)
     if tree.data == "negation":
         return Not(parts[0])
     return And(parts) if tree.data == "all" else Or(parts)
+
+
+def _rule(token: Token, scope: Scope, depth: int, expansion: _Expansion) -> Node:
+    name = token.partition(":")[2].strip(_QUOTES)
+    if (rule := expansion.rules.get(name)) is None:
+        raise _fault(token, "the collection has no such rule")
+    if name in expansion.within:
+        raise _fault(token, "a rule cannot be part of itself")
+    expansion.within.append(name)
+    try:
+        return _parsed(rule.query, replace(scope, forms=rule.forms), depth + 1, expansion)
+    except InputError as error:
+        raise _fault(token, f"in that rule, {error.cause}") from None
+    finally:
+        expansion.within.pop()
 
 
 def _alternatives(side: Node, operator: Token) -> tuple[Said, ...]:
@@ -137,7 +181,7 @@ def _narrowed(scope: Scope, token: Token) -> Scope:
     name, _, value = token.partition(":")
     name, value = name.lower(), value.strip(_QUOTES)
     if name not in _SCOPES:
-        known = ", ".join(f"{each}:" for each in _SCOPES)
+        known = ", ".join(f"{each}:" for each in (*_SCOPES, "rule"))
         raise _fault(token, f"it is none of {known}. Put a word with a colon in quotes")
     if not value:
         raise _fault(token, "its value must follow the colon, with no space")

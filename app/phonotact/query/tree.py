@@ -22,6 +22,8 @@ class Scope:
     """The hit starts within this long of the recording's start."""
     last_s: float = INFINITY
     """The hit ends within this long of the recording's end."""
+    forms: bool = False
+    """Whether the term's inflected forms count, as they do inside a rule that says so."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Stri
 
 from phonotact import limits
 from phonotact.archive.filters import Filter, Range
+from phonotact.archive.rules import Rule
 from phonotact.archive.settings import DEFAULTS
-from phonotact.errors import blame
+from phonotact.errors import InputError, blame
 from phonotact.query.tree import channel_key
 from phonotact.requests.fields import (
     Candidates,
@@ -64,8 +65,25 @@ class Searched(Filtered):
     """Look only in those with these ids."""
 
 
+_QueryText = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+
+
+class RuleRequest(Strict):
+    query: _QueryText
+    min_probability: Share = DECISION
+    """The rule holds, and writes an event, for a recording that reaches this."""
+    forms: bool = False
+    quotes: bool = False
+    """Put the words around each hit in its events."""
+
+    def named(self, name: str) -> Rule:
+        if '"' in name or "/" in name:
+            raise InputError("a rule's name may hold neither / nor a double quote", "rule")
+        return Rule(name, **vars(self))
+
+
 class QueryRequest(Searched):
-    query: Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+    query: _QueryText
     """Such as `cancel NEAR account AND NOT channel:1 "this call may be recorded"`."""
     min_probability: Share = DECISION
     group_by: TagKey | None = None

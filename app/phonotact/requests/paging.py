@@ -6,9 +6,8 @@ from typing import Any
 from phonotact import limits
 
 
-def every_item(page: Any, *leading: object) -> Iterator[Any]:
+def every_item(page: Any, *leading: object, cursor: str | None = None) -> Iterator[Any]:
     """The items of every page that `page(*leading, cursor, limit)` gives."""
-    cursor = None
     while True:
         found = page(*leading, cursor, limits.PAGE_ITEMS)
         yield from found.items

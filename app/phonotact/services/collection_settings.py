@@ -12,7 +12,7 @@ from phonotact.archive.settings import CollectionSettings
 from phonotact.errors import ConflictError
 from phonotact.services.collections import CollectionInfo, Collections, check_name
 from phonotact.services.upkeep import DELETED_AT_ONCE
-from phonotact.store import jobs
+from phonotact.store import events, jobs
 
 
 def configure(
@@ -72,6 +72,7 @@ def delete_expired(collections: Collections, name: str) -> int:
             ids = sorted({*listed} & {*_expired(connection, name)})
             if ids and (collection := recordings.find_collection(connection, name)) is not None:
                 jobs.erase_outcomes(connection, name, ids)
+                events.erase(connection, name, ids)
                 recordings.delete(connection, collection, ids)
                 n_deleted += len(ids)
 

@@ -10,9 +10,10 @@ from pydantic import Field
 from sqlalchemy import Connection, Row
 
 from phonotact import limits, work
-from phonotact.archive import catalogue, kept_audio, recordings, settings
+from phonotact.archive import catalogue, kept_audio, recordings, rules, settings
 from phonotact.archive.entries import Metadata, make_entry
 from phonotact.archive.filters import Filter, explain_unjudged, unmet_keys
+from phonotact.archive.judging import Judgement, events_of, judge_stored
 from phonotact.archive.recordings import ChannelEntry, RecordingEntry, content_of
 from phonotact.archive.settings import DEFAULTS, CollectionSettings
 from phonotact.archive.tags import Value
@@ -21,8 +22,9 @@ from phonotact.errors import ConflictError, InputError, LimitError, NotFoundErro
 from phonotact.ingest.digest import digest
 from phonotact.language.corpus import LatestCorpus
 from phonotact.models.folder import Models
+from phonotact.rights import ALL, Visible
 from phonotact.services.preconditions import UNCONDITIONAL, Precondition
-from phonotact.store import jobs
+from phonotact.store import events, jobs
 from phonotact.store.database import Database, advance
 from phonotact.store.jobs import Lease as Lease  # noqa: PLC0414 - for the doors
 from phonotact.store.locks import lock_recordings
@@ -50,6 +52,8 @@ class RecordingInfo:
     needs_rescoring: bool
     has_audio: bool
     """Whether a copy was kept to listen to."""
+    rules: dict[str, float | None] = field(default_factory=dict)
+    """Each rule's probability. It is null where the rule's query was refused."""
     notes: list[str] = field(default_factory=list)
     etag: Annotated[str, Field(exclude=True)] = field(default="", compare=False)
     """It changes whenever the recording does. HTTP has it in a header."""
@@ -132,17 +136,21 @@ class Collections:
         entry = entry._replace(audio=audio, version=recordings.new_version())
         described = [_channel_info(channel.name, channel) for channel in entry.channels]
         notes = list(dict.fromkeys(note for channel in channels for note in channel.notes))
-        info = replace(self._info(entry, described, has_audio=bool(audio)), notes=notes)
         spare_ids = self._spare_ids([entry])
         with self.changing(name, [id_]) as connection:
             self.check(connection, name, id_, precondition)
             _check_settings(connection, name, prepared_under)
             has_erased = jobs.supersede(connection, name, [id_], by=job)
-            has_erased |= _write(connection, name, [entry], spare_ids)
+            has_replaced, judged = self._write(connection, name, [entry], spare_ids)
+            results = {each.rule: each.probability for each in judged}
+            info = replace(
+                self._info(entry, described, results, has_audio=bool(audio)), notes=notes
+            )
             if job:
                 outcome = asdict(replace(info, metadata={}, etag=""))
                 jobs.complete(connection, job, "succeeded", json.dumps(outcome))
-        if has_erased or job:
+            _announce(connection, name, [entry], judged, job)
+        if has_erased or has_replaced or job:
             self.database.clear_log()
         return info
 
@@ -178,7 +186,10 @@ class Collections:
                 if e.name not in taken
             ]
             has_erased = jobs.supersede(connection, name, [entry.name for entry in free])
-            has_erased |= bool(free) and _write(connection, name, free, spare_ids, keeping)
+            if free:
+                has_replaced, judged = self._write(connection, name, free, spare_ids, keeping)
+                _announce(connection, name, free, judged)
+                has_erased |= has_replaced
         if has_erased:
             self.database.clear_log()
         return taken
@@ -196,10 +207,11 @@ class Collections:
             return self._get(connection, name, id_)
 
     def delete(self, name: str, id_: str, precondition: Precondition = UNCONDITIONAL) -> None:
-        """The recording, and whatever its jobs hold of it."""
+        """The recording, its events, and whatever its jobs hold of it."""
         with self.changing(name, [id_], erases=True) as connection:
             self.check(connection, name, id_, precondition)
             was_in_jobs = jobs.supersede(connection, name, [id_])
+            was_in_jobs |= events.erase(connection, name, [id_])
             collection = recordings.find_collection(connection, name)
             if was_in_jobs and collection is None:
                 return
@@ -217,6 +229,7 @@ class Collections:
     def delete_collection(self, name: str) -> None:
         with self.changing(name, None, erases=True) as connection:
             was_in_jobs = jobs.supersede(connection, name, None)
+            was_in_jobs |= events.erase(connection, name, None)
             collection = recordings.find_collection(connection, name)
             if collection is not None or not was_in_jobs:
                 recordings.delete_collection(connection, require(collection, name))
@@ -262,13 +275,12 @@ class Collections:
                 limit + 1,
             )
             notes = explain_filter(connection, collection, wanted)
-            audible = kept_audio.having(connection, collection, [row.name for row, _ in found])
-        items = [self._stored_info(*rows, audible) for rows in found[:limit]]
+            items = self._stored_infos(connection, collection, found[:limit])
         return RecordingPage(items, items[-1].id if len(found) > limit else None, notes)
 
-    def page(self, after: str | None, limit: int) -> CollectionPage:
+    def page(self, after: str | None, limit: int, visible: Visible = ALL) -> CollectionPage:
         with self.database.read() as connection:
-            names = recordings.collection_names(connection, after or "", limit + 1)
+            names = recordings.collection_names(connection, visible, after or "", limit + 1)
             items = [self._describe(connection, name) for name in names[:limit]]
         return CollectionPage(items, items[-1].name if len(names) > limit else None)
 
@@ -292,7 +304,7 @@ class Collections:
         found = recordings.list_recordings(connection, collection, recordings.named(id_), 1)
         if not found:
             raise no_recording(name, id_)
-        return self._stored_info(*found[0], kept_audio.having(connection, collection, [id_]))
+        return self._stored_infos(connection, collection, found)[0]
 
     def _describe(self, connection: Connection, name: str) -> CollectionInfo:
         collection = find_collection(connection, name)
@@ -304,16 +316,32 @@ class Collections:
         )
         return CollectionInfo(name, n_recordings, hours, n_stale, **vars(its_settings))
 
-    def _stored_info(
-        self, recording: Row[Any], rows: Sequence[Row[Any]], audible: set[str]
-    ) -> RecordingInfo:
-        channels = [_channel_info(row.channel, row) for row in rows]
-        return self._info(recording, channels, has_audio=recording.name in audible)
+    def _stored_infos(
+        self, connection: Connection, collection: int, found: Sequence[tuple[Any, list[Any]]]
+    ) -> list[RecordingInfo]:
+        ids = [recording.name for recording, _ in found]
+        audible = kept_audio.having(connection, collection, ids)
+        results = rules.results_of(connection, collection, ids)
+        return [
+            self._info(
+                recording,
+                [_channel_info(row.channel, row) for row in rows],
+                results[recording.name],
+                has_audio=recording.name in audible,
+            )
+            for recording, rows in found
+        ]
 
     def _info(
-        self, recording: Row[Any] | RecordingEntry, channels: list[ChannelInfo], *, has_audio: bool
+        self,
+        recording: Row[Any] | RecordingEntry,
+        channels: list[ChannelInfo],
+        results: rules.Probabilities,
+        *,
+        has_audio: bool,
     ) -> RecordingInfo:
         is_stale = recording.model not in self._models.model_ids
+        state = recording.version, recording.metadata, is_stale, has_audio, *sorted(results.items())
         return RecordingInfo(
             id=recording.name,
             duration=max(c.duration for c in channels),
@@ -321,8 +349,32 @@ class Collections:
             channels=channels,
             needs_rescoring=is_stale,
             has_audio=has_audio,
-            etag=f'"{digest(recording.version, recording.metadata, is_stale, has_audio)}"',
+            rules=results,
+            etag=f'"{digest(*state)}"',
         )
+
+    def _write(
+        self,
+        connection: Connection,
+        name: str,
+        entries: Sequence[RecordingEntry],
+        spare_ids: Iterator[int],
+        keeping_audio: Collection[str] = (),
+    ) -> tuple[bool, list[Judgement]]:
+        """Says whether any was replaced, and what the rules make of them.
+
+        Those `keeping_audio` lose their copy only to a new one.
+        """
+        check_name(connection, name)
+        collection, ids = recordings.make_collection(connection, name), [e.name for e in entries]
+        copies = {e.name: e.audio for e in entries if e.audio or e.name not in keeping_audio}
+        kept_audio.put(connection, collection, copies)
+        if has_replaced := recordings.put(connection, collection, entries, spare_ids):
+            events.erase_quotes(connection, name, ids)
+        judged = judge_stored(self._models, connection, collection, ids)
+        # A client that has given up may delete next, and must not find its recording back.
+        work.account().check_wanted()
+        return has_replaced, judged
 
 
 def _channel_info(name: str | None, of: Row[Any] | ChannelEntry) -> ChannelInfo:
@@ -400,22 +452,15 @@ def _is_same(entry: RecordingEntry, stored: Row[Any]) -> bool:
     return has_content or stored.path == entry.path
 
 
-def _write(
+def _announce(
     connection: Connection,
     name: str,
     entries: Sequence[RecordingEntry],
-    spare_ids: Iterator[int],
-    keeping_audio: Collection[str] = (),
-) -> bool:
-    """Says whether any was replaced. Those `keeping_audio` lose their copy only to a new one."""
-    check_name(connection, name)
-    collection = recordings.make_collection(connection, name)
-    copies = {e.name: e.audio for e in entries if e.audio or e.name not in keeping_audio}
-    kept_audio.put(connection, collection, copies)
-    has_replaced = recordings.put(connection, collection, entries, spare_ids)
-    # A client that has given up may delete next, and must not find its recording back.
-    work.account().check_wanted()
-    return has_replaced
+    judged: Sequence[Judgement],
+    job: Lease | None = None,
+) -> None:
+    stored = [events.NewEvent("stored", entry.name, {"job": job and job.job}) for entry in entries]
+    events.add(connection, name, stored + events_of(judged, is_backfill=False))
 
 
 def stale_recordings(connection: Connection, collection: int, models: Models) -> list[str]:

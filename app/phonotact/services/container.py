@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from phonotact.references.service import References
     from phonotact.services.collections import Collections
     from phonotact.services.language import LanguageIdentifier
+    from phonotact.services.rules import Rules
     from phonotact.services.search import Search
     from phonotact.store.database import Database
 
@@ -91,6 +92,12 @@ class Services:
         from phonotact.services.collections import Collections
 
         return Collections(self.models, self.database, self.corpus)
+
+    @cached_property
+    def rules(self) -> "Rules":
+        from phonotact.services.rules import Rules
+
+        return Rules(self.models, self.collections)
 
     @cached_property
     def search(self) -> "Search":

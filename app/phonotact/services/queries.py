@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact import limits, work
+from phonotact.archive import rules
 from phonotact.archive.catalogue import Catalogue, metadata_of
 from phonotact.archive.cursors import decode_cursor, encode_cursor
 from phonotact.archive.entries import Metadata
@@ -81,10 +82,10 @@ class QueryResult:
 def answer_query(
     service: Search, name: str, query: Query, limit: int | None, cursor: str | None = None
 ) -> QueryResult:
-    node = parse(query.text)
     after = decode_cursor(cursor, _Position, "a query") if cursor else None
     with work.inside(service.slow_lane), service.database.read() as connection:
         collection = find_collection(connection, name)
+        node = parse(query.text, rules.read(connection, collection))
         catalogue = Catalogue.of(connection, collection, query.wanted, query.recordings)
         is_whole = not query.wanted and query.recordings is None
         among = None if is_whole else catalogue.channel_id.tolist()
@@ -108,7 +109,7 @@ def answer_query(
         notes += explain_absent(connection, collection, query.recordings)
         groups = None
         if query.group_by is not None:
-            groups = _groups(catalogue.groups(connection, collection, query.group_by), holds)
+            groups = count_groups(catalogue.groups(connection, collection, query.group_by), holds)
             if [group.value for group in groups] == [None]:
                 notes.append(f"None of these recordings has the key {quoted(query.group_by)}.")
         notes += [*dict.fromkeys(found.notes), *service.explain_stale(search)]
@@ -159,7 +160,7 @@ def _ranked(
     return numbers[np.argsort(-most[numbers], kind="stable")]
 
 
-def _groups(members: Mapping[str, set[int]], holds: BoolArray) -> list[Group]:
+def count_groups(members: Mapping[str, set[int]], holds: BoolArray) -> list[Group]:
     if len(members) > limits.PAGE_ITEMS:
         raise LimitError(f"the key has over {limits.PAGE_ITEMS:,} different values", "group_by")
     every: list[tuple[str | None, set[int]]] = [*sorted(members.items())]

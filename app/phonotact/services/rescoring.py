@@ -4,16 +4,20 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from phonotact.archive import recordings
+from sqlalchemy import Connection
+
+from phonotact.archive import recordings, rules
 from phonotact.archive.entries import rescored_entry
+from phonotact.archive.judging import events_of, judge_stored
 from phonotact.archive.recordings import RecordingEntry, StoredChannel
 from phonotact.errors import PhonotactError, quoted
 from phonotact.ingest.digest import digest
 from phonotact.language.corpus import LatestCorpus
-from phonotact.models.folder import load_once
+from phonotact.models.folder import Models, load_once
 from phonotact.progress import Watch
 from phonotact.services.bulk import Report
 from phonotact.services.collections import find_collection, stale_recordings
+from phonotact.store import events
 from phonotact.store.database import Database
 from phonotact.store.locks import lock_recordings
 from phonotact.workers import in_workers
@@ -54,9 +58,21 @@ def rescore(
                 kept = entry._replace(
                     metadata=row.metadata, source=row.source, path=row.path, stored_s=row.stored_s
                 )
-                recordings.put(connection, collection, [kept], iter(()))
+                _replace(connection, load_once(model), name, collection, kept)
                 report.count([kept])
     return report
+
+
+def _replace(
+    connection: Connection, models: Models, name: str, collection: int, entry: RecordingEntry
+) -> None:
+    """A rule writes an event only if it did not hold under the old scores."""
+    before = rules.results_of(connection, collection, [entry.name])[entry.name]
+    recordings.put(connection, collection, [entry], iter(()))
+    judged = judge_stored(models, connection, collection, [entry.name])
+    saved = rules.read(connection, collection)
+    new = [each for each in judged if not saved[each.rule].holds(before.get(each.rule))]
+    events.add(connection, name, events_of(new, is_backfill=True))
 
 
 def _score(

@@ -12,7 +12,7 @@ from phonotact.archive.filters import Filter, admits, explain_unjudged, unmet_ke
 from phonotact.archive.tags import LANGUAGE, Metadata
 from phonotact.errors import InputError
 from phonotact.services.collections import find_collection, require
-from phonotact.store import jobs
+from phonotact.store import events, jobs
 from phonotact.store.database import Database
 from phonotact.store.locks import lock_recordings
 
@@ -111,6 +111,7 @@ def _delete(database: Database, name: str, ids: Collection[str], wanted: Filter)
             found = recordings.list_recordings(connection, collection, condition, len(ids))
             stored = [row.name for row, _ in found]
         jobs.erase_outcomes(connection, name, [*gone, *stored])
+        events.erase(connection, name, [*gone, *stored])
         if collection is not None:
             recordings.delete(connection, collection, stored)
         return sorted([*gone, *stored])

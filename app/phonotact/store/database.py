@@ -28,13 +28,16 @@ from sqlalchemy import (
     func,
     inspect,
     literal,
+    or_,
     select,
+    true,
 )
 from sqlalchemy.pool import PoolProxiedConnection
 
 from phonotact.arrays import batched
 from phonotact.bundled import MIGRATIONS
 from phonotact.errors import StoreError
+from phonotact.rights import ALL, Visible
 from phonotact.store import schema
 from phonotact.store.engine import WAIT_S, make_engine
 
@@ -255,6 +258,12 @@ def advance(connection: Connection, counter: str, by: int = 1) -> int:
     table = schema.counters
     update = table.update().where(table.c.name == counter).values(value=table.c.value + by)
     return int(connection.execute(update.returning(table.c.value)).scalar_one())
+
+
+def is_visible(collection: ColumnElement[str], visible: Visible) -> ColumnElement[bool]:
+    """The condition on a collection's name. It is no LIKE, which ignores case in SQLite."""
+    begins = (func.substr(collection, 1, len(prefix)) == prefix for prefix in visible.prefixes)
+    return true() if visible == ALL else or_(collection.in_(visible.names), *begins)
 
 
 def now(connection: Connection) -> ColumnElement[float]:

@@ -6,15 +6,19 @@ may yet fail, so until it has succeeded, it only holds the earlier ones in the q
 """
 
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, exists, func, select
 
-from phonotact.store.database import bulk_insert, now
+from phonotact.rights import Visible
+from phonotact.store import events
+from phonotact.store.database import advance, bulk_insert, is_visible, now
 from phonotact.store.schema import job_requests, jobs
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled", "superseded"]
+Kind = Literal["store", "rules", "push"]
+"""A job stores a recording, applies a collection's rules to older ones, or pushes an event."""
 
 OPEN = ("queued", "running")
 KEPT_S = 7 * 24 * 3600.0
@@ -23,6 +27,9 @@ KEPT_S = 7 * 24 * 3600.0
 _PART_BYTES = 2**18
 _IS_OPEN = jobs.c.state.in_(OPEN)
 _IS_QUEUED = jobs.c.state == "queued"
+_STORES = jobs.c.kind == "store"
+_IS_PUSH = jobs.c.kind == "push"
+"""Pushes have a lane of their own, in `store/pushes.py`, so that they wait for no long job."""
 _AS_QUEUED: dict[str, Any] = {"state": "queued", "lease": None, "due_s": None, "progress": 0}
 
 
@@ -47,8 +54,44 @@ def add(connection: Connection, name: str, recording: str, **columns: object) ->
     outdate(connection, name, recording)
     running = jobs.update().where(_of(name, [recording]), jobs.c.state == "running")
     connection.execute(running.values(_AS_QUEUED))
-    new = jobs.insert().values(collection=name, recording=recording, **columns)
-    connection.execute(new.values(failures=0, created_s=now(connection), **_AS_QUEUED))
+    new = jobs.insert().values(queued_columns(connection, "store"))
+    connection.execute(new.values(collection=name, recording=recording, **columns))
+
+
+def queued_columns(connection: Connection, kind: Kind) -> dict[str, Any]:
+    """Those that every new job of this kind has."""
+    unbegun = {"recording": "", "size": 0, "failures": 0, **_AS_QUEUED}
+    return {"kind": kind, "created_s": now(connection), **unbegun}
+
+
+def applying_rules(connection: Connection, name: str) -> str | None:
+    """The id of the collection's open job of kind `rules`. It has at most one."""
+    query = select(jobs.c.id).filter_by(collection=name, recording="", kind="rules")
+    found: str | None = connection.scalar(query.where(_IS_OPEN))
+    return found
+
+
+def add_for_rules(connection: Connection, name: str) -> None:
+    """Unless there is one, which will see the change. The caller holds the collection's lock."""
+    if not applying_rules(connection, name):
+        new = jobs.insert().values(queued_columns(connection, "rules"))
+        number = advance(connection, "jobs")
+        connection.execute(new.values(id=uuid.uuid4().hex, number=number, collection=name))
+
+
+def listed(
+    connection: Connection,
+    visible: Visible,
+    state: State | None,
+    kind: Kind | None,
+    after: int,
+    limit: int,
+) -> Sequence[Row[Any]]:
+    """In order of number. Pushes are listed only if they are asked for."""
+    query = select(jobs).where(jobs.c.number > after, is_visible(jobs.c.collection, visible))
+    query = query.where(jobs.c.kind == kind if kind else ~_IS_PUSH)
+    query = query.filter_by(state=state) if state else query
+    return connection.execute(query.order_by(jobs.c.number).limit(limit)).all()
 
 
 def find(connection: Connection, id_: str) -> Row[Any] | None:
@@ -68,8 +111,8 @@ def request_of(connection: Connection, id_: str) -> bytes:
 
 def backlog(connection: Connection) -> tuple[int, int]:
     """The number of open jobs, and the bytes of their requests."""
-    totals = select(func.count(), func.coalesce(func.sum(jobs.c.size), 0)).where(_IS_OPEN)
-    n_jobs, n_bytes = connection.execute(totals).one()
+    totals = select(func.count(), func.coalesce(func.sum(jobs.c.size), 0))
+    n_jobs, n_bytes = connection.execute(totals.where(_IS_OPEN, _STORES)).one()
     return n_jobs, int(n_bytes)
 
 
@@ -103,6 +146,13 @@ def requeue(connection: Connection, lease: Lease, *, has_failed: bool) -> int | 
     return n_failures
 
 
+def retry(connection: Connection, lease: Lease, wait_s: float, failure: str | None = None) -> None:
+    """Requeue a job for later. With a `failure`, the attempt counts as having failed."""
+    later: dict[str, Any] = {"due_s": now(connection) + wait_s, "outcome": failure}
+    later["failures"] = jobs.c.failures + int(failure is not None)
+    connection.execute(jobs.update().where(_held(lease)).values(_AS_QUEUED | later))
+
+
 def postpone(connection: Connection, lease: Lease, outcome: str, wait_s: float) -> None:
     """Requeue a job for later, and put off all that were postponed before.
 
@@ -112,7 +162,8 @@ def postpone(connection: Connection, lease: Lease, outcome: str, wait_s: float) 
     now_s = now(connection)
     later = {"due_s": now_s + 2 * wait_s, "outcome": outcome}
     connection.execute(jobs.update().where(_held(lease)).values(_AS_QUEUED | later))
-    others = _unlocked(_IS_QUEUED & jobs.c.due_s.is_not(None) & (jobs.c.id != lease.job))
+    is_postponed = _STORES & _IS_QUEUED & jobs.c.due_s.is_not(None)
+    others = _unlocked(is_postponed & (jobs.c.id != lease.job))
     connection.execute(jobs.update().where(jobs.c.id.in_(others)).values(due_s=now_s + wait_s))
 
 
@@ -168,11 +219,12 @@ def erase_outcomes(connection: Connection, name: str, recordings: Collection[str
 def overdue(connection: Connection) -> dict[str, str | None]:
     """Jobs whose leases have run out, with their tokens, and those that ended `KEPT_S` ago."""
     query = select(jobs.c.id, jobs.c.lease).where(jobs.c.due_s < now(connection), ~_IS_QUEUED)
-    return dict(connection.execute(query.limit(500)).all())
+    return dict(connection.execute(query.where(~(_IS_PUSH & _IS_OPEN)).limit(500)).all())
 
 
 def forget(connection: Connection, ids: Collection[str]) -> None:
     connection.execute(jobs.delete().where(jobs.c.id.in_(_unlocked(jobs.c.id.in_(ids)))))
+    events.forget_failures(connection, KEPT_S)
 
 
 def _unlocked(which: ColumnElement[bool]) -> Select[Any]:
@@ -193,9 +245,13 @@ def _end(
     update = update.values(state=state, outcome=outcome, lease=None, metadata=None)
     update = update.values(ended_s=now_s, due_s=now_s + KEPT_S)
     update = update.values(progress=1) if state == "succeeded" else update.values(digest=None)
-    ended = connection.scalars(update.returning(jobs.c.id)).all()
-    for id_ in ended:
-        connection.execute(job_requests.delete().filter_by(job=id_))
+    j = jobs.c
+    ended = connection.execute(update.returning(j.id, j.kind, j.collection, j.recording)).all()
+    for job in ended:
+        connection.execute(job_requests.delete().filter_by(job=job.id))
+        if state == "failed" and job.kind != "push":  # or each would bring about the next
+            failed = events.NewEvent("failed", job.recording or None, {"job": job.id})
+            events.add(connection, job.collection, [failed])
     return bool(ended)
 
 
@@ -206,8 +262,10 @@ def _is_due(connection: Connection) -> ColumnElement[bool]:
         later.recording == jobs.c.recording,
         later.number > jobs.c.number,
         later.ended_s.is_(None),
+        later.kind == "store",
     )
-    return _IS_QUEUED & (func.coalesce(jobs.c.due_s, 0) <= now(connection)) & ~has_later
+    is_time = func.coalesce(jobs.c.due_s, 0) <= now(connection)
+    return _IS_QUEUED & ~_IS_PUSH & is_time & ~has_later
 
 
 def _held(lease: Lease) -> ColumnElement[bool]:
@@ -215,5 +273,6 @@ def _held(lease: Lease) -> ColumnElement[bool]:
 
 
 def _of(name: str, recordings: Collection[str] | None) -> ColumnElement[bool]:
-    in_collection = jobs.c.collection == name
+    """The jobs that store these recordings, or any of the collection."""
+    in_collection = _STORES & (jobs.c.collection == name)
     return in_collection if recordings is None else in_collection & jobs.c.recording.in_(recordings)

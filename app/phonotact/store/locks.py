@@ -1,7 +1,8 @@
 """Locks that last until the transaction ends. SQLite has one writer, and needs none.
 
 They are on names and not on rows, so they also cover what does not exist yet. To avoid deadlock, a
-transaction first calls `lock_recordings`, once, and leaves `lock_vocabulary` until last.
+transaction first calls `lock_recordings`, once, and leaves `lock_vocabulary` until its recordings
+are written. Events come last of all.
 """
 
 import hashlib

@@ -3,6 +3,7 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Connection,
     Double,
@@ -15,7 +16,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0013"
+REVISION = "0014"
 
 metadata = MetaData()
 
@@ -30,7 +31,8 @@ counters = Table(
     Column("name", _Name, primary_key=True),
     Column("value", BigInteger, nullable=False),
 )
-"""`references` is their revision, `channels` and `jobs` the last given, `seeded:ID` a model."""
+"""`references` is their revision, and `seeded:ID` a model. `channels`, `jobs` and `events` are the
+last numbers given, and `pushed` is the last event that was queued for the webhook."""
 
 references = Table(
     "reference_utterances",
@@ -218,12 +220,54 @@ audio = Table(
 )
 """The copy that `keep_audio` stores, a part in each row from the byte `start` on."""
 
+rules = Table(
+    "rules",
+    metadata,
+    Column("collection", Integer, primary_key=True, autoincrement=False),
+    Column("name", _Name, primary_key=True),
+    Column("query", Text, nullable=False),
+    Column("min_probability", Double, nullable=False),
+    Column("forms", Boolean, nullable=False),
+    Column("quotes", Boolean, nullable=False),
+)
+
+rule_results = Table(
+    "rule_results",
+    metadata,
+    Column("collection", Integer, primary_key=True, autoincrement=False),
+    Column("recording", _Name, primary_key=True),
+    Column("rule", _Name, primary_key=True),
+    # Null if the rule's query was refused there, as one past a limit is.
+    Column("probability", Double),
+    Index("ix_rule_results_rule", "collection", "rule", "probability"),
+    sqlite_with_rowid=False,
+)
+"""A recording lacks a rule's row only until a job has applied that rule to it."""
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("type", String(16), nullable=False),
+    Column("time_s", Double, nullable=False),
+    Column("collection", _Name, nullable=False),
+    Column("recording", _Name),
+    Column("details", JSON, nullable=False),
+    # All of an event's speech, apart, so that it can be erased.
+    Column("quotes", JSON(none_as_null=True)),
+    Index("ix_events_type", "type", "id"),
+    Index("ix_events_collection", "collection", "id"),
+    Index("ix_events_recording", "collection", "recording"),
+)
+
 jobs = Table(
     "jobs",
     metadata,
     Column("id", _Name, primary_key=True),
+    # Its place in the queue. For a push, that is its event's id.
     Column("number", BigInteger, nullable=False),
     Column("collection", _Name, nullable=False),
+    # Empty, unless its kind is `store`.
     Column("recording", _Name, nullable=False),
     # Of the request, for as long as sending it again would change nothing.
     Column("digest", String(32)),
@@ -240,6 +284,7 @@ jobs = Table(
     Column("due_s", Double, index=True),
     # While it is open: what a filter can tell of its recording.
     Column("metadata", JSON(none_as_null=True)),
+    Column("kind", String(16), nullable=False, server_default="store"),
     Index("ix_jobs_state", "state", "number"),
     Index("ix_jobs_recording", "collection", "recording"),
 )
@@ -274,4 +319,5 @@ def create(connection: Connection) -> None:
     queue(connection.dialect.name).create(connection)
     version.create(connection, checkfirst=True)
     connection.execute(version.insert().values(version_num=REVISION))
-    connection.execute(counters.insert().values([("references", 0), ("channels", 0), ("jobs", 0)]))
+    names = "references", "channels", "jobs", "events", "pushed"
+    connection.execute(counters.insert().values([(name, 0) for name in names]))

@@ -34,7 +34,7 @@ def test_python_and_the_command_line_give_one_transcript(english, tmp_path):
 
 def test_a_folder_keeps_its_layout_and_no_transcript_is_lost(english, tmp_path):
     (calls := tmp_path / "calls" / "monday").mkdir(parents=True)
-    for name in ("a.flac", "a.wav", "b.wav"):
+    for name in ("a.mp4", "a.wav", "b.wav"):
         (calls / name).write_bytes(encode([english]))
     (calls / "broken.wav").write_bytes(b"RIFF\0\0\0\0WAVE")
     (corrected := calls / "b.eaf").write_text("corrected by hand")
@@ -43,7 +43,7 @@ def test_a_folder_keeps_its_layout_and_no_transcript_is_lost(english, tmp_path):
     told = command(*arguments, "--out", calls.parent, "--workers", 1, status=1).err
     assert corrected.read_text() == "corrected by hand"
     assert RECORDED in (written := (calls / "a.eaf").read_text())
-    assert (calls / "a.flac").as_uri() in written
+    assert (calls / "a.mp4").as_uri() in written
     for line in ("Wrote 1 ", "1 were there", "a.wav: its transcript", "broken.wav: "):
         assert line in told
 

@@ -87,7 +87,6 @@ class _Batch:
         self.n_written = self._n_there = self._n_other = 0
 
     def todo(self, roots: list[Path]) -> Iterator[_Audio]:
-        from phonotact.formats.detect import audio_id
         from phonotact.formats.folders import files
         from phonotact.ingest.audio import is_audio
 
@@ -98,7 +97,10 @@ class _Batch:
                 if path != str(root) and not is_audio(data, path):
                     self._n_other += 1
                     continue
-                name = PurePath(path).relative_to(root).parent / audio_id(data, path)
+                name = (
+                    PurePath(path).relative_to(root).parent
+                    / PurePath(path.removesuffix(".gz")).stem
+                )
                 file = self._destination.file(name) if self._destination.is_folder else None
                 if file and (owner := owners.setdefault(file, path)) != path:
                     cause = f"its transcript, {file}, would replace that of {owner}"

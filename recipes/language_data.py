@@ -1,20 +1,21 @@
 """The benchmark's speech that the starter's language part is made from. No test set is read."""
 
-import csv
 from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from benchmarks.clips import recordings
+from benchmarks.sentences import Sentence, read_sentences
 from phonotact.cli.console import progress
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.formats.folders import parse_file
 from phonotact.formats.options import ReadOptions
 from phonotact.formats.tables import read_map
-from phonotact.ingest.audio_folders import recognize_folder
 from phonotact.ingest.datasets import DatasetReader, Utterance
-from phonotact.ingest.needs import LONG_WINDOW_S, Needs
-from phonotact.ingest.speech import Ingest
+from phonotact.ingest.needs import LONG_WINDOW_S
+from phonotact.lattice import Origin
+from phonotact.recognizers.protocol import AudioChannel, Task
 from phonotact.recognizers.registry import RecognizerSettings, in_this_process
 from phonotact.recognizers.whisper.recognizer import EMBEDDINGS, TIMELINE_WINDOW_S
 from phonotact.workers import cores
@@ -28,16 +29,9 @@ RECORDINGS = ("turns/dev", "mixed/dev", "accents/dev", "std/train")
 _LEAST_CLIPS = 4
 
 
-class Span(NamedTuple):
-    start_s: float
-    end_s: float
-    language: str
-    speaker: str
-
-
 class Recording(NamedTuple):
     embeddings: Embeddings
-    spans: list[Span]
+    spans: list[Sentence]
 
 
 class Speech(NamedTuple):
@@ -61,7 +55,7 @@ def read(data, share=1.0):
         dev=clips(data / "lid/dev", both, share),
         long_dev=clips(data / "lid/dev", [WHISPER], share, window_s=LONG_WINDOW_S),
         audio_only=clips(data / "languages/train", [WHISPER], share, augment=augment),
-        recordings={name: recordings(data / name, share) for name in RECORDINGS},
+        recordings={name: embedded_recordings(data / name, share) for name in RECORDINGS},
     )
 
 
@@ -85,23 +79,18 @@ def clips(folder, recognizers, share=1.0, **options):
         return READER.language_folder(view, recognizers, **options)
 
 
-def recordings(folder, share=1.0):
+def embedded_recordings(folder, share=1.0):
     """In the windows of a timeline."""
-    spans = true_spans(folder)
-    ingest = Ingest(READER.registry, Needs((EMBEDDINGS,), TIMELINE_WINDOW_S), progress)
-    found = recognize_folder(ingest, folder, _part(list(spans), share, 1), READER.workers)
-    return [Recording(own[0].embeddings[WHISPER], spans[id_]) for id_, own in found.items()]
+    spans, task = true_spans(folder), Task([EMBEDDINGS], TIMELINE_WINDOW_S)
+    audio = progress(list(recordings(folder, every=round(1 / share))), f"Embedding {folder}")
+    found = {id_: READER.registry.recognize(AudioChannel(Origin(), s), task) for id_, s in audio}
+    return [Recording(own.embeddings[WHISPER], spans[id_]) for id_, own in found.items()]
 
 
 def true_spans(folder):
     """Each recording's sentences."""
     (path,) = (p for name in ("sentences.tsv", "languages.tsv") if (p := folder / name).exists())
-    spans = defaultdict(list)
-    with path.open(encoding="utf-8") as file:
-        for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
-            span = Span(float(row["start"]), float(row["end"]), row["language"], row["speaker"])
-            spans[row["recording"]].append(span)
-    return spans
+    return read_sentences(path)
 
 
 def _kaldi_tables(folder):

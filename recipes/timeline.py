@@ -21,7 +21,7 @@ GRID = [
 def seconds_in(windows, spans, languages):
     """Each window's seconds of each language's spans, shape (n_windows, n_languages)."""
     seconds = np.zeros((len(windows.start_s), len(languages)))
-    for start_s, end_s, language, _ in spans:
+    for start_s, end_s, language, *_ in spans:
         overlap_s = np.minimum(windows.end_s, end_s) - np.maximum(windows.start_s, start_s)
         seconds[:, languages.index(language)] += overlap_s.clip(0)
     return seconds

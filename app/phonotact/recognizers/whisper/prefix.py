@@ -30,9 +30,9 @@ _FIRST_LEAD_BYTE, _FIRST_SYLLABIC_BYTE = 0xC2, 0xE3
 class PrefixOptions:
     """In nats, beside the decoder's log probability."""
 
-    weight: float = 0.15
+    weight: float = 0.1
     """Multiplies the head's log probabilities."""
-    letter_bonus: float = 0.1
+    letter_bonus: float = 0.06
     """For each letter written, since even the right text costs something."""
     skip_weight: float = 0.15
 

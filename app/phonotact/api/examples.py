@@ -23,13 +23,14 @@ def walkthrough() -> dict[str, Body | None]:
     transcript = {"data": (EXAMPLES / "call.words.ctm").read_text("utf-8")}
     audio = {"audio": _file("call.mp3")} if has_audio_extra() else None
     stored = {"keep_audio": True, **audio} if audio else call
+    as_openai: Body = {"model": "whisper-1", "file": _file("calls/call-1.mp3")}
     sales = {"filter": {"queue": "sales"}}
     return {
         "identify_language": among | spanish,
         "identify_languages": {"items": [among | spanish, {"priors": {"es": 0.5}} | spanish]},
         "find": {"terms": ["conference", "nobody is available", "anaconda"]} | call,
         "find_foreign_speech": call,
-        "transcribe": audio and {"model": "whisper-1", "file": _file("calls/call-1.mp3")},
+        "transcribe": as_openai if audio else None,
         "list_recognizers": {},
         "inspect_file": {"file": transcript},
         "make_playable": audio and {"audio": _file("spanish.mp3")},

@@ -26,6 +26,7 @@ SUITES = [
     "transcripts",
     "audio_terms",
     "conversation",
+    "teaching",
     "word_errors",
     "audio_speed",
 ]
@@ -70,7 +71,7 @@ def main():
     parser.add_argument(
         "--tables",
         nargs="+",
-        help="audio_terms: std gate; conversation and word_errors: their sets; "
+        help="audio_terms: std gate; conversation and word_errors: their sets; teaching: its runs; "
         "audio_speed: commands doors cpu hour",
     )
     options = parser.parse_args(namespace=Options())

@@ -83,6 +83,10 @@ class WithHead:
     models: FolderModels
     ctc_head: CtcHead
 
+    @property
+    def spellers(self):
+        return {}
+
     def timeline(self, *arguments):
         return self.models.timeline(*arguments)
 

@@ -19,6 +19,7 @@ from phonotact.language.model import LanguageIdModel
 from phonotact.lattice import Origin
 from phonotact.models.folder import Models
 from phonotact.terms.channel import ScoredChannel
+from phonotact.terms.taught.packing import whole_taught
 from phonotact.text.languages import language_code
 
 
@@ -42,6 +43,8 @@ def make_entry(
         )
         for channel in work.paced(channels)
     ]
+    taught_parts = " ".join(part.id for part in models.taught) or None
+    entries = [entry._replace(taught_parts=taught_parts) for entry in entries]
     model_id = models.model_id(entries[0].backend, entries[0].part)
     return RecordingEntry(name, metadata, model=model_id, source=None, channels=entries)
 
@@ -64,7 +67,9 @@ def rescored_entry(
             block._replace(transcript=old.transcripts.get(block.number, block.transcript))
             for block in channel.blocks
         ]
-        entry.channels[k] = channel._replace(blocks=blocks, duration_s=old.duration_s)
+        entry.channels[k] = channel._replace(
+            blocks=blocks, duration_s=old.duration_s, taught_parts=old.taught_parts
+        )
     return entry
 
 
@@ -79,6 +84,7 @@ def _decoded(models: Models, stored: StoredChannel) -> DecodedChannel:
         embeddings=embeddings,
         timeline=None if timeline is None or timeline.is_stated else timeline,
         wordless=stored.wordless,
+        taught=whole_taught(stored.taught),
     )
     return models.backend(stored.backend).unpacked(decoded, stored.sounds)
 
@@ -129,7 +135,8 @@ def _identified(
         speech = model.prepare(phones, decoded.embeddings)
         if speech.recognizers:
             corpus = references() if references else Corpus.empty(model)
-            options = LidOptions(expansion="labelled" if corpus.digest else "none", timeline=True)
+            is_adapted = corpus.digest or model.taught
+            options = LidOptions(expansion="labelled" if is_adapted else "none", timeline=True)
             answer = identify(model, corpus, speech, options)
             scores = dict(zip(answer.languages, answer.llr[0].round(3).tolist(), strict=True))
             return shares_of(answer.spans or []), scores

@@ -17,6 +17,8 @@ from phonotact.formats.packed import node_times_ms, pack_blocks, unpack_blocks
 from phonotact.lattice import Lattice, Origin
 from phonotact.lattice.tracks import FRAME_S, coverage, mean_over, to_frames
 from phonotact.terms.channel import ScoredChannel
+from phonotact.terms.matchers.ctc import FINE_FRAMES
+from phonotact.terms.taught.packing import pack_taught
 from phonotact.terms.transcript import Transcript
 
 BLOCK_FRAMES = 1000
@@ -41,6 +43,7 @@ class Block(NamedTuple):
     gate: bytes
     sounds: bytes | None
     lattice: bytes
+    taught: bytes | None
 
 
 def pack_head(words: Lattice) -> bytes:
@@ -77,14 +80,16 @@ def blocks_of(channel: ScoredChannel) -> list[Block]:
     blocks = []
     for number, lattice in zip(numbers, lattices, strict=True):
         near = _frames(number, GATE_MARGIN, GATE_MARGIN)
+        heard = _frames(number, *SOUND_MARGINS)
         block = Block(
             number=number,
             transcript=_pack_transcript(
                 channel.transcript, near.start * FRAME_S, near.stop * FRAME_S
             ),
             gate=pack_planes(np.diff(gate[near], prepend=np.uint16(0))),
-            sounds=channel.pack_sounds(_frames(number, *SOUND_MARGINS)),
+            sounds=channel.pack_sounds(heard),
             lattice=lattice,
+            taught=pack_taught(channel.taught, FINE_FRAMES * heard.start, FINE_FRAMES * heard.stop),
         )
         blocks.append(block)
     return blocks

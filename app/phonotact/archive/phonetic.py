@@ -36,6 +36,7 @@ They are few, since its matches by sound are never a yes.
 
 _MAX_BUDGETS = 10
 _READ_AT_ONCE = 1000
+_COLUMNS = "kind", "part", "sounds", "taught", "gate", "transcript"
 
 
 class PhoneticSearch:
@@ -79,7 +80,7 @@ class PhoneticSearch:
         found, backend = [], self._backend
         for some in batched(places, _READ_AT_ONCE):
             by_input = defaultdict(list)
-            for row in self._index.blocks(some, "kind", "part", "sounds", "gate", "transcript"):
+            for row in self._index.blocks(some, *_COLUMNS):
                 by_input[row.kind].append(row)
             for code, rows in by_input.items():
                 for matcher in backend.matchers(code, terms, match):
@@ -106,10 +107,8 @@ class PhoneticSearch:
             places[row.channel, row.block] if matcher.reads_part else layout.frames_of(row.block)
             for row in rows
         ]
-        data = (
-            row.sounds if matcher.reads == "sounds" else layout.read_transcript(row.transcript)
-            for row in rows
-        )
+        stored = (getattr(row, matcher.reads) for row in rows)
+        data = map(layout.read_transcript, stored) if matcher.reads == "transcript" else stored
         joined = matcher.join(list(map(Excerpt, data, map(layout.frames_around, ends))))
         hits = matcher.find(joined.speech, terms, match)
         hits = hits.take(hits.score >= self._min_score)

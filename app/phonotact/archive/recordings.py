@@ -70,6 +70,7 @@ class ChannelEntry(NamedTuple):
     postings: posting_layout.Postings
     language: str | None
     """That of the words, where it is known."""
+    taught_parts: str | None = None
 
 
 class RecordingEntry(NamedTuple):
@@ -193,6 +194,7 @@ def _channel_rows(entry: RecordingEntry, channel: ChannelEntry) -> Iterable[tupl
         channel.part,
         channel.recognizer,
         json.dumps(channel.wordless) if channel.wordless else None,
+        channel.taught_parts,
     )
 
 
@@ -378,6 +380,8 @@ class StoredChannel(NamedTuple):
     backend: str
     wordless: tuple[TimeSpan, ...]
     sounds: list[bytes]
+    taught: list[bytes]
+    taught_parts: str | None
 
 
 def load(connection: Connection, collection: int, name: str) -> list[StoredChannel]:
@@ -385,7 +389,7 @@ def load(connection: Connection, collection: int, name: str) -> list[StoredChann
     c = channels.c
     query = select(channels).where(c.collection == collection, c.recording == name)
     b, stored = blocks.c, []
-    of_blocks = select(b.block, b.lattice, b.transcript, b.sounds)
+    of_blocks = select(b.block, b.lattice, b.transcript, b.sounds, b.taught)
     of_blocks = of_blocks.where(b.collection == collection).order_by(b.block)
     for channel in connection.execute(query.order_by(c.id)).all():
         rows = connection.execute(of_blocks.where(b.channel == channel.id)).all()
@@ -402,6 +406,8 @@ def load(connection: Connection, collection: int, name: str) -> list[StoredChann
                 backend=channel.backend,
                 wordless=tuple(map(TimeSpan._make, channel.wordless or ())),
                 sounds=[row.sounds for row in rows if row.sounds],
+                taught=[row.taught for row in rows if row.taught],
+                taught_parts=channel.taught_parts,
             )
         )
     return stored

@@ -81,7 +81,7 @@ def list_collections(as_json: Json = False) -> None:
     if as_json:
         print_json(found)
     else:
-        columns = ["name", "recordings", "hours", "needs_rescoring"]
+        columns = ["name", "recordings", "hours", "needs_rescoring", "needs_recognition"]
         print_table(columns, map(attrgetter(*columns), found))
 
 
@@ -140,6 +140,8 @@ def show(
     else:
         (print_csv if as_csv else print_table)(*recordings_table(found))
     tell(*list_page(collection, wanted, None, 1).notes)
+    if untaught := ", ".join(each.id for each in found if each.needs_recognition):
+        tell(f"Stored before a language was taught, for `index` to take again: {untaught}.")
 
 
 @cli.command()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from phonotact.cli.console import print_json, print_table, tell
+from phonotact.cli.console import print_json, print_table, progress, tell
 from phonotact.cli.extras import require_train_extra
 from phonotact.cli.options import (
     Json,
@@ -17,6 +17,7 @@ from phonotact.cli.options import (
     reads_files,
     split,
 )
+from phonotact.cli.transcribed import Charset, Code, Folder, Tier, read_folder
 from phonotact.formats.options import ReadOptions
 
 cli = Typer(no_args_is_help=True, help="Measure a model on a labelled data folder.")
@@ -90,6 +91,26 @@ def terms(
     report_terms.tables(result).print()
     if report:
         tell(f"Wrote {report_terms.write(result, report)}")
+
+
+@cli.command()
+def recognizer(
+    folder: Folder,
+    *,
+    language: Code,
+    model: Model = None,
+    tier: Tier = None,
+    charset: Charset = None,
+) -> None:
+    """Letter error, terms found and false hits, on transcribed speech in one language."""
+    from phonotact.ingest.speech_models import FolderModels
+    from phonotact.training.evaluate_recognizer import figures_of, recognized
+
+    services = open_services(model)
+    models = FolderModels(services.models, references=services.corpus)
+    recordings = recognized(read_folder(folder, tier, charset), models, services.registry, progress)
+    figures = figures_of(recordings, models, language)
+    print(f"On {figures.minutes:.1f} minutes of speech:", *figures.lines(), sep="\n")
 
 
 def score(

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option, Typer
 
-from phonotact.cli.extras import require_train_extra
+from phonotact.cli.console import progress
+from phonotact.cli.extras import require_teach_extra, require_train_extra
 from phonotact.cli.options import (
     Recognizers,
     Seed,
@@ -14,6 +15,7 @@ from phonotact.cli.options import (
     reads_files,
     split,
 )
+from phonotact.cli.transcribed import Charset, Code, Folder, Tier, read_folder
 from phonotact.formats.options import ReadOptions
 
 cli = Typer(no_args_is_help=True, help="Turn a data folder into a model folder.")
@@ -97,3 +99,26 @@ def terms(
         ),
         sep="\n",
     )
+
+
+@cli.command()
+def recognizer(
+    folder: Folder,
+    *,
+    language: Code,
+    out: Out,
+    tier: Tier = None,
+    text: Annotated[
+        list[Path] | None, Option(help="More text in the language, or a word list.", metavar="FILE")
+    ] = None,
+    charset: Charset = None,
+    seed: Seed = 0,
+) -> None:
+    """Teach a language from transcribed speech, or adapt to one that Whisper has."""
+    require_teach_extra()
+    from phonotact.training.train_recognizer import read_sentences, train_recognizer
+
+    sentences = [words for path in text or () for words in read_sentences(path, charset)]
+    utterances, settings = read_folder(folder, tier, charset), open_services(None).settings
+    report = train_recognizer(utterances, sentences, language, out, settings, progress, seed)
+    print(*report, sep="\n")

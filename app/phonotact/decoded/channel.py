@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from phonotact.decoded.ctc import CtcPosteriors
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.spans import TimeSpan
+from phonotact.decoded.taught import TaughtRows, by_language
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lattice import FINE_FRAMES_PER_S, Lattice, Origin, edit
 
@@ -29,6 +30,8 @@ class DecodedChannel:
     """Speech that was heard, but for which the recognizer wrote no words."""
     audio_end_s: float = 0.0
     """Where its audio ends, if that was given."""
+    taught: tuple[TaughtRows, ...] = ()
+    """In place of `posteriors`, for the speech in each language that has a head of its own."""
 
     @classmethod
     def in_sequence(cls, origin: Origin, parts: Sequence["DecodedChannel"]) -> "DecodedChannel":
@@ -54,6 +57,7 @@ class DecodedChannel:
             else None,
             wordless=tuple(span for part in parts for span in part.wordless),
             audio_end_s=parts[-1].audio_end_s,
+            taught=by_language(rows for part in parts for rows in part.taught),
         )
 
     def shifted(self, offset_s: float) -> "DecodedChannel":
@@ -67,6 +71,7 @@ class DecodedChannel:
             timeline=self.timeline and self.timeline.shifted(offset_s),
             wordless=tuple(TimeSpan(a + offset_s, b + offset_s) for a, b in self.wordless),
             audio_end_s=self.audio_end_s + offset_s,
+            taught=tuple(rows.shifted(n_frames) for rows in self.taught),
         )
 
     @property
@@ -105,5 +110,6 @@ class DecodedChannel:
                 timeline=whole.timeline or other.timeline,
                 wordless=whole.wordless + other.wordless,
                 audio_end_s=max(whole.audio_end_s, other.audio_end_s),
+                taught=whole.taught or other.taught,
             )
         return whole

@@ -50,6 +50,19 @@ class Embeddings:
     def shifted(self, offset_s: float) -> "Embeddings":
         return replace(self, start_s=self.start_s + offset_s, end_s=self.end_s + offset_s)
 
+    def pooled(self) -> "Embeddings":
+        """All the windows as one."""
+        edges_s = np.array([self.start_s[0], self.end_s[-1]])
+        return replace(
+            self,
+            vectors=self.means(self.vectors, edges_s),
+            start_s=edges_s[:1],
+            end_s=edges_s[1:],
+            speech_s=self.speech_s.sum(keepdims=True),
+            logits=self.means(self.logits, edges_s),
+            middle=None if self.middle is None else self.means(self.middle, edges_s),
+        )
+
     def means(self, values: FloatArray, edges_s: FloatArray) -> FloatArray:
         """From (n_windows, d) to (n_edges - 1, d): the mean over the speech between two edges."""
         if not len(values) or len(edges_s) == 2:

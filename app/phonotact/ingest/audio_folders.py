@@ -62,13 +62,13 @@ def _clips(folder: Path, ids: Collection[str] | None) -> Iterator[_Clip]:
     if ids is not None and (folder / "segments").exists():
         for id_, segment in parse_file(folder / "segments", segment_table).items():
             spans.setdefault(segment.recording, {})[id_] = segment.start_s, segment.end_s
-    for recording, path, data in _files(folder, spans or ids or ()):
+    for recording, path, data in audio_files(folder, spans or ids or ()):
         wanted = spans.get(recording, {}) if spans else {recording: (0.0, None)}
         if wanted := {id_: span for id_, span in wanted.items() if ids is None or id_ in ids}:
             yield _Clip(path, data, wanted)
 
 
-def _files(folder: Path, recordings: Collection[str]) -> Iterator[tuple[str, str, bytes]]:
+def audio_files(folder: Path, recordings: Collection[str]) -> Iterator[tuple[str, str, bytes]]:
     """Each file's recording, path and content. An id may have as much of the path as it needs."""
     if recordings and is_by_language(folder):
         yield from audio_by_language(folder)

@@ -9,8 +9,9 @@ from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.language.corpus import Corpus, LatestCorpus
 from phonotact.language.timeline import audio_timeline
 from phonotact.lazy import lazy
-from phonotact.models.folder import Models, load_once
+from phonotact.models.folder import Models
 from phonotact.terms.ctc.head import CtcHead
+from phonotact.terms.taught.model import Speller
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class FolderModels:
     @property
     def ctc_head(self) -> CtcHead:
         return self.models.ctc.model.head
+
+    @property
+    def spellers(self) -> dict[str, Speller]:
+        taught = (part.model for part in self.models.taught)
+        return {each.language: each.speller for each in taught if each.speller}
 
     @property
     def corpus(self) -> Corpus:
@@ -45,8 +51,9 @@ class FolderModels:
     ) -> LanguageTimeline:
         """The starter answers in place of a model that was not trained for this recognizer."""
         model = self.models.language.model
-        if recognizer not in model.recognizers.vectors:
-            starter = FolderModels(load_once(None), self.candidates)
-            return starter.timeline(recognizer, embeddings, expected)
+        if recognizer in model.recognizers.vectors:
+            corpus = self.corpus
+        else:
+            corpus = Corpus.empty(model := self.models.starters_language.model)
         speech = model.prepare({}, {recognizer: embeddings})
-        return audio_timeline(model, self.corpus, speech, self.candidates, expected)
+        return audio_timeline(model, corpus, speech, self.candidates, expected)

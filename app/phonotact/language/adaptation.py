@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -45,6 +46,11 @@ class _Sum:
         self.squared_speakers += (before + weight) ** 2 - before**2
         if before + weight > 1e-6:
             self.speakers[key] = before + weight
+
+    def __add__(self, other: "_Sum") -> "_Sum":
+        """Of other speakers' references. It is only to be read."""
+        totals = {name: getattr(self, name) + getattr(other, name) for name in _STORED}
+        return _Sum(self.features + other.features, **totals)
 
 
 _STORED = ("n_references", "size", "weight", "path_weight", "squared_windows", "squared_speakers")
@@ -112,11 +118,12 @@ class Adaptation:
 
     def scorers(self) -> StreamScorers:
         """The scorers adapted to the references: the model's languages, then the references'."""
-        if not self._sums:
+        taught = _taught_sums(self._model)
+        if not self._sums and not taught:
             return self._model.scorers
         trained = self._model.languages
-        languages = (*trained, *sorted(self._sums.keys() - set(trained)))
-        by_language = [self._sums.get(language, {}) for language in languages]
+        languages = (*trained, *sorted({*self._sums, *taught} - set(trained)))
+        by_language = [_both(self._sums.get(name, {}), taught.get(name, {})) for name in languages]
         streams, speech_s = {}, {}
         for name, stream in self._model.streams.items():
             sums = [found.get(name) for found in by_language]
@@ -129,6 +136,25 @@ class Adaptation:
                 if name.endswith(LOGITS) and total.weight > 1e-6:
                     posteriors.setdefault(name, {})[k] = total.features.clip(0) / total.weight
         return StreamScorers(languages, streams, speech_s, posteriors)
+
+
+@lru_cache(maxsize=4)
+def scorers_as_taught(model: LanguageIdModel) -> StreamScorers:
+    """With its taught languages, and no reference of a user's."""
+    return Adaptation(model).scorers()
+
+
+@lru_cache(maxsize=4)
+def _taught_sums(model: LanguageIdModel) -> dict[str, dict[str, _Sum]]:
+    adaptation = Adaptation(model)
+    for language, speaker, embeddings in model.taught:
+        analysis = Analysis(model, model.prepare({}, embeddings))
+        adaptation.update(analysis, language, speaker, 1, counts=True)
+    return adaptation._sums
+
+
+def _both(ours: dict[str, _Sum], theirs: dict[str, _Sum]) -> dict[str, _Sum]:
+    return ours | theirs | {name: ours[name] + theirs[name] for name in ours.keys() & theirs.keys()}
 
 
 def _adapt(stream: Discriminant, sums: list[_Sum | None]) -> Scorer:

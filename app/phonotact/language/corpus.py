@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from phonotact.arrays import BoolArray, FloatArray, IntArray
+from phonotact.language.adaptation import scorers_as_taught
 from phonotact.language.clusters import Clusters
 from phonotact.language.feedback import VectorIndex
 from phonotact.language.model import LanguageIdModel, StreamScorers
@@ -106,14 +107,14 @@ class Corpus:
     labelled: ReferenceIndex
     """A row for each of the users' references. The bundled ones were part of the training data."""
     scorers: StreamScorers
-    """The model's scorers, adapted to the users' references."""
+    """The model's scorers, adapted to its taught languages and the users' references."""
     digest: int = 0
     """Of the users' references and their labels. It is 0 if there are none."""
 
     @classmethod
     def empty(cls, model: LanguageIdModel) -> "Corpus":
         indexes = {"discriminant": ReferenceIndex(), "published": ReferenceIndex()}
-        return cls(indexes, indexes, ReferenceIndex(), model.scorers)
+        return cls(indexes, indexes, ReferenceIndex(), scorers_as_taught(model))
 
 
 LatestCorpus = Callable[[], Corpus]

@@ -142,6 +142,8 @@ def _expanded(
                 f"There are no references for `{expansion}` to use, so it was not applied."
             )
             expansion = "none"
+        if expansion == "labelled" and analysis.model.taught:
+            outputs = analysis.windows.means(analysis.outputs(pipeline, corpus.scorers))
         return expansion, outputs, outputs[:, :0], outputs[:, :0]
     if expansion == "labelled":
         nearest, cosines = neighbours.candidates(outputs, index)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -88,6 +88,14 @@ class FusionBackend:
     """By pipeline and expansion. The published pipeline needs all the phone recognizers."""
 
 
+class Example(NamedTuple):
+    """Some speech of a taught language."""
+
+    language: str
+    speaker: str | None
+    embeddings: Mapping[str, Embeddings]
+
+
 @dataclass(frozen=True, eq=False)
 class LanguageIdModel:
     languages: tuple[str, ...]
@@ -104,6 +112,8 @@ class LanguageIdModel:
     expansion: Expansion
     audio_weights: AudioWeights | None = None
     profiles: Profiles | None = None
+    taught: tuple[Example, ...] = ()
+    """They count as references that are always there. Its own file does not hold them."""
 
     @lazy
     def scorers(self) -> StreamScorers:

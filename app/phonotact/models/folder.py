@@ -2,12 +2,14 @@
 
 It has up to one language part, and any number of terms parts, each for its recognizer and language.
 It may have a CTC part, which scores hits in audio, and a transcripts part, for all other words.
+It has a taught part for each language that its user has taught it.
 """
 
 import hashlib
 import json
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -16,17 +18,19 @@ from typing import Any, Generic, TypeVar, cast
 from phonotact.bundled import STARTER
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import ModelError
+from phonotact.formats.packed import unpack
 from phonotact.language.corpus import Reference
-from phonotact.language.model import LanguageIdModel
+from phonotact.language.model import Example, LanguageIdModel
 from phonotact.lattice import Origin
 from phonotact.models import codec
 from phonotact.models.language_schema import LANGUAGE_MODEL, REFERENCES
-from phonotact.models.terms_schema import CTC_MODEL, TERMS_MODEL, TRANSCRIPT_MODEL
+from phonotact.models.terms_schema import CTC_MODEL, TAUGHT_LANGUAGE, TERMS_MODEL, TRANSCRIPT_MODEL
 from phonotact.terms.backend import Backend
 from phonotact.terms.backends.ctc import CtcAloneBackend, CtcBackend
 from phonotact.terms.backends.lattice import LatticeBackend
 from phonotact.terms.backends.transcript import TranscriptBackend
 from phonotact.terms.model import CtcModel, TermsModel, TranscriptModel
+from phonotact.terms.taught.model import TaughtLanguage
 
 T = TypeVar("T")
 
@@ -40,6 +44,7 @@ SCHEMAS = {
     "terms": TERMS_MODEL,
     "ctc": CTC_MODEL,
     "transcripts": TRANSCRIPT_MODEL,
+    "taught": TAUGHT_LANGUAGE,
 }
 
 Manifest = dict[str, Any]
@@ -66,7 +71,11 @@ class ModelPart(Generic[T]):
         return cast(list[Reference], _read(self.folder, "references", self.id))
 
 
+@dataclass(frozen=True)
 class LanguagePart(ModelPart[LanguageIdModel]):
+    taught: tuple[ModelPart[TaughtLanguage], ...] = ()
+    """Their references count as part of its `model`."""
+
     @property
     def borrows_weights(self) -> bool:
         """Whether it takes embeddings but has no `AudioWeights`, and so uses the starter's."""
@@ -82,7 +91,17 @@ class LanguagePart(ModelPart[LanguageIdModel]):
     def model(self) -> LanguageIdModel:
         model = cast(LanguageIdModel, _read(self.folder, self.name, self.id))
         if self.borrows_weights:
-            return replace(model, audio_weights=load_once(None).language.model.audio_weights)
+            model = replace(model, audio_weights=load_once(None).language.model.audio_weights)
+        examples = [
+            Example(reference.language, reference.speaker, unpack(reference.packed)[1])
+            for part in self.taught
+            for reference in part.references()
+        ]
+        usable = tuple(
+            e for e in examples if e.embeddings.keys() <= model.recognizers.vectors.keys()
+        )
+        if usable:  # no other method can add a language
+            return replace(model, taught=usable, pipeline="discriminant", expansion="labelled")
         return model
 
 
@@ -98,6 +117,20 @@ class Models:
     def __reduce__(self) -> tuple[object, tuple[Path | None]]:
         """Sent to a worker process, it becomes that process's own."""
         return load_once, (self.folder,)
+
+    @property
+    def taught(self) -> tuple[ModelPart[TaughtLanguage], ...]:
+        return self.language.taught
+
+    def with_taught(self, taught: Sequence[ModelPart[TaughtLanguage]]) -> "Models":
+        """With these taught parts in place of its own. It cannot be sent to a worker process."""
+        return replace(self, language=replace(self.language, taught=tuple(taught)), _backends={})
+
+    @cached_property
+    def starters_language(self) -> LanguagePart:
+        """With this folder's taught languages."""
+        starter = load_once(None).language
+        return replace(starter, taught=self.taught) if self.taught else starter
 
     @property
     def users_recognizers(self) -> set[str]:
@@ -127,7 +160,10 @@ class Models:
         for ctc in (CtcBackend, CtcAloneBackend):
             if name == ctc.name:
                 starter = terms if terms.folder == STARTER else load_once(None).terms
-                return ctc(self.ctc.id, starter.model, self.transcripts.model, self.ctc.model)
+                taught = [part.model for part in self.taught]
+                return ctc(
+                    self.ctc.id, starter.model, self.transcripts.model, self.ctc.model, taught
+                )
         kind = LatticeBackend if name == LatticeBackend.name else TranscriptBackend
         return kind(terms.id, terms.model, self.transcripts.model)
 
@@ -180,9 +216,12 @@ def load(folder: Path | None) -> Models:
         return ModelPart(place, name, described)
 
     (language_folder, language), (terms_folder, terms) = find("language"), find("terms")
+    taught = tuple(
+        ModelPart[Any](folder or STARTER, "taught", t) for t in manifest.get("taught", [])
+    )
     return Models(
         folder,
-        language=LanguagePart(language_folder, "language", language),
+        language=LanguagePart(language_folder, "language", language, taught),
         all_terms=tuple(ModelPart(terms_folder, "terms", described) for described in terms),
         ctc=only("ctc"),
         transcripts=only("transcripts"),
@@ -198,6 +237,7 @@ def load_once(folder: Path | None) -> Models:
 def parts_of(manifest: Manifest) -> list[Manifest]:
     return [
         *manifest.get("terms", []),
+        *manifest.get("taught", []),
         *(manifest[k] for k in ("language", "ctc", "transcripts") if k in manifest),
     ]
 

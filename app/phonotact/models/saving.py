@@ -12,6 +12,7 @@ from phonotact.language.model import LanguageIdModel
 from phonotact.models import codec
 from phonotact.models.folder import FORMAT, MANIFEST, SCHEMAS, Manifest, parts_of, read_manifest
 from phonotact.terms.model import CtcModel, TermsModel, TranscriptModel
+from phonotact.terms.taught.model import TaughtLanguage
 
 
 def check_writable(folder: Path) -> None:
@@ -80,6 +81,27 @@ def save_transcripts(folder: Path, model: TranscriptModel, about: str) -> None:
     _save_only(folder, "transcripts", model, about)
 
 
+def save_taught(
+    folder: Path,
+    model: TaughtLanguage,
+    references: list[Reference],
+    about: str,
+    mistaken_for: list[str],
+) -> None:
+    """In place of the part for the same language, or else beside the others."""
+    manifest = _editable_manifest(folder)
+    new = {
+        "id": _write_files(folder, taught=model, references=references),
+        "about": about,
+        "language": model.language,
+        "letters": model.speller.alphabet.letters if model.speller else None,
+        "mistaken_for": mistaken_for,
+    }
+    old = manifest.get("taught", [])
+    manifest["taught"] = [*(part for part in old if part["language"] != model.language), new]
+    _commit(folder, manifest, "taught", old)
+
+
 def _save_only(folder: Path, kind: str, model: object, about: str) -> None:
     """Write a part of which a folder has one."""
     manifest = _editable_manifest(folder)
@@ -115,5 +137,5 @@ def _commit(folder: Path, manifest: Manifest, kind: str, old: list[Manifest]) ->
     draft.write_text(json.dumps(manifest, indent=2, ensure_ascii=False) + "\n", "utf-8")
     draft.replace(folder / MANIFEST)
     for id_ in {part["id"] for part in old} - {part["id"] for part in parts_of(manifest)}:
-        for name in [kind, "references"] if kind == "language" else [kind]:
+        for name in [kind, "references"] if kind in ("language", "taught") else [kind]:
             (folder / f"{name}-{id_}.npz").unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """The stored names of the fields of the parts for terms. They never change, as classes' may."""
 
+from phonotact.decoded.alphabet import Alphabet
 from phonotact.gate.features import Phonotactics
 from phonotact.gate.model import Gate
 from phonotact.lattice.lexicon import Lexicon, WordTable
@@ -11,6 +12,8 @@ from phonotact.terms.dictionary import Dictionary
 from phonotact.terms.g2p import G2P
 from phonotact.terms.matchers.phonetic import PhoneticModel
 from phonotact.terms.model import CtcModel, HitScorers, InputModel, TermsModel, TranscriptModel
+from phonotact.terms.taught.letter_model import LetterModel
+from phonotact.terms.taught.model import Calibration, Speller, TaughtLanguage
 
 _NETWORK = Record(Network, weights=ListOf(ARRAY), biases=ListOf(ARRAY))
 _WORD_TABLE = Record(WordTable, words=ARRAY, values=ARRAY)
@@ -62,16 +65,17 @@ _HEAD_BLOCK = Record(
     output_weight=ARRAY,
     output_bias=ARRAY,
 )
+_HEAD = Record(
+    CtcHead,
+    input_weight=ARRAY,
+    input_bias=ARRAY,
+    blocks=ListOf(_HEAD_BLOCK),
+    output_weight=ARRAY,
+    output_bias=ARRAY,
+)
 CTC_MODEL = Record(
     CtcModel,
-    head=Record(
-        CtcHead,
-        input_weight=ARRAY,
-        input_bias=ARRAY,
-        blocks=ListOf(_HEAD_BLOCK),
-        output_weight=ARRAY,
-        output_bias=ARRAY,
-    ),
+    head=_HEAD,
     words=_NETWORK,
     phrases=_NETWORK,
     phonetic=_NETWORK,
@@ -80,4 +84,19 @@ CTC_MODEL = Record(
 )
 TRANSCRIPT_MODEL = Record(
     TranscriptModel, sound_alikes=_NETWORK, witness_growth=VALUE, max_witnesses=VALUE
+)
+
+TAUGHT_LANGUAGE = Record(
+    TaughtLanguage,
+    language=VALUE,
+    speller=Record(
+        Speller,
+        alphabet=Record(Alphabet, language=VALUE, letters=VALUE),
+        head=_HEAD,
+        letter_model=Record(LetterModel, key=ARRAY, cost=ARRAY, shorter=ARRAY, backoff_cost=ARRAY),
+        scorer=_NETWORK,
+        odd_words=VALUE,
+        words=VALUE,
+    ),
+    calibration=Record(Calibration, recognizer=VALUE, network=_NETWORK),
 )

@@ -1,6 +1,6 @@
 """What a recognizer must offer in order to be plugged in."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
@@ -12,6 +12,7 @@ from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lattice import Origin
 from phonotact.progress import Progress, silent
 from phonotact.terms.ctc.head import CtcHead
+from phonotact.terms.taught.model import Speller
 from phonotact.workers import ONE_THREAD, Threads
 
 T = TypeVar("T")
@@ -57,6 +58,10 @@ class SpeechModels(Protocol):
 
     @property
     def ctc_head(self) -> CtcHead: ...
+
+    @property
+    def spellers(self) -> Mapping[str, Speller]:
+        """Those of the taught languages that Whisper's decoder does not write."""
 
     def timeline(
         self, recognizer: str, windows: Embeddings, expected: str | None

@@ -71,10 +71,8 @@ class Registry:
 
     def __init__(self, settings: RecognizerSettings, pool: Pool) -> None:
         self._settings = settings
-        self.recognizers: tuple[Recognizer, ...] = (
-            whisper.WhisperRecognizer(settings.whisper, settings.other_whisper),
-            SphinxRecognizer(pool),
-        )
+        self.whisper = whisper.WhisperRecognizer(settings.whisper, settings.other_whisper)
+        self.recognizers: tuple[Recognizer, ...] = self.whisper, SphinxRecognizer(pool)
         self.outputs = (whisper.EMBEDDINGS, *SphinxRecognizer.outputs)
         """Those that a model can be trained on, in order of preference."""
 

@@ -17,6 +17,7 @@ from phonotact.archive.judging import Judgement, events_of, judge_stored
 from phonotact.archive.recordings import ChannelEntry, RecordingEntry, content_of
 from phonotact.archive.settings import DEFAULTS, CollectionSettings
 from phonotact.archive.tags import Value
+from phonotact.archive.untaught import needing_recognition
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import ConflictError, InputError, LimitError, NotFoundError, quoted
 from phonotact.ingest.digest import digest
@@ -52,6 +53,8 @@ class RecordingInfo:
     needs_rescoring: bool
     has_audio: bool
     """Whether a copy was kept to listen to."""
+    needs_recognition: bool = False
+    """Whether it was stored before a language that it may hold was taught."""
     rules: dict[str, float | None] = field(default_factory=dict)
     """Each rule's probability. It is null where the rule's query was refused."""
     notes: list[str] = field(default_factory=list)
@@ -73,6 +76,8 @@ class CollectionInfo(CollectionSettings):
     hours: float
     needs_rescoring: int
     """The recordings that another model scored. `phonotact rescore` mends that."""
+    needs_recognition: int = 0
+    """Those stored before a language that they may hold was taught. `index` takes them again."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -314,13 +319,15 @@ class Collections:
             recordings.count(connection, collection),
             settings.read(connection, name),
         )
-        return CollectionInfo(name, n_recordings, hours, n_stale, **vars(its_settings))
+        n_untaught = len(needing_recognition(connection, collection, self._models))
+        return CollectionInfo(name, n_recordings, hours, n_stale, n_untaught, **vars(its_settings))
 
     def _stored_infos(
         self, connection: Connection, collection: int, found: Sequence[tuple[Any, list[Any]]]
     ) -> list[RecordingInfo]:
         ids = [recording.name for recording, _ in found]
         audible = kept_audio.having(connection, collection, ids)
+        untaught = needing_recognition(connection, collection, self._models, ids)
         results = rules.results_of(connection, collection, ids)
         return [
             self._info(
@@ -328,6 +335,7 @@ class Collections:
                 [_channel_info(row.channel, row) for row in rows],
                 results[recording.name],
                 has_audio=recording.name in audible,
+                is_untaught=recording.name in untaught,
             )
             for recording, rows in found
         ]
@@ -339,6 +347,7 @@ class Collections:
         results: rules.Probabilities,
         *,
         has_audio: bool,
+        is_untaught: bool = False,
     ) -> RecordingInfo:
         is_stale = recording.model not in self._models.model_ids
         state = recording.version, recording.metadata, is_stale, has_audio, *sorted(results.items())
@@ -349,8 +358,9 @@ class Collections:
             channels=channels,
             needs_rescoring=is_stale,
             has_audio=has_audio,
+            needs_recognition=is_untaught,
             rules=results,
-            etag=f'"{digest(*state)}"',
+            etag=f'"{digest(*state, *["untaught"] * is_untaught)}"',
         )
 
     def _write(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from phonotact.archive import kept_audio, recordings
 from phonotact.archive.entries import Metadata, make_entry
 from phonotact.archive.recordings import RecordingEntry, content_of
+from phonotact.archive.untaught import needing_recognition
 from phonotact.arrays import batched
 from phonotact.errors import InputError, PhonotactError, quoted
 from phonotact.formats.metadata import MetadataTable
@@ -62,11 +63,17 @@ class _Scored(NamedTuple):
 
 
 def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: Watch) -> Report:
-    """What was indexed with the same content and options is passed over, so a rerun resumes."""
+    """What was indexed with the same content and options is passed over, so a rerun resumes.
+
+    A recording that was stored before a language that it may hold was taught is not.
+    """
     report, owners, unchanged = Report(), dict[str, str](), list[str]()
     with database.read() as connection:
         collection = recordings.find_collection(connection, name)
         stored = {} if collection is None else recordings.sources(connection, collection)
+        if collection is not None:
+            for id_ in needing_recognition(connection, collection, load_once(job.model)):
+                stored.pop(id_, None)
         kept = set() if collection is None else recordings.paths_with_audio(connection, collection)
         if job.keep_audio and job.keeps_audio and collection is not None:
             audible = kept_audio.having(connection, collection, None)

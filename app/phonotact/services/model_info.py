@@ -29,6 +29,17 @@ class TermsInfo:
 
 
 @dataclass(frozen=True)
+class TaughtInfo:
+    id: str
+    about: str
+    language: str
+    letters: str | None
+    """Those that its own head writes. It has none if Whisper writes the language."""
+    mistaken_for: list[str]
+    """The languages that its speech was named before it was taught."""
+
+
+@dataclass(frozen=True)
 class ModelInfo:
     id: str
     about: str
@@ -36,6 +47,7 @@ class ModelInfo:
     """Those that it was trained and measured on. From audio it names Whisper's others too."""
     enrolled: list[str]
     """Those that references have added."""
+    taught: list[TaughtInfo]
     recognizers: dict[str, dict[str, Any]]
     pipeline: Pipeline
     expansion: Expansion
@@ -49,11 +61,14 @@ class ModelInfo:
 
 def describe(models: Models, corpus: Corpus, registry: Registry) -> ModelInfo:
     part, model = models.language, models.language.model
+    taught = [TaughtInfo(**each.manifest) for each in models.taught]
+    added = corpus.scorers.ready_languages[len(model.languages) :]
     return ModelInfo(
         id=part.id,
         about=part.manifest["about"],
         languages=list(model.languages),
-        enrolled=corpus.scorers.ready_languages[len(model.languages) :],
+        enrolled=[name for name in added if all(name != each.language for each in taught)],
+        taught=taught,
         recognizers=part.manifest["recognizers"],
         pipeline=model.pipeline,
         expansion=model.expansion,

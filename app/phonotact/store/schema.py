@@ -16,7 +16,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0014"
+REVISION = "0015"
 
 metadata = MetaData()
 
@@ -132,6 +132,8 @@ channels = Table(
     Column("recognizer", Text),
     # The start and end of any speech that it wrote no words for.
     Column("wordless", JSON(none_as_null=True)),
+    # The ids of the model's taught parts when it was recognized, with spaces between.
+    Column("taught_parts", Text),
     Index("ix_channels_recording", "collection", "recording"),
     Index("ix_channels_backend", "collection", "backend", "part"),
 )
@@ -148,6 +150,7 @@ blocks = Table(
     Column("gate", LargeBinary, nullable=False),
     Column("sounds", LargeBinary),
     Column("lattice", LargeBinary, nullable=False),
+    Column("taught", LargeBinary),
 )
 """Half a minute of a channel each, so that a hit in a long recording costs no more to check."""
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from phonotact.arrays import FloatArray
 from phonotact.decoded.channel import DecodedChannel
+from phonotact.decoded.taught import TaughtRows
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.errors import InputError
 from phonotact.gate.analysis import GateAnalysis, GateOptions
@@ -59,6 +60,10 @@ class ScoredChannel(ABC):
     @lazy
     @abstractmethod
     def trigrams(self) -> Trigrams: ...
+
+    @property
+    def taught(self) -> Sequence[TaughtRows]:
+        return self.decoded.taught
 
     @property
     def gate(self) -> GateAnalysis | None:

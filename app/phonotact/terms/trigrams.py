@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact.arrays import ByteArray, FloatArray, IntArray
-from phonotact.decoded.ctc import BOUNDARY
+from phonotact.decoded.ctc import BOUNDARY, letter_spikes, letter_units
+from phonotact.decoded.taught import TaughtRows
 from phonotact.lattice import EMPTY, FINE_FRAMES_PER_S
 from phonotact.lattice.lexicon import Pronunciation
 from phonotact.lattice.tracks import FRAME_S
@@ -42,14 +43,28 @@ def likely_trigrams(costs: ByteArray) -> Trigrams:
     return Trigrams(trigram=trigram[order], frame=frame[order], cost=cost[order])
 
 
-def letter_trigrams(costs: ByteArray, fine_frame: IntArray) -> Trigrams:
-    """The trigrams of a CTC model's cheapest letters. `fine_frame` holds the time of each row."""
-    best = costs.argmin(axis=1)
-    rows = np.flatnonzero((np.diff(best, prepend=-1) != 0) & (best > BOUNDARY))
-    trigram = _trigrams(best[rows] + _FIRST_LETTER)
-    order = np.argsort(trigram, kind="stable")
-    frame = (fine_frame[rows[order]] / (FINE_FRAMES_PER_S * FRAME_S)).astype(np.int64)
+def letter_trigrams(
+    costs: ByteArray, fine_frame: IntArray, taught: Sequence[TaughtRows]
+) -> Trigrams:
+    """The trigrams of a CTC model's cheapest letters, and of taught languages' text, romanised.
+
+    `fine_frame` holds the time of each row of `costs`.
+    """
+    rows = letter_spikes(costs)
+    runs = [(costs[rows].argmin(axis=1), fine_frame[rows]), *map(_romanised, taught)]
+    trigram = np.concatenate([_trigrams(letters + _FIRST_LETTER) for letters, _ in runs])
+    fine_frame = np.concatenate([frame[:-2] for _, frame in runs])
+    order = np.lexsort((fine_frame, trigram))
+    frame = (fine_frame[order] / (FINE_FRAMES_PER_S * FRAME_S)).astype(np.int64)
     return Trigrams(trigram=trigram[order], frame=frame, cost=np.zeros(len(order), np.int64))
+
+
+def _romanised(rows: TaughtRows) -> tuple[IntArray, IntArray]:
+    """The letters of the text, and the time of each."""
+    roman = [b"", b"", *map(letter_units, rows.alphabet.letters)]
+    spelt = [roman[unit] for unit in rows.path[rows.spikes].tolist()]
+    letters = np.frombuffer(b"".join(spelt), np.uint8).astype(np.int64)
+    return letters, rows.frame[rows.spikes].repeat(list(map(len, spelt)))
 
 
 def as_indexed(letters: bytes) -> Pronunciation:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from phonotact.lazy import lazy
 from phonotact.text.digits import DigitRun, digit_runs
-from phonotact.text.folding import VARIANT, fold, folds
+from phonotact.text.folding import OTHER_WORD, VARIANT, fold, folds
 from phonotact.text.forms import completions, inflections
 from phonotact.text.graph import (
     Choice,
@@ -50,6 +50,8 @@ class Pattern:
     """Whether the words' inflected forms count."""
     whole_words: bool = False
     """Whether `acme` does not count in `acme's`, nor `up on` as `upon`."""
+    different: frozenset[tuple[str, str]] = frozenset()
+    """Pairs of a typed and a written word that differ in accents alone, yet are two words."""
     _spelt: dict[tuple[str, ...], _Spelt] = field(default_factory=dict)
     _sounds_right: dict[Words, bool] = field(default_factory=dict)
 
@@ -83,6 +85,18 @@ class Pattern:
         n_words = (len(word_keys(self.text[: star.start()])) for star in _STAR.finditer(self.text))
         return {stops[min(n, len(self.words))] for n in n_words if n}
 
+    def telling_apart(
+        self, pairs: Collection[tuple[str, str]], is_word: Callable[[str], bool]
+    ) -> "Pattern":
+        """With more `different` pairs, and no compound of parts that are each a word already."""
+
+        def sounds_alike(parts: Words, whole: str) -> bool | None:
+            known = self.sounds_alike(parts, whole)
+            return False if known is None and parts[1:] and all(map(is_word, parts)) else known
+
+        different = self.different.union(pairs)
+        return Pattern(self.text, sounds_alike, self.has_forms, self.whole_words, different)
+
     def keys(self, languages: tuple[str, ...]) -> Collection[str]:
         """The vocabulary keys that `graph` will look up."""
         spelt = self._spelt_in(languages)
@@ -109,6 +123,7 @@ class Pattern:
         def slot(word: str, least: float) -> dict[str, Choice]:
             stored = (other for key in sorted(folds(word)) for other in listed.get(key, ()))
             weights = {s: weight_of(word, s, whole_words=self.whole_words) for s in stored}
+            weights |= {s: OTHER_WORD for s in weights if (word, s) in self.different}
             return {other: Choice(weight) for other, weight in weights.items() if weight > least}
 
         def is_listed(word: str) -> bool:

@@ -40,6 +40,12 @@ def _is_subrip(text: str) -> bool:
 
 
 def read_subtitles(text: str, _options: ReadOptions) -> Iterator[Lattice]:
+    segments, notes = subtitle_segments(text)
+    return (lattice.noting(*notes) for lattice in assemble(segments, None, may_loop=True))
+
+
+def subtitle_segments(text: str) -> tuple[list[Segment], list[str]]:
+    """In order of time, and notes on what was passed over."""
     cues, notes = _cues(text)
     cues.sort(key=lambda cue: cue.start_s)
     segments = _highlighted(cues) or segments_of(_without_rolled_lines(cues))
@@ -52,7 +58,7 @@ def read_subtitles(text: str, _options: ReadOptions) -> Iterator[Lattice]:
     if _is_webvtt(text) and (stated := _HEADER_LANGUAGE.search(text.lstrip().partition("\n\n")[0])):
         for segment in segments:
             segment.language = stated[1]
-    return (lattice.noting(*notes) for lattice in assemble(segments, None, may_loop=True))
+    return segments, notes
 
 
 def _cues(text: str) -> tuple[list[Cue], list[str]]:

@@ -149,7 +149,8 @@ def _integers(*names: str) -> list[Any]:
 
 def encoder(weights: Weights, _config: Config, *, quantized: bool) -> ModelProto:
     """From `mel` (2 * n, n_mels), `positions` (n,) and `log_counts` (n,), a row a position: the
-    second layer's output, the third's feed-forward units, and the last two layers' outputs."""
+    second layer's output, the third's feed-forward units, the fourth's output, and the last two's.
+    """
     graph, x = _Builder(weights, quantized=quantized), "mel"
     for name, stride in [("encoder.conv1", 1), ("encoder.conv2", 2)]:
         # A convolution as a product with three shifted copies, which can then be in 8 bits.
@@ -170,7 +171,12 @@ def encoder(weights: Weights, _config: Config, *, quantized: bool) -> ModelProto
         attended = graph.joined(graph.attend(*heads, "log_counts"))
         x = graph.op("Add", x, graph.linear(attended, f"{attention}.out_proj"))
         outputs.append(x := graph.feed_forward(x, layer))
-    inner = outputs[1], graph.hidden["encoder.layers.2"], outputs[-2]
+    inner = (
+        outputs[1],
+        graph.hidden["encoder.layers.2"],
+        outputs[3],
+        outputs[-2],
+    )
     encoded = graph.norm(x, "encoder.layer_norm")
     mel = _floats("mel", shape=[None, weights["encoder.conv1.weight"].shape[1]])
     return graph.model([*mel, *_integers("positions"), *_floats("log_counts")], [*inner, encoded])

@@ -63,6 +63,8 @@ class SegmentWords(NamedTuple):
     start_s: FloatArray
     end_s: FloatArray
     alternatives: list[Alternative]
+    confidence: FloatArray | None = None
+    """Each word's probability, where there are no alternatives to give it."""
 
 
 NO_WORDS = SegmentWords([], np.empty(0), np.empty(0), [])
@@ -188,7 +190,8 @@ def to_lattice(segments: Sequence[SegmentWords], origin: Origin) -> Lattice:
     """The segments' best words in a row, with each alternative as a detour at its odds."""
     last_node = sum(len(segment.words) for segment in segments)
     arcs, first_node, n_nodes = [], 0, last_node + 1
-    for words, start_s, end_s, alternatives in segments:
+    shares: list[float] = []
+    for words, start_s, end_s, alternatives, confidence in segments:
         best = [Alternative(k, k + 1, (word,), 0.0) for k, word in enumerate(words)]
         for first, stop, detour, log_odds in best + alternatives:
             detour = detour or ("",)
@@ -204,6 +207,7 @@ def to_lattice(segments: Sequence[SegmentWords], origin: Origin) -> Lattice:
                 for k, word in enumerate(detour)
             ]
         first_node += len(words)
+        shares += [1.0] * (len(arcs) - len(shares)) if confidence is None else confidence.tolist()
     if not arcs:
         return from_tokens([], origin)
     source, target, spellings, *columns = zip(*arcs, strict=True)
@@ -211,7 +215,9 @@ def to_lattice(segments: Sequence[SegmentWords], origin: Origin) -> Lattice:
     sources, targets = np.array([source, target], np.int32)
     graph = Graph(sources, targets, n_nodes, *intern(spellings), np.zeros(len(arcs), np.int32))
     posterior = graph.posteriors(log_weight, 0, last_node)
-    return pruned(graph.lattice((start_s, end_s), posterior, origin))
+    mass = np.maximum(*(np.bincount(end, posterior, n_nodes) for end in (sources, targets)))
+    posterior = posterior * np.maximum(shares, MIN_POSTERIOR)
+    return pruned(graph.lattice((start_s, end_s), posterior, origin, mass))
 
 
 def pruned(lattice: Lattice) -> Lattice:

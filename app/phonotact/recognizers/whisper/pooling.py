@@ -19,9 +19,10 @@ class Activations(NamedTuple):
     """The output of the second encoder layer, shape (n_frames, 512)."""
     hidden_3: FloatArray
     """The third layer's feed-forward units, after their GELU: shape (n_frames, 2048)."""
+    layer_4: FloatArray
     layer_5: FloatArray
     encoded: FloatArray
-    """The fifth layer's output, and the encoder's: shape (n_frames, 512)."""
+    """The fourth and the fifth layer's outputs, and the encoder's: shape (n_frames, 512)."""
     state: FloatArray
     """The decoder's output for its first token, shape (512,)."""
 

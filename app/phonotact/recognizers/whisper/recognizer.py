@@ -10,6 +10,7 @@ import numpy as np
 from phonotact.audio.samples import RATE
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.decoded.ctc import CtcPosteriors
+from phonotact.decoded.taught import by_language
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.recognizers.protocol import OutputId, Passage, Task
 from phonotact.recognizers.whisper.segments import segments_of
@@ -107,7 +108,7 @@ class WhisperRecognizer:
     def _transcribe(
         self, passage: Passage, task: Task, timeline: LanguageTimeline
     ) -> DecodedChannel:
-        from phonotact.recognizers.whisper import hypotheses, transcriber  # noqa: PLC0415
+        from phonotact.recognizers.whisper import hypotheses, taught, transcriber  # noqa: PLC0415
 
         assert task.models is not None
         has_words, base = WORDS in task.outputs, self.embedder.encoder
@@ -115,17 +116,32 @@ class WhisperRecognizer:
         transcribe = transcriber.Transcriber(
             base, task.models.ctc_head, decoder, encoder, task.prompt
         ).transcribe
-        batches = transcriber.batches(segments_of(passage.activity, timeline))
+        segments, spellers = segments_of(passage.activity, timeline), task.models.spellers
+        own = [segment for segment in segments if segment.language in spellers]
+        batches = transcriber.batches([s for s in segments if s.language not in spellers])
+        share = (1 - _WINDOWS_SHARE) / max(len(segments), 1)
         done = passage.map(
-            lambda batch: transcribe(passage.samples, batch), batches, 1 - _WINDOWS_SHARE
+            lambda batch: transcribe(passage.samples, batch),
+            batches,
+            share * (len(segments) - len(own)),
         )
         found = sorted((each for batch in done for each in batch), key=lambda t: t.heard.frame[0])
+        spelt = list(
+            passage.map(
+                lambda s: taught.spell(base, spellers[s.language], passage.samples, s.frames),
+                own,
+                share * len(own),
+            )
+        )
+        written = [each.words for each in found] + [each.words for each in spelt]
+        written = sorted((w for w in written if w.words), key=lambda words: words.start_s[0])
         rows = zip(*((t.heard.frame, t.heard.letters, t.heard.phones) for t in found), strict=True)
         posteriors = [CtcPosteriors.compact(*map(np.concatenate, rows))] if found else []
         origin = replace(passage.origin, recognizer=self.size if has_words else "whisper-ctc")
         return DecodedChannel(
             passage.origin,
-            words=hypotheses.to_lattice([each.words for each in found], origin),
+            words=hypotheses.to_lattice(written, origin),
             posteriors=CtcPosteriors.join(posteriors, has_decoder=has_words),
+            taught=by_language(each.rows for each in spelt),
             wordless=tuple(span for each in found if has_words for span in each.wordless),
         )

@@ -17,7 +17,7 @@ from phonotact.lattice import FINE_FRAMES_PER_S
 USUAL_S = 10.0
 """Segments are 0.5 to 1.5 times this long, where the language lasts."""
 
-_MARGIN_FRAMES = 12
+MARGIN_FRAMES = 12
 """Heard on each side of speech, beyond the voice detector's own margin."""
 
 
@@ -29,7 +29,7 @@ class Segment(NamedTuple):
 
 def segments_of(activity: VoiceActivity, timeline: LanguageTimeline) -> list[Segment]:
     """All the speech, in order of time. A pause between two languages is divided between them."""
-    speech = np.flatnonzero(activity.widened(_MARGIN_FRAMES).is_speech)
+    speech = np.flatnonzero(activity.widened(MARGIN_FRAMES).is_speech)
     between_s = (timeline.end_s[:-1] + timeline.start_s[1:]) / 2
     edges = [0, *speech.searchsorted(between_s * FINE_FRAMES_PER_S - 0.5).tolist(), len(speech)]
     segments = []

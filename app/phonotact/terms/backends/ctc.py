@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from phonotact.arrays import FloatArray, IntArray
+from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.decoded.ctc import LAG_S, CtcPosteriors
 from phonotact.decoded.spans import shares_of
@@ -28,9 +28,11 @@ from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import Hits
 from phonotact.terms.matchers.ctc import FINE_FRAMES, CtcMatcher
 from phonotact.terms.matchers.matcher import NO_CANDIDATES, Candidates, Matcher
+from phonotact.terms.matchers.taught import TaughtMatcher
 from phonotact.terms.model import CtcModel, Gating
 from phonotact.terms.options import DECISION, Match
 from phonotact.terms.posterior_hits import slack_s
+from phonotact.terms.taught.model import Speller, TaughtLanguage
 from phonotact.terms.trigrams import Trigrams, letter_trigrams
 
 
@@ -42,6 +44,7 @@ class CtcBackend(Backend):
     has_decoder: ClassVar[bool] = True
 
     scorers: CtcModel
+    taught: Sequence[TaughtLanguage] = ()
 
     def score(self, decoded: DecodedChannel, gate: GateOptions = DEFAULT_GATE) -> "CtcChannel":
         assert decoded.words is not None and decoded.posteriors is not None
@@ -51,7 +54,8 @@ class CtcBackend(Backend):
         return CtcChannel(self, decoded, inputs, gate, decoded.posteriors)
 
     def matchers(self, code: int, terms: Sequence[Term], match: Match) -> list[Matcher[Any]]:
-        return [CtcMatcher(self.scorers.phonetic, self.scorers.alone)]
+        taught = (TaughtMatcher(speller.scorer, speller) for speller in self.spellers.values())
+        return [CtcMatcher(self.scorers.phonetic, self.scorers.alone), *taught]
 
     def phrase_scorer(self, code: int) -> PhraseScorer:
         return PhraseScorer(self.scorers.phrases, self.transcripts)
@@ -60,7 +64,14 @@ class CtcBackend(Backend):
         return Gating("soft", DECISION)
 
     def spelt(self, terms: Sequence[Term]) -> list[Term]:
-        return [replace(term, letters=letters_of(term.words)) for term in terms]
+        terms = [replace(term, letters=letters_of(term.words)) for term in terms]
+        for speller in self.spellers.values():
+            terms = list(map(speller.informed, terms))
+        return terms
+
+    @lazy
+    def spellers(self) -> dict[str, Speller]:
+        return {each.language: each.speller for each in self.taught if each.speller}
 
     def unpacked(self, decoded: DecodedChannel, sounds: Sequence[bytes]) -> DecodedChannel:
         return replace(decoded, posteriors=whole_posteriors(sounds, has_decoder=self.has_decoder))
@@ -82,6 +93,26 @@ class CtcChannel(ScoredChannel):
 
     @lazy
     def word_hits(self) -> Hits:
+        hits = self._scored_by_ctc_part()
+        score = hits.score.copy()
+        for each in self.backend.taught if self.decoded.timeline else ():
+            if (fitted := each.calibration) and fitted.recognizer == self.lattice.origin.recognizer:
+                score = fitted.applied(score, self._is_in(each.language, hits))
+        for rows in self.taught:  # these words have their probabilities as their posteriors
+            is_own = rows.has_rows_in(hits.start_s, hits.end_s)
+            score[is_own] = hits.posterior[is_own]
+            if speller := self.backend.spellers.get(rows.alphabet.language):
+                words = (self.lattice.symbols[k] for k in hits.label[is_own].tolist())
+                spellings = list(map(speller.alphabet.units, words))
+                score[is_own] = speller.cautious(score[is_own], spellings)
+        return hits.scored(score)
+
+    def _is_in(self, language: str, hits: Hits) -> BoolArray:
+        assert self.decoded.timeline is not None
+        middle_s = (hits.start_s + hits.end_s) / 2
+        return np.asarray(self.decoded.timeline.probability_at(language, middle_s) > DECISION)
+
+    def _scored_by_ctc_part(self) -> Hits:
         (hits, features), scorers = self.word_candidates(), self.backend.scorers
         if not len(features):
             return hits
@@ -121,6 +152,8 @@ class CtcChannel(ScoredChannel):
         arcs, clusters = self._best_arcs, self.inputs.clusters
         posterior = clusters.spans.posterior[self._cluster_of_arc[arcs]]
         best = spans_of(self.lattice).take(arcs)._replace(posterior=posterior)
+        for rows in self.taught:
+            best = best.take(~rows.has_rows_in(best.start_s, best.end_s))
         return CtcEvidence.with_words(self.posteriors, best, self._targets, self.decoded.wordless)
 
     def pack_sounds(self, frames: slice) -> bytes | None:
@@ -128,7 +161,7 @@ class CtcChannel(ScoredChannel):
 
     @lazy
     def trigrams(self) -> Trigrams:
-        return letter_trigrams(self.sounds.letters.along_words, self.posteriors.frame)
+        return letter_trigrams(self.sounds.letters.along_words, self.posteriors.frame, self.taught)
 
     @property
     def hears_languages(self) -> bool:
@@ -136,7 +169,8 @@ class CtcChannel(ScoredChannel):
 
     @property
     def sound_ends_s(self) -> FloatArray:
-        row_s = self.posteriors.frame / FINE_FRAMES_PER_S
+        frames = [self.posteriors.frame, *(rows.frame for rows in self.taught)]
+        row_s = np.concatenate(frames) / FINE_FRAMES_PER_S
         return np.concatenate([row_s, row_s + LAG_S])
 
     @lazy

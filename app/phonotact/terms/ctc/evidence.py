@@ -163,11 +163,13 @@ def _path(costs: ByteArray, words: Sequence[bytes]) -> ByteArray:
 
 
 def _unit_costs(acoustic: ByteArray, path: ByteArray) -> UnitCosts:
-    return UnitCosts(acoustic, _along(acoustic, np.ascontiguousarray(path)), _is_covered(acoustic))
+    return UnitCosts(
+        acoustic, costs_along(acoustic, np.ascontiguousarray(path)), _is_covered(acoustic)
+    )
 
 
 @kernel
-def _along(acoustic: ByteArray, path: ByteArray) -> ByteArray:
+def costs_along(acoustic: ByteArray, path: ByteArray) -> ByteArray:
     """`UnitCosts.along_words`, from the unit of each row."""
     dearer = np.minimum(acoustic.ravel(), np.uint8(MAX_COST - _DEPARTURE_COST))
     dearer += np.uint8(_DEPARTURE_COST)

@@ -35,13 +35,14 @@ class CtcHead:
         x = encoded @ self.input_weight + self.input_bias
         for block in self.blocks:
             reach = len(block.taps) // 2
-            padded = np.pad(_normalised(x), [(reach, reach), (0, 0)])
+            padded = np.pad(normalised(x), [(reach, reach), (0, 0)])
             mixed = sum(tap * padded[k : k + len(x)] for k, tap in enumerate(block.taps))
             hidden = np.maximum(mixed @ block.hidden_weight + block.hidden_bias, 0)
             x += hidden @ block.output_weight + block.output_bias
-        return np.asarray(_normalised(x) @ self.output_weight + self.output_bias)
+        return np.asarray(normalised(x) @ self.output_weight + self.output_bias)
 
 
-def _normalised(x: FloatArray) -> FloatArray:
+def normalised(x: FloatArray) -> FloatArray:
+    """Each row, to a mean of 0 and a variance of 1."""
     centred = x - x.mean(axis=1, keepdims=True)
     return np.asarray(centred / np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + 1e-5))

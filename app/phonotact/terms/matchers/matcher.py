@@ -39,7 +39,7 @@ class Excerpt(NamedTuple):
     """One stored block of what a matcher reads."""
 
     data: Any
-    """Packed sounds, or a `Transcript`."""
+    """Packed sounds or taught rows, or a `Transcript`."""
     frames: range
     """Those that are wanted. Unless the matcher `reads_part`, it is all that the block stores."""
 
@@ -56,7 +56,7 @@ class Joined(NamedTuple):
 
 @dataclass(frozen=True)
 class Matcher(ABC, Generic[Speech]):
-    reads: ClassVar[Literal["sounds", "transcript"]] = "sounds"
+    reads: ClassVar[Literal["sounds", "taught", "transcript"]] = "sounds"
     """The name of its input, both in a `ScoredChannel` and in a stored block."""
     reads_part: ClassVar[bool] = False
     """Whether it can unpack only some frames of a block."""

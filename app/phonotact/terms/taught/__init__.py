@@ -1,0 +1,1 @@
+"""Languages that a user has taught: their spelling, their decoder, and the scores of hits."""

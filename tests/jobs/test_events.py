@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import phonotact as library
 from phonotact.errors import InputError
 from phonotact.jobs import pusher, webhook
 from phonotact.jobs.pusher import Pusher
 from phonotact.settings import Settings
 from phonotact.store import events, schema
 from tests.builders import ctm
-from tests.commands import wait_for
+from tests.commands import phonotact, wait_for
 from tests.conftest import serving
 from tests.jobs.test_records import CALL, CALLS, attempt, run, submit, take
 from tests.receiver import SECRET, Receiver
@@ -49,6 +50,9 @@ def test_events_hold_no_speech_unless_asked_and_go_with_their_recording(client):
     assert not any(word in str(found) for word in ("refund", "please", "swordfish"))
     listed = client.get("/v1/jobs?collection=calls&state=failed").json()["items"]
     assert listed[-1] == client.get(failing).json()
+    assert failed["job"] in phonotact("jobs", "--state", "failed").out.splitlines()[-1]
+    with library.open() as service:
+        assert [each.id for each in service.jobs("calls", "failed")] == [j["id"] for j in listed]
 
     client.put(f"{CALLS}/rules/silent", json={"query": "please", "quotes": True})
     run(client, take(client))

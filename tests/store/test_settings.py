@@ -75,7 +75,8 @@ def test_naming_a_lattices_speaker_changes_no_score(client):
     services = client.app.state.services
     (one,) = services.terms_ingest().channels(SpeechInput(Output(example("call.words.slf.gz"))))
     second = [replace(one, origin=replace(one.origin, channel="2"))]
-    named = Intake(CollectionSettings(**SPEAKERS), 16).prepare(second, None, keep_audio=False)
+    intake = Intake(services.terms_ingest(), CollectionSettings(**SPEAKERS), 16)
+    named = intake.prepare(services.models, second, None, keep_audio=False, came_with_words=True)
     found = []
     for channels in (second, named.channels):
         services.collections.put("calls", "call", channels, {})

@@ -75,6 +75,7 @@ FORMS: dict[str, dict[str, Schema]] = {
     "put_recording": {
         **_TERMS_SPEECH,
         "metadata": _text('As JSON, such as `{"queue": "sales"}`.'),
+        "redact": _text("`numbers`, to erase any run of four or more digits."),
         "keep_audio": _switch("Also store a compact copy of `audio`, to listen to."),
     },
 }

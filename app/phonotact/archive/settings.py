@@ -1,8 +1,9 @@
 """A collection's settings, and the recordings that have outlived its `keep_days`."""
 
 from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 
 from phonotact.store.database import now
 from phonotact.store.schema import collections, recordings
@@ -18,6 +19,8 @@ class CollectionSettings:
     """The languages that audio may hold, unless its request names others."""
     keep_audio: bool | None = None
     """Whether audio is kept always, or never. Null leaves it to each request."""
+    redact: list[Literal["numbers"] | dict[str, Any]] = field(default_factory=list)
+    """What is erased before anything is stored, besides what a request asks."""
     keep_days: float | None = None
     """A recording is deleted this long after it was stored."""
     channels: dict[str, str] = field(default_factory=dict)
@@ -44,6 +47,11 @@ def write(connection: Connection, collection: int, settings: CollectionSettings)
     """The caller holds the whole collection's lock."""
     update = collections.update().filter_by(id=collection)
     connection.execute(update.values(settings=asdict(settings)))
+
+
+def is_redacting(connection: Connection, job: Row[Any]) -> bool:
+    """Whether the job's request holds speech that is to be redacted."""
+    return bool(job.redacts or read(connection, job.collection).redact)
 
 
 def with_expired(connection: Connection) -> list[str]:

@@ -20,6 +20,8 @@ from phonotact.cli.options import (
     Model,
     Phones,
     PhoneSymbols,
+    Redact,
+    RedactTerms,
     SearchForeign,
     TermLanguage,
     TermsFile,
@@ -30,6 +32,7 @@ from phonotact.cli.options import (
     pairs,
     parse_filter,
     reads_files,
+    redacting,
     split,
 )
 from phonotact.cli.terms import (
@@ -81,6 +84,8 @@ def index(
     keep_audio: Annotated[
         bool, Option("--keep-audio", help="Also store a compact copy of the audio, to listen to.")
     ] = False,
+    redact: Redact = None,
+    redact_terms: RedactTerms = None,
     pair_channels: Annotated[
         bool,
         Option("--pair-channels", help="Take X-in.wav and X-out.wav as channels 1 and 2 of X."),
@@ -109,6 +114,10 @@ def index(
     rows = parse_file(metadata_file, read_metadata, reading.charset) if metadata_file else None
     first, *others = words_and_phones(words, reading, phones, for_phones(reading, phone_symbols))
     settings = services.collections.settings(collection)
+    ingest = services.terms_ingest(candidates=split(candidates) or settings.candidates)
+    erasing = redacting(redact, redact_terms).redact_items()
+    intake = Intake(ingest, settings, services.settings.opus_kbps, erasing)
+    intake.redaction.check(services.models)
     job = indexing.IndexJob(
         sources=[first._replace(pairs_legs=pair_channels), *others],
         metadata=tags,
@@ -120,10 +129,9 @@ def index(
         references=services.corpus,
         workers=workers or cores(),
         keep_audio=keep_audio,
-        intake=Intake(settings, services.settings.opus_kbps),
+        intake=intake,
     )
-    ingest = services.terms_ingest(candidates=split(candidates) or settings.candidates)
-    report = indexing.index(services.database, ingest, collection, job, track)
+    report = indexing.index(services.database, collection, job, track)
     services.close()
     _finish(
         report,

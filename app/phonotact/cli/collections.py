@@ -20,10 +20,13 @@ from phonotact.cli.options import (
     Model,
     Out,
     OutFormat,
+    Redact,
+    RedactTerms,
     Where,
     open_services,
     pairs,
     parse_filter,
+    redacting,
 )
 from phonotact.errors import NotFoundError
 
@@ -93,6 +96,8 @@ def set_collection(
     keep_audio: Annotated[
         bool | None, Option("--keep-audio/--no-keep-audio", help="Keep audio always, or never.")
     ] = None,
+    redact: Redact = None,
+    redact_terms: RedactTerms = None,
     keep_days: Annotated[
         float | None, Option(help="Delete recordings this long after they were stored.")
     ] = None,
@@ -114,6 +119,7 @@ def set_collection(
     given: dict[str, Any] = {
         "candidates": candidates,
         "keep_audio": keep_audio,
+        "redact": redacting(redact, redact_terms).redact_items() or None,
         "keep_days": keep_days,
         "channels": {key: names[-1] for key, names in pairs(channel, "--channel").items()} or None,
     }

@@ -20,12 +20,15 @@ from phonotact.cli.options import (
     Model,
     Phones,
     PhoneSymbols,
+    Redact,
+    RedactTerms,
     SearchForeign,
     TermLanguage,
     TermsFile,
     for_phones,
     open_services,
     reads_files,
+    redacting,
     split,
 )
 from phonotact.cli.terms import (
@@ -63,6 +66,8 @@ def find(
     language: Language = None,
     candidates: Candidates = None,
     term_language: TermLanguage = None,
+    redact: Redact = None,
+    redact_terms: RedactTerms = None,
     transcript: Annotated[
         Path | None, Option(help="Write the recognizer's words to this file or folder.")
     ] = None,
@@ -74,6 +79,7 @@ def find(
     """Find terms in a file, with no server and no database."""
     from phonotact.formats.folders import is_archive
     from phonotact.ingest.files import FileSet, words_and_phones
+    from phonotact.redaction.redact import redact as redacted
     from phonotact.responses.documents import by_recording
     from phonotact.services.terms import find_terms
     from phonotact.terms.options import SearchOptions
@@ -91,6 +97,7 @@ def find(
     services, reading = open_services(model), replace(reading, language=language)
     sources = words_and_phones(file, reading, phones, for_phones(reading, phone_symbols))
     channels = FileSet(services.terms_ingest(progress, split(candidates)), sources).channels()
+    redaction = redacting(redact, redact_terms).redaction()
     options = SearchOptions(
         gate=gate,
         gate_threshold=gate_threshold,
@@ -98,7 +105,13 @@ def find(
         match=match,
         search_foreign=search_foreign,
     )
-    result = find_terms(services.models, channels, queries, options, transcript=bool(transcript))
+    result = find_terms(
+        services.models,
+        redacted(services.models, channels, redaction),
+        queries,
+        options,
+        transcript=bool(transcript),
+    )
     services.close()
     if for_words:
         # One path for both makes one file, with the hits beside the words.

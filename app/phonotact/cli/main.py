@@ -53,6 +53,7 @@ def _about(
 for command in (
     serve.serve,
     worker.worker,
+    worker.jobs,
     identify.identify,
     transcribe.transcribe,
     find.find,

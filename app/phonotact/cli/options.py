@@ -18,6 +18,7 @@ from phonotact.responses.format_names import DocumentFormat
 if TYPE_CHECKING:
     from phonotact.archive.filters import Filter
     from phonotact.ingest.datasets import DatasetReader
+    from phonotact.requests.redaction import Redacting
     from phonotact.services.container import Services
 
 _READING = "What the files cannot say"
@@ -56,6 +57,10 @@ TermsFile = Annotated[Path | None, Option("--terms", help="A file with one term 
 Workers = Annotated[int | None, Option(min=1, help="The cores to use. By default, all.")]
 Phones = Annotated[Path | None, Option(help="A phone recognizer's output for the same speech.")]
 PhoneSymbols = Annotated[Path | None, Option(help="Kaldi's phones.txt, for --phones.")]
+Redact = Annotated[Literal["numbers"] | None, Option(help="Erase any run of four or more digits.")]
+RedactTerms = Annotated[
+    list[str] | None, Option("--redact-term", help="Erase this term. Repeat it for each.")
+]
 Forms = Annotated[bool, Option("--forms", help="Also find the terms' inflected forms.")]
 
 
@@ -181,6 +186,15 @@ def dataset_reader(services: "Services", reading: ReadOptions) -> "DatasetReader
 
 def split(listed: str | None) -> list[str] | None:
     return [part.strip() for part in listed.split(",") if part.strip()] if listed else None
+
+
+def redacting(kind: str | None, terms: list[str] | None) -> "Redacting":
+    """From `--redact` and `--redact-term`."""
+    from phonotact.requests.fields import checked
+    from phonotact.requests.redaction import Redacting
+
+    items = [*([kind] if kind else []), *({"text": term} for term in terms or ())]
+    return checked(Redacting, {"redact": items})
 
 
 def pairs(given: list[str] | None, flag: str) -> dict[str, list[str]]:

@@ -9,7 +9,18 @@ from typer import Argument, Exit, Option
 
 from phonotact.cli.console import progress, tell, track
 from phonotact.cli.destination import Destination
-from phonotact.cli.options import Candidates, Model, Out, OutFormat, Workers, open_services, split
+from phonotact.cli.options import (
+    Candidates,
+    Model,
+    Out,
+    OutFormat,
+    Redact,
+    RedactTerms,
+    Workers,
+    open_services,
+    redacting,
+    split,
+)
 from phonotact.errors import InputError, LimitError, OptionError, PhonotactError
 from phonotact.progress import silent
 
@@ -38,6 +49,8 @@ def transcribe(
     keywords: Annotated[
         str | None, Option(help="Names and rare words that may be said.", metavar="A,B")
     ] = None,
+    redact: Redact = None,
+    redact_terms: RedactTerms = None,
     replace: Annotated[
         bool, Option("--replace", help="Replace the transcripts that the folder already has.")
     ] = False,
@@ -61,6 +74,7 @@ def transcribe(
         language=language,
         candidates=split(candidates),
         prompt=Prompt(prompt.strip(), tuple(split(keywords) or ())),
+        redaction=redacting(redact, redact_terms).redaction(),
         progress=progress if is_alone else silent,
     )
     batch = _Batch(destination, replaces=replace)

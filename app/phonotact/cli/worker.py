@@ -1,10 +1,15 @@
-"""`phonotact worker`."""
+"""`phonotact worker` and `phonotact jobs`."""
 
 import logging.config
 import signal
 import time
 from contextlib import closing, suppress
+from operator import attrgetter
+from typing import Annotated, Literal
 
+from typer import Option
+
+from phonotact.cli.console import print_table
 from phonotact.cli.options import Model, open_services
 from phonotact.cli.serve import LOGGING
 from phonotact.errors import StoreError
@@ -28,3 +33,26 @@ def worker(model: Model = None) -> None:
             logging.getLogger("phonotact").info("Waiting for jobs")
             while True:
                 time.sleep(3600)
+
+
+def jobs(
+    *,
+    collection: Annotated[str | None, Option(help="Only this collection's.")] = None,
+    state: Annotated[
+        Literal["queued", "running", "succeeded", "failed", "cancelled", "superseded"] | None,
+        Option(),
+    ] = None,
+    kind: Annotated[
+        Literal["store", "rules", "push"] | None, Option(help="By default, all but pushes.")
+    ] = None,
+) -> None:
+    """List the service's jobs, oldest first."""
+    from phonotact.jobs.service import Jobs
+    from phonotact.rights import ALL
+
+    columns = ["id", "kind", "state", "progress", "collection", "recording"]
+    rows = (
+        [*attrgetter(*columns)(job), failure.cause if failure else " ".join(job.notes) or None]
+        for job, failure in Jobs(open_services(None)).each(ALL.only(collection), state, kind)
+    )
+    print_table([*columns, "cause"], rows)

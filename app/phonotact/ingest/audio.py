@@ -1,5 +1,7 @@
 """An audio file as channels to recognize, and the charge for their length."""
 
+from collections.abc import Sequence
+
 from phonotact import work
 from phonotact.errors import InputError
 from phonotact.formats.detect import audio_id, is_common_audio, is_unknown_binary
@@ -75,9 +77,13 @@ def each_voice_once(channels: list[AudioChannel]) -> list[AudioChannel]:
 def compact_copy(audio: Output, kbps: int, meter: SpeechMeter | None = None) -> bytes:
     """To listen to, echo and all. It has the channels and the clock that the hits have."""
     channels, _ = audio_channels(audio, meter)
+    return as_opus(channels, kbps)
+
+
+def as_opus(channels: Sequence[AudioChannel], kbps: int) -> bytes:
     from phonotact.audio import opus  # noqa: PLC0415 - it needs the extra
 
-    return opus.encode([channel.samples for channel in channels], kbps, audio.options.offset)
+    return opus.encode([channel.samples for channel in channels], kbps, channels[0].offset_s)
 
 
 def _content(audio: Output) -> bytes:

@@ -25,6 +25,8 @@ def pack(request: RecordingRequest) -> bytes:
             return None
         if isinstance(value, BaseModel):
             value = {name: each for name, each in value if name in value.model_fields_set}
+        if isinstance(value, list):  # no list holds a file
+            return [plain(item, path) for item in value]
         if isinstance(value, dict):
             return {name: plain(value[name], [*path, name]) for name in sorted(value)}
         return value

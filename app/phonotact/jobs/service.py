@@ -3,6 +3,7 @@
 import json
 import threading
 import uuid
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,10 +16,12 @@ from sqlalchemy import Connection, Row
 from phonotact import limits, work
 from phonotact.archive import catalogue, recordings
 from phonotact.archive.cursors import number_in
+from phonotact.archive.settings import is_redacting
 from phonotact.archive.tags import LANGUAGE, Metadata
 from phonotact.errors import NotFoundError, PhonotactError, QueueFullError, StoreError, quoted
 from phonotact.ingest.digest import digest
 from phonotact.jobs.packing import pack
+from phonotact.redaction.redact import without_quotes
 from phonotact.requests.terms import RecordingRequest
 from phonotact.rights import ALL, Visible
 from phonotact.services.collections import RecordingInfo, check_name
@@ -126,7 +129,8 @@ class Jobs:
             number = advance(connection, "jobs")  # its lock makes submissions take turns
             _check_room(*jobs.backlog(connection), len(packed))
             columns = {"digest": content, "size": len(packed), "metadata": _filterable(request)}
-            jobs.add(connection, name, recording, id=id_, number=number, **columns)
+            columns |= {"id": id_, "number": number, "redacts": bool(request.redact)}
+            jobs.add(connection, name, recording, **columns)
             jobs.add_request(connection, id_, packed)
             accepted, _ = _described(connection, id_)
             work.account().check_wanted()
@@ -153,6 +157,15 @@ class Jobs:
             rows = jobs.listed(connection, visible, state, kind, after, limit + 1)
             items = [(_info(connection, row), _failure(row)) for row in work.paced(rows[:limit])]
         return items, str(rows[limit - 1].number) if len(rows) > limit else None
+
+    def each(
+        self, visible: Visible, state: State | None, kind: Kind | None
+    ) -> Iterator[tuple[JobInfo, Failure | None]]:
+        """Those of every `page`."""
+        cursor: str | None = "0"
+        while cursor:
+            items, cursor = self.page(visible, state, kind, cursor, limits.PAGE_ITEMS)
+            yield from items
 
     def cancel(self, id_: str) -> tuple[JobInfo, Failure | None]:
         """On return it will store nothing, unless it has succeeded. Any failure is erased."""
@@ -188,6 +201,8 @@ class Jobs:
     def fail(self, lease: Lease, failure: Failure) -> None:
         database = self._services.database
         with suppress(jobs.LeaseLostError), database.write(erases=True) as connection:
+            if (job := jobs.find(connection, lease.job)) and is_redacting(connection, job):
+                failure = failure._replace(cause=without_quotes(failure.cause))
             jobs.complete(connection, lease, "failed", json.dumps(failure._asdict()))
         self._send_missing()  # an earlier job of its recording may have waited for it
 

@@ -12,6 +12,8 @@ _MARKER = re.compile(
     r"|\*delete\*|\[(?!unk\])[^\[\]]*\]|\+\+?[a-z]+\+\+?",
     re.IGNORECASE,
 )
+REDACTED = "[redacted]"
+"""The marker that stands where words were erased. Like any marker, it cannot be searched for."""
 DISAMBIGUATION = re.compile(r"#\d+")
 """Kaldi's `#0`, `#1` and so on. In a transcript these are words: "we're #1"."""
 

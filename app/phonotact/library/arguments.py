@@ -6,7 +6,7 @@ import wave
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, NotRequired, Required, TypedDict
+from typing import Any, Literal, NotRequired, Required, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -70,7 +70,11 @@ class TermsSpeech(TypedDict, total=False):
     candidates: Sequence[str]
 
 
-class TranscribeArguments(TypedDict, total=False):
+class Redacting(TypedDict, total=False):
+    redact: Sequence[Literal["numbers"] | Mapping[str, Any]]
+
+
+class TranscribeArguments(Redacting, total=False):
     language: str
     candidates: Sequence[str]
     prompt: str
@@ -89,7 +93,7 @@ class MatchArguments(GateArguments, total=False):
     search_foreign: bool
 
 
-class FindArguments(TermsSpeech, MatchArguments, total=False):
+class FindArguments(TermsSpeech, Redacting, MatchArguments, total=False):
     detector: Detector
     transcript: bool
     skip_bad_terms: bool
@@ -101,12 +105,12 @@ class OutOfLanguageArguments(TermsSpeech, GateArguments, total=False):
     window: float
 
 
-class RecordingArguments(TermsSpeech, total=False):
+class RecordingArguments(TermsSpeech, Redacting, total=False):
     metadata: Tags
     keep_audio: bool
 
 
-class SettingsArguments(TypedDict, total=False):
+class SettingsArguments(Redacting, total=False):
     candidates: Sequence[str] | None
     keep_audio: bool | None
     keep_days: float | None

@@ -5,6 +5,7 @@ from functools import cache
 from os import PathLike
 from typing import Any, Self, Unpack
 
+from phonotact.jobs.service import JobInfo, Jobs, Kind, State
 from phonotact.library import arguments
 from phonotact.library.arguments import Audio, Terms, as_request
 from phonotact.references.results import AddedReferences, ReferenceInfo
@@ -166,6 +167,12 @@ class Service:
         """Those that follow the event with the id `after`, oldest first."""
         leading = self._services.database, ALL.only(collection), type
         return every_item(list_events, *leading, cursor=str(after))
+
+    def jobs(
+        self, collection: str | None = None, state: State | None = None, kind: Kind | None = None
+    ) -> Iterator[JobInfo]:
+        """Those of the servers that share this database, oldest first."""
+        return (job for job, _ in Jobs(self._services).each(ALL.only(collection), state, kind))
 
     def update_recording(self, collection: str, id: str, metadata: Changes) -> RecordingInfo:
         """Change some keys of the metadata. None removes one."""

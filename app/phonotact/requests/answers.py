@@ -7,6 +7,7 @@ from phonotact import work
 from phonotact.errors import InputError, LimitError
 from phonotact.gate.analysis import GateOptions
 from phonotact.language.choice import Choice
+from phonotact.redaction.redact import redact
 from phonotact.requests.collections import (
     DeletionRequest,
     MetadataRequest,
@@ -49,7 +50,7 @@ def find(services: Services, request: TermsRequest) -> TermsResult:
     ingest = services.terms_ingest(candidates=request.candidates, detector=request.detector)
     result = find_terms(
         services.models,
-        ingest.channels(request.speech()),
+        redact(services.models, ingest.channels(request.speech()), request.redaction()),
         queries,
         request.options(),
         GateOptions(request.detector),
@@ -93,11 +94,20 @@ def store(
 ) -> RecordingInfo:
     speech, collections = request.speech(), services.collections
     collections.check_place(name, id_, precondition)  # before the long work
+    request.redaction().check(services.models)
     candidates = request.candidates or collections.settings(name).candidates
-    decoded = services.terms_ingest(work.portions, candidates).channels(speech)
+    ingest = services.terms_ingest(work.portions, candidates)
+    decoded = ingest.channels(speech)
     while True:
-        intake = Intake(settings := collections.settings(name), services.settings.opus_kbps)
-        channels, audio = intake.prepare(decoded, speech.audio, keep_audio=request.keep_audio)
+        settings = collections.settings(name)
+        intake = Intake(ingest, settings, services.settings.opus_kbps, request.redact_items())
+        channels, audio = intake.prepare(
+            services.models,
+            decoded,
+            speech.audio,
+            keep_audio=request.keep_audio,
+            came_with_words=bool(speech.words or speech.posteriors),
+        )
         with suppress(SettingsChangedError):
             return collections.put(
                 name, id_, channels, request.metadata, audio, job, precondition, settings
@@ -105,6 +115,7 @@ def store(
 
 
 def configure(services: Services, name: str, request: SettingsRequest) -> CollectionInfo:
+    request.redaction().check(services.models)
     if request.candidates:
         known = {*NAMED_CODES, *services.corpus().scorers.languages}
         Choice.of(sorted(known), request.candidates, None)  # or every recording would be refused

@@ -22,6 +22,7 @@ from phonotact.requests.fields import (
     json_object,
     listed,
 )
+from phonotact.requests.redaction import Redacting
 from phonotact.services.queries import Query
 from phonotact.terms.model import GateMode
 from phonotact.terms.options import DECISION, Match, SearchOptions
@@ -132,7 +133,7 @@ def _each_channel_once(speakers: dict[str, str]) -> dict[str, str]:
 _Speakers = Annotated[dict[Name, Name], Field(max_length=64), AfterValidator(_each_channel_once)]
 
 
-class SettingsRequest(Strict):
+class SettingsRequest(Redacting):
     """A setting that is left out stays as it is, and null removes one."""
 
     candidates: Candidates = None
@@ -148,6 +149,7 @@ class SettingsRequest(Strict):
 
     def changes(self) -> dict[str, Any]:
         given = self.model_dump(exclude_unset=True, exclude={"confirm"})
+        given |= {"redact": self.redact_items()} if "redact" in given else {}
         return {
             name: getattr(DEFAULTS, name) if value is None else value
             for name, value in given.items()

@@ -22,13 +22,16 @@ Text = Annotated[str, Field(min_length=1, json_schema_extra={"maxLength": limits
 """`to_query` checks the length, so that one long term can be skipped."""
 
 
+Pronunciations = Annotated[
+    list[Annotated[str, StringConstraints(max_length=1000)]],
+    Field(max_length=limits.PRONUNCIATIONS),
+    BeforeValidator(listed),
+]
+
+
 class Pronounced(Strict):
     text: Text
-    pronunciations: Annotated[
-        list[Annotated[str, StringConstraints(max_length=1000)]],
-        Field(max_length=limits.PRONUNCIATIONS),
-        BeforeValidator(listed),
-    ] = []
+    pronunciations: Pronunciations = []
     """Each is a string of the model's phones, such as `F OW N AH T AE K T`."""
     forms: bool | None = None
     """Whether its inflected forms count. By default, as the request says."""

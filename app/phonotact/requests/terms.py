@@ -12,6 +12,7 @@ from phonotact.gate.model import Detector
 from phonotact.ingest.speech import SpeechInput
 from phonotact.requests.collections import Searched
 from phonotact.requests.fields import Candidates, Name, Share, Strict, Tags, json_object
+from phonotact.requests.redaction import Redacting
 from phonotact.requests.speech import (
     AnyOutput,
     AnyPhones,
@@ -88,7 +89,7 @@ class SearchFields(GateFields):
         )
 
 
-class TermsRequest(SearchFields, TermsSpeech):
+class TermsRequest(SearchFields, Redacting, TermsSpeech):
     terms: Terms = Field(default_factory=list)
     """They may be left out if you ask for the `transcript`."""
     skip_bad_terms: bool = False
@@ -111,7 +112,7 @@ class OutOfLanguageRequest(GateFields, TermsSpeech):
         )
 
 
-class RecordingRequest(TermsSpeech):
+class RecordingRequest(Redacting, TermsSpeech):
     metadata: Annotated[Tags, BeforeValidator(json_object)] = {}
     """Strings, numbers, booleans or lists of them, for a search to filter on."""
     keep_audio: bool = False

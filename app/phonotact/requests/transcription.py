@@ -9,7 +9,8 @@ from phonotact import limits
 from phonotact.errors import InputError
 from phonotact.formats.read import Output
 from phonotact.recognizers.protocol import Prompt
-from phonotact.requests.fields import Candidates, Name, Strict, listed
+from phonotact.requests.fields import Candidates, Name, listed
+from phonotact.requests.redaction import Redacting
 from phonotact.requests.speech import AnyOutput, to_binary
 from phonotact.services.container import Services
 from phonotact.services.transcription import Transcription
@@ -22,7 +23,7 @@ _UNSUPPORTED = {
 }
 
 
-class TranscriptionFields(Strict):
+class TranscriptionFields(Redacting):
     language: Name | None = None
     """All the speech is written as this language. Leave it out if languages may be mixed."""
     prompt: Annotated[str, StringConstraints(max_length=limits.PROMPT_CHARACTERS)] = ""
@@ -33,7 +34,11 @@ class TranscriptionFields(Strict):
     def _transcription(self, services: Services, candidates: list[str] | None) -> Transcription:
         prompt = Prompt(self.prompt.strip(), tuple(self.keywords))
         return Transcription.of(
-            services, language=self.language, candidates=candidates, prompt=prompt
+            services,
+            language=self.language,
+            candidates=candidates,
+            prompt=prompt,
+            redaction=self.redaction(),
         )
 
 

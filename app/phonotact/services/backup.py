@@ -1,16 +1,23 @@
 """Backups. One is a SQLite database, so the service can also run straight from a copy of it."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from phonotact.archive.settings import is_redacting
 from phonotact.errors import InputError, blame
 from phonotact.progress import Watch
-from phonotact.store import schema, transfer
+from phonotact.store import jobs, schema, transfer
 from phonotact.store.database import Database
 from phonotact.store.engine import log_of
+
+_LEFT_OUT = {
+    "kind": "InputError",
+    "cause": "its speech was yet to be redacted, so it was left out of the backup. Send it again",
+}
 
 
 def export(database: Database, path: Path, watch: Watch) -> dict[str, int]:
@@ -21,7 +28,10 @@ def export(database: Database, path: Path, watch: Watch) -> dict[str, int]:
         with closing(Database(draft := Path(scratch, "backup.db"))) as backup:
             backup.migrate()
             with database.read() as source, backup.write() as target:
-                counts = dict(watch(transfer.copy(source, target), "Exporting"))
+                raw = [job.id for job in jobs.all_storing(source) if is_redacting(source, job)]
+                counts = dict(watch(transfer.copy(source, target, raw), "Exporting"))
+                for id_ in raw:
+                    jobs.end(target, id_, "failed", json.dumps(_LEFT_OUT))
         draft.replace(path)
     return counts
 

@@ -36,7 +36,7 @@ def configure(
     if info.recordings and not new.stores_like(old):
         notes.append(
             f"The recordings that were stored before stay as they are: {info.recordings}. "
-            "Store them again for these settings to hold for them."
+            "Store them again for these settings, such as `redact`, to hold for them."
         )
     return replace(info, notes=notes)
 

@@ -166,11 +166,13 @@ class Collections:
         *,
         replace: bool = True,
         reset: bool = False,
+        drops_audio: bool = False,
         prepared_under: CollectionSettings = DEFAULTS,
     ) -> dict[str, str | None]:
         """Store recordings that came from files, in one transaction.
 
         One that is there from the same file keeps its other metadata and its audio, unless `reset`.
+        With `drops_audio` it loses its audio all the same, unless it brings a new copy.
         Without `replace`, those whose ids another file or an open job holds are left out, and given
         back with any such file's path.
         """
@@ -184,7 +186,7 @@ class Collections:
             if not replace:
                 taken = {job.recording: None for job in jobs.open_jobs(connection, name, ids)}
                 taken |= {id_: row.path for id_, row in stored.items() if id_ not in own}
-            keeping = set() if reset or prepared_under.keep_audio is False else own
+            keeping = set() if reset or drops_audio else own
             free = [
                 _read_again(e, stored[e.name], reset=reset) if e.name in own else e
                 for e in entries

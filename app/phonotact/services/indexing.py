@@ -17,7 +17,6 @@ from phonotact.errors import InputError, PhonotactError, quoted
 from phonotact.formats.metadata import MetadataTable
 from phonotact.ingest.files import FileSet, Item, Source
 from phonotact.ingest.provenance import Naming, Provenance
-from phonotact.ingest.speech import Ingest
 from phonotact.ingest.spool import Spool
 from phonotact.language.corpus import LatestCorpus
 from phonotact.models.folder import load_once
@@ -62,7 +61,7 @@ class _Scored(NamedTuple):
     failures: list[str]
 
 
-def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: Watch) -> Report:
+def index(database: Database, name: str, job: IndexJob, watch: Watch) -> Report:
     """What was indexed with the same content and options is passed over, so a rerun resumes.
 
     A recording that was stored before a language that it may hold was taught is not.
@@ -80,7 +79,7 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
             stored = {id_: source for id_, source in stored.items() if id_ in audible}
     collections = Collections(load_once(job.model), database)
     with TemporaryDirectory(prefix="phonotact-") as scratch:
-        files = FileSet(ingest, job.sources, Spool(Path(scratch)))
+        files = FileSet(job.intake.ingest, job.sources, Spool(Path(scratch)))
         provenance = Provenance(files, job.naming, job.metadata, job.intake.recipe)
         items = files.items(lambda error: report.failures.append(str(error)), job.workers, watch)
         changed = _changed(items, provenance, stored, owners, unchanged)
@@ -97,6 +96,7 @@ def index(database: Database, ingest: Ingest, name: str, job: IndexJob, watch: W
                 batch,
                 replace=job.replace,
                 reset=job.reset,
+                drops_audio=bool(job.intake.redaction) or job.intake.settings.keep_audio is False,
                 prepared_under=job.intake.settings,
             )
             report.count(entry for entry in batch if entry.name not in taken)
@@ -175,7 +175,13 @@ def _score(job: IndexJob, provenance: Provenance, task: tuple[Item, bool]) -> _S
     for recording, channels in decoded.items():
         try:
             id_ = provenance.id_of(item, recording)
-            ready, copy = job.intake.prepare(channels, audio, keep_audio=job.keep_audio or has_copy)
+            ready, copy = job.intake.prepare(
+                load_once(job.model),
+                channels,
+                audio,
+                keep_audio=job.keep_audio or has_copy,
+                came_with_words=item.audio is not None,
+            )
             entry = make_entry(load_once(job.model), id_, ready, job.metadata, job.references)
         except PhonotactError as error:
             scored.failures.append(f"{item.name}, recording {quoted(recording)}: {error}")

@@ -8,9 +8,16 @@ import numpy as np
 
 from phonotact.archive.settings import CollectionSettings
 from phonotact.decoded.channel import DecodedChannel
+from phonotact.errors import blame
 from phonotact.formats.read import Output
-from phonotact.ingest.audio import compact_copy
+from phonotact.ingest.audio import as_opus, audio_channels
+from phonotact.ingest.speech import Ingest
+from phonotact.lazy import lazy
+from phonotact.models.folder import Models
 from phonotact.query.tree import channel_key
+from phonotact.redaction.audio import find_tones, silenced
+from phonotact.redaction.findings import Redaction, RedactItem, find
+from phonotact.redaction.redact import erased
 
 NOT_KEPT = "The audio was not kept, since the collection's `keep_audio` is false."
 _NOT_NAMED = "Its one channel may hold both sides of the call, so `channels` did not name it."
@@ -26,23 +33,48 @@ class Prepared(NamedTuple):
 class Intake:
     """Every door prepares what it stores with one of these. Workers may be sent it."""
 
+    ingest: Ingest
     settings: CollectionSettings
     opus_kbps: int
+    redact: Sequence[RedactItem] = ()
+    """What the request asks to have redacted, besides what the collection does."""
+
+    @lazy
+    def redaction(self) -> Redaction:
+        return Redaction.of([*self.settings.redact, *self.redact])
 
     def prepare(
-        self, channels: Sequence[DecodedChannel], audio: Output | None, *, keep_audio: bool
+        self,
+        models: Models,
+        channels: Sequence[DecodedChannel],
+        audio: Output | None,
+        *,
+        keep_audio: bool,
+        came_with_words: bool,
     ) -> Prepared:
-        """`keep_audio` is what the request asks, which the collection may overrule."""
+        """`keep_audio` is what the request asks, which the collection may overrule.
+
+        If the audio `came_with_words`, the channels are another recognizer's.
+        """
         is_kept = self.settings.keeps_audio(is_asked=keep_audio)
         named = _named(channels, self.settings.channels)
         if keep_audio and not is_kept:
             named = [_noting(channel, NOT_KEPT) for channel in named]
-        return Prepared(named, compact_copy(audio, self.opus_kbps) if audio and is_kept else None)
+        kept = audio_channels(audio)[0] if audio and is_kept else []
+        if redaction := self.redaction:
+            findings = find(models, named, redaction)
+            if audio and kept and came_with_words:
+                # Their times may be a subtitle's, and their recognizer may have masked the digits.
+                with blame("audio"):
+                    findings += find(models, self.ingest.recognize(audio), redaction)
+            findings += find_tones(kept) if redaction.numbers else []
+            named, kept = erased(named, findings), [silenced(each, findings) for each in kept]
+        return Prepared(named, as_opus(kept, self.opus_kbps) if kept else None)
 
     @property
     def recipe(self) -> list[object]:
         """What it does to speech, with a stable `repr`. It is empty under the default settings."""
-        return [*sorted(self.settings.channels.items())]
+        return [*sorted(self.settings.channels.items()), *[self.redaction] * bool(self.redaction)]
 
 
 def _named(channels: Sequence[DecodedChannel], speakers: Mapping[str, str]) -> list[DecodedChannel]:

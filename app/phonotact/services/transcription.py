@@ -8,9 +8,12 @@ from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import InputError, OptionError, blame
 from phonotact.formats.read import Output
 from phonotact.ingest.speech import Ingest, SpeechInput
+from phonotact.models.folder import Models
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.protocol import NO_PROMPT, Prompt
 from phonotact.recognizers.whisper import recognizer as whisper
+from phonotact.redaction.findings import NO_REDACTION, Redaction
+from phonotact.redaction.redact import redact
 from phonotact.services.container import Services
 from phonotact.services.sentences import Words, sentences, transcript_of
 from phonotact.services.transcripts import TranscriptResult, Word, timed_words
@@ -25,6 +28,7 @@ class Transcription:
     ingest: Ingest
     language_field: str
     """The name under which the caller limited the languages."""
+    redaction: Redaction = NO_REDACTION
 
     @classmethod
     def of(
@@ -34,6 +38,7 @@ class Transcription:
         language: str | None = None,
         candidates: Sequence[str] | None = None,
         prompt: Prompt = NO_PROMPT,
+        redaction: Redaction = NO_REDACTION,
         progress: Progress = silent,
     ) -> "Transcription":
         """All the speech is written as `language`, or each part as one of the `candidates`."""
@@ -44,11 +49,12 @@ class Transcription:
         ingest = replace(services.terms_ingest(progress, allowed), prompt=prompt)
         if whisper.WORDS not in ingest.needs.from_audio:
             _check_other_recognizer(ingest, allowed or (), field)
-        return cls(ingest, field)
+        redaction.check(services.models)
+        return cls(ingest, field, redaction)
 
     def whole(self, audio: Output) -> TranscriptResult:
         with self._blaming_options():
-            channels = self.ingest.channels(SpeechInput(audio=audio))
+            channels = self._channels(audio)
         return transcript_of(
             self._words(channels),
             max(channel.duration_s for channel in channels),
@@ -56,7 +62,15 @@ class Transcription:
         )
 
     def gradually(self, audio: Output) -> Iterator[Words]:
-        """The sentences in order of time, each as soon as all channels have got that far."""
+        """The sentences in order of time, each as soon as all channels have got that far.
+
+        With a redaction none comes before the end, since a number may span two passages.
+        """
+        if self.redaction:
+            with self._blaming_options():
+                whole = sentences(self._words(self._channels(audio)))
+            yield from sorted(whole, key=lambda sentence: sentence[0].start)
+            return
         waiting, n_taken = list[Words](), dict[int, int]()
         with self._blaming_options(), blame("audio"):
             for channels in self.ingest.gradually(audio):
@@ -69,10 +83,18 @@ class Transcription:
                     yield waiting.pop(0)
         yield from waiting
 
-    def _words(self, channels: Iterable[DecodedChannel]) -> Iterator[Word]:
+    @property
+    def _models(self) -> Models:
         assert self.ingest.needs.models is not None
+        return self.ingest.needs.models.models
+
+    def _channels(self, audio: Output) -> list[DecodedChannel]:
+        decoded = self.ingest.channels(SpeechInput(audio=audio))
+        return list(redact(self._models, decoded, self.redaction))
+
+    def _words(self, channels: Iterable[DecodedChannel]) -> Iterator[Word]:
         for decoded in channels:
-            scored = self.ingest.needs.models.models.backend_for(decoded).score(decoded)
+            scored = self._models.backend_for(decoded).score(decoded)
             origin = decoded.origin
             place = Place(origin.recording, origin.channel, scored.transcript, scored.timeline)
             yield from timed_words(place, scored.lattice)

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from phonotact.arrays import BoolArray, IntArray
 from phonotact.lattice import EMPTY, Lattice
+from phonotact.lattice.labels import REDACTED
 from phonotact.lattice.posteriors import best_arcs
 from phonotact.lattice.spans import cluster_by_speaker, spans_of
 from phonotact.terms.results import Place
+from phonotact.terms.transcript import Transcript
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +59,7 @@ def timed_words(place: Place, lattice: Lattice) -> list[Word]:
     middle_s, arcs = transcript.middle_s, best_arcs(lattice)
     if not len(middle_s):
         return []
-    arcs = arcs[lattice.label[arcs] != EMPTY]
+    arcs = arcs[(lattice.label[arcs] != EMPTY) | _is_redacted(transcript, lattice, arcs)]
     arc_middle_s = (lattice.start_s[arcs] + lattice.end_s[arcs]) / 2
     # Each speaker is put on a clock of their own, far from the others'.
     apart_s = 0.0 if lattice.speaker is None else 4 * np.ceil(lattice.duration_s + 1)
@@ -70,6 +73,7 @@ def timed_words(place: Place, lattice: Lattice) -> list[Word]:
     clusters, _ = cluster_by_speaker(spans_of(lattice), lattice.arc_speakers)
     confidence = np.ones(len(middle_s))
     np.minimum.at(confidence, word, clusters.spans.posterior[clusters.member_of[arcs]])
+    confidence[[text == REDACTED for text in transcript.words]] = 1.0
     columns = [column.round(3).tolist() for column in (start_s, end_s, confidence)]
     return [
         Word(
@@ -86,3 +90,12 @@ def timed_words(place: Place, lattice: Lattice) -> list[Word]:
             transcript.words, transcript.speaker.tolist(), *columns, strict=True
         )
     ]
+
+
+def _is_redacted(transcript: Transcript, lattice: Lattice, arcs: IntArray) -> BoolArray:
+    """Whether each arc is a redaction's marker. Those have no label, so their middles tell."""
+    marker_s = np.r_[transcript.middle_s[[word == REDACTED for word in transcript.words]], np.inf]
+    middle_s, rounding_s = (lattice.start_s[arcs] + lattice.end_s[arcs]) / 2, 0.002
+    return np.asarray(
+        marker_s[marker_s.searchsorted(middle_s - rounding_s)] < middle_s + rounding_s
+    )

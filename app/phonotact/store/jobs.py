@@ -189,6 +189,10 @@ def open_jobs(
     return list(connection.execute(query.where(_of(name, recordings), _IS_OPEN)))
 
 
+def all_storing(connection: Connection) -> Sequence[Row[Any]]:
+    return connection.execute(select(jobs).where(_STORES, _IS_OPEN).order_by(jobs.c.number)).all()
+
+
 def outdate(connection: Connection, name: str, recording: str) -> None:
     """From now on, sending one of this recording's earlier requests again makes a new job."""
     known = jobs.update().where(_of(name, [recording]), jobs.c.digest.is_not(None))

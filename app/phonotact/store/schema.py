@@ -16,7 +16,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0015"
+REVISION = "0016"
 
 metadata = MetaData()
 
@@ -288,6 +288,8 @@ jobs = Table(
     # While it is open: what a filter can tell of its recording.
     Column("metadata", JSON(none_as_null=True)),
     Column("kind", String(16), nullable=False, server_default="store"),
+    # Whether its request asks for redaction. Its collection may ask too.
+    Column("redacts", Boolean),
     Index("ix_jobs_state", "state", "number"),
     Index("ix_jobs_recording", "collection", "recording"),
 )

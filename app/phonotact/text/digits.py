@@ -117,15 +117,20 @@ def digit_runs(
 
 def _as_digits(units: Sequence[str], language: str | None) -> list[str]:
     """The digits that each unit stands for, if any."""
-    names = _digit_of_name(language) if language else {}
-    repeats = [word for n in (2, 3) for word in _repeats(n, language)]
+    names = digit_names(language) if language else {}
+    repeating = [word for n in (2, 3) for word in _repeats(n, language)]
     found = [""] * (len(units) + 1)
     for at, unit in reversed(list(enumerate(units))):
         if unit.isdecimal():
             found[at] = fold(unit)
         else:
-            found[at] = found[at + 1][:1] if unit in repeats else names.get(fold(unit), "")
+            found[at] = found[at + 1][:1] if unit in repeating else names.get(fold(unit), "")
     return found[:-1]
+
+
+def repeats(word: str, language: str) -> int:
+    """The digits that it adds to the next: 1 for `double`, 2 for `triple`, and else 0."""
+    return next((n - 1 for n in (2, 3) if word in _repeats(n, language)), 0)
 
 
 def _repeats(n_times: int, language: str | None) -> list[str]:
@@ -138,7 +143,8 @@ def _names(digit: str, language: str) -> list[Words]:
 
 
 @cache
-def _digit_of_name(language: str) -> dict[str, str]:
+def digit_names(language: str) -> dict[str, str]:
+    """Each digit, by its names, folded."""
     return {fold(" ".join(name)): d for d in "0123456789" for name in _names(d, language)}
 
 

@@ -40,8 +40,8 @@ _LINKS = "a", "and", "und", "en", "et", "y", "e", "og", "و", "ו"
 def _rules(language: str) -> "RbnfEngine | None":
     from unicode_rbnf import RbnfEngine  # noqa: PLC0415 - most searches are for no number
 
-    name = _RULES_OF.get(language, language)
-    return RbnfEngine.for_language(name) if name in RbnfEngine.get_supported_languages() else None
+    names = {language, _RULES_OF.get(language, language)} & {*RbnfEngine.get_supported_languages()}
+    return RbnfEngine.for_language(min(names)) if names else None
 
 
 def _spelled(number: int | str, language: str, *kinds: str) -> list[Words]:
@@ -169,6 +169,28 @@ def is_quantity(words: Words, language: str) -> bool:
         for total in totals
         if total < 10**_MAX_CARDINAL_DIGITS
     )
+
+
+def values_in(words: Sequence[str], language: str) -> tuple[int, ...] | None:
+    """The fewest parts that make up the words, such as 2, 100 and 45. None if there are none."""
+    return next(iter(_parts(language).parses(_letters(words))), None)
+
+
+def quantities(values: Sequence[int]) -> list[int]:
+    """The numbers that parts in a row make: 4, 5, 2, 100, 6 make 4, 5 and 206.
+
+    A scale by itself, as in `a million`, is seldom exact, and makes 1.
+    """
+    groups: list[list[int]] = []
+    for value in values:
+        last = groups[-1][-1] if groups else 0
+        is_round = last >= 20 and last % 10 == 0
+        fits = 0 < value < (last if last >= 100 else 10)
+        if (value in _SCALES and 0 < last != value) or (is_round and fits):
+            groups[-1].append(value)
+        else:
+            groups.append([value])
+    return [1 if len(group) == 1 and group[0] in _SCALES else _total(group) for group in groups]
 
 
 def _guesses(letters: str, language: str) -> Iterator[str]:

@@ -15,6 +15,7 @@ import numpy as np
 
 from phonotact.arrays import BoolArray, ByteArray, FloatArray, IntArray, kernel
 from phonotact.lattice import EMPTY
+from phonotact.lattice.labels import label_keys
 from phonotact.lattice.lexicon import Pronunciation, flatten
 from phonotact.lattice.spans import Spans
 from phonotact.terms.dictionary import Dictionary, Term
@@ -23,7 +24,6 @@ from phonotact.terms.matchers.matcher import Candidates, Excerpt, Joined, Matche
 from phonotact.terms.matchers.sought import MAX_IF_KNOWN, sound_alike_pronunciations
 from phonotact.terms.options import Match
 from phonotact.terms.transcript import Transcript
-from phonotact.text.words import word_keys
 
 _MIN_PROBABILITY = 0.01
 _STEP, _MAX_STEPS = 0.05, 9
@@ -136,7 +136,7 @@ def _pronounced(
     dictionary: Dictionary, written: Sequence[str]
 ) -> tuple[list[Pronunciation], FloatArray]:
     """The main pronunciation and the log frequency of each of these different words."""
-    keys = {word: word_keys(word) for word in written}
+    keys = {word: label_keys(word) for word in written}
     parts = list({key for word_keys_ in keys.values() for key in word_keys_})
     flat = dictionary.main(parts)
     phones, offsets = flat.phones.tobytes(), flat.offsets.tolist()

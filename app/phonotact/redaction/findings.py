@@ -1,0 +1,123 @@
+"""What to redact, and where it was said."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from phonotact import work
+from phonotact.decoded.channel import DecodedChannel
+from phonotact.decoded.spans import TimeSpan
+from phonotact.errors import blame
+from phonotact.models.folder import Models
+from phonotact.query.tree import channel_key
+from phonotact.redaction.digits import Words, words_of
+from phonotact.redaction.runs import number_runs
+from phonotact.terms import search
+from phonotact.terms.gating import HitGate
+from phonotact.terms.options import SearchOptions, TermQuery
+from phonotact.terms.results import make_term
+
+_ANY_HIT = SearchOptions(gate="none", search_foreign=True)
+"""A term is redacted wherever a search would list a hit, however weak, and in any language."""
+
+_NUMBER_REACH_S, _TERM_REACH_S = 1.5, 0.2
+"""How far a finding reaches into the pauses around it, where a digit may have got no word."""
+_ECHO_S = 1.0
+"""The longest delay of a line's echo, as `audio/echo.py` has it."""
+
+RedactItem = Literal["numbers"] | Mapping[str, Any]
+"""In the field `redact`: `numbers`, or an object with some of a `TermQuery`'s fields."""
+
+
+@dataclass(frozen=True)
+class Redaction:
+    numbers: bool = False
+    terms: tuple[TermQuery, ...] = ()
+
+    @classmethod
+    def of(cls, items: Iterable[RedactItem]) -> "Redaction":
+        listed = list(items)
+        return cls(
+            "numbers" in listed, tuple(TermQuery(**t) for t in listed if not isinstance(t, str))
+        )
+
+    def __bool__(self) -> bool:
+        return self.numbers or bool(self.terms)
+
+    def check(self, models: Models) -> None:
+        """Refuse a term that cannot be sought."""
+        with blame("redact"):
+            for query in self.terms:
+                make_term(models.terms.model, query)
+
+
+NO_REDACTION = Redaction()
+
+
+class Finding(NamedTuple):
+    channel: str
+    """As `channel_key` gives it."""
+    said: TimeSpan
+    around: TimeSpan
+    """With the pauses before and after it."""
+
+
+def find(models: Models, channels: Sequence[DecodedChannel], redaction: Redaction) -> list[Finding]:
+    """In the channels of one recording."""
+    found = []
+    for channel in work.paced(channels):
+        words = words_of(channel, models.terms.model.dictionary)
+        spans = [(span, _NUMBER_REACH_S) for span in number_runs(words) if redaction.numbers]
+        spans += [(span, _TERM_REACH_S) for span in _hits(models, channel, redaction.terms)]
+        key, around = channel_key(channel.origin.channel), _Pauses(words, channel.duration_s).around
+        found += [Finding(key, span, around(span, reach_s)) for span, reach_s in spans]
+    return found
+
+
+def spans_on(channel: str | None, findings: Iterable[Finding]) -> list[TimeSpan]:
+    """What goes from this channel: its own findings, and any echo of the others'. None overlap."""
+    key = channel_key(channel)
+    return merged(
+        around if its_key == key else TimeSpan(said.start_s, said.end_s + _ECHO_S)
+        for its_key, said, around in findings
+    )
+
+
+def merged(spans: Iterable[TimeSpan]) -> list[TimeSpan]:
+    whole: list[TimeSpan] = []
+    for span in sorted(spans):
+        if whole and span.start_s <= whole[-1].end_s:
+            whole[-1] = TimeSpan(whole[-1].start_s, max(whole[-1].end_s, span.end_s))
+        else:
+            whole.append(span)
+    return whole
+
+
+def _hits(
+    models: Models, channel: DecodedChannel, queries: Sequence[TermQuery]
+) -> Iterator[TimeSpan]:
+    if not queries:
+        return
+    backend = models.backend_for(channel)
+    with blame("redact"):
+        terms = backend.spelt([make_term(backend.model, query) for query in queries])
+    source = backend.score(channel).source(None)
+    hits = search.find(source, terms, HitGate(backend, _ANY_HIT))
+    hits = hits.take((hits.score >= _ANY_HIT.min_score) | ~hits.is_phonetic)
+    yield from map(TimeSpan, hits.start_s.tolist(), hits.end_s.tolist())
+
+
+class _Pauses:
+    def __init__(self, words: Words, duration_s: float) -> None:
+        self._start_s = np.r_[words.start_s, duration_s]
+        self._end_s = np.r_[0.0, np.maximum.accumulate(words.end_s)]
+        """For word k, and for the end: its start, and the end of all words before it."""
+
+    def around(self, span: TimeSpan, reach_s: float) -> TimeSpan:
+        first = self._start_s[:-1].searchsorted(span.start_s)
+        stop = max(self._start_s[:-1].searchsorted(span.end_s), first)
+        start_s = max(float(self._end_s[first]), span.start_s - reach_s)
+        end_s = min(float(self._start_s[stop]), span.end_s + reach_s)
+        return TimeSpan(max(min(start_s, span.start_s), 0.0), max(end_s, span.end_s))

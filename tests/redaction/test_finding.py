@@ -65,7 +65,7 @@ def dialled(keys, tone_s=0.05, rate=16_000, shift=1.0):
     ],
 )
 def test_four_digits_go_however_they_are_said(said):
-    assert left(ctm(f"my card is {said} thank you")) == "my card is # thank you"
+    assert left(ctm(f"my card is {said} and thank you")) == "my card is # and thank you"
 
 
 @pytest.mark.parametrize(

@@ -23,10 +23,13 @@ def number_languages() -> tuple[str, ...]:
 
 def digits_said(words: Sequence[str], language: str) -> list[float]:
     """Each word's share of the digits. `forty five` has 2, and `two thousand and one` has 4."""
-    shares: list[float] = []
-    for is_number, run in groupby(words, lambda word: language in _languages_of(word)):
-        for some in batched(run, _WORDS_AT_ONCE):
-            shares += [_count(tuple(some), language) / len(some) if is_number else 0.0] * len(some)
+    shares = [0.0] * len(words)
+    for is_number, run in groupby(range(len(words)), lambda k: language in _languages_of(words[k])):
+        # A link, such as `and`, is part of a number only between two of its words.
+        if valued := [k for k in run if is_number and _count((words[k],), language)]:
+            for some in batched(range(valued[0], valued[-1] + 1), _WORDS_AT_ONCE):
+                n_digits = _count(tuple(words[k] for k in some), language)
+                shares[some[0] : some[-1] + 1] = [n_digits / len(some)] * len(some)
     return shares
 
 

@@ -95,6 +95,12 @@ def test_a_stream_gives_all_channels_in_order_of_time(transcribe, english):
     assert (deltas[0].delta, deltas[-1].delta, len(deltas) > 2) == (RECORDED, f" {RECORDED}", True)
 
 
+def test_a_redaction_holds_in_a_stream_too(transcribe):
+    ours = {"redact": ["numbers", {"text": "conference"}]}
+    *_, done = transcribe(stream=True, extra_body=ours)
+    assert done.text == transcribe(extra_body=ours).text == "The [redacted] is now being recorded."
+
+
 def test_silence_has_no_text(transcribe):
     silence = [np.zeros(16_000)]
     assert transcribe(silence, response_format="verbose_json").segments == []

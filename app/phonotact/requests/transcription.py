@@ -79,7 +79,12 @@ class OpenAiRequest(TranscriptionFields):
         """A list's name ends in brackets, and a field that is empty or null was left out."""
         if not isinstance(given, Mapping):
             return given
-        fields: dict[str, Any] = {}
+        given, fields = dict(given), dict[str, Any]()
+        if texts := given.pop("redact[][text]", None):  # how a client sends a list's objects
+            given["redact[]"] = [
+                *_as_list(given.get("redact[]", [])),
+                *({"text": text} for text in _as_list(texts)),
+            ]
         for sent, value in given.items():
             name = sent.removesuffix("[]").partition("[")[0]  # as in `chunking_strategy[type]`
             if value in ("", None, []) or (name, value) == ("language", "auto"):
@@ -104,6 +109,10 @@ class OpenAiRequest(TranscriptionFields):
         if self.stream and self.response_format not in ("json", "text"):
             raise InputError("only the formats `json` and `text` can be streamed", "stream")
         return self._transcription(services, self.languages)
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def _as_audio(given: AnyOutput, field: str) -> Output:

@@ -50,15 +50,17 @@ _TILT = 0.3 * 0.9 ** np.arange(25, dtype=np.float32)
 _SURE = ((0.93, 3), (0.68, 16))
 """Speech is sure where its mean probability reaches one of these, over that many steps."""
 _SURE_BEFORE, _SURE_AFTER = 160, 47
+_NEARLY_SURE = (0.7, 8)
+"""Soon after sure speech, this counts as sure too. Spelled letters and digits are seldom surer."""
 _LIKELY, _LIKELY_STEPS = 0.3, 16
-_POSSIBLE = 0.1
+_POSSIBLE = 0.05
 
 _MARGIN_FRAMES = 10
 """Kept on both sides of speech, since the network is late for soft onsets."""
 
 _AHEAD_STEPS = _SURE_AFTER + 16
 """A frame is settled once the network has read this far past it."""
-_KEPT_STEPS = _LEAD_IN_STEPS + _BASS_STEPS + _SURE_BEFORE
+_KEPT_STEPS = _LEAD_IN_STEPS + _BASS_STEPS + 2 * _SURE_BEFORE
 """Nothing depends on audio that is further back."""
 _GRID = 5 * _STEP
 """Steps and frames begin together once in this many samples."""
@@ -141,9 +143,12 @@ def decide(probability: FloatArray) -> BoolArray:
     Possible speech counts within half a second of likely speech, and from 1.5 s before sure
     speech until 5 s after it.
     """
-    is_sure = np.any(
-        [around(probability, n // 2, (n - 1) // 2).mean(1) >= least for least, n in _SURE], axis=0
-    )
+
+    def holds(least: float, n_steps: int) -> BoolArray:
+        return np.asarray(around(probability, n_steps // 2, (n_steps - 1) // 2).mean(1) >= least)
+
+    is_sure = np.any([holds(*rule) for rule in _SURE], axis=0)
+    is_sure |= holds(*_NEARLY_SURE) & around(is_sure, _SURE_BEFORE, 0).any(1)
     return np.asarray(
         (probability >= _POSSIBLE)
         & around(probability >= _LIKELY, _LIKELY_STEPS, _LIKELY_STEPS).any(1)

@@ -13,7 +13,7 @@ from phonotact.lattice import Origin
 from phonotact.models.folder import Models
 from phonotact.recognizers.protocol import OutputId, OutputKind
 from phonotact.recognizers.registry import Registry, TermsOutputs
-from phonotact.recognizers.whisper.recognizer import TIMELINE_WINDOW_S
+from phonotact.recognizers.whisper.recognizer import EMBEDDINGS, TIMELINE
 
 LONG_WINDOW_S = 7.0
 SHORT_WINDOW_S = 2.2
@@ -30,19 +30,17 @@ class Needs:
     known: Mapping[str, Collection[str]] | None = None
     """The recognizers that `phones` and `vectors` may be from. None takes any."""
     terms: TermsOutputs | None = None
+    """It is set only for speech that is to be searched."""
     models: FolderModels | None = None
-    """`terms` and `models` are set only for speech that is to be searched."""
 
     @classmethod
-    def for_language(
-        cls, model: RecognizerSet, offered: Sequence[OutputId], *, timeline: bool = False
-    ) -> "Needs":
+    def for_language(cls, model: RecognizerSet, offered: Sequence[OutputId]) -> "Needs":
         """Embeddings alone if the model has them: phones add little, at several times the cost."""
         trained = [OutputId("embeddings", name) for name in model.vectors]
         trained += [OutputId("phones", name) for name in model.phones]
         return cls(
             tuple(output for output in trained if output in offered)[:1],
-            TIMELINE_WINDOW_S if timeline else LONG_WINDOW_S,
+            LONG_WINDOW_S,
             known={"phones": list(model.phones), "vectors": list(model.vectors)},
         )
 
@@ -72,6 +70,11 @@ class Needs:
             terms=offered._replace(lattices=lattices),
             models=FolderModels(models, candidates, references),
         )
+
+    def with_timeline(self, models: FolderModels) -> "Needs":
+        """For languages over time, from the same embeddings as speech that is to be searched."""
+        outputs = tuple(TIMELINE if each == EMBEDDINGS else each for each in self.from_audio)
+        return replace(self, from_audio=outputs, models=models)
 
     def without_words(self) -> "Needs":
         """For the gate alone, which takes its languages from the audio if it needs no lattice."""

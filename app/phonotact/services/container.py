@@ -78,7 +78,7 @@ class Services:
     def language(self) -> "LanguageIdentifier":
         from phonotact.services.language import LanguageIdentifier
 
-        return LanguageIdentifier(self.models.language, self.reference_cache, self.registry)
+        return LanguageIdentifier(self.models, self.reference_cache, self.registry)
 
     @cached_property
     def references(self) -> "References":

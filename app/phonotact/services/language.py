@@ -13,10 +13,11 @@ from phonotact.formats.options import ReadOptions
 from phonotact.ingest.files import FileSet, Source
 from phonotact.ingest.needs import Needs
 from phonotact.ingest.speech import Ingest, Pending, SpeechInput
+from phonotact.ingest.speech_models import FolderModels
 from phonotact.language.identify import LidOptions
 from phonotact.language.model import LanguageIdModel
 from phonotact.lazy import lazy
-from phonotact.models.folder import ModelPart
+from phonotact.models.folder import ModelPart, Models
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.registry import Registry
 from phonotact.references.cache import ReferenceCache
@@ -38,9 +39,13 @@ class LanguageQuery(NamedTuple):
 
 @dataclass(frozen=True)
 class LanguageIdentifier:
-    part: ModelPart[LanguageIdModel]
+    models: Models
     references: ReferenceCache
     registry: Registry
+
+    @property
+    def part(self) -> ModelPart[LanguageIdModel]:
+        return self.models.language
 
     def identify(self, query: LanguageQuery) -> LanguageResult:
         (result,) = self.identify_each([query])
@@ -112,10 +117,10 @@ class LanguageIdentifier:
         return results, failures
 
     def ingest(self, *, timeline: bool = False, progress: Progress = silent) -> Ingest:
-        known, offered = self.part.model.recognizers, self.registry.outputs
-        return Ingest(
-            self.registry, Needs.for_language(known, offered, timeline=timeline), progress
-        )
+        needs = Needs.for_language(self.part.model.recognizers, self.registry.outputs)
+        if timeline:
+            needs = needs.with_timeline(FolderModels(self.models, None, self.references.current))
+        return Ingest(self.registry, needs, progress)
 
     @lazy
     def _ingests(self) -> dict[bool, Ingest]:

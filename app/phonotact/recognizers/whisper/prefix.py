@@ -6,7 +6,6 @@ letter that it skips, for each that it invents, and when it ends, for all that i
 """
 
 import unicodedata
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -20,24 +19,16 @@ _FREE, _DOUBTFUL = N_LETTER_UNITS, N_LETTER_UNITS + 1
 """Wildcards: any one letter, or none. Free ones stand for a character of a script that the head
 cannot be relied on to spell. Doubtful ones stand for a figure or a sign that is read in some way
 that we do not know, and they cost a little, or a few figures could swallow a sentence."""
-_DOUBTFUL_COST = 5
+_DOUBTFUL_COST = 9
 _LETTERS_A_FIGURE, _LETTERS_A_SYLLABLE, _LETTERS_A_CHARACTER = 9, 4, 2
 _FIRST_LEAD_BYTE, _FIRST_SYLLABIC_BYTE = 0xC2, 0xE3
 """In UTF-8, characters past ASCII begin from the first; kana, hanzi and Hangul from the second."""
 
-
-@dataclass(frozen=True)
-class PrefixOptions:
-    """In nats, beside the decoder's log probability."""
-
-    weight: float = 0.1
-    """Multiplies the head's log probabilities."""
-    letter_bonus: float = 0.06
-    """For each letter written, since even the right text costs something."""
-    skip_weight: float = 0.15
-
-
-OPTIONS = PrefixOptions()
+_WEIGHT, _SKIP_WEIGHT = 0.1, 0.13
+"""Beside the decoder's log probability, these multiply the head's: of the letters written, and of
+the rows passed over. On the development sets, greater ones let the head's own errors through."""
+_LETTER_BONUS = 0.15
+"""In nats for each letter written, since even the right text costs something."""
 
 
 class PrefixScorer:
@@ -45,21 +36,20 @@ class PrefixScorer:
 
     def __init__(self, letters: ByteArray, language: str) -> None:
         """`letters` holds the head's costs, shape (n_rows, N_LETTER_UNITS)."""
-        options, self._language = OPTIONS, language
+        self._language = language
         cheapest = letters[:, BOUNDARY + 1 :].min(axis=1, keepdims=True)
         costs = np.hstack([letters, cheapest, cheapest + _DOUBTFUL_COST])[cheapest[:, 0] < MAX_COST]
-        self._nats = np.ascontiguousarray(costs.T * np.float32(options.weight * COST_NATS))
+        self._nats = np.ascontiguousarray(costs.T * np.float32(_WEIGHT * COST_NATS))
         gaps = costs[:, : BOUNDARY + 1].min(axis=1)
-        self._gap_nats = gaps * np.float32(options.skip_weight * COST_NATS)
-        self._unheard_nats = options.weight * COST_NATS * MAX_COST
-        self._bonus = options.letter_bonus
+        self._gap_nats = gaps * np.float32(_SKIP_WEIGHT * COST_NATS)
+        self._unheard_nats = _WEIGHT * COST_NATS * MAX_COST
         self.empty: FloatArray = np.r_[0, np.cumsum(self._gap_nats)].astype(np.float32)
         """The paths of the empty text, shape (n_rows + 1,)."""
 
     def extend(self, paths: FloatArray, piece: bytes) -> tuple[FloatArray, float]:
         """The paths of a text that goes on with this piece of UTF-8, and the least of them."""
         best, *others = (
-            _extend(paths, units, self._nats, self._gap_nats, self._unheard_nats, self._bonus)
+            _extend(paths, units, self._nats, self._gap_nats, self._unheard_nats, _LETTER_BONUS)
             for units in _ways_to_hear(piece, self._language)
         )
         for more, least in others:

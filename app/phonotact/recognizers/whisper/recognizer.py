@@ -10,12 +10,14 @@ import numpy as np
 from phonotact.audio.samples import RATE
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.decoded.ctc import CtcPosteriors
+from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.taught import by_language
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.recognizers.protocol import OutputId, Passage, Task
 from phonotact.recognizers.whisper.segments import segments_of
 
 if TYPE_CHECKING:
+    from phonotact.recognizers.whisper.context import Context
     from phonotact.recognizers.whisper.decoder import Decoder
     from phonotact.recognizers.whisper.embedder import Embedder
     from phonotact.recognizers.whisper.encoder import Encoder
@@ -29,7 +31,7 @@ WORDS = OutputId("words", "whisper")
 TIMELINE_WINDOW_S = 1.5
 """The speech whose language is named at once. A quick answer is about this long."""
 
-_WINDOWS_SHARE = 0.3
+_WINDOWS_SHARE = 0.55
 """About how much of the work on words goes to naming the languages."""
 
 
@@ -85,28 +87,35 @@ class WhisperRecognizer:
 
     def recognize(self, passage: Passage, task: Task) -> DecodedChannel:
         """The language of each short window first, and then the words of each run of a language."""
+        from phonotact.recognizers.whisper.context import Context  # noqa: PLC0415
+
         has_posteriors = WORDS in task.outputs or POSTERIORS in task.outputs
-        has_timeline = has_posteriors or TIMELINE in task.outputs
-        share = _WINDOWS_SHARE if has_posteriors else 1.0
-        window_s = TIMELINE_WINDOW_S if has_timeline else task.window_s
-        embeddings = self.embedder.windows(passage, window_s, share)
-        decoded = DecodedChannel(passage.origin, embeddings={self.name: embeddings})
-        if not has_timeline:
+        if not has_posteriors and TIMELINE not in task.outputs:
+            embeddings = self.embedder.windows(passage, task.window_s)
+            return DecodedChannel(passage.origin, embeddings={self.name: embeddings})
+
+        def named(windows: Embeddings) -> LanguageTimeline:
+            assert task.models is not None
+            # The gate for another recognizer's words must not be told what to expect.
+            expected = passage.origin.language if has_posteriors else None
+            found = (
+                [task.models.timeline(self.name, windows, expected)] if windows.duration_s else []
+            )
+            return LanguageTimeline.join(found, len(passage.samples) / RATE)
+
+        context, share = Context(self.embedder, passage), _WINDOWS_SHARE if has_posteriors else 1.0
+        windows = self.embedder.windows(passage, TIMELINE_WINDOW_S, share / 2)
+        windows = context.added_to(
+            windows, segments_of(passage.activity, named(windows)), share / 2
+        )
+        timeline = named(windows)
+        decoded = DecodedChannel(passage.origin, embeddings={self.name: windows}, timeline=timeline)
+        if not has_posteriors:
             return decoded
-        assert task.models is not None
-        # The gate for another recognizer's words must not be told what to expect.
-        expected = passage.origin.language if has_posteriors else None
-        named = (
-            [task.models.timeline(self.name, embeddings, expected)] if embeddings.duration_s else []
-        )
-        timeline = LanguageTimeline.join(named, len(passage.samples) / RATE)
-        decoded = replace(decoded, timeline=timeline)
-        return (
-            decoded.joined(self._transcribe(passage, task, timeline)) if has_posteriors else decoded
-        )
+        return decoded.joined(self._transcribe(passage, task, timeline, context))
 
     def _transcribe(
-        self, passage: Passage, task: Task, timeline: LanguageTimeline
+        self, passage: Passage, task: Task, timeline: LanguageTimeline, context: "Context"
     ) -> DecodedChannel:
         from phonotact.recognizers.whisper import hypotheses, taught, transcriber  # noqa: PLC0415
 
@@ -114,7 +123,11 @@ class WhisperRecognizer:
         has_words, base = WORDS in task.outputs, self.embedder.encoder
         decoder, encoder = self.for_words if has_words else (None, base)
         transcribe = transcriber.Transcriber(
-            base, task.models.ctc_head, decoder, encoder, task.prompt
+            context.encoded,
+            task.models.ctc_head,
+            decoder,
+            None if encoder is base else encoder,
+            task.prompt,
         ).transcribe
         segments, spellers = segments_of(passage.activity, timeline), task.models.spellers
         own = [segment for segment in segments if segment.language in spellers]

@@ -4,7 +4,7 @@ The text must cover the speech that the head heard. Where it does not, the segme
 the gap and its parts are decoded again. Speech that still has no words is reported as such.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -73,13 +73,13 @@ class Transcribed(NamedTuple):
 
 @dataclass(frozen=True)
 class Transcriber:
-    encoder: Encoder
-    """whisper-base's, which feeds the head."""
+    encode: Callable[[Samples, IntArray], Encoded]
+    """By whisper-base's encoder, which feeds the head."""
     head: CtcHead
     decoder: Decoder | None
     """None if no words are wanted."""
-    decoders_encoder: Encoder
-    """The same as `encoder`, unless another Whisper writes the words."""
+    other_encoder: Encoder | None
+    """That of the Whisper that writes the words, unless it is the base."""
     prompt: Prompt = NO_PROMPT
 
     def transcribe(self, samples: Samples, segments: Sequence[Segment]) -> list[Transcribed]:
@@ -89,11 +89,11 @@ class Transcriber:
         """
         found, heard, encodings = list[Transcribed](), list[Heard](), list[Encoded]()
         for segment in work.paced(segments):
-            encoded, _ = self.encoder.encode(samples, segment.frames)
+            encoded = self.encode(samples, segment.frames)
             costs = hear(self.head, segment, encoded)
             if self.decoder and segment.language in self.decoder.language_tokens:
                 heard.append(costs)
-                encodings += [encoded] * (self.decoders_encoder is self.encoder)
+                encodings += [encoded] * (self.other_encoder is None)
             else:
                 found.append(Transcribed(costs, NO_WORDS))
         again = list[Heard]()
@@ -109,9 +109,10 @@ class Transcriber:
     ) -> Iterator[Transcribed]:
         if not heard or not self.decoder:
             return
+        other = self.other_encoder
         encodings = encodings or [
-            self.decoders_encoder.encode(samples, each.segment.frames)[0]
-            for each in work.paced(heard)
+            other.encode(samples, frames)[0] if other else self.encode(samples, frames)
+            for frames in work.paced([each.segment.frames for each in heard])
         ]
         outcomes = _search(self.decoder, heard, encodings, self.prompt)
         if self.prompt.text:

@@ -1,0 +1,51 @@
+"""A second hearing of each window's language, as part of the segment that holds it.
+
+Short windows show where the language changes, but Whisper names it far better from a whole
+sentence, above all a language that the model was not trained on.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phonotact.arrays import FloatArray, IntArray
+from phonotact.audio.samples import Samples
+from phonotact.decoded.embeddings import Embeddings
+from phonotact.lattice import FINE_FRAMES_PER_S
+from phonotact.recognizers.protocol import Passage
+from phonotact.recognizers.whisper.embedder import Embedder
+from phonotact.recognizers.whisper.encoder import Encoded
+from phonotact.recognizers.whisper.segments import Segment
+
+_SEGMENTS_SHARE = 0.6
+"""The rest is the window's own, so that a wrong cut can still be undone."""
+
+
+class Context:
+    """For one passage. It keeps the segments' encodings, since most are decoded as they are."""
+
+    def __init__(self, embedder: Embedder, passage: Passage) -> None:
+        self._embedder, self._passage = embedder, passage
+        self._encoded: dict[bytes, Encoded] = {}
+
+    def added_to(
+        self, windows: Embeddings, segments: Sequence[Segment], share: float
+    ) -> Embeddings:
+        """The windows, with logits that are partly their segments'. `share` is of all the work."""
+        if not segments:
+            return windows
+        logits = np.array(list(self._passage.map(self._logits, segments, share)))
+        last_s = np.array([segment.frames[-1] for segment in segments]) / FINE_FRAMES_PER_S
+        theirs = logits[last_s[:-1].searchsorted((windows.start_s + windows.end_s) / 2)]
+        return replace(windows, logits=windows.logits + _SEGMENTS_SHARE * (theirs - windows.logits))
+
+    def encoded(self, samples: Samples, frames: IntArray) -> Encoded:
+        """As whisper-base's encoder gives it."""
+        kept = self._encoded.pop(frames.tobytes(), None)
+        return kept or self._embedder.encoder.encode(samples, frames)[0]
+
+    def _logits(self, segment: Segment) -> FloatArray:
+        encoded, inner = self._embedder.encoder.encode(self._passage.samples, segment.frames)
+        self._encoded[segment.frames.tobytes()] = encoded
+        return self._embedder.embed(encoded, inner).logits

@@ -9,6 +9,7 @@ recording in N, which checks the recipes in a minute and gives a poor model.
 
 import argparse
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import pocketsphinx
@@ -36,16 +37,20 @@ def build_terms(data, out, every=1):
     lexicon = parse_file(
         Path(pocketsphinx.get_model_path("en-us/cmudict-en-us.dict")), read_lexicon
     )
+    lexicon = dict(list(lexicon.items())[::every])
     sources = Sources(
         recognizers=["pocketsphinx", PHONES],
         lexicon=lexicon,
         unigrams=unigrams(lexicon),
         more_speech=clips(data / "lid/train", [PHONES], 1 / every),
     )
-    recordings = READER.terms_folder(data / "std/train", audio="beside")
+    recordings = READER.terms_folder(data / "std/train", audio="beside" if every == 1 else "unused")
+    recordings = recordings[:: min(every, 16)]  # the gate needs a few speakers
     model, report = fit_recordings(recordings, sources, progress)
-    saving.save_terms(out, model, ABOUT + report[0])
-    return report
+    # The two gates are level within noise, and the manual promises the soft one.
+    by_input = {name: replace(own, gate_mode="soft") for name, own in model.by_input.items()}
+    saving.save_terms(out, replace(model, by_input=by_input), ABOUT + report[0])
+    return report[:1]
 
 
 PARTS = {

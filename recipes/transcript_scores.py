@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks.clips import recordings
 from benchmarks.faster_whisper_peer import Peer, as_file
+from benchmarks.harness import ctm_texts
 from phonotact.formats import nist
 from phonotact.formats.options import ReadOptions
 from phonotact.formats.read import Output, read
@@ -86,14 +87,21 @@ def fit_sound_alikes(reference, lattices, texts):
     return fit_binary(np.array(features), np.array(is_real), penalty=0.01)
 
 
+def transcripts(folder, every):
+    """By recording. A slice takes PocketSphinx's words, which spares installing faster-whisper."""
+    if every > 1:
+        return dict([*ctm_texts(folder / "words.ctm.gz").items()][::every])
+    options = {"language": "en", "beam_size": 1, "temperature": 0.0}
+    written = Peer().transcripts(recordings(folder), **options)
+    return {id_: as_file(own) for id_, own in written.items() if own["words"]}
+
+
 def build_transcripts(data, out, every=1):
     """Write the part into the model folder `out`, from one recording in `every`. Gives a report."""
     folder, lattices, exact, report = data / "std/train", {}, [], []
-    options = {"language": "en", "beam_size": 1, "temperature": 0.0}
-    for id_, transcript in Peer().transcripts(recordings(folder, every=every), **options).items():
-        if transcript["words"]:
-            (lattice,) = read(Output(as_file(transcript).encode(), ReadOptions()))
-            lattices[id_] = as_words(lattice)
+    for id_, text in transcripts(folder, every).items():
+        (lattice,) = read(Output(text.encode(), ReadOptions()))
+        lattices[id_] = as_words(lattice)
     reference = read_reference(folder)
 
     texts = {word for words in reference.values() for word, *_ in words if len(word) > 3}

@@ -16,6 +16,10 @@ from phonotact.terms.training.scorers import UNFITTED, Proposals, Trainer
 _COMMON = 30
 """As in the term-weighted value, a term weighs the same however often it is said, up to this."""
 
+_TERM_EVERY_S = 1800.0
+"""Scores assume a term that is said about this often. Most training terms are said once in all
+the training speech, so without this, more of that speech would mean lower scores."""
+
 
 def fit_ctc_model(
     head: CtcHead,
@@ -34,7 +38,9 @@ def fit_ctc_model(
     scored = list(map(backend.score, channels))
     written = [word for channel in scored for word in channel.lattice.symbols]
     queries = Queries.draw(said, written, terms_model.dictionary, seed)
-    trainer = Trainer(queries, 1 / queries.n_true.clip(1, _COMMON), seed=seed)
+    false_weight = _TERM_EVERY_S / sum(channel.duration_s for channel in channels)
+    weight = 1 / queries.n_true.clip(1, _COMMON)
+    trainer = Trainer(queries, weight, seed=seed, false_weight=false_weight)
 
     find, terms = CtcMatcher(UNFITTED, UNFITTED).candidates, backend.spelt(queries.terms)
     proposals = [

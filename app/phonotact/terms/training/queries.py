@@ -21,6 +21,10 @@ _COMMON = 12
 """A term that is said more often weighs no more than one said this often."""
 
 
+def _can_be_term(text: str) -> bool:
+    return any(map(str.isalnum, text)) and 0 < len(word_keys(text)) <= limits.PHRASE_WORDS
+
+
 @dataclass(frozen=True)
 class Queries:
     """Terms such as users look for: mostly rare, and nearly all said at least once."""
@@ -42,7 +46,7 @@ class Queries:
         rng = np.random.default_rng(seed)
 
         def sample(texts: Sequence[str], max_terms: int) -> list[str]:
-            usable = sorted(t for t in set(texts) if 0 < len(word_keys(t)) <= limits.PHRASE_WORDS)
+            usable = sorted(filter(_can_be_term, set(texts)))
             return [usable[k] for k in np.sort(rng.permutation(len(usable))[:max_terms])]
 
         spoken = [[word.text for word in transcript] for transcript in transcripts]

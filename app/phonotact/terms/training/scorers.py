@@ -60,6 +60,8 @@ class Trainer:
     truth: Truth | None = None
     """With it, only hits in the target language are used, and each fold is held out once."""
     seed: int = 0
+    false_weight: float = 1.0
+    """Under 1, the scores are for terms that are said more often than the training terms are."""
 
     def fit(
         self,
@@ -124,7 +126,8 @@ class Trainer:
         used = np.random.default_rng(self.seed).random(len(term)) < kept
         if self.truth:
             used &= self.truth.is_target[frame] & (self.truth.fold[frame] != without)
-        rows = examples.features[used], examples.is_real[used], (self.weight[term] / kept)[used]
+        weight = self.weight[term] / kept * np.where(examples.is_real, 1, self.false_weight)
+        rows = examples.features[used], examples.is_real[used], weight[used]
         return fit_binary(*rows, penalty=penalty, hidden=hidden, seed=self.seed)
 
     def _frames(self, channel: int, hits: Hits) -> IntArray:

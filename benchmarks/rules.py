@@ -64,8 +64,13 @@ def main(data, scratch, options):
                     f"{(ruled_s - plain_s) / (recognizing_s + plain_s):.1%}",
                     f"{N_STORED / applying_s:.0f}",
                     f"{1000 * timed(service.rule_counts, 'older'):.0f} ms",
+                    *(
+                        f"{1000 * timed(service.query, 'older', text, limit=10):.0f} ms"
+                        for text in ("rule:r3", rules[3])
+                    ),
                 ]
             )
     length_s = sum(map(len, calls)) / RATE / N_CALLS
     columns = ["", "Storing a call", "Rules add", "Older calls a second", f"Counting {N_STORED}"]
+    columns += ["Listing by rule", "by its query"]
     show(f"{N_RULES} rules, on calls of {length_s:.0f} s", columns, rows)

@@ -76,7 +76,11 @@ def test_a_rules_answer_is_its_querys_on_random_cases(client):
     for name, fields in rules.items():
         expected = asked(client, **fields)
         assert {id_: its[name] for id_, its in found.items()} == expected, fields
-        assert asked(client, f"rule:{name}") == expected
+        as_rule, as_query = (
+            client.post(f"{CALLS}/query", json=body | {"limit": 3}).json() | {"notes": []}
+            for body in ({"query": f"rule:{name}"}, fields)
+        )
+        assert as_rule == as_query
     assert len({p for its in found.values() for p in its.values()}) > 30
     holding = [(id_, name) for id_, its in found.items() for name, p in its.items() if p >= 0.5]
     assert sorted(held(client)) == sorted((id_, name, id_ < "e") for id_, name in holding)

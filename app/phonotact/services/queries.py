@@ -1,14 +1,14 @@
 """Which recordings of a collection does a query hold for?"""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from phonotact import limits, work
-from phonotact.archive import rules
+from phonotact.archive import recordings, rules
 from phonotact.archive.catalogue import Catalogue, metadata_of
 from phonotact.archive.cursors import decode_cursor, encode_cursor
 from phonotact.archive.entries import Metadata
@@ -18,6 +18,7 @@ from phonotact.archive.selection import Selection
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.errors import LimitError, quoted
 from phonotact.query import tree
+from phonotact.query.batch import evaluate_all
 from phonotact.query.evaluate import Evaluation, Verdict
 from phonotact.query.syntax import parse
 from phonotact.services.collections import explain_absent, explain_filter, find_collection
@@ -85,13 +86,15 @@ def answer_query(
     after = decode_cursor(cursor, _Position, "a query") if cursor else None
     with work.inside(service.slow_lane), service.database.read() as connection:
         collection = find_collection(connection, name)
-        node = parse(query.text, rules.read(connection, collection))
+        node = parse(query.text, saved := rules.read(connection, collection))
         catalogue = Catalogue.of(connection, collection, query.wanted, query.recordings)
         is_whole = not query.wanted and query.recordings is None
         among = None if is_whole else catalogue.channel_id.tolist()
         search = CollectionSearch(service.models, connection, Selection(collection, among=among))
-        found = Evaluation(node, search, catalogue, query.options, forms=query.forms)
-        _, likely, rows = _settled(found, catalogue, query.min_probability, after, limit)
+        stale, found = service.explain_stale(search), None
+        if stale or (likely := _as_stored(search, catalogue, query, saved)) is None:
+            found = Evaluation(node, search, catalogue, query.options, forms=query.forms)
+            _, likely, rows = _settled(found, catalogue, query.min_probability, after, limit)
         holds = likely >= query.min_probability
         ranked = _ranked(catalogue, likely, likely, holds, after)
         shown, next_cursor = ranked[:limit], None
@@ -103,7 +106,7 @@ def answer_query(
             id_: RecordingMatch(id_, probability, metadata[id_], [])
             for id_, probability in zip(ids, likely[shown].tolist(), strict=True)
         }
-        for hit in found.listed(rows[shown]):
+        for hit in found.listed(rows[shown]) if found else _evidence(search, node, ids):
             matches[hit.recording or ""].hits.append(hit)
         notes = explain_filter(connection, collection, query.wanted) + _lower_case_notes(node)
         notes += explain_absent(connection, collection, query.recordings)
@@ -112,10 +115,41 @@ def answer_query(
             groups = count_groups(catalogue.groups(connection, collection, query.group_by), holds)
             if [group.value for group in groups] == [None]:
                 notes.append(f"None of these recordings has the key {quoted(query.group_by)}.")
-        notes += [*dict.fromkeys(found.notes), *service.explain_stale(search)]
+        notes += [*dict.fromkeys(found.notes if found else ()), *stale]
     return QueryResult(
         [*matches.values()], int(holds.sum()), len(holds), groups, next_cursor, notes
     )
+
+
+def _as_stored(
+    search: CollectionSearch, catalogue: Catalogue, query: Query, saved: Collection[str]
+) -> FloatArray | None:
+    """If the query is only `rule:NAME`, its probabilities; or 0 for those that are too low.
+
+    None if they are not all stored, or if the query has other options than the rule had.
+    """
+    kind, _, name = query.text.strip().partition(":")
+    is_plain = query.options == SearchOptions() and not query.forms
+    if not (kind == "rule" and name in saved and is_plain):
+        return None
+    connection, collection = search.connection, search.collection
+    if rules.count_results(connection, collection, name) != (
+        recordings.count(connection, collection),
+        0,
+    ):
+        return None
+    reaching = rules.reaching(connection, collection, name, query.min_probability)
+    return np.array([reaching.get(id_, 0.0) for id_ in catalogue.ids])
+
+
+def _evidence(search: CollectionSearch, node: tree.Node, ids: list[str]) -> list[Hit]:
+    """The query's, in only these recordings."""
+    if not ids:
+        return []
+    page = Catalogue.of(search.connection, search.collection, {}, ids)
+    search = replace(search, selection=Selection(search.collection, among=page.channel_id.tolist()))
+    (found,) = evaluate_all([node], search, page, SearchOptions())
+    return found.listed(found.verdict().rows)
 
 
 def _settled(

@@ -9,7 +9,6 @@ from phonotact.arrays import BoolArray, ByteArray, FloatArray, IntArray
 from phonotact.decoded.alphabet import FIRST_LETTER, Alphabet
 from phonotact.decoded.ctc import BLANK, BOUNDARY, MAX_COST
 from phonotact.lattice import FINE_FRAMES_PER_S
-from phonotact.lazy import lazy
 
 _ROUNDING_FRAMES = 0.3
 
@@ -51,7 +50,7 @@ class TaughtRows:
         first = self.frame.searchsorted(start_s * FINE_FRAMES_PER_S - _ROUNDING_FRAMES)
         return first < self.frame.searchsorted(end_s * FINE_FRAMES_PER_S + _ROUNDING_FRAMES)
 
-    @lazy
+    @property
     def spikes(self) -> IntArray:
         """The row at which each unit of the text begins. Boundaries in a row count as one."""
         rows = np.flatnonzero((self.path != BLANK) & (np.diff(self.path, prepend=BLANK) != 0))

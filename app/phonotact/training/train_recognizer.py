@@ -5,6 +5,8 @@ as Whisper is if it has the language. The one that makes fewer errors writes the
 on: the head once it has learned from all the speech, or Whisper with its scores calibrated.
 """
 
+import ctypes
+import platform
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -60,6 +62,8 @@ _LEARNED_LITTLE = 0.6
 _MUCH_WORSE = 1.3
 """More speech helps if the letter error on new speech is this many times that on what was heard."""
 
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+
 
 class Encoded(NamedTuple):
     words: Words
@@ -91,6 +95,7 @@ def train_recognizer(
             f"{cause}, and it takes {60 * LEAST_MINUTES:.0f} s. Ten minutes are better"
         )
     saving.check_writable(out)
+    _keep_freed_memory()
     models = folder.load(out if (out / folder.MANIFEST).exists() else None)
     # Without any earlier part for the language, so that teaching again starts from the same place.
     models = models.with_taught([p for p in models.taught if p.manifest["language"] != language])
@@ -243,6 +248,14 @@ class _Teacher:
                 scores += hits.score.tolist()
         network = fit_binary(Calibration.features(np.array(scores)), np.array(is_real, np.bool_))
         return TaughtLanguage(self.language, None, Calibration(self._whisper.size, network))
+
+
+def _keep_freed_memory() -> None:
+    """JAX frees its buffers after each step. If glibc gives them back to the system, taking them
+    again is a third of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        for option in (_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, 2**28)
 
 
 def _examples(alphabet: Alphabet, copies: Sequence[Encoded]) -> list[trainer.Example]:

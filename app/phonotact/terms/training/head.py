@@ -42,7 +42,7 @@ class Options(NamedTuple):
 
 FROM_SCRATCH = Options(rate=4e-3, dropped_rows=0.06, dropped_inputs=0.12, dropped_units=0.05)
 ADAPTING = Options(
-    rate=6e-3,
+    rate=1e-2,
     dropped_rows=0.2,
     dropped_inputs=0.3,
     dropped_units=0.15,

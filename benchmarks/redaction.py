@@ -15,15 +15,16 @@ from phonotact.archive import layout
 from phonotact.archive import recordings as archive
 from phonotact.audio.decode import decode
 from phonotact.audio.degrade import telephone
+from phonotact.audio.mel import HOP
 from phonotact.audio.samples import RATE
-from phonotact.lattice.labels import REDACTED
 from phonotact.library import Service
-from phonotact.redaction.audio import MARGIN_S
 from phonotact.settings import Settings
 from phonotact.terms.ctc.packing import whole_posteriors
 
 HEARD_SHARE = 0.01
 """A digit counts as heard if this much of its energy is left."""
+SILENCED_SHARE = 0.001
+"""A frame of 10 ms counts as silenced if no more than this of its energy is left."""
 CALLS_A_LENGTH = 12
 
 
@@ -87,14 +88,17 @@ def letter_times(posteriors):
 def silenced_share(service, calls):
     """Of the time inside the transcribers' sentences, with whatever real numbers they hold."""
     lost = total = 0
-    for _, samples, spans in calls:
-        words = service.transcribe(audio=(samples, RATE), redact=["numbers"]).words
-        time_s = np.arange(0, len(samples) / RATE, 0.01)[:, None]
-        markers = [(w.start - MARGIN_S, w.end + MARGIN_S) for w in words if w.text == REDACTED]
-        is_speech, is_silenced = (
-            ((edges[:, 0] <= time_s) & (time_s < edges[:, 1])).any(axis=1)
-            for edges in (np.reshape(each, (-1, 2)) for each in (spans, markers))
+    for id_, samples, spans in calls:
+        service.put_recording("cards", id_, audio=(samples, RATE))
+        (kept,) = decode(service.audio("cards", id_)).channels
+        n_frames = min(len(kept), len(samples)) // HOP
+        left, whole = (
+            np.square(each[: n_frames * HOP].reshape(-1, HOP), dtype=float).sum(axis=1)
+            for each in (kept, samples)
         )
+        time_s, (start_s, end_s) = np.arange(n_frames)[:, None] * HOP / RATE, np.transpose(spans)
+        is_speech = ((start_s <= time_s) & (time_s < end_s)).any(axis=1) & (whole > 0)
+        is_silenced = left <= SILENCED_SHARE * whole
         lost, total = lost + (is_speech & is_silenced).sum(), total + is_speech.sum()
     return lost / total
 

@@ -13,12 +13,15 @@ from phonotact.decoded.ctc import CtcPosteriors
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.spans import TimeSpan
 from phonotact.decoded.taught import TaughtRows
+from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lattice import Origin
 from phonotact.lattice.labels import REDACTED
 from phonotact.lattice.posteriors import best_arcs
+from phonotact.models.folder import load_once
 from phonotact.recognizers.protocol import AudioChannel
 from phonotact.redaction.audio import find_tones
 from phonotact.redaction.erase import erase
+from phonotact.redaction.findings import Redaction, find
 from tests.builders import ctm, graphs, read_one, slf, spoken
 
 KEYS = {"1": (697, 1209), "5": (770, 1336), "9": (852, 1477), "0": (941, 1336)}
@@ -106,6 +109,15 @@ def test_the_other_channel_loses_the_echo_and_another_recording_nothing():
     call = ctm("it is 4 5 3 2", start=1) + ctm("hello", channel="2")
     call += ctm("tree", channel="2", start=2.9) + ctm("thanks", channel="2", start=5)
     assert left(call + ctm("unrelated", "other", start=2)) == "it is # hello # thanks unrelated"
+
+
+def test_a_run_takes_in_the_speech_beside_it_that_got_no_words():
+    words = read_one(ctm("it is") + ctm("4 5 3 2", start=10) + ctm("thanks", start=30))
+    start_s = np.array([0, 6, 10, 13, 16, 25, 30])
+    speech = LanguageTimeline(start_s, start_s + 1, ("en",), np.ones((7, 1)), 31)
+    channel = DecodedChannel(words.origin, words, timeline=speech)
+    (finding,) = find(load_once(None), [channel], Redaction(numbers=True))
+    assert finding[1:] == ((6, 17), (4.5, 18.5), (0.6, 30))
 
 
 def test_a_users_terms_go_by_word_and_by_sound():

@@ -21,13 +21,14 @@ def find_tones(audio: Sequence[AudioChannel]) -> list[Finding]:
         tones_s = (key_tones(channel.samples) / RATE + channel.offset_s).tolist()
         for start_s, end_s in merged(TimeSpan(a, b + _BETWEEN_KEYS_S) for a, b in tones_s):
             span = TimeSpan(start_s, end_s - _BETWEEN_KEYS_S)
-            found.append(Finding(channel_key(channel.origin.channel), span, span))
+            found.append(Finding(channel_key(channel.origin.channel), span, span, span))
     return found
 
 
 def silenced(channel: AudioChannel, findings: Sequence[Finding]) -> AudioChannel:
     samples = channel.samples.copy()
-    for start_s, end_s in spans_on(channel.origin.channel, findings):
+    widened = [finding._replace(around=finding.muted) for finding in findings]
+    for start_s, end_s in spans_on(channel.origin.channel, widened):
         edges_s = start_s - MARGIN_S, end_s + MARGIN_S
         first, stop = (max(round((edge_s - channel.offset_s) * RATE), 0) for edge_s in edges_s)
         samples[first:stop] = 0

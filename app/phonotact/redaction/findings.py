@@ -7,13 +7,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from phonotact import work
+from phonotact.arrays import FloatArray
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.decoded.spans import TimeSpan
 from phonotact.errors import blame
 from phonotact.models.folder import Models
 from phonotact.query.tree import channel_key
 from phonotact.redaction.digits import Words, words_of
-from phonotact.redaction.runs import number_runs
+from phonotact.redaction.runs import MAX_PAUSE_S, number_runs
 from phonotact.terms import search
 from phonotact.terms.gating import HitGate
 from phonotact.terms.options import SearchOptions, TermQuery
@@ -24,6 +25,9 @@ _ANY_HIT = SearchOptions(gate="none", search_foreign=True)
 
 _NUMBER_REACH_S, _TERM_REACH_S = 1.5, 0.2
 """How far a finding reaches into the pauses around it, where a digit may have got no word."""
+_MUTED_S = 15.0
+"""In kept audio a number reaches this far, if no word comes first. In noise, several digits in a
+row may not even be taken for speech."""
 _ECHO_S = 1.0
 """The longest delay of a line's echo, as `audio/echo.py` has it."""
 
@@ -62,6 +66,8 @@ class Finding(NamedTuple):
     said: TimeSpan
     around: TimeSpan
     """With the pauses before and after it."""
+    muted: TimeSpan
+    """What its own channel loses in kept audio."""
 
 
 def find(models: Models, channels: Sequence[DecodedChannel], redaction: Redaction) -> list[Finding]:
@@ -69,10 +75,13 @@ def find(models: Models, channels: Sequence[DecodedChannel], redaction: Redactio
     found = []
     for channel in work.paced(channels):
         words = words_of(channel, models.terms.model.dictionary)
-        spans = [(span, _NUMBER_REACH_S) for span in number_runs(words) if redaction.numbers]
-        spans += [(span, _TERM_REACH_S) for span in _hits(models, channel, redaction.terms)]
-        key, around = channel_key(channel.origin.channel), _Pauses(words, channel.duration_s).around
-        found += [Finding(key, span, around(span, reach_s)) for span, reach_s in spans]
+        key, gaps = channel_key(channel.origin.channel), _Gaps(words, channel)
+        for run in map(gaps.with_unwritten, number_runs(words) if redaction.numbers else ()):
+            found.append(
+                Finding(key, run, gaps.around(run, _NUMBER_REACH_S), gaps.around(run, _MUTED_S))
+            )
+        for hit in _hits(models, channel, redaction.terms):
+            found.append(Finding(key, hit, around := gaps.around(hit, _TERM_REACH_S), around))
     return found
 
 
@@ -81,7 +90,7 @@ def spans_on(channel: str | None, findings: Iterable[Finding]) -> list[TimeSpan]
     key = channel_key(channel)
     return merged(
         around if its_key == key else TimeSpan(said.start_s, said.end_s + _ECHO_S)
-        for its_key, said, around in findings
+        for its_key, said, around, _ in findings
     )
 
 
@@ -109,15 +118,42 @@ def _hits(
     yield from map(TimeSpan, hits.start_s.tolist(), hits.end_s.tolist())
 
 
-class _Pauses:
-    def __init__(self, words: Words, duration_s: float) -> None:
-        self._start_s = np.r_[words.start_s, duration_s]
+class _Gaps:
+    """The time between a channel's words."""
+
+    def __init__(self, words: Words, channel: DecodedChannel) -> None:
+        self._start_s = np.r_[words.start_s, channel.duration_s]
         self._end_s = np.r_[0.0, np.maximum.accumulate(words.end_s)]
         """For word k, and for the end: its start, and the end of all words before it."""
+        self._speech = channel.timeline
 
     def around(self, span: TimeSpan, reach_s: float) -> TimeSpan:
+        """The span with the gaps on both sides of it, up to `reach_s` of each."""
         first = self._start_s[:-1].searchsorted(span.start_s)
         stop = max(self._start_s[:-1].searchsorted(span.end_s), first)
         start_s = max(float(self._end_s[first]), span.start_s - reach_s)
         end_s = min(float(self._start_s[stop]), span.end_s + reach_s)
         return TimeSpan(max(min(start_s, span.start_s), 0.0), max(end_s, span.end_s))
+
+    def with_unwritten(self, span: TimeSpan) -> TimeSpan:
+        """With the speech that follows or leads up to it and has no words.
+
+        A decoder tires of a long number, and leaves out its first or its last digits.
+        """
+        if self._speech is None:
+            return span
+        gap, start_s, end_s = self.around(span, np.inf), self._speech.start_s, self._speech.end_s
+        inside = slice(start_s.searchsorted(gap.start_s), end_s.searchsorted(gap.end_s, "right"))
+        start_s, end_s = start_s[inside], end_s[inside]
+        return TimeSpan(
+            -_reached(-span.start_s, -end_s[::-1], -start_s[::-1]),
+            _reached(span.end_s, start_s, end_s),
+        )
+
+
+def _reached(time_s: float, start_s: FloatArray, end_s: FloatArray) -> float:
+    """The end of the windows of speech that go on from `time_s` with no long pause."""
+    for its_start_s, its_end_s in zip(start_s.tolist(), end_s.tolist(), strict=True):
+        if its_start_s <= time_s + MAX_PAUSE_S:
+            time_s = max(time_s, its_end_s)
+    return time_s

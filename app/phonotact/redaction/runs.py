@@ -19,7 +19,7 @@ _ALTERNATIVE = (MIN_DIGITS - SUSPECT) / MIN_DIGITS
 """For a digit in an alternative, or a suspect between pauses. Four of them just make a core."""
 _OTHER_WORD = -1.0
 
-_MAX_PAUSE_S = 4.0
+MAX_PAUSE_S = 4.0
 """Long enough to find the next group on a card, or for the listener to type the last."""
 _MAX_SKIPPED = 3
 """A run goes on to a digit past one other word for each four digits that it has, up to this many,
@@ -73,7 +73,7 @@ def _cores(weights: FloatArray, pause_s: FloatArray) -> Iterator[tuple[int, int]
     """The first and last word of each stretch, as soon as its weights reach `_MIN_WEIGHT`."""
     first, total = 0, 0.0
     for k, (weight, before_s) in enumerate(zip(weights.tolist(), pause_s.tolist(), strict=False)):
-        if total <= 0 or before_s > _MAX_PAUSE_S:
+        if total <= 0 or before_s > MAX_PAUSE_S:
             first, total = k, 0.0
         total += weight
         if total >= _MIN_WEIGHT:
@@ -90,7 +90,7 @@ def _grown(
     n_skipped = n_apart = 0
     for k in range(edge + step, stop, step):
         gap_s = pause_s[k if step > 0 else k + 1]
-        if gap_s > _MAX_PAUSE_S or n_skipped > min(max(n_digits // MIN_DIGITS, 1), _MAX_SKIPPED):
+        if gap_s > MAX_PAUSE_S or n_skipped > min(max(n_digits // MIN_DIGITS, 1), _MAX_SKIPPED):
             break
         is_next = not n_skipped and gap_s <= _NEAR_S
         if words.digits[k] or (is_next and words.is_suspect[k]):

@@ -30,7 +30,7 @@ from tests.commands import phonotact
 from tests.conftest import serving
 
 TEXT = "todos nuestros representantes estan ocupados por favor su llamada año ano hkau na xyzwq"
-BY_FIT = Network([np.float32([[-1], [-0.5], [0], [0], [0], [3], [0]])], [np.float32([-3])])
+BY_FIT = Network([np.float32([[-1], [-0.5], *[[0]] * 6, [3], [0]])], [np.float32([-3])])
 TERMS = ["representantes", "reprezentantes", "conference"]
 
 

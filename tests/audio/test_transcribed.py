@@ -80,6 +80,13 @@ def test_it_says_what_was_left_out_and_why(tmp_path):
         assert any(reason in note and place in note for note in notes), (reason, notes)
 
 
+def test_a_kaldi_folder_gives_only_the_language_that_is_asked_for(tmp_path):
+    files = {"audio/u.wav": CLOCK, "audio/v.wav": CLOCK, "text": "u ari\nv yes"}
+    found = read(tmp_path, files | {"utt2lang": "u que\nv en"}, language="qu")
+    assert [utterance.words for utterance in found.utterances] == [("ari",)]
+    assert found.notes() == ["Left out, since `utt2lang` names another language: 'v'."]
+
+
 def test_it_asks_for_the_tier_and_takes_each_speakers(tmp_path):
     with pytest.raises(InputError, match=r"a\.eaf: give `tier`.*'tx@A'"):
         read(tmp_path, {"a.wav": CLOCK, "a.eaf": INTERLINEAR})

@@ -11,7 +11,7 @@ from phonotact.decoded.ctc import BLANK, BOUNDARY, COST_NATS, MAX_COST, between_
 from phonotact.decoded.taught import TaughtRows
 from phonotact.evaluation.text import n_errors
 from phonotact.terms.taught import beam
-from phonotact.terms.taught.letter_model import LetterModel, unit_costs
+from phonotact.terms.taught.letter_model import LetterModel, substitution_costs, unit_costs
 from phonotact.terms.taught.model import Written
 from phonotact.terms.taught.packing import pack_taught, whole_taught
 from phonotact.terms.training.taught import speller_of
@@ -61,6 +61,14 @@ def test_after_any_context_the_letters_probabilities_sum_to_one():
     for context in (text[:0], text[:3], text[40:60], np.array([4, 4, 1], np.uint8)):
         costs = [unit_costs(model, np.append(context, np.uint8(unit)))[-1] for unit in range(5)]
         assert np.exp(-np.array(costs)).sum() == pytest.approx(1, abs=1e-5)
+
+
+def test_a_substitution_costs_what_it_adds_to_the_whole_text():
+    text = between_boundaries([b"\2\3", b"\3\3\2", b"\2\3\3"] * 4).copy()
+    model, term = LetterModel.of(text, n_units=4), np.uint8([BOUNDARY, 3, 3, BOUNDARY])
+    (more,) = substitution_costs(model, text, np.array([[15, 17, 0]]), term, np.array([0, 4]))
+    parted = np.insert(text, 17, BOUNDARY)  # the word that begins at 15 is `3 3 2`
+    assert more == pytest.approx(unit_costs(model, parted).sum() - unit_costs(model, text).sum())
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -108,7 +108,9 @@ def recognizer(
 
     services = open_services(model)
     models = FolderModels(services.models, references=services.corpus)
-    recordings = recognized(read_folder(folder, tier, charset), models, services.registry, progress)
+    recordings = recognized(
+        read_folder(folder, language, tier, charset), models, services.registry, progress
+    )
     figures = figures_of(recordings, models, language)
     print(f"On {figures.minutes:.1f} minutes of speech:", *figures.lines(), sep="\n")
 

@@ -119,6 +119,9 @@ def recognizer(
     from phonotact.training.train_recognizer import read_sentences, train_recognizer
 
     sentences = [words for path in text or () for words in read_sentences(path, charset)]
-    utterances, settings = read_folder(folder, tier, charset), open_services(None).settings
+    utterances, settings = (
+        read_folder(folder, language, tier, charset),
+        open_services(None).settings,
+    )
     report = train_recognizer(utterances, sentences, language, out, settings, progress, seed)
     print(*report, sep="\n")

@@ -29,10 +29,14 @@ Tier = Annotated[str | None, Option(help="The tier that holds what was said, or 
 Charset = Annotated[str | None, Option(help="The text encoding, if not UTF-8.")]
 
 
-def read_folder(folder: Path, tier: str | None, charset: str | None) -> "list[Utterance]":
+def read_folder(
+    folder: Path, language: str, tier: str | None, charset: str | None
+) -> "list[Utterance]":
     """It tells what was left out, and why."""
     from phonotact.ingest.transcribed import read_transcribed
 
-    found = read_transcribed(folder, ReadOptions(tier=tier, charset=charset), track)
+    found = read_transcribed(
+        folder, ReadOptions(tier=tier, charset=charset, language=language), track
+    )
     tell(*found.notes())
     return found.utterances

@@ -28,6 +28,7 @@ from phonotact.formats.transcripts.subtitles import subtitle_segments
 from phonotact.ingest.audio import audio_channels, is_audio
 from phonotact.ingest.audio_folders import audio_files
 from phonotact.progress import Watch, silent
+from phonotact.text.languages import language_code
 from phonotact.text.words import word_keys
 
 _TRANSCRIPTS = ".eaf", ".textgrid", ".vtt", ".srt"
@@ -173,12 +174,18 @@ def _lines(data: bytes, options: ReadOptions) -> list[_Line]:
 def _kaldi(
     folder: Path, options: ReadOptions, found: TranscribedFolder
 ) -> Iterator[tuple[str, bytes, list[_Line]]]:
-    speakers = parse_file(folder / "utt2spk", read_map) if (folder / "utt2spk").exists() else {}
+    speakers, languages = (
+        parse_file(folder / name, read_map) if (folder / name).exists() else {}
+        for name in ("utt2spk", "utt2lang")
+    )
     has_segments, lines = (folder / "segments").exists(), defaultdict(list)
     segments = parse_file(folder / "segments", segment_table) if has_segments else {}
     for _, (id_, *words) in parse_file(folder / "text", lambda t: list(rows(t)), options.charset):
         line = _Line(0.0, None, " ".join(words), speakers.get(id_))
-        if not has_segments:
+        label = languages.get(id_)
+        if label and options.language and (language_code(label) or label) != options.language:
+            found.left_out["since `utt2lang` names another language"].append(quoted(id_))
+        elif not has_segments:
             lines[id_].append(line)
         elif place := segments.get(id_):
             end_s = place.end_s if place.end_s > 0 else None
@@ -189,7 +196,7 @@ def _kaldi(
     for recording, path, data in audio_files(folder, list(lines)):
         if recording in lines:
             yield path, data, lines.pop(recording)
-        else:
+        elif recording not in languages:
             found.left_out["since it is not in `text`"].append(path)
     for recording in lines:
         found.left_out["with no audio"].append(quoted(recording))

@@ -261,7 +261,8 @@ def _keep_freed_memory() -> None:
 def _examples(alphabet: Alphabet, copies: Sequence[Encoded]) -> list[trainer.Example]:
     spelt = ((rows, alphabet.spell(words)) for words, rows in copies)
     letters = ((rows, between_boundaries([units])) for rows, units in spelt if units)
-    return [e for rows, units in letters if (e := trainer.fitting_example(rows, units, units[:0]))]
+    found = (trainer.fitting_example(rows, u, u[:0], trainer.ADAPTING) for rows, u in letters)
+    return list(filter(None, found))
 
 
 def _letter_error(speller: Speller, copies: Sequence[Encoded]) -> float:

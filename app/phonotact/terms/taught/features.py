@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact import work
-from phonotact.arrays import FloatArray, IntArray
+from phonotact.arrays import ByteArray, FloatArray, IntArray
 from phonotact.decoded.ctc import BOUNDARY, COST_NATS, LAG_S, LEAD_S, MAX_COST
 from phonotact.decoded.taught import TaughtRows
 from phonotact.lattice import FINE_FRAMES_PER_S
@@ -18,7 +18,7 @@ from phonotact.lattice.lexicon import flatten
 from phonotact.lattice.spans import Spans
 from phonotact.terms.ctc.evidence import costs_along
 from phonotact.terms.matchers.spotting import spot, window_costs
-from phonotact.terms.taught.letter_model import LetterModel, unit_costs
+from phonotact.terms.taught.letter_model import LetterModel, substitution_costs, unit_costs
 
 _BASE_COST, _COST_PER_UNIT, _MAX_COST = 2, 3.2, 90
 """A match is a candidate if it costs at most this much, and this much more for each unit."""
@@ -64,26 +64,38 @@ def match_features(
     """A row for each match, whose label indexes `spellings`."""
     used, label = np.unique(matches.label, return_inverse=True)
     spellings, frame = [spellings[k] for k in used.tolist()], rows.frame
-    edges = [frame[matches.first] - _MARGIN_FRAMES, frame[matches.last] + _MARGIN_FRAMES]
+    reach = [frame[matches.first] - _MARGIN_FRAMES, frame[matches.last] + _MARGIN_FRAMES]
     # The boundary beside a match may be anywhere in a pause, so a window takes one more row.
-    windows = (frame.searchsorted(np.column_stack(edges)) + np.array([-1, 1])).clip(0, len(frame))
+    windows = (frame.searchsorted(np.column_stack(reach)) + np.array([-1, 1])).clip(0, len(frame))
     is_unspaced = np.array([units[0] in rows.alphabet.unspaced for units in spellings], np.bool_)
 
-    def misfit(costs: np.ndarray) -> FloatArray:
-        """As whole words, where the script parts them."""
-        alone, _, whole = window_costs(costs, *flatten(spellings), label, windows).T
-        return np.asarray(COST_NATS * np.where(is_unspaced[label], alone, whole))
+    def misfit(costs: ByteArray) -> tuple[FloatArray, FloatArray]:
+        """As whole words, where the script parts them; and what their boundaries add to that."""
+        alone, _, whole = COST_NATS * window_costs(costs, *flatten(spellings), label, windows).T
+        boundaries = (whole - alone).clip(0) * ~is_unspaced[label]
+        return alone + boundaries, boundaries
 
     def over_match(by_row: FloatArray) -> FloatArray:
         total = np.r_[0, np.cumsum(by_row)]
         return np.asarray(total[matches.last + 1] - total[matches.first]).clip(0)
 
-    acoustic, departure = misfit(rows.costs), misfit(costs_along(rows.costs, rows.path))
-    text_cost = np.zeros(len(frame))
-    text_cost[rows.spikes] = unit_costs(model, rows.path[rows.spikes])
-    text_acoustic = COST_NATS * rows.costs[np.arange(len(frame)), rows.path]
+    acoustic, _ = misfit(rows.costs)
+    departure, at_boundaries = misfit(costs_along(rows.costs, rows.path))
+    spikes, text_cost = rows.spikes, np.zeros(len(frame))
+    text_cost[spikes] = unit_costs(model, text := rows.path[spikes])
+    text_acoustic = over_match(COST_NATS * rows.costs[np.arange(len(frame)), rows.path])
     doubt = np.log(np.exp(-COST_NATS * np.arange(MAX_COST + 1))[rows.costs].sum(axis=1))
-    n_units = np.array(list(map(len, spellings)))[label]
-    own_cost = np.array([spelling_cost(model, units) for units in spellings])[label]
-    roots = acoustic, departure, *map(over_match, (text_cost, text_acoustic, doubt))
-    return np.column_stack([*np.sqrt(roots), np.log(n_units + 1), np.log(own_cost + 1)])
+
+    edges = (b"" if unspaced else bytes([BOUNDARY]) for unspaced in is_unspaced)
+    whole = flatten([edge + units + edge for edge, units in zip(edges, spellings, strict=True)])
+    replaced = spikes.searchsorted(matches.first), spikes.searchsorted(matches.last, "right")
+    roots = acoustic, departure, at_boundaries, text_acoustic, *map(over_match, (text_cost, doubt))
+    return np.column_stack(
+        [
+            *np.sqrt(roots),
+            acoustic - text_acoustic,
+            substitution_costs(model, text, np.column_stack([*replaced, label]), *whole),
+            np.log1p(list(map(len, spellings)))[label],
+            np.log1p([spelling_cost(model, units) for units in spellings])[label],
+        ]
+    )

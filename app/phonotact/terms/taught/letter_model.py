@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotact.arrays import ByteArray, FloatArray, IntArray, kernel
+from phonotact.decoded.ctc import BLANK, BOUNDARY
 
 ORDER = 9
 _DISCOUNT = 0.85
@@ -79,3 +80,25 @@ def unit_costs(model: LetterModel, units: ByteArray) -> FloatArray:
     for k, unit in enumerate(units):
         state, costs[k] = step(model, state, unit)
     return costs
+
+
+@kernel
+def substitution_costs(
+    model: LetterModel, text: ByteArray, places: IntArray, units: ByteArray, offsets: IntArray
+) -> FloatArray:
+    """How much more `text` costs after each substitution, with its effect on what follows.
+
+    A row of `places` is (first, stop, i): `text[first:stop]` becomes `units[offsets[i]:offsets[i +
+    1]]`. Boundaries that then stand together count as one.
+    """
+    more = np.zeros(len(places))
+    for k, (first, stop, i) in enumerate(places):
+        before, after = text[max(first - ORDER, 0) : first], text[stop : stop + ORDER]
+        for sign, middle in ((-1, text[first:stop]), (1, units[offsets[i] : offsets[i + 1]])):
+            state, last = 0, BLANK
+            for unit in np.concatenate((before, middle, after)):
+                if unit != BOUNDARY or last != BOUNDARY:
+                    state, cost = step(model, state, unit)
+                    more[k] += sign * cost
+                last = unit
+    return more

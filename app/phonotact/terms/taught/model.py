@@ -21,7 +21,7 @@ from phonotact.text.folding import fold
 
 _WORDS_A_FALSE_HIT = 2500
 """NIST charges as much for a false hit in 1,000 s, about this many words, as for missing a term."""
-_MAX_CAUTION = 6.0
+_MAX_CAUTION = 3.0
 
 
 class Written(NamedTuple):

@@ -28,7 +28,6 @@ WEIGHT_DECAY = 0.05
 
 LENGTHS, BATCH_ROWS = (128, 192, 256, 384, 512, 768), 1536
 """Examples are padded to one of a few lengths, since JAX compiles a step for each shape."""
-MAX_UNITS_A_ROW = 0.45
 
 
 class Options(NamedTuple):
@@ -38,6 +37,7 @@ class Options(NamedTuple):
     dropped_units: float
     rows_dropped_together: int = 1
     lengths: tuple[int, ...] = LENGTHS
+    max_units_a_row: float = 0.45
 
 
 FROM_SCRATCH = Options(rate=4e-3, dropped_rows=0.06, dropped_inputs=0.12, dropped_units=0.05)
@@ -48,8 +48,10 @@ ADAPTING = Options(
     dropped_units=0.15,
     rows_dropped_together=4,
     lengths=LENGTHS[-3:],
+    max_units_a_row=0.65,
 )
-"""Minutes of speech are soon learned by heart, so much more is dropped."""
+"""Minutes of speech are soon learned by heart, so much more is dropped. A spelling may have two
+letters for most sounds, and its speech is also played faster."""
 
 
 class Example(NamedTuple):
@@ -75,12 +77,14 @@ def example_of(
     phones = letters[:0]
     if language == PHONE_LANGUAGE and all(target.phones for target in targets):
         phones = between_boundaries([target.phones[0] for target in targets])
-    return fitting_example(encoded, letters, phones)
+    return fitting_example(encoded, letters, phones, FROM_SCRATCH)
 
 
-def fitting_example(encoded: FloatArray, letters: ByteArray, phones: ByteArray) -> Example | None:
+def fitting_example(
+    encoded: FloatArray, letters: ByteArray, phones: ByteArray, options: Options
+) -> Example | None:
     """None if there are too many rows, or too few for the units."""
-    is_spoken = max(len(letters), len(phones)) <= MAX_UNITS_A_ROW * len(encoded)
+    is_spoken = max(len(letters), len(phones)) <= options.max_units_a_row * len(encoded)
     fits = is_spoken and len(encoded) <= LENGTHS[-1]
     return Example(encoded.astype(np.float16, copy=False), letters, phones) if fits else None
 
@@ -162,7 +166,7 @@ def _fit(
     state, key = optimiser.init(weights), jax.random.key(0)
     for plan in plans:
         for length, batch in progress(plan, "Training the head"):
-            padded = _padded(batch, length)  # while the last step runs
+            padded = _padded(batch, length, options)  # while the last step runs
             key.block_until_ready()
             weights, state, key = step(weights, state, key, padded)
         (weight, bias), blocks, output = jax.tree.map(np.asarray, weights)
@@ -222,10 +226,10 @@ def _batches(
     return [batches[k] for k in rng.permutation(len(batches))]
 
 
-def _padded(batch: Sequence[Example], length: int) -> Tree:
+def _padded(batch: Sequence[Example], length: int, options: Options) -> Tree:
     shape = BATCH_ROWS // length, length
     encoded, is_padding = np.zeros((*shape, batch[0].encoded.shape[1]), np.float16), np.ones(shape)
-    letters, phones = np.zeros((2, shape[0], int(MAX_UNITS_A_ROW * length)), np.int32)
+    letters, phones = np.zeros((2, shape[0], int(options.max_units_a_row * length)), np.int32)
     for k, example in enumerate(batch):
         encoded[k, : len(example.encoded)] = example.encoded
         is_padding[k, : len(example.encoded)] = 0

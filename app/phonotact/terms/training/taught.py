@@ -1,7 +1,7 @@
 """A taught language's `Speller`: its head's start, its letter model, and the scorer of its hits."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,10 +17,16 @@ from phonotact.terms.taught.letter_model import LetterModel
 from phonotact.terms.taught.model import Speller, Written
 from phonotact.terms.training.scorers import UNFITTED
 
-_NEW_LETTER_NATS = 2.0
-"""A letter starts this much less likely than the Roman one that it is taken from."""
+_NEW_LETTER_BIAS = -2.0
+"""Of a letter that has no Roman one, such as a tone mark."""
 
 _MAX_TERMS = 1500
+_UNSAID_WEIGHT = 0.5
+"""Of a term that is not in the speech at all, beside one that is. People ask for what they expect.
+
+ATWV is level from 0.3 to 0.55, in a language of short words and in one of long words.
+"""
+_ENDING_LETTERS = 3
 
 
 def starting_head(head: CtcHead, alphabet: Alphabet, n_inputs: int) -> CtcHead:
@@ -32,7 +38,7 @@ def starting_head(head: CtcHead, alphabet: Alphabet, n_inputs: int) -> CtcHead:
     source = [BLANK, BOUNDARY, *(units[0] if units else BLANK for units in roman)]
     is_known = np.array([True, True, *map(bool, roman)])
     n_alike = np.bincount(source, is_known)[source]
-    bias = np.where(is_known, head.output_bias[source] - np.log(n_alike), -_NEW_LETTER_NATS)
+    bias = np.where(is_known, head.output_bias[source] - np.log(n_alike), _NEW_LETTER_BIAS)
     return replace(
         head,
         input_weight=np.pad(head.input_weight, [(n_inputs - len(head.input_weight), 0), (0, 0)]),
@@ -70,6 +76,9 @@ def fit_scorer(
 
     It learns from each written word, and from near matches of terms. Those are from these segments,
     and from the `known` sentences, since most terms that people look for are not in a given one.
+
+    Minutes of speech hold few terms that differ only in their endings, and an archive holds many.
+    So some are coined. They shape the scorer, and the natural terms alone then calibrate it.
     """
     first_frames = np.cumsum([0, *(part.frame[-1] + 2 * MAX_GAP_FRAMES for part in heard)])
     parts = (part.shifted(first) for part, first in zip(heard, first_frames, strict=False))
@@ -79,16 +88,17 @@ def fit_scorer(
         for k, words in enumerate(said)
         for term in [*(t for t in likely_terms(words) if t[1:]), *((word,) for word in words)]
     )
-    terms = drawn_terms((t for words in said for t in likely_terms(words)), _MAX_TERMS, rng)
-    terms += drawn_terms((t for words in known for t in likely_terms(words)), _MAX_TERMS, rng)
-    terms = list(dict.fromkeys(terms))
+    own = drawn_terms((t for words in said for t in likely_terms(words)), _MAX_TERMS, rng)
+    others = drawn_terms((t for words in known for t in likely_terms(words)), _MAX_TERMS, rng)
+    coined = set(_with_other_endings(own, rng)) - {*own, *others}
+    terms = [*dict.fromkeys(own + others), *sorted(coined)]
     spellings = list(map(speller.alphabet.spell, terms))
     sought, written = near_matches(rows, spellings), Written.of(rows)
 
     words = [(speller.word(units),) for units in written.spellings]
-    own = written.matches._replace(label=written.matches.label + len(terms))
+    each_word = written.matches._replace(label=written.matches.label + len(terms))
     is_short = np.array([not any(likely_terms(word)) for word in words], np.bool_)
-    matches = Matches(*np.hstack([sought, np.array(own)[:, is_short]]))
+    matches = Matches(*np.hstack([sought, np.array(each_word)[:, is_short]]))
     terms, spellings = terms + words, spellings + written.spellings
     features = speller.features(rows, matches, spellings)
 
@@ -98,4 +108,21 @@ def fit_scorer(
     is_real = np.array(are_real(zip(segment.tolist(), found, strict=True), occurrences), np.bool_)
     n_said = Counter(term for _, term in occurrences.elements())
     weight = np.array([1 / max(n_said[term], 1) ** 0.5 for term in found])
-    return fit_binary(features[best_first], is_real, weight)
+    scorer = fit_binary(features := features[best_first], is_real, weight)
+
+    is_natural = np.array([term not in coined for term in found], np.bool_)
+    is_unsaid = np.array([term not in n_said for term in found], np.bool_)
+    weight[is_unsaid & (matches.label[best_first] < len(terms) - len(words))] *= _UNSAID_WEIGHT
+    rescaled = fit_binary(
+        scorer.logits(features[is_natural]), is_real[is_natural], weight[is_natural], penalty=0.01
+    )
+    return Network([scorer.weights[0] @ rescaled.weights[0]], [rescaled.logits(scorer.biases[0])])
+
+
+def _with_other_endings(terms: Sequence[Words], rng: np.random.Generator) -> Iterator[Words]:
+    """Each of the longer ones, with its end cut short, added to, or both."""
+    longer = [term for term in terms if len(term[-1]) > _ENDING_LETTERS + 1]
+    for *before, last in longer:
+        other = longer[rng.integers(len(longer))][-1]
+        n_cut, n_added = rng.integers(_ENDING_LETTERS + 1, size=2)
+        yield (*before, last[: len(last) - n_cut] + other[len(other) - n_added :])

@@ -28,12 +28,9 @@ def test_two_minutes_teach_a_language(whisper, shared, tmp_path, monkeypatch):
     service = Service(Settings(model=model))
     assert "yachaywasi" in load(model).taught[0].model.speller.words
     figures = ours(service, data / "dev", dict(recordings(data / "dev", every=4))).figures
-    print(figures)
-    assert figures.n_right >= 0.5 * figures.n_said
-    assert figures.n_false <= 12
+    assert figures.atwv >= 0.39  # it is 0.45, and a false hit costs 0.012
 
     write_folder(data / "dev", tmp_path / "dev", minutes=0.5)
     arguments = tmp_path / "dev", "--language", "qu", "--model", model
     table = phonotact("evaluate", "recognizer", *arguments).out
-    print(report, table)
     assert int(re.search(r"Letter error +(\d+)%", table)[1]) <= 20

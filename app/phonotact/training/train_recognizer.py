@@ -213,7 +213,9 @@ class _Teacher:
         with one_step(self.progress, "Calibrating"):
             heard = [speller.hear(rows, 2 * np.arange(len(rows))) for _, rows in later]
             said = [each.words for each in later]
-            scorer = fit_scorer(speller, heard, said, known[: len(kept)], self.rng)
+            scorer = fit_scorer(
+                speller, heard, said, known[: len(kept)], self.rng, 60 * minutes_of(aside)
+            )
             error_if_heard = _letter_error(speller, first[:20])
         yield replace(speller, scorer=scorer), error_if_heard
         known += [u.words for u in aside]

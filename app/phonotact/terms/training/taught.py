@@ -26,6 +26,9 @@ _UNSAID_WEIGHT = 0.5
 
 ATWV is level from 0.3 to 0.55, in a language of short words and in one of long words.
 """
+_USUAL_S = 140.0
+"""The speech at which that was chosen. Less has fewer terms, and less time for each to be false,
+so they weigh more."""
 _ENDING_LETTERS = 3
 
 
@@ -71,8 +74,10 @@ def fit_scorer(
     said: Sequence[Words],
     known: Sequence[Words],
     rng: np.random.Generator,
+    speech_s: float,
 ) -> Network:
     """From segments that the speller was not trained on, each with what was `said` in it.
+    They are copies of `speech_s` of speech.
 
     It learns from each written word, and from near matches of terms. Those are from these segments,
     and from the `known` sentences, since most terms that people look for are not in a given one.
@@ -110,9 +115,10 @@ def fit_scorer(
     weight = np.array([1 / max(n_said[term], 1) ** 0.5 for term in found])
     scorer = fit_binary(features := features[best_first], is_real, weight)
 
+    unsaid_weight = _UNSAID_WEIGHT * max(_USUAL_S / speech_s, 1) ** 1.5
     is_natural = np.array([term not in coined for term in found], np.bool_)
     is_unsaid = np.array([term not in n_said for term in found], np.bool_)
-    weight[is_unsaid & (matches.label[best_first] < len(terms) - len(words))] *= _UNSAID_WEIGHT
+    weight[is_unsaid & (matches.label[best_first] < len(terms) - len(words))] *= unsaid_weight
     rescaled = fit_binary(
         scorer.logits(features[is_natural]), is_real[is_natural], weight[is_natural], penalty=0.01
     )

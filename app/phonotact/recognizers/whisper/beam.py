@@ -14,8 +14,8 @@ import numpy as np
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.recognizers.whisper.prefix import PrefixScorer
 
-MAX_HYPOTHESES = 4
-BEAM = 3.5
+MAX_HYPOTHESES = 6
+BEAM = 4.5
 """A hypothesis goes on while it is within this many nats of the best."""
 LATTICE_BEAM = 6.0
 """One that does not is kept as an alternative if it is within this many."""

@@ -14,8 +14,9 @@ from phonotact.audio.activity import VoiceActivity
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lattice import FINE_FRAMES_PER_S
 
-USUAL_S = 10.0
-"""Segments are 0.5 to 1.5 times this long, where the language lasts."""
+USUAL_S, USUAL_IF_MIXED_S = 13.0, 7.0
+"""Segments are 0.5 to 1.5 times this long, where the language lasts. In a passage of several
+languages they are shorter, since a long run there may hide a change that its windows missed."""
 
 MARGIN_FRAMES = 12
 """Heard on each side of speech, beyond the voice detector's own margin."""
@@ -32,13 +33,13 @@ def segments_of(activity: VoiceActivity, timeline: LanguageTimeline) -> list[Seg
     speech = np.flatnonzero(activity.widened(MARGIN_FRAMES).is_speech)
     between_s = (timeline.end_s[:-1] + timeline.start_s[1:]) / 2
     edges = [0, *speech.searchsorted(between_s * FINE_FRAMES_PER_S - 0.5).tolist(), len(speech)]
-    segments = []
+    segments, usual_s = [], USUAL_IF_MIXED_S if len(set(timeline.likeliest)) > 1 else USUAL_S
     windows = zip(timeline.likeliest, pairwise(edges), strict=False)
     for language, run in groupby(windows, itemgetter(0)):
         spans = [span for _, span in run]
         segments += [
             Segment(frames[: len(frames) // 2 * 2], language)
-            for frames in activity.cut(speech[spans[0][0] : spans[-1][1]], USUAL_S)
+            for frames in activity.cut(speech[spans[0][0] : spans[-1][1]], usual_s)
             if len(frames) > 1
         ]
     return segments

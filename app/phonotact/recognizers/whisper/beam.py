@@ -15,9 +15,9 @@ from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.recognizers.whisper.prefix import PrefixScorer
 
 MAX_HYPOTHESES = 6
-BEAM = 4.5
+BEAM = 4.0
 """A hypothesis goes on while it is within this many nats of the best."""
-LATTICE_BEAM = 6.0
+LATTICE_BEAM = 5.0
 """One that does not is kept as an alternative if it is within this many."""
 
 _MERGE_TOKENS = 2

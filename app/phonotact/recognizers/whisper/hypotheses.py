@@ -5,6 +5,7 @@ text over silence, and its alignment gives the words their times.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -44,6 +45,8 @@ _MAX_LENGTH_RATIO, _SPARE_UNITS = 1.6, 8
 
 _SAME_END_LETTERS = 4.5
 """Ending in the same word outweighs a difference in length of this much."""
+_SPARE_WORDS = 4
+"""The best text may have this many more words than another for the same speech."""
 
 Spell = Callable[[Sequence[int]], list[tuple[str, int]]]
 """From tokens to words, each with the number of tokens up to its end."""
@@ -118,8 +121,19 @@ def _alternatives(
     words, found = [word for word, _ in spelt], list[Alternative]()
     for rival in takewhile(lambda rival: rival.score > best.score - LATTICE_BEAM, rivals):
         found += _differences(words, _words(spell, rival), rival.score - best.score)
+    ends = [0, *(n_tokens for _, n_tokens in spelt)]
     for other in abandoned:
-        found += _branch(spelt, best.scores, _words(spell, other), other.score)
+        # Only the ends differ, so both are read from a word that begins before the two part.
+        n_shared = sum(takewhile(bool, map(eq, best.tokens, other.tokens)))
+        first = max(bisect_left(ends, n_shared) - 2, 0)
+        while first and ends[first] in (ends[first - 1], ends[first + 1]):  # inside a token
+            first -= 1
+        ending = [word for word, _ in spell(other.tokens[ends[first] :])]
+        in_reach = spelt[first : first + len(ending) + _SPARE_WORDS]
+        found += [
+            each._replace(first=first + each.first, stop=first + each.stop)
+            for each in _branch(in_reach, best.scores, ending, other.score)
+        ]
     # Several hypotheses can hold one alternative. The likeliest stands for them.
     found.sort(key=lambda alternative: alternative.log_odds)
     return list({(a.first, a.stop, word_keys(" ".join(a.words))): a for a in found}.values())

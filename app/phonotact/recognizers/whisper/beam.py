@@ -21,6 +21,7 @@ LATTICE_BEAM = 5.0
 """One that does not is kept as an alternative if it is within this many."""
 
 _MERGE_TOKENS = 2
+_PUNCTUATION = b'.,!?;:"'
 
 Step = Callable[[IntArray, IntArray, IntArray, BoolArray, IntArray], tuple[FloatArray, IntArray]]
 """Feeds n new tokens to the decoder. It takes each one's segment, id and position, shape (n,);
@@ -38,6 +39,8 @@ class Hypothesis(NamedTuple):
     """As `PrefixScorer` gives them."""
     fed: tuple[int, ...]
     """Where its prompt and its tokens but the last are among all those fed to the decoder."""
+    texts: tuple[bytes, ...] = (b"",)
+    """Its text without capitals or punctuation: as it was before its last token, and as it is."""
 
     @property
     def score(self) -> float:
@@ -108,10 +111,11 @@ def _extended(
     parent: Hypothesis, token: int, log_probability: float, job: Job, vocabulary: Vocabulary
 ) -> Hypothesis:
     tokens, total = (*parent.tokens, token), parent.log_probability + log_probability
-    paths, cost = job.heard.extend(parent.paths, vocabulary.piece(token))
+    paths, cost = job.heard.extend(parent.paths, piece := vocabulary.piece(token))
+    texts = parent.texts[-1], parent.texts[-1] + piece.lower().translate(None, _PUNCTUATION)
     if token == vocabulary.end_token or len(tokens) >= job.max_tokens:
         cost = float(paths[-1])  # so a text that stops early cannot prune one that goes on
-    return Hypothesis(tokens, (*parent.scores, total - cost), total, paths, parent.fed)
+    return Hypothesis(tokens, (*parent.scores, total - cost), total, paths, parent.fed, texts)
 
 
 def _prune(
@@ -138,8 +142,12 @@ def _prune(
 def _rejoins(hypothesis: Hypothesis, better: Sequence[Hypothesis]) -> bool:
     """Whether it ends as a better one does, or did just now, and so has the same future.
 
+    So does one that has just written a word, and differs only in capitals or punctuation.
     Dropping it frees the beam for alternatives to later words.
     """
+    before, text = hypothesis.texts
+    if text != before and any(text in other.texts for other in better):
+        return True
     ending = hypothesis.tokens[-_MERGE_TOKENS:]
     return any(
         ending == other.tokens[-_MERGE_TOKENS - lag : len(other.tokens) - lag]

@@ -14,7 +14,7 @@ import numpy as np
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.recognizers.whisper.prefix import PrefixScorer
 
-MAX_HYPOTHESES = 6
+MAX_HYPOTHESES = 5
 BEAM = 4.0
 """A hypothesis goes on while it is within this many nats of the best."""
 LATTICE_BEAM = 5.0

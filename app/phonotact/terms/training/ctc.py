@@ -16,7 +16,7 @@ from phonotact.terms.training.scorers import UNFITTED, Proposals, Trainer
 _COMMON = 30
 """As in the term-weighted value, a term weighs the same however often it is said, up to this."""
 
-_TERM_EVERY_S = 1800.0
+_TERM_EVERY_S = 1200.0
 """Scores assume a term that is said about this often. Most training terms are said once in all
 the training speech, so without this, more of that speech would mean lower scores."""
 

@@ -23,6 +23,7 @@ from phonotact.terms.training import head as trainer
 from phonotact.terms.training.ctc import fit_ctc_model
 from phonotact.workers import cores
 from recipes import ctc_data
+from recipes.rounding import rounded
 
 ABOUT = (
     "A CTC head on whisper-base, for romanised letters and English phones, and the scorers of hits "
@@ -65,15 +66,6 @@ def trained(examples, n_phone_units):
     if not path.exists():
         path.write_bytes(pickle.dumps(trainer.train(examples, n_phone_units, EPOCHS, progress)))
     return pickle.loads(path.read_bytes())
-
-
-def rounded(part):
-    """With weights that 16 bits can hold, which compress to half the size."""
-    if isinstance(part, np.ndarray):
-        return part.astype(np.float16).astype(np.float32)
-    if isinstance(part, list):
-        return list(map(rounded, part))
-    return replace(part, **{name: rounded(value) for name, value in vars(part).items()})
 
 
 @dataclass(frozen=True)

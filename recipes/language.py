@@ -13,6 +13,7 @@ from phonotact.progress import silent
 from phonotact.training.train_language import fit_utterances
 from recipes import language_data, open_set, timeline
 from recipes.language_data import WHISPER
+from recipes.rounding import rounded
 
 ABOUT = "The starter, for PocketSphinx 5 with its US English models, and for audio. "
 HELD_OUT = ["de es fi ru ar", "nl it et tr zh", "sv fr fa ja"]
@@ -27,6 +28,7 @@ def build_language(data, out, every=1):
     profiles = open_set.profiles(model, speech.audio_only)
     about = f"{ABOUT}{report[0]} From audio it has also learned {', '.join(profiles.languages)}."
     model = replace(model, audio_weights=weights, profiles=profiles)
+    model = replace(model, published=rounded(model.published), streams=rounded(model.streams))
     saving.save_language(out, model, references, about)
     return report + tuning_report
 

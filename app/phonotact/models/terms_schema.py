@@ -93,7 +93,9 @@ TAUGHT_LANGUAGE = Record(
         Speller,
         alphabet=Record(Alphabet, language=VALUE, letters=VALUE),
         head=_HEAD,
-        letter_model=Record(LetterModel, key=ARRAY, cost=ARRAY, shorter=ARRAY, backoff_cost=ARRAY),
+        letter_model=Record(
+            LetterModel, key=ARRAY, cost=ARRAY, shorter=ARRAY, backoff_cost=ARRAY, unit_shares=ARRAY
+        ),
         scorer=_NETWORK,
         odd_words=VALUE,
         words=VALUE,

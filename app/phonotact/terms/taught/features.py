@@ -5,13 +5,14 @@ and if that text is unlike the language, as misheard words are.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from phonotact import work
 from phonotact.arrays import ByteArray, FloatArray, IntArray
-from phonotact.decoded.ctc import BOUNDARY, COST_NATS, LAG_S, LEAD_S, MAX_COST
+from phonotact.decoded.ctc import BLANK, BOUNDARY, COST_NATS, LAG_S, LEAD_S, MAX_COST
 from phonotact.decoded.taught import TaughtRows
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.lattice.lexicon import flatten
@@ -25,6 +26,10 @@ _BASE_COST, _COST_PER_UNIT, _MAX_COST = 2, 3.2, 90
 
 _MARGIN_FRAMES = 20
 """The boundaries around a match may lie this far outside it."""
+
+_RARE_NATS, _EASE, _MAX_EASE_NATS = 0.3, 2.0, 6.0
+"""A letter is rare if it is this much more surprising than the average one. Each further nat takes
+this much off its cost, up to the last."""
 
 
 class Matches(NamedTuple):
@@ -62,6 +67,7 @@ def match_features(
     rows: TaughtRows, model: LetterModel, matches: Matches, spellings: Sequence[bytes]
 ) -> FloatArray:
     """A row for each match, whose label indexes `spellings`."""
+    rows = replace(rows, costs=_with_rare_letters_eased(rows.costs, model))
     used, label = np.unique(matches.label, return_inverse=True)
     spellings, frame = [spellings[k] for k in used.tolist()], rows.frame
     reach = [frame[matches.first] - _MARGIN_FRAMES, frame[matches.last] + _MARGIN_FRAMES]
@@ -99,3 +105,13 @@ def match_features(
             np.log1p([spelling_cost(model, units) for units in spellings])[label],
         ]
     )
+
+
+def _with_rare_letters_eased(costs: ByteArray, model: LetterModel) -> ByteArray:
+    """A head seldom writes letters that it has seldom met, such as those of loans and names."""
+    surprise = -np.log(model.unit_shares)
+    excess = surprise - model.unit_shares @ surprise - _RARE_NATS
+    ease = np.rint((_EASE * excess).clip(0, _MAX_EASE_NATS) / COST_NATS).astype(np.uint8)
+    ease[[BLANK, BOUNDARY]] = 0
+    is_possible = (costs[:, [BLANK]] > 0) | (costs < MAX_COST)
+    return np.asarray(costs - np.minimum(costs, ease) * is_possible, np.uint8)

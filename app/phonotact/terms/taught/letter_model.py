@@ -27,6 +27,8 @@ class LetterModel(NamedTuple):
     """The state of the n-gram without its first unit."""
     backoff_cost: FloatArray
     """Of turning to that state, for a unit that never follows this n-gram."""
+    unit_shares: FloatArray
+    """Of the text, shape (n_units,). None is 0."""
 
     @classmethod
     def of(cls, text: ByteArray, n_units: int, order: int = ORDER) -> "LetterModel":
@@ -57,7 +59,7 @@ class LetterModel(NamedTuple):
             probability[own] = (counts[own] - _DISCOUNT) / total[before]
             probability[own] += backoff[before] * probability[shorter[own]]
         cost, backoff_cost = -np.log([probability, backoff], dtype=np.float32)
-        return cls(key, cost, shorter.astype(np.int32), backoff_cost)
+        return cls(key, cost, shorter.astype(np.int32), backoff_cost, np.bincount(text) / len(text))
 
 
 @kernel

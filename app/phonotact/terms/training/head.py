@@ -110,6 +110,8 @@ def adapt(
     head: CtcHead, stages: Sequence[Stage], rng: np.random.Generator, progress: Progress = silent
 ) -> Iterator[CtcHead]:
     """A head whose units are all letters, after each further stage of training."""
+    # Waiting for a step that ran on another thread has stalled, on a machine with one free core.
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-untyped-call]
     (mean, deviation), plans = _moments(stages[0].examples), []
     for examples, n_rows in stages:
         plan, n_steps = list[_Batch](), max(round(n_rows / BATCH_ROWS), 2)

@@ -15,7 +15,7 @@ from benchmarks.sentences import read_sentences
 from phonotact.library import Service
 from phonotact.settings import Settings
 
-RUNS = ("kichwa:3", "kichwa:10", "kichwa:all", "jinghpaw:all")
+RUNS = ("kichwa:10", "kichwa:all", "jinghpaw:all")
 CODES = {"kichwa": "qu", "jinghpaw": "kac"}
 
 

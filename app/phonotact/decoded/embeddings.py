@@ -25,6 +25,8 @@ class Embeddings:
     timed: bool = True
     middle: FloatArray | None = None
     """A second vector for each window, from the model's middle layers: (n_windows, its width)."""
+    has_context: bool = False
+    """Whether neighbouring windows have a part of their vectors and logits in common."""
 
     @classmethod
     def untimed(cls, vectors: FloatArray, each_s: float) -> "Embeddings":

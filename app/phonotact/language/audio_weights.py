@@ -45,6 +45,14 @@ class TimelineWeights(NamedTuple):
     share_weight: float
     """Each window gives a language this times the log of its share of the recording."""
 
+    def dearer(self, factor: float) -> "TimelineWeights":
+        return TimelineWeights(
+            factor * self.switch_cost,
+            factor * self.pause_switch_cost,
+            factor * self.language_cost,
+            self.share_weight,
+        )
+
 
 @dataclass(frozen=True)
 class AudioWeights:

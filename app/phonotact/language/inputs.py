@@ -47,7 +47,7 @@ class Windows(NamedTuple):
         """Each utterance's mean row, weighted by speech: (n_windows, d) to (n_utterances, d)."""
         if len(rows) < len(self.first):
             return rows
-        size, first = self.size[:, None], self.first[:-1]
+        size, first = self.size[:, None].clip(1e-9), self.first[:-1]  # one may have no speech
         return np.asarray(np.add.reduceat(rows * size, first) / np.add.reduceat(size, first))
 
 

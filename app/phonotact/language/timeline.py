@@ -30,6 +30,9 @@ _FOR_PHONES = TimelineWeights(
 )
 """Phones say so little in a second that a change must gain odds of about 150 to 1."""
 
+_SHARED_EVIDENCE = 2.0
+"""Windows with context repeat their evidence, so changes and languages cost this much more."""
+
 _EXPECTED_NATS = 1.0
 """What each window gives to a language that the caller stated: enough to settle a near tie."""
 
@@ -53,6 +56,8 @@ class Steps:
         if model.audio_weights and not speech.tracks:
             heard = next(iter(speech.embeddings.values()))
             self.weights = model.audio_weights.timeline
+            if heard.has_context:
+                self.weights = self.weights.dearer(_SHARED_EVIDENCE)
             self.follows_pause[1:] = heard.start_s[1:] - heard.end_s[:-1] > 0.05
 
     def grouped(self, edges: IntArray | None = None) -> Windows:
@@ -167,11 +172,11 @@ def _in_context(
 ) -> Likelihoods:
     """Each run's likelihoods given the other runs. Of those `allowed`, its `language` leads.
 
-    A language that is `favoured`, or that another run is in, is spared the `language_cost`.
+    That language is spared the `language_cost` if it is `favoured`, or if another run is in it.
     """
     is_own = language[:, None] == np.arange(found.known.shape[1])
     is_spared = (is_own.sum(axis=0) > is_own) | (favoured > 0)
-    known = found.known + weights.language_cost * is_spared
+    known = found.known + weights.language_cost * (is_spared & is_own)
     least = np.where(is_own, -np.inf, known)[:, allowed].max(axis=1) + 0.1
     known[is_own] = np.maximum(known[is_own], least)
     return found._replace(known=known)

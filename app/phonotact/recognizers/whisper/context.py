@@ -1,7 +1,7 @@
 """A second hearing of each window's language, as part of the segment that holds it.
 
 Short windows show where the language changes, but Whisper names it far better from a whole
-sentence, above all a language that the model was not trained on.
+sentence, above all a language that the model was not trained on, or that a user has enrolled.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from phonotact.audio.samples import Samples
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.recognizers.protocol import Passage
-from phonotact.recognizers.whisper.embedder import Embedder
+from phonotact.recognizers.whisper.embedder import Embedder, Embedding
 from phonotact.recognizers.whisper.encoder import Encoded
 from phonotact.recognizers.whisper.segments import Segment
 
@@ -32,20 +32,32 @@ class Context:
     def added_to(
         self, windows: Embeddings, segments: Sequence[Segment], share: float
     ) -> Embeddings:
-        """The windows, with logits that are partly their segments'. `share` is of all the work."""
+        """The windows, with vectors and logits that are partly their segments'.
+
+        The middle layers hear sounds, and gain nothing. This is that `share` of all the work.
+        """
         if not segments:
             return windows
-        logits = np.array(list(self._passage.map(self._logits, segments, share)))
+        vectors, _, logits = zip(*self._passage.map(self._embed, segments, share), strict=True)
         last_s = np.array([segment.frames[-1] for segment in segments]) / FINE_FRAMES_PER_S
-        theirs = logits[last_s[:-1].searchsorted((windows.start_s + windows.end_s) / 2)]
-        return replace(windows, logits=windows.logits + _SEGMENTS_SHARE * (theirs - windows.logits))
+        holder = last_s[:-1].searchsorted((windows.start_s + windows.end_s) / 2)
+
+        def mixed(own: FloatArray, theirs: Sequence[FloatArray]) -> FloatArray:
+            return np.asarray(own + _SEGMENTS_SHARE * (np.array(theirs)[holder] - own))
+
+        return replace(
+            windows,
+            vectors=mixed(windows.vectors, vectors),
+            logits=mixed(windows.logits, logits),
+            has_context=True,
+        )
 
     def encoded(self, samples: Samples, frames: IntArray) -> Encoded:
         """As whisper-base's encoder gives it."""
         kept = self._encoded.pop(frames.tobytes(), None)
         return kept or self._embedder.encoder.encode(samples, frames)[0]
 
-    def _logits(self, segment: Segment) -> FloatArray:
+    def _embed(self, segment: Segment) -> Embedding:
         encoded, inner = self._embedder.encoder.encode(self._passage.samples, segment.frames)
         self._encoded[segment.frames.tobytes()] = encoded
-        return self._embedder.embed(encoded, inner).logits
+        return self._embedder.embed(encoded, inner)

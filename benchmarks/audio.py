@@ -120,20 +120,26 @@ def theirs(peer, clips):
     ]
 
 
-def main(data, scratch, _options):
+def main(data, scratch, options):
     trials, peer = labelled(data / "lid/test-3s"), Peer()
     through_g711 = [(language, telephone(samples)) for language, samples in trials]
     clips = {"test-3s": trials, "G.711": through_g711, "prompts": prompts()}
+    clips["languages"] = labelled(data / "languages/test")
     answers, trained, our_s = ours(clips, scratch)
+    named = [answer["language"] for answer in answers["languages"]]
+    print(f"Right on languages/test: {percent_right(clips['languages'], named):.1f}%")
     for name in ("test-3s", "G.711"):
         print(f"EER on all trials, {name}: {eer_percent(clips[name], answers[name], trained):.1f}%")
 
     clips = {"test-3s": trials[::PEER_EVERY], "prompts": clips["prompts"]}
     answers["test-3s"] = answers["test-3s"][::PEER_EVERY]
+    if options.no_peer:
+        rows = [[title, f"{own:.1f}"] for title, own in column(clips, answers, trained).items()]
+        return show("Audio, with all languages allowed", ["", "Phonotact"], rows)
     peers = {name: theirs(peer, own) for name, own in clips.items()}
     columns = [column(clips, each, trained) for each in (answers, peers)]
     rows = [[title, *(f"{each[title]:.1f}" for each in columns)] for title in columns[0]]
     detect = partial(peer.detect_language, padded=True)
     peer_s = np.median([timed(detect, samples) for _, samples in trials[::100]])
     rows.append(["CPU a trial", f"{duration(our_s)} ({peer_s / our_s:.1f}x)", duration(peer_s)])
-    show("Audio, with all languages allowed", ["", "Phonotact", "faster-whisper"], rows)
+    return show("Audio, with all languages allowed", ["", "Phonotact", "faster-whisper"], rows)

@@ -21,7 +21,8 @@ from phonotact.training.scoring import read_truth, score
 
 
 class Bench:
-    def __init__(self, data, scratch, recognizer):
+    def __init__(self, data, scratch, recognizer, *, has_peer=True):
+        self.has_peer = has_peer
         self.data, self.scratch, self.recognizer, self.peer = data, scratch, recognizer, Peer()
         self.path = scratch / "terms.db"
         self.services = Services(self.settings(recognizer))
@@ -94,6 +95,7 @@ def std(bench):
             for id_, c in ours.items()
         }
         rows.append(["whisper-ctc", *bench.atwv(bench.keyword_search("alone", alone, "en"))])
+    if bench.recognizer == "whisper-base" and bench.has_peer:
         by_text = {text: [] for text in bench.keywords.terms.values()}
         for text, recording, *span in word_matches(bench.peers_on_std(), by_text):
             by_text[text].append(Detection((recording, "1"), *span, 1.0, True))
@@ -140,6 +142,6 @@ TABLES = {table.__name__: table for table in (std, gate)}
 
 
 def main(data, scratch, options):
-    bench = Bench(data, scratch, options.recognizer)
+    bench = Bench(data, scratch, options.recognizer, has_peer=not options.no_peer)
     for name in options.tables or TABLES:
         TABLES[name](bench)

@@ -37,6 +37,10 @@ def upgrade() -> None:
             FROM blocks
             WHERE blocks.collection = channels.collection AND blocks.channel = channels.id
             LIMIT 1
+        )
+        WHERE EXISTS (
+            SELECT 1 FROM blocks
+            WHERE blocks.collection = channels.collection AND blocks.channel = channels.id
         )"""
     op.execute(sa.text(fill).bindparams(ctc=CTC_PART))
     op.create_index("ix_channels_backend", "channels", ["collection", "backend", "part"])

@@ -147,9 +147,9 @@ def test_any_recognizers_words_are_gated_by_their_audio(starter):
 )
 def test_one_transcript_of_two_channels_is_gated_by_both(starter, channel, starts, expected):
     #  channel 1   English, 0-3 s
-    #  channel 2                    Spanish, 4-7 s
-    english, spanish = np.zeros((2, 7 * 16_000))
-    english[:48_000], spanish[-48_000:] = samples("call.mp3")[:48_000], three_seconds_of_spanish()
+    #  channel 2                    Spanish, 4-10 s
+    (english, spanish), call = np.zeros((2, 10 * 16_000)), samples("call.mp3")
+    english[:48_000], spanish[-96_000:] = call[:48_000], call[112_000:208_000]
     words = [{"word": "refund", "start": start, "end": start + 0.5} for start in starts]
     text = "".join(f"call {channel} {start} 0.1 refund\n" for start in starts)
     files = {

@@ -154,14 +154,14 @@ def test_an_empty_result_says_why(starter):
     notes = find(
         starter,
         CALL,
-        terms=["estimate", "giraffe", "zzyzxq", "4711", "the"],
+        terms=["estimate", "giraffe", "zhoozhoogwooj", "4711", "the"],
         min_score=0.999,
         gate="hard",
     )["notes"]
     assert all(
         any(f"'{term}'" in note and why in note for note in notes)
         for term, why in [
-            ("zzyzxq", "vocabulary"),
+            ("zhoozhoogwooj", "vocabulary"),
             ("4711", "not in the recognizer's output"),
             ("the", "min_score"),
             ("giraffe", "not in"),

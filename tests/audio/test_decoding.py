@@ -115,7 +115,10 @@ def left_to_pay(said, *pieces):
 
 def test_digits_and_other_scripts_cover_a_few_letters_each():
     assert left_to_pay("seven", b" 7") <= 0
-    assert left_to_pay("seven and then a long sentence", b" 7") > 0.5
+    # A figure covers no more than its name, whose share depends on the weights.
+    long = "seven and then a long sentence"
+    assert left_to_pay(long, b" 7") == pytest.approx(left_to_pay(long, b" seven"))
+    assert left_to_pay(long, b" 7") > 0.4
     assert left_to_pay("tokyo", "東京".encode()[:2], "東京".encode()[2:]) == 0
     assert left_to_pay("da", " да".encode()) <= 0 < left_to_pay("da", " нет".encode())
 

@@ -49,7 +49,10 @@ def test_with_the_weights_at_hand_nothing_is_sent_and_only_graphs_are_written(tm
     assert written == {"graph.onnx", "weights.bin"}
 
 
-def test_find_imports_no_database_and_no_signal_processing():
+def test_find_imports_no_database_and_no_signal_processing(sqlite_url, monkeypatch):
+    monkeypatch.setenv(
+        "PHONOTACT_DATABASE_URL", sqlite_url
+    )  # one that exists is read for references
     # Each would add about a tenth to the time that the command takes on a short call.
     command = [sys.executable, "-X", "importtime", "-m", "phonotact", "find"]
     ran = subprocess.run(

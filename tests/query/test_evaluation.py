@@ -96,4 +96,4 @@ def test_answers_say_where_speech_has_no_words(emptied, whisper, monkeypatch):
         emptied.put(f"{CALLS}/recordings/a", files=files).json()["notes"],
         phonotact("index", "calls", path, "--workers", 1).err,
     ]:
-        assert "Speech at 2.0 to 4.5 s has no words" in str(told)
+        assert "Speech at 2.0 to 4.5 s of channel 1 has no words" in str(told)

@@ -95,7 +95,7 @@ def test_metadata_is_stored_once_and_filters_every_channel(emptied):
 def test_values_that_the_release_could_not_read_are_in_range_after_the_migration(database_url):
     metadata = {"day": "14 Mar 2026", "n": 2**53 + 1, "due": "03/04/2026"}
     channel = {"collection": 1, "recording": "a", "duration_s": 2, "languages": {"en-US": 1.0}}
-    channel |= {"language_scores": {}, "head": b"", "posting_keys": b""}
+    channel |= {"language_scores": {}, "head": compress(b"null\n"), "posting_keys": b""}
     channel["timeline"] = compress(b"[[], [], 26.0, {}, false]")
     with closing(Database(database_url)) as database:
         with database.write() as connection:

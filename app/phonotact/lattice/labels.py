@@ -24,7 +24,8 @@ _CJK = "[\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff0f\uff1a-\uff20]"
 """Han, kana and their punctuation, which take no space even beside a figure or a Latin word."""
 _ALONE = f"(?:{UNSPACED.pattern}|{_CJK})"
 _PIECE = re.compile(rf"{_ALONE}|(?:(?!{_ALONE})\S)+")
-_NEEDLESS_SPACE = re.compile(f"(?<={_ALONE}) (?={_ALONE})|(?<={_CJK}) | (?={_CJK})")
+_NEEDLESS_SPACE = re.compile(f"(?<={_ALONE}) (?={_ALONE})")
+_SPACE_BESIDE_CJK = re.compile(f"(?<={_CJK}) | (?={_CJK})")
 _LONGEST_QUOTED = 200
 
 
@@ -65,6 +66,12 @@ def join_words(words: Iterable[str]) -> str:
     """With spaces, except in the scripts that are written without."""
     text = " ".join(words)
     return text if text.isascii() else _NEEDLESS_SPACE.sub("", text)
+
+
+def is_spaced(before: str, after: str) -> bool:
+    """Whether running text has a space between two words. A quote keeps more, to show its words."""
+    text = join_words([before, after])
+    return " " in text and not _SPACE_BESIDE_CJK.search(text)
 
 
 def phone_key(symbol: str, *, positioned: bool = True) -> str:

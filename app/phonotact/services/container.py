@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from pydantic import SecretStr
 
@@ -67,11 +68,15 @@ class Services:
 
     def corpus(self) -> Corpus:
         """The latest references. Until users add some, this makes and changes no database."""
-        from phonotact.references.cache import has_users_references
+        url = self.settings.database_url.get_secret_value()
+        file = Path(unquote(url.removeprefix("sqlite:///").partition("?")[0]))
+        if "database" in vars(self) or not url.startswith("sqlite:///") or file.exists():
+            from phonotact.references.cache import has_users_references
 
-        database = vars(self).get("database") or self.settings.database_url.get_secret_value()
-        if "reference_cache" in vars(self) or has_users_references(database):
-            return self.reference_cache.current()
+            if "reference_cache" in vars(self) or has_users_references(
+                vars(self).get("database", url)
+            ):
+                return self.reference_cache.current()
         return Corpus.empty(self.models.language.model)
 
     @cached_property

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from phonotact.lattice.labels import join_words
+from phonotact.lattice.labels import is_spaced
 from phonotact.services.transcripts import TranscriptResult, TranscriptSegment, Word
 
 Words = Sequence[Word]
@@ -117,7 +117,7 @@ def running_text(found: Iterable[Words]) -> Iterator[str]:
 def _space(before: Word, after: Word) -> str:
     is_turn = (before.channel, before.speaker) != (after.channel, after.speaker)
     edges = before.text[-1:], after.text[:1]
-    return " " * (is_turn or before.language != after.language or " " in join_words(edges))
+    return " " * (is_turn or before.language != after.language or is_spaced(*edges))
 
 
 def _ends_sentence(word: Word, following: Word) -> bool:

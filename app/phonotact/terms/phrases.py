@@ -40,6 +40,11 @@ class Phrase:
     def exactly(cls, words: Sequence[str]) -> "Phrase":
         return cls(TermGraph.path(words), len(words))
 
+    @property
+    def n_typed(self) -> float:
+        """The words that were typed, or the digits if those are more."""
+        return max(self.pattern.length, self.pattern.n_digits) if self.pattern else self.length
+
     @lazy
     def has_said_digits(self) -> bool:
         """Whether it has words for figures that were typed."""
@@ -177,7 +182,7 @@ def hypotheses(words: WordLattice, phrase: Phrase) -> FloatArray:
     weight = table[composition.WEIGHT]
     for row in np.flatnonzero(errors[:, 0]).tolist():
         weight[row] = min(weight[row], _error_weight(words, phrase, pattern, *errors[row].tolist()))
-    if phrase.length > SCORER_WORDS and not words.is_transcript:
+    if phrase.n_typed > SCORER_WORDS and not words.is_transcript:
         # A long phrase's other words would carry it along any alternative, however unlikely.
         ours = {edge.word for edge in phrase.graph.edges}
         for row, (start_s, end_s, *_, speaker) in enumerate(table.T.tolist()):

@@ -55,16 +55,18 @@ def build_head(data, dictionary, every=1):
     """A slice is labelled by whisper-base, which spares a download."""
     clips = list(ctc_data.head_clips(data, TEACHER if every == 1 else None, every))
     examples = list(head_examples(clips, dictionary))
-    return rounded(trained(examples, 1 + dictionary.lexicon.phone_set.size))
+    return rounded(
+        trained(examples, 1 + dictionary.lexicon.phone_set.size, EPOCHS if every == 1 else 1)
+    )
 
 
-def trained(examples, n_phone_units):
+def trained(examples, n_phone_units, epochs):
     """The head is kept in the user's cache, under all its input and its trainer's code."""
     code = Path(trainer.__file__).read_text(), version("jax"), version("optax")
-    key = digest(*code, n_phone_units, EPOCHS, *(array for each in examples for array in each))
+    key = digest(*code, n_phone_units, epochs, *(array for each in examples for array in each))
     path = user_cache_path("phonotact", ensure_exists=True) / f"head-{key}.pickle"
     if not path.exists():
-        path.write_bytes(pickle.dumps(trainer.train(examples, n_phone_units, EPOCHS, progress)))
+        path.write_bytes(pickle.dumps(trainer.train(examples, n_phone_units, epochs, progress)))
     return pickle.loads(path.read_bytes())
 
 

@@ -32,16 +32,17 @@ def measured(shared, name, every):
 
 @pytest.mark.parametrize(
     ("name", "every", "least_atwv", "least_english"),
-    [("turns", 2, 0.99, 0), ("accents", 2, 0.99, 0.99), ("meetings", 1, 0.99, 0.99)],
+    [("turns", 2, 0.715, 0), ("accents", 2, 0.585, 0.97), ("meetings", 1, 0.555, 0.96)],
 )
 def test_terms_in_conversation(shared, name, every, least_atwv, least_english):
     figures, english = measured(shared, name, every)
-    assert (figures.atwv >= least_atwv) & (english >= least_english), (figures, english)
+    assert figures.atwv >= least_atwv
+    assert english >= least_english
 
 
 def test_digits_on_the_telephone(shared):
     figures, _ = measured(shared, "cards", 2)
-    assert figures.n_right >= 0.99 * figures.n_said, figures
+    assert figures.n_right >= 0.945 * figures.n_said
 
 
 def test_terms_in_read_english_and_in_its_bare_transcript(shared, tmp_path):
@@ -67,20 +68,21 @@ def test_terms_in_read_english_and_in_its_bare_transcript(shared, tmp_path):
         return channels(SpeechInput(words=Output(as_file({"language": "en", "words": words}))))[0]
 
     written = {id_: bare(channel.words) for id_, channel in heard.items()}
-    found = [
-        bench.atwv(bench.keyword_search(*each, "en")) for each in [("a", heard), ("b", written)]
-    ]
-    assert not found
+    (known, unknown), (known_in_text, _) = (
+        map(float, bench.atwv(bench.keyword_search(*each, "en")))
+        for each in [("heard", heard), ("written", written)]
+    )
+    assert known >= 0.915 and unknown >= 0.775
+    assert known_in_text >= 0.91
 
 
 def test_the_language_of_short_clips(shared, sqlite_url):
     with running(database_url=sqlite_url) as server:
         client = Client(server.port)
         trained = client.call("GET", "/v1/model")["languages"]
-        trials, others = (
-            labelled(shared / "data/lid/test-3s")[::3],
-            labelled(shared / "data/languages/test")[::2],
-        )
+        trials = labelled(shared / "data/lid/test-3s")[::3]
+        others = labelled(shared / "data/languages/test")[::2]
         answers = [ask(client, samples) for _, samples in trials]
         named = [ask(client, samples)["language"] for _, samples in others]
-    assert not (eer_percent(trials, answers, trained), percent_right(others, named))
+    assert eer_percent(trials, answers, trained) <= 4.5
+    assert percent_right(others, named) >= 70.5

@@ -33,7 +33,10 @@ def fit_ctc_model(
     `said` has each one's reference words. The head should not have been trained on their speakers.
     Its phones are those of the dictionary of `terms_model`, which is the starter's.
     """
-    unfitted = TranscriptModel(UNFITTED, 0, 0), CtcModel(head, *[UNFITTED] * 4)
+    unfitted = (
+        TranscriptModel(UNFITTED, 0, 0),
+        CtcModel(head, UNFITTED, UNFITTED, UNFITTED, UNFITTED),
+    )
     backend, alone = (kind("", terms_model, *unfitted) for kind in (CtcBackend, CtcAloneBackend))
     scored = list(map(backend.score, channels))
     written = [word for channel in scored for word in channel.lattice.symbols]

@@ -69,7 +69,7 @@ def main():
     parser.add_argument("--references", type=int, default=10_000, help="for language")
     parser.add_argument("--minutes", type=float, default=10, help="for soak")
     parser.add_argument("--recognizer", default="whisper-base", help="for the last four suites")
-    parser.add_argument("--no-peer", action="store_true", help="for the suites from audio")
+    parser.add_argument("--no-peer", action="store_true", help="for archive and the audio suites")
     parser.add_argument("--every", type=int, default=1, help="for word_errors: every Nth recording")
     parser.add_argument(
         "--tables",

@@ -124,7 +124,7 @@ def main(data, scratch, options):
         path = scratch / "pruned" / f"{lattice.origin.recording}.slf"
         path.write_text("".join(write.slf([lattice])))
     rows["Phonotact, pruned"] = of_phonotact(scratch / "pruned.db", truth, scratch / "pruned")
-    for name, lattices in [("Kaldi, pruned", pruned), ("Kaldi", whole)]:
+    for name, lattices in [("Kaldi, pruned", pruned), ("Kaldi", whole)] * (not options.no_peer):
         rows[name] = of_kaldi(Kaldi(options.kaldi, scratch / "kaldi"), lattices, truth)
     header = ["", "CPU to index", "less start-up", "index", f"CPU for {len(truth.terms)} terms"]
     header += ["less loading", "memory", "ATWV in the vocabulary", "outside it"]

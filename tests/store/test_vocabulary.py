@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import select, text
 
-from phonotact.archive import recordings
+from phonotact.archive import writing
 from phonotact.store.schema import vocabulary
 from tests.builders import ctm
 from tests.commands import wait_for
@@ -28,7 +28,7 @@ def test_a_deletion_overlaps_another_write(postgres_url):
     def words_left(deleted, other_write):
         with ThreadPoolExecutor(1) as pool:
             with database.write() as connection:
-                recordings.delete(connection, 1, [deleted])
+                writing.delete(connection, 1, [deleted])
                 other = pool.submit(other_write)
                 wait_for(lambda: other.done() or found(WAITERS) != {0})
             other.result()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from phonotact.archive import recordings
+from phonotact.archive import recordings, writing
 from phonotact.archive.entries import make_entry
 from phonotact.decoded.spans import TimeSpan
 from phonotact.formats.read import Output
@@ -53,6 +53,6 @@ def test_speech_without_words_is_scored_as_if_there_were_no_decoder(services, ca
     with services.database.write() as connection:
         collection = recordings.make_collection(connection, "wordless")
         entry = make_entry(services.models, "call", [wordless], {})
-        recordings.put(connection, collection, [entry], iter([1]))
+        writing.put(connection, collection, [entry], iter([1]))
     stored = services.search.page("wordless", [TermQuery(term)], SearchOptions(), {}, 1).hits[0]
     assert (stored.start, stored.score) == pytest.approx((hit.start, hit.score))

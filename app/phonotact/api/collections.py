@@ -18,7 +18,7 @@ from phonotact.requests.collections import (
 from phonotact.requests.fields import Name
 from phonotact.requests.terms import RecordingRequest
 from phonotact.responses.annotations import Document
-from phonotact.services.collections import (
+from phonotact.services.collection_info import (
     CollectionInfo,
     CollectionPage,
     RecordingInfo,

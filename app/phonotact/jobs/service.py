@@ -24,8 +24,9 @@ from phonotact.jobs.packing import pack
 from phonotact.redaction.redact import without_quotes
 from phonotact.requests.terms import RecordingRequest
 from phonotact.rights import ALL, Visible
-from phonotact.services.collections import RecordingInfo, check_name
+from phonotact.services.collection_info import RecordingInfo
 from phonotact.services.container import Services
+from phonotact.services.lookups import check_name
 from phonotact.services.preconditions import UNCONDITIONAL, Precondition
 from phonotact.store import jobs
 from phonotact.store.database import advance

@@ -29,11 +29,12 @@ from phonotact.requests.terms import (
 )
 from phonotact.requests.transcription import TranscriptionRequest
 from phonotact.rights import ALL
-from phonotact.services.collections import Changes, CollectionInfo, RecordingInfo
+from phonotact.services.collection_info import CollectionInfo, RecordingInfo
 from phonotact.services.container import Services
 from phonotact.services.events import Event, EventType, list_events
 from phonotact.services.language_results import LanguageResult
 from phonotact.services.listening import find_audio, read_audio
+from phonotact.services.metadata_changes import Changes
 from phonotact.services.model_info import ModelInfo, describe
 from phonotact.services.out_of_language import OutOfLanguageResult
 from phonotact.services.queries import QueryResult

@@ -22,12 +22,8 @@ from phonotact.requests.terms import (
     TermsRequest,
 )
 from phonotact.services import collection_settings
-from phonotact.services.collections import (
-    CollectionInfo,
-    Lease,
-    RecordingInfo,
-    SettingsChangedError,
-)
+from phonotact.services.collection_info import CollectionInfo, RecordingInfo
+from phonotact.services.collections import Lease, SettingsChangedError
 from phonotact.services.container import Services
 from phonotact.services.intake import Intake
 from phonotact.services.out_of_language import OutOfLanguageResult, out_of_language

@@ -10,7 +10,7 @@ from phonotact.terms.results import Hit
 
 if TYPE_CHECKING:  # `find` shows hits without loading SQL
     from phonotact.archive.entries import Metadata
-    from phonotact.services.collections import RecordingInfo
+    from phonotact.services.collection_info import RecordingInfo
     from phonotact.services.queries import RecordingMatch
 
 _KEY_COLUMNS = 128

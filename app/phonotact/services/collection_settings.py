@@ -7,10 +7,12 @@ from typing import Any
 from sqlalchemy import Connection
 
 from phonotact import work
-from phonotact.archive import recordings, settings
+from phonotact.archive import recordings, settings, writing
 from phonotact.archive.settings import CollectionSettings
 from phonotact.errors import ConflictError
-from phonotact.services.collections import CollectionInfo, Collections, check_name
+from phonotact.services.collection_info import CollectionInfo
+from phonotact.services.collections import Collections
+from phonotact.services.lookups import check_name
 from phonotact.services.upkeep import DELETED_AT_ONCE
 from phonotact.store import events, jobs
 
@@ -73,7 +75,7 @@ def delete_expired(collections: Collections, name: str) -> int:
             if ids and (collection := recordings.find_collection(connection, name)) is not None:
                 jobs.erase_outcomes(connection, name, ids)
                 events.erase(connection, name, ids)
-                recordings.delete(connection, collection, ids)
+                writing.delete(connection, collection, ids)
                 n_deleted += len(ids)
 
 

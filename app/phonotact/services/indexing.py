@@ -22,8 +22,10 @@ from phonotact.language.corpus import LatestCorpus
 from phonotact.models.folder import load_once
 from phonotact.progress import Watch
 from phonotact.services.bulk import Report
-from phonotact.services.collections import Collections, change_metadata, find_collection
+from phonotact.services.collections import Collections
 from phonotact.services.intake import NOT_KEPT, Intake
+from phonotact.services.lookups import find_collection
+from phonotact.services.metadata_changes import change_metadata
 from phonotact.store.database import Database
 from phonotact.store.locks import MAX_RECORDINGS
 from phonotact.workers import in_workers

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from phonotact.archive import kept_audio, recordings
 from phonotact.archive.kept_audio import Copy
 from phonotact.errors import NotFoundError, quoted
-from phonotact.services.collections import find_collection, no_recording
+from phonotact.services.lookups import find_collection, no_recording
 from phonotact.store.database import Database
 
 _BYTES_AT_ONCE = 4 * kept_audio.PART_BYTES

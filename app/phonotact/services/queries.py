@@ -21,7 +21,7 @@ from phonotact.query import tree
 from phonotact.query.batch import evaluate_all
 from phonotact.query.evaluate import Evaluation, Verdict
 from phonotact.query.syntax import parse
-from phonotact.services.collections import explain_absent, explain_filter, find_collection
+from phonotact.services.lookups import explain_absent, explain_filter, find_collection
 from phonotact.services.search import Search
 from phonotact.terms.options import DECISION, SearchOptions
 from phonotact.terms.results import Hit

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from phonotact.archive import recordings, rules
+from phonotact.archive import recordings, rules, writing
 from phonotact.archive.entries import rescored_entry
 from phonotact.archive.judging import events_of, judge_stored
 from phonotact.archive.recordings import RecordingEntry, StoredChannel
@@ -16,7 +16,8 @@ from phonotact.language.corpus import LatestCorpus
 from phonotact.models.folder import Models, load_once
 from phonotact.progress import Watch
 from phonotact.services.bulk import Report
-from phonotact.services.collections import find_collection, stale_recordings
+from phonotact.services.collection_info import stale_recordings
+from phonotact.services.lookups import find_collection
 from phonotact.store import events
 from phonotact.store.database import Database
 from phonotact.store.locks import lock_recordings
@@ -68,7 +69,7 @@ def _replace(
 ) -> None:
     """A rule writes an event only if it did not hold under the old scores."""
     before = rules.results_of(connection, collection, [entry.name])[entry.name]
-    recordings.put(connection, collection, [entry], iter(()))
+    writing.put(connection, collection, [entry], iter(()))
     judged = judge_stored(models, connection, collection, [entry.name])
     saved = rules.read(connection, collection)
     new = [each for each in judged if not saved[each.rule].holds(before.get(each.rule))]

@@ -18,12 +18,8 @@ from phonotact.progress import Progress
 from phonotact.query.evaluate import term_queries
 from phonotact.query.syntax import parse
 from phonotact.query.tree import Node
-from phonotact.services.collections import (
-    Collections,
-    check_name,
-    explain_filter,
-    find_collection,
-)
+from phonotact.services.collections import Collections
+from phonotact.services.lookups import check_name, explain_filter, find_collection
 from phonotact.services.queries import Group, count_groups
 from phonotact.store import events, jobs
 from phonotact.store.locks import MAX_RECORDINGS

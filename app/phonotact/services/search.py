@@ -15,7 +15,7 @@ from phonotact.archive.selection import Selection
 from phonotact.evaluation.twv import Detection, decide_by_term
 from phonotact.formats.nist import Searched, channel_of
 from phonotact.models.folder import Models
-from phonotact.services.collections import explain_absent, explain_filter, find_collection
+from phonotact.services.lookups import explain_absent, explain_filter, find_collection
 from phonotact.store.database import Database
 from phonotact.terms.hits import Hits
 from phonotact.terms.matchers.sought import is_only_phonetic

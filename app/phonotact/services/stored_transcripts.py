@@ -4,7 +4,7 @@ import numpy as np
 
 from phonotact.archive import layout, recordings
 from phonotact.decoded.spans import explain_wordless
-from phonotact.services.collections import find_collection, no_recording
+from phonotact.services.lookups import find_collection, no_recording
 from phonotact.services.sentences import transcript_of
 from phonotact.services.transcripts import TranscriptResult, timed_words
 from phonotact.store.database import Database

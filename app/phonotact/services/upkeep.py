@@ -7,11 +7,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from phonotact import work
-from phonotact.archive import catalogue, recordings
+from phonotact.archive import catalogue, recordings, writing
 from phonotact.archive.filters import Filter, admits, explain_unjudged, unmet_keys
 from phonotact.archive.tags import LANGUAGE, Metadata
 from phonotact.errors import InputError
-from phonotact.services.collections import find_collection, require
+from phonotact.services.lookups import find_collection, require
 from phonotact.store import events, jobs
 from phonotact.store.database import Database
 from phonotact.store.locks import lock_recordings
@@ -113,5 +113,5 @@ def _delete(database: Database, name: str, ids: Collection[str], wanted: Filter)
         jobs.erase_outcomes(connection, name, [*gone, *stored])
         events.erase(connection, name, [*gone, *stored])
         if collection is not None:
-            recordings.delete(connection, collection, stored)
+            writing.delete(connection, collection, stored)
         return sorted([*gone, *stored])

@@ -65,6 +65,10 @@ _KEPT_STEPS = _LEAD_IN_STEPS + _BASS_STEPS + 2 * _SURE_BEFORE
 _GRID = 5 * _STEP
 """Steps and frames begin together once in this many samples."""
 
+TICK = 2 * _GRID
+"""A live channel is taken this many samples at a time, which is 0.32 s."""
+_RECENT_TICKS = 40
+
 _State = tuple[FloatArray, FloatArray]
 _FRESH: _State = (np.zeros((1, 1, 128), np.float32),) * 2
 
@@ -132,9 +136,41 @@ class VoiceDetector:
             return VoiceActivity.join([])
         self._n_given, begin = stop, max(first - _MARGIN_FRAMES, 0)
         level_db = _level_db(self._samples[begin * HOP : (stop + _MARGIN_FRAMES) * HOP])
-        step = ((begin + np.arange(len(level_db))) * HOP + HOP // 2) // _STEP
-        activity = VoiceActivity(decide(self._probability)[step], level_db)
-        return activity.widened(_MARGIN_FRAMES)[first - begin : stop - begin]
+        return _activity(self._probability, level_db, begin)[first - begin : stop - begin]
+
+
+class RecentSpeech:
+    """The last 13 s of a live channel, with their speech as it seems so far.
+
+    It waits for nothing, so it may yet find speech in the last 1.5 s.
+    """
+
+    def __init__(self) -> None:
+        self.samples: Samples = np.empty(0, np.int16)
+        self.activity = VoiceActivity.join([])
+        self.first_frame = 0
+        """Where both begin in the channel."""
+        self._probability: FloatArray = np.empty(0, np.float32)
+        self._state = _FRESH
+
+    def accept(self, tick: Samples) -> None:
+        """Take `TICK` samples, or fewer at the channel's end."""
+        n_spent = TICK * (len(self.samples) >= _RECENT_TICKS * TICK)
+        self.first_frame += n_spent // HOP
+        self.samples = samples = np.concatenate([self.samples[n_spent:], tick])
+        known, stop = self._probability[n_spent // _STEP :], -(-len(samples) // _STEP)
+        more, self._state = _run_network(samples, len(known), stop, self._state, is_live=True)
+        self._probability = np.concatenate([known, more])
+        level_db = self.activity.level_db[n_spent // HOP : -_MARGIN_FRAMES]
+        n_again = min(len(level_db), _MARGIN_FRAMES)
+        newest_db = _level_db(samples[(len(level_db) - n_again) * HOP :])[n_again:]
+        self.activity = _activity(self._probability, np.concatenate([level_db, newest_db]), 0)
+
+
+def _activity(probability: FloatArray, level_db: FloatArray, first_frame: int) -> VoiceActivity:
+    """Of the frames from `first_frame` on that have these levels, given all the steps."""
+    step = ((first_frame + np.arange(len(level_db))) * HOP + HOP // 2) // _STEP
+    return VoiceActivity(decide(probability)[step], level_db).widened(_MARGIN_FRAMES)
 
 
 def decide(probability: FloatArray) -> BoolArray:
@@ -157,25 +193,26 @@ def decide(probability: FloatArray) -> BoolArray:
 
 
 def _run_network(
-    samples: Samples, first: int, stop: int, state: _State
+    samples: Samples, first: int, stop: int, state: _State, *, is_live: bool = False
 ) -> tuple[FloatArray, _State]:
     """The probability of speech in each of these steps, and the state after them."""
     probability, (hidden, cell) = np.zeros(stop - first, np.float32), state
     for begin in work.paced(range(first, stop, _BATCH_STEPS)):
-        steps = _conditioned(samples, begin, min(begin + _BATCH_STEPS, stop))
+        steps = _conditioned(samples, begin, min(begin + _BATCH_STEPS, stop), is_live)
         if len(rows := np.flatnonzero(steps.any(axis=1))):  # digital silence needs no network
             inputs = {"input": steps[rows], "h": hidden, "c": cell}
             probability[begin - first + rows], hidden, cell = _session().run(None, inputs)
     return probability, (hidden, cell)
 
 
-def _conditioned(samples: Samples, first: int, stop: int) -> FloatArray:
+def _conditioned(samples: Samples, first: int, stop: int, is_live: bool) -> FloatArray:
     """These steps with their context, at a usual level and with some bass: shape (n, 576)."""
     begin, end = (first - _BASS_STEPS) * _STEP - _CONTEXT, (stop + _GAIN_STEPS) * _STEP
     padded = np.pad(samples[max(begin, 0) : end], (max(-begin, 0), max(end - len(samples), 0)))
     steps = sliding_window_view(padded / np.float32(32768), _CONTEXT + _STEP)[::_STEP]
     wanted, power = slice(_BASS_STEPS, -_GAIN_STEPS), steps.var(axis=1)
-    past, coming = around(power, _GAIN_STEPS, 0), around(power, 0, _GAIN_STEPS)
+    past = around(power, _GAIN_STEPS, 0)
+    coming = past if is_live else around(power, 0, _GAIN_STEPS)
     loudest = np.sqrt(np.minimum(past[wanted].max(1), coming[wanted].max(1)))
     raised = steps[wanted] * (_TARGET_RMS / loudest.clip(1e-6)).clip(1, _MAX_GAIN)[:, None]
     excess = np.square(steps @ _bass_filters()).sum(axis=1) - _MIN_BASS_SHARE * power

@@ -86,9 +86,13 @@ def as_opus(channels: Sequence[AudioChannel], kbps: int) -> bytes:
     return opus.encode([channel.samples for channel in channels], kbps, channels[0].offset_s)
 
 
-def _content(audio: Output) -> bytes:
+def check_audio_extra() -> None:
     if not has_audio_extra():
         raise InputError("this is audio, which needs the extra: pip install 'phonotact[audio]'")
+
+
+def _content(audio: Output) -> bytes:
+    check_audio_extra()
     if isinstance(audio.data, str):
         raise InputError('send audio as a file, or as {"data": ..., "encoding": "base64"}')
     return inflate(audio.data)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from phonotact import limits, work
 from phonotact.arrays import FloatArray
@@ -15,7 +15,13 @@ from phonotact.errors import InputError, LimitError, blame
 from phonotact.formats.posteriors import read_posteriors
 from phonotact.formats.read import Output, read
 from phonotact.ingest.alignment import line_up, with_words
-from phonotact.ingest.audio import SpeechMeter, audio_channels, each_voice_once, stated_seconds
+from phonotact.ingest.audio import (
+    SpeechMeter,
+    audio_channels,
+    check_audio_extra,
+    each_voice_once,
+    stated_seconds,
+)
 from phonotact.ingest.downmix import as_transcribed
 from phonotact.ingest.needs import Needs
 from phonotact.language.inputs import WINDOW_S
@@ -23,6 +29,9 @@ from phonotact.lattice import EMPTY, Lattice, Origin
 from phonotact.progress import Progress, silent
 from phonotact.recognizers.protocol import NO_PROMPT, AudioChannel, OutputKind, Prompt, Task
 from phonotact.recognizers.registry import Registry
+
+if TYPE_CHECKING:
+    from phonotact.recognizers.live import LiveStream
 
 _DURATION_S = attrgetter("duration_s")
 _MAX_OVERRUN_S = 2.0
@@ -149,6 +158,12 @@ class Ingest:
         for stream in streams:
             stream.finish()
         yield [stream.passages for stream in streams]
+
+    def open_live(self, origin: Origin) -> "LiveStream":
+        """One channel of a live call."""
+        check_audio_extra()
+        self._check_audio_is_of_use()
+        return self.registry.open_live(origin, self._task((), None))
 
     def _task(self, given: Collection[OutputKind], words: Origin | None) -> Task:
         needs = self.needs

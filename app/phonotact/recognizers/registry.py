@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import ModelError, quoted
@@ -17,6 +17,9 @@ from phonotact.recognizers.stream import Stream
 from phonotact.recognizers.whisper import recognizer as whisper
 from phonotact.settings import Settings
 from phonotact.workers import Pool, cores
+
+if TYPE_CHECKING:
+    from phonotact.recognizers.live import LiveStream
 
 _AUDIO_EXTRA = ("av", "huggingface_hub", "onnx", "onnxruntime", "safetensors")
 _MAX_THREADS = 8
@@ -123,6 +126,15 @@ class Registry:
         """Only the recognizers whose outputs the task asks for run."""
         needed = dict.fromkeys(map(self.giving, task.outputs))
         return Stream(needed, origin, task, offset_s, self._settings.n_threads)
+
+    def open_live(self, origin: Origin, task: Task) -> "LiveStream":
+        """Whisper recognizes it, even where recordings go to another recognizer."""
+        from phonotact.recognizers.live import LiveStream  # noqa: PLC0415 - it needs the extra
+        from phonotact.recognizers.whisper.incremental import IncrementalWhisper  # noqa: PLC0415
+
+        if whisper.POSTERIORS not in task.outputs:
+            task = replace(task, outputs=(whisper.WORDS,))
+        return LiveStream(IncrementalWhisper(self.whisper, origin, task))
 
     def recognize(self, audio: AudioChannel, task: Task) -> DecodedChannel:
         return self.open(audio.origin, task, audio.offset_s).finish(audio.samples)

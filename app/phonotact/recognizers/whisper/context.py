@@ -22,6 +22,16 @@ _SEGMENTS_SHARE = 0.6
 """The rest is the window's own, so that a wrong cut can still be undone."""
 
 
+def with_context(windows: Embeddings, vectors: FloatArray, logits: FloatArray) -> Embeddings:
+    """The windows, moved toward the `vectors` and `logits` of the segments that hold them."""
+    return replace(
+        windows,
+        vectors=windows.vectors + _SEGMENTS_SHARE * (vectors - windows.vectors),
+        logits=windows.logits + _SEGMENTS_SHARE * (logits - windows.logits),
+        has_context=True,
+    )
+
+
 class Context:
     """For one passage. It keeps the segments' encodings, since most are decoded as they are."""
 
@@ -41,16 +51,7 @@ class Context:
         vectors, _, logits = zip(*self._passage.map(self._embed, segments, share), strict=True)
         last_s = np.array([segment.frames[-1] for segment in segments]) / FINE_FRAMES_PER_S
         holder = last_s[:-1].searchsorted((windows.start_s + windows.end_s) / 2)
-
-        def mixed(own: FloatArray, theirs: Sequence[FloatArray]) -> FloatArray:
-            return np.asarray(own + _SEGMENTS_SHARE * (np.array(theirs)[holder] - own))
-
-        return replace(
-            windows,
-            vectors=mixed(windows.vectors, vectors),
-            logits=mixed(windows.logits, logits),
-            has_context=True,
-        )
+        return with_context(windows, np.array(vectors)[holder], np.array(logits)[holder])
 
     def encoded(self, samples: Samples, frames: IntArray) -> Encoded:
         """As whisper-base's encoder gives it."""

@@ -26,6 +26,7 @@ _MAX_TOKENS = 440
 """Whisper has positions for 448, with the prompt."""
 _MAX_PREVIOUS_TOKENS = 223
 """Whisper was trained with up to half of its positions given to the text before."""
+_MAX_SAID_TOKENS = 120
 _MAX_PROMPT_TOKENS = 2048
 """In all the segments of one search, whose first step takes memory for the square of this."""
 _TOKENS_PER_LETTER, _SPARE_TOKENS = 1.3, 10
@@ -74,7 +75,7 @@ class Decoder:
 
     @lazy
     def _tokenizer(self) -> Any:
-        import tiktoken  # noqa: PLC0415 - only a prompt needs it
+        import tiktoken  # noqa: PLC0415 - most recordings do without it
 
         piece, end = self._vocabulary.piece, self._vocabulary.end_token
         ranks = {piece(token): token for token in range(end)}
@@ -82,13 +83,19 @@ class Decoder:
             "whisper", pat_str=_PRETOKENIZER, mergeable_ranks=ranks, special_tokens={}
         )
 
-    def job(self, language: str, letters: ByteArray, previous: Sequence[int] = ()) -> beam.Job:
-        """Transcription that is guided by the CTC head's costs of `letters`."""
+    def job(
+        self, language: str, letters: ByteArray, previous: Sequence[int] = (), said: str = ""
+    ) -> beam.Job:
+        """Transcription that is guided by the CTC head's costs of `letters`.
+
+        `said` is the text of any speech that the segment has before those letters.
+        """
+        begun = self._tokenizer.encode_ordinary(f" {said}")[-_MAX_SAID_TOKENS:] if said else []
         max_tokens = int(_TOKENS_PER_LETTER * count_units(letters)) + _SPARE_TOKENS
         return beam.Job(
-            [*previous, *self.prompt(language)],
+            [*previous, *self.prompt(language), *begun],
             PrefixScorer(letters, language),
-            min(max_tokens, _MAX_TOKENS - len(previous)),
+            min(max_tokens, _MAX_TOKENS - len(previous) - len(begun)),
         )
 
     def search(self, segments: Sequence[Encoded], jobs: Sequence[beam.Job]) -> list[beam.Outcome]:

@@ -69,6 +69,17 @@ class SegmentWords(NamedTuple):
     confidence: FloatArray | None = None
     """Each word's probability, where there are no alternatives to give it."""
 
+    def before(self, time_s: float) -> "SegmentWords":
+        """The words whose middles come before this time, with their alternatives."""
+        n = int(((self.start_s + self.end_s) / 2).searchsorted(time_s))
+        return SegmentWords(
+            self.words[:n],
+            self.start_s[:n],
+            self.end_s[:n].clip(max=time_s),
+            [each for each in self.alternatives if each.stop <= n],
+            None if self.confidence is None else self.confidence[:n],
+        )
+
 
 NO_WORDS = SegmentWords([], np.empty(0), np.empty(0), [])
 

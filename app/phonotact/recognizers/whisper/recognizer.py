@@ -1,18 +1,21 @@
 """Whisper as a `Recognizer`: of embeddings, languages, CTC posteriors and words."""
 
 import threading
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from phonotact.audio.samples import RATE
+from phonotact.arrays import IntArray
+from phonotact.audio.samples import RATE, Samples
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.decoded.ctc import CtcPosteriors
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.taught import by_language
 from phonotact.decoded.timeline import LanguageTimeline
+from phonotact.lattice import Origin
 from phonotact.recognizers.protocol import OutputId, Passage, Task
 from phonotact.recognizers.whisper.segments import segments_of
 
@@ -20,7 +23,9 @@ if TYPE_CHECKING:
     from phonotact.recognizers.whisper.context import Context
     from phonotact.recognizers.whisper.decoder import Decoder
     from phonotact.recognizers.whisper.embedder import Embedder
-    from phonotact.recognizers.whisper.encoder import Encoder
+    from phonotact.recognizers.whisper.encoder import Encoded, Encoder
+    from phonotact.recognizers.whisper.taught import Spelt
+    from phonotact.recognizers.whisper.transcriber import Transcribed, Transcriber
 
 EMBEDDINGS = OutputId("embeddings", "whisper")
 TIMELINE = OutputId("timeline", "whisper")
@@ -117,18 +122,10 @@ class WhisperRecognizer:
     def _transcribe(
         self, passage: Passage, task: Task, timeline: LanguageTimeline, context: "Context"
     ) -> DecodedChannel:
-        from phonotact.recognizers.whisper import hypotheses, taught, transcriber  # noqa: PLC0415
+        from phonotact.recognizers.whisper import taught, transcriber  # noqa: PLC0415
 
         assert task.models is not None
-        has_words, base = WORDS in task.outputs, self.embedder.encoder
-        decoder, encoder = self.for_words if has_words else (None, base)
-        transcribe = transcriber.Transcriber(
-            context.encoded,
-            task.models.ctc_head,
-            decoder,
-            None if encoder is base else encoder,
-            task.prompt,
-        ).transcribe
+        transcribe, base = self.transcriber(task, context.encoded).transcribe, self.embedder.encoder
         segments, spellers = segments_of(passage.activity, timeline), task.models.spellers
         own = [segment for segment in segments if segment.language in spellers]
         batches = transcriber.batches([s for s in segments if s.language not in spellers])
@@ -146,14 +143,35 @@ class WhisperRecognizer:
                 share * len(own),
             )
         )
+        return self.as_channel(passage.origin, task, found, spelt)
+
+    def transcriber(
+        self, task: Task, encode: "Callable[[Samples, IntArray], Encoded]"
+    ) -> "Transcriber":
+        """`encode` runs whisper-base's encoder, or recalls what it gave."""
+        from phonotact.recognizers.whisper.transcriber import Transcriber  # noqa: PLC0415
+
+        assert task.models is not None
+        base = self.embedder.encoder
+        decoder, encoder = self.for_words if WORDS in task.outputs else (None, base)
+        other = None if encoder is base else encoder
+        return Transcriber(encode, task.models.ctc_head, decoder, other, task.prompt)
+
+    def as_channel(
+        self, origin: Origin, task: Task, found: "Sequence[Transcribed]", spelt: "Sequence[Spelt]"
+    ) -> DecodedChannel:
+        """From the decoder's segments and those in taught languages, each in order of time."""
+        from phonotact.recognizers.whisper.hypotheses import to_lattice  # noqa: PLC0415
+
+        has_words = WORDS in task.outputs
         written = [each.words for each in found] + [each.words for each in spelt]
         written = sorted((w for w in written if w.words), key=lambda words: words.start_s[0])
         rows = zip(*((t.heard.frame, t.heard.letters, t.heard.phones) for t in found), strict=True)
         posteriors = [CtcPosteriors.compact(*map(np.concatenate, rows))] if found else []
-        origin = replace(passage.origin, recognizer=self.size if has_words else "whisper-ctc")
+        recognizer = self.size if has_words else "whisper-ctc"
         return DecodedChannel(
-            passage.origin,
-            words=hypotheses.to_lattice(written, origin),
+            origin,
+            words=to_lattice(written, replace(origin, recognizer=recognizer)),
             posteriors=CtcPosteriors.join(posteriors, has_decoder=has_words),
             taught=by_language(each.rows for each in spelt),
             wordless=tuple(span for each in found if has_words for span in each.wordless),

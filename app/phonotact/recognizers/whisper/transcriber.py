@@ -104,6 +104,25 @@ class Transcriber:
                 found.append(result)
         return [*found, *self._decode(samples, again)]
 
+    def resume(
+        self, samples: Samples, first_frame: int, segment: Segment, n_new: int, said: str
+    ) -> Transcribed:
+        """The last `n_new` frames of a segment whose text so far is `said`.
+
+        The samples begin at the segment's frame number `first_frame`.
+        """
+        frames, language, decoder = segment.frames - first_frame, segment.language, self.decoder
+        encoded = self.encode(samples, frames)
+        heard = hear(self.head, segment, encoded).part((len(frames) - n_new) // 2, len(frames))
+        if not decoder or language not in decoder.language_tokens:
+            return Transcribed(heard, NO_WORDS)
+        if self.other_encoder:
+            encoded, _ = self.other_encoder.encode(samples, frames)
+        job = decoder.job(language, heard.letters, decoder.previous_text(self.prompt), said)
+        (outcome,) = decoder.search([encoded], [job])
+        words = choose_words(outcome, decoder.spell, language, heard.letters, heard.frame)
+        return Transcribed(heard, words)
+
     def _decode(
         self, samples: Samples, heard: Sequence[Heard], encodings: Sequence[Encoded] = ()
     ) -> Iterator[Transcribed]:

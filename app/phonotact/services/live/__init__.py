@@ -1,0 +1,1 @@
+"""Calls that are listened to while they go on."""

@@ -1,4 +1,4 @@
-"""Large collections, made of copies of `std/test`.
+"""Large collections, made of copies of about an hour of speech.
 
 Each copy renames its own half of the rarer words, so the vocabulary grows too. A copy's scores are
 the original's, so the time to make one is that of storing alone.
@@ -7,14 +7,18 @@ the original's, so the time to make one is that of storing alone.
 import zlib
 from datetime import date, timedelta
 from functools import cached_property, partial
-from itertools import count
+from itertools import chain, count
 
-from benchmarks.audio_terms import Bench, recordings
+import numpy as np
+
+from benchmarks.audio_terms import Bench
+from benchmarks.clips import recordings
 from benchmarks.faster_whisper_peer import as_file
 from benchmarks.harness import dataset_reader
 from phonotact.archive.entries import make_entry
 from phonotact.archive.posting_layout import UNPAIRED, Postings, pair_postings, words_among
 from phonotact.arrays import batched
+from phonotact.audio.samples import RATE
 from phonotact.compression import compress, decompress
 from phonotact.errors import NotFoundError
 from phonotact.formats.read import Output
@@ -25,6 +29,28 @@ _FIRST_DAY = date(2020, 1, 6)
 _RARE = -9.0
 _N_RENAMINGS = 97
 _RECORDINGS_A_CALL = 10
+_CALL_S = 300
+_STEP = RATE // 5
+_SHORTEST_TURN, _LONGEST_TURN = 20, 55
+"""In steps."""
+
+
+def two_channel_calls(clips):
+    """The clips end to end, in calls of five minutes, each of shape (n_samples, 2).
+
+    Two sides take turns of 4 to 11 s, and each turn ends at its quietest moment.
+    """
+    samples = np.concatenate([samples for _, samples in clips])
+    steps = samples[: len(samples) // _STEP * _STEP].reshape(-1, _STEP)
+    loudness, sides = steps.std(axis=1, dtype=np.float32), np.zeros((*steps.shape, 2), steps.dtype)
+    first = side = 0
+    while first + _LONGEST_TURN < len(steps):
+        stop = first + _SHORTEST_TURN
+        stop += loudness[stop : first + _LONGEST_TURN].argmin()
+        sides[first:stop, :, side] = steps[first:stop]
+        first, side = stop, 1 - side
+    n_calls = len(samples) // (_CALL_S * RATE)
+    return np.split(sides.reshape(-1, 2)[: n_calls * _CALL_S * RATE], n_calls)
 
 
 def day_of(number):

@@ -63,6 +63,13 @@ def group_offsets(group: IntArray, n_groups: int) -> IntArray:
     return offsets
 
 
+def ranges(first: IntArray, stop: IntArray) -> tuple[IntArray, IntArray]:
+    """The numbers of each `range(first[k], stop[k])`, end to end; and the k of each number."""
+    lengths = stop - first
+    owner = np.arange(len(first)).repeat(lengths)
+    return np.arange(len(owner)) + (stop - lengths.cumsum())[owner], owner
+
+
 def sum_by(group: IntArray, values: FloatArray | BoolArray, n_groups: int) -> FloatArray:
     """The total of each group's values."""
     return np.bincount(group, values, n_groups).astype(np.float64, copy=False)

@@ -103,9 +103,8 @@ class ChainReader:
         tables = defaultdict(list)
         for words, key in self.keys.items():
             is_kept = np.isin(_column(rows_of[key], 0), channels)
-            hits = posting_layout.read_hits(list(compress(rows_of[key], is_kept.tolist())))
-            origin_s = hits.channel * CHANNEL_S
-            hits = hits._replace(start_s=origin_s + hits.start_s, end_s=origin_s + hits.end_s)
+            rows = list(compress(rows_of[key], is_kept.tolist()))
+            hits = end_to_end(posting_layout.read_hits(rows))
             for place, word in enumerate(words):
                 tables[word].append(hits.take(slice(place, None, len(words))))
 
@@ -119,6 +118,12 @@ class ChainReader:
             return hits.take(np.unique(place, return_index=True)[1])
 
         return Chains.of(self.phrase, hits_of)
+
+
+def end_to_end(hits: Hits) -> Hits:
+    """With times that count from the first channel's start. See `CHANNEL_S`."""
+    origin_s = hits.channel * CHANNEL_S
+    return hits._replace(start_s=origin_s + hits.start_s, end_s=origin_s + hits.end_s)
 
 
 def _by_key(keys: set[bytes], rows: Rows) -> dict[bytes, Rows]:

@@ -20,7 +20,7 @@ from phonotact.arrays import FloatArray, IntArray
 from phonotact.formats.packed import unpack_blocks
 from phonotact.lattice.tracks import coverage
 from phonotact.terms.backend import Backend
-from phonotact.terms.chains import phrase_scores
+from phonotact.terms.chains import Chains, phrase_scores
 from phonotact.terms.hits import Hits
 from phonotact.terms.model import is_transcript
 from phonotact.terms.phrases import Phrase, WordLattice, clustered, hypotheses
@@ -76,6 +76,14 @@ class PhraseSearch:
             first = found.end_s.searchsorted(origin_s + others.start_s - _MARGIN_S)
             stop = found.start_s.searchsorted(origin_s + others.end_s + _MARGIN_S).clip(first)
             rows = np.flatnonzero(coverage(first, stop, None, len(found.bound)))
+        return self._verify_all(phrase, found, rows)
+
+    def along(self, phrase: Phrase, chains: Chains, floor: float) -> Hits:
+        """The phrase's hits, at least those that reach `floor`, given all of its chains."""
+        found = Linker(self._index, self._backend, phrase).regions(chains)
+        return self._verify_all(phrase, found, np.flatnonzero(found.bound >= floor))
+
+    def _verify_all(self, phrase: Phrase, found: Regions, rows: IntArray) -> Hits:
         batches = (rows[k : k + _MAX_AT_ONCE] for k in range(0, len(rows), _MAX_AT_ONCE))
         return Hits.join([self._verify(phrase, found, batch) for batch in batches])
 

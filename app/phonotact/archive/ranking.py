@@ -9,6 +9,7 @@ from itertools import islice, takewhile
 import numpy as np
 
 from phonotact import work
+from phonotact.archive.at_once import find_at_once
 from phonotact.archive.page import Page
 from phonotact.archive.source import CollectionSource
 from phonotact.terms.dictionary import Term
@@ -18,6 +19,9 @@ from phonotact.terms.matchers.sought import MAX_IF_KNOWN, best_phonetic_score, i
 from phonotact.terms.results import check_hits
 from phonotact.terms.search import Variants, find, prefer_words, word_matches
 
+_MANY_TERMS = 8
+"""In a small collection, it is quicker to read all the hits of so many terms at once."""
+
 _MAX_RANKED_WORDS = 24
 """A term that stands for more words than this has all their postings read."""
 
@@ -25,15 +29,29 @@ _MAX_RANKED_WORDS = 24
 def fill_pages(
     source: CollectionSource, terms: Sequence[Term], pages: Sequence[Page], gate: HitGate
 ) -> None:
-    """Best first: sure matches as words, then phonetic ones, then the phrases' doubtful ones."""
+    """A page for each term."""
+    if gate.options.match != "sounds":
+        source.look_up(terms)
+    if len(terms) < _MANY_TERMS or not source.is_small:
+        _fill_best_first(source, terms, pages, gate)
+        return
+    n_hits = 0
+    for page, hits in zip(pages, find_at_once(source, terms, gate).by_label(len(terms)), strict=True):
+        page.add(hits)
+        if page.limit is not None:
+            check_hits(n_hits := n_hits + min(hits.n, page.limit + 1))
+
+
+def _fill_best_first(
+    source: CollectionSource, terms: Sequence[Term], pages: Sequence[Page], gate: HitGate
+) -> None:
+    """Sure matches as words, then phonetic ones, then the phrases' doubtful ones."""
 
     def add(term: Term, page: Page, tables: Iterable[Hits]) -> None:
         for hits in work.paced(tables):
             page.add(gate.for_term(term).apply(hits))
 
     match, undecided, n_hits = gate.options.match, list[tuple[Term, Page]](), 0
-    if match != "sounds":
-        source.look_up(terms)
     for term, page in work.paced(zip(terms, pages, strict=True)):
         is_sought = is_sought_by_sound(term, match)
         if is_sought and gate.options.search_foreign:
@@ -48,10 +66,8 @@ def fill_pages(
             undecided.append((term, page))
 
     every = source.phonetic([term for term, _ in undecided], match) if undecided else NO_HITS
-    every = every.take(np.argsort(every.label, kind="stable"))
-    first = every.label.searchsorted(np.arange(len(undecided) + 1))
-    for number, (term, page) in enumerate(undecided):
-        phonetic = every.take(slice(*first[number : number + 2])).labelled(0)
+    for (term, page), found in zip(undecided, every.by_label(len(undecided)), strict=True):
+        phonetic = found.labelled(0)
         if phonetic.n and match != "sounds":
             as_words = word_matches(source, term, near=phonetic).labelled(0)
             phonetic = phonetic.take(prefer_words(as_words, phonetic)[1])

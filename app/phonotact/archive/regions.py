@@ -60,7 +60,7 @@ class Linker:
     phrase: Phrase
 
     def among(self, channels: IntArray) -> Regions:
-        return self._regions(self._link(shards_holding(channels), channels, ANY_RANK))
+        return self.regions(self._link(shards_holding(channels), channels, ANY_RANK))
 
     def best(self, n: int | None, floor: float) -> tuple[Regions, Unread | None]:
         """At least the `n` best regions, or all, of those whose bound reaches `floor`.
@@ -72,7 +72,7 @@ class Linker:
         n_read = n_chains = 0
         while n_read < len(shards):
             if n and n_chains >= n:
-                found = self._regions(Chains.join(linked))
+                found = self.regions(Chains.join(linked))
                 order = np.argsort(-found.bound, kind="stable")
                 if len(order) >= n and found.bound[last := order[n - 1]] >= floor:
                     unread = Unread(floor := float(found.bound[last]), int(found.channel[last]) + 1)
@@ -82,7 +82,7 @@ class Linker:
             part = shards[n_read : n_read + _next_size(n_read, n_chains, n)]
             linked.append(self._link(part, None, self._worst_rank(floor)))
             n_read, n_chains = n_read + len(part), n_chains + linked[-1].n
-        return self._regions(Chains.join(linked)), unread
+        return self.regions(Chains.join(linked)), unread
 
     def _worst_rank(self, floor: float) -> int:
         """The worst rank of a posting that can be part of a chain that scores `floor`."""
@@ -114,7 +114,7 @@ class Linker:
     def _by_pairs(self) -> ChainReader | None:
         return ChainReader.by_pairs(self.phrase, self.backend.model.dictionary)
 
-    def _regions(self, chains: Chains) -> Regions:
+    def regions(self, chains: Chains) -> Regions:
         probability, is_calibrated = np.zeros(chains.n), np.zeros(chains.n, np.bool_)
         for code in set(chains.input_code.tobytes()):
             rows, scorer = chains.input_code == code, self.backend.phrase_scorer(code)

@@ -21,6 +21,7 @@ from phonotact.terms.search import Variants, variants_of
 from phonotact.text.pattern import Pattern
 
 _MAX_ROWS = 20_000
+_FEW_BLOCKS = 600
 
 
 class CollectionSource:
@@ -31,6 +32,10 @@ class CollectionSource:
         self._variants: dict[Pattern, Variants] = {}
         self.phrases = PhraseSearch(index, backend)
         self.phonetics = PhoneticSearch(index, backend, min_score, is_exhaustive=is_exhaustive)
+
+    @property
+    def is_small(self) -> bool:
+        return len(self._index.places(_FEW_BLOCKS + 1)) <= _FEW_BLOCKS
 
     def look_up(self, terms: Sequence[Term]) -> None:
         """Ask the vocabulary about many terms at once, which is quicker than one at a time."""
@@ -52,6 +57,15 @@ class CollectionSource:
         return Hits.join(
             [posting_layout.read_hits(index.postings([key], shards)) for shards in parts]
         )
+
+    def words(self, words: Sequence[str]) -> Hits:
+        """All their hits, labelled with positions in `words`. Sorted by label, channel and time."""
+        label = {posting_layout.word_key(word): k for k, word in enumerate(words)}
+        rows = self._index.postings(label, self._index.shards)
+        postings = sorted((label[key], channel, data) for channel, data, _, key in rows)
+        hits = posting_layout.read_hits([(k, data) for k, (_, _, data) in enumerate(postings)])
+        places = np.array([posting[:2] for posting in postings], np.int64).reshape(-1, 2)
+        return hits._replace(label=places[hits.channel, 0], channel=places[hits.channel, 1])
 
     def phrase(self, phrase: Phrase, near: Hits | None = None) -> Hits:
         return self.phrases.near(phrase, near)

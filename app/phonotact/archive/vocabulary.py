@@ -28,15 +28,16 @@ _UNDER_KEYS = select(vocabulary.c.key, vocabulary.c.word).where(
     vocabulary.c.collection == bindparam("own"),
     vocabulary.c.key.in_(bindparam("keys", expanding=True)),
 )
-_ANY_POSTING = (
+_FIRST_POSTING = (
     select(postings.c.rank)
     .where(
         postings.c.collection == bindparam("own"),
         postings.c.shard.in_(bindparam("shards", expanding=True)),
-        postings.c.key.in_(bindparam("keys", expanding=True)),
     )
     .limit(1)
 )
+_ANY_POSTING = _FIRST_POSTING.where(postings.c.key.in_(bindparam("keys", expanding=True)))
+_ANY_PAIR = _FIRST_POSTING.where(postings.c.key > UNPAIRED)  # their keys are the last
 
 
 class StoredVocabulary:
@@ -62,13 +63,18 @@ class StoredVocabulary:
         return _by_key(self._connection.execute(query))
 
     def may_follow(self, first: Collection[str], second: Collection[str]) -> bool | None:
-        if self._is_posted(list(map(key_of, product(first, second)))):
+        if self._has_pairs and self._is_posted(list(map(key_of, product(first, second)))):
             return True
         return None if self._has_unpaired else False
 
     def _is_posted(self, keys: list[bytes]) -> bool:
         values = {"own": self._collection, "shards": list(self._shards), "keys": keys}
         return self._connection.scalar(_ANY_POSTING, values) is not None
+
+    @lazy
+    def _has_pairs(self) -> bool:
+        values = {"own": self._collection, "shards": list(self._shards)}
+        return self._connection.scalar(_ANY_PAIR, values) is not None
 
     @lazy
     def _has_unpaired(self) -> bool:

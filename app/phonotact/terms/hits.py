@@ -1,6 +1,7 @@
 """The one table of hits: of a channel's words, of a term in an archive, or of training terms."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -83,13 +84,19 @@ class Hits(NamedTuple):
 
     def take(self, rows: IntArray | BoolArray | slice) -> "Hits":
         rows = rows if isinstance(rows, slice) else as_rows(rows)
-        return Hits(*(column[rows] for column in self))  # type: ignore[arg-type]
+        return Hits._make([column[rows] for column in self])
 
     def by_word(self, symbols: Sequence[str]) -> Callable[[str], "Hits"]:
         """A function from a word to its hits. They must be sorted by their `symbols` labels."""
         edges = group_offsets(self.label, len(symbols)).tolist()
         rows = dict(zip(symbols, map(slice, edges, edges[1:]), strict=True))
         return lambda word: self.take(rows[word]) if word in rows else NO_HITS
+
+    def by_label(self, n_labels: int) -> list["Hits"]:
+        """A table for each label, whose rows keep their order."""
+        hits = self.take(self.label.argsort(kind="stable"))
+        edges = pairwise(group_offsets(hits.label, n_labels).tolist())
+        return [hits.take(slice(first, stop)) if first < stop else NO_HITS for first, stop in edges]
 
     def labelled(self, label: int) -> "Hits":
         return self._replace(label=np.full(self.n, label)) if self.n else self

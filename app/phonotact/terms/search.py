@@ -43,10 +43,16 @@ class HitSource(Protocol):
 
 def find(source: HitSource, terms: Sequence[Term], gate: HitGate) -> Hits:
     """Every hit of every term, through the gate, and labelled with the term's position."""
-    match, as_words = gate.options.match, NO_HITS
-    if match != "sounds":
+    as_words = NO_HITS
+    if gate.options.match != "sounds":
         found = (word_matches(source, term) for term in work.paced(terms))
         as_words = Hits.join([hits.labelled(number) for number, hits in enumerate(found)])
+    return with_sounds(as_words, source, terms, gate)
+
+
+def with_sounds(as_words: Hits, source: HitSource, terms: Sequence[Term], gate: HitGate) -> Hits:
+    """The rest of `find`, once the terms' matches as words are known."""
+    match = gate.options.match
     if not any(is_sought_by_sound(term, match) for term in terms):
         return gate.apply_each(as_words, terms)
     phonetic = source.phonetic(terms, match)

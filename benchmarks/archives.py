@@ -1,4 +1,4 @@
-"""Large collections, made of copies of about an hour of speech.
+"""Large collections, made of copies of an hour of speech.
 
 Each copy renames its own half of the rarer words, so the vocabulary grows too. A copy's scores are
 the original's, so the time to make one is that of storing alone.
@@ -36,7 +36,7 @@ _SHORTEST_TURN, _LONGEST_TURN = 20, 55
 
 
 def two_channel_calls(clips):
-    """The clips end to end, in calls of five minutes, each of shape (n_samples, 2).
+    """An hour of the clips, end to end, in calls of five minutes, each of shape (n_samples, 2).
 
     Two sides take turns of 4 to 11 s, and each turn ends at its quietest moment.
     """
@@ -49,8 +49,7 @@ def two_channel_calls(clips):
         stop += loudness[stop : first + _LONGEST_TURN].argmin()
         sides[first:stop, :, side] = steps[first:stop]
         first, side = stop, 1 - side
-    n_calls = len(samples) // (_CALL_S * RATE)
-    return np.split(sides.reshape(-1, 2)[: n_calls * _CALL_S * RATE], n_calls)
+    return np.split(sides.reshape(-1, 2)[: 3600 * RATE], 3600 // _CALL_S)
 
 
 def day_of(number):
@@ -70,7 +69,11 @@ class Originals:
 
     @cached_property
     def audio(self):
-        return self.entries(self._bench.ours_on_std())
+        """Calls of five minutes, made of `meetings/test` and `std/test`."""
+        clips = chain(*(recordings(self._data / name / "test") for name in ("meetings", "std")))
+        calls = ((f"call{k}", samples) for k, samples in enumerate(two_channel_calls(clips)))
+        found = self._bench.channels("calls", calls)
+        return [make_entry(self.models, id_, channels, {}) for id_, channels in found.items()]
 
     @cached_property
     def lattices(self):
@@ -122,11 +125,11 @@ class Originals:
     def copied(self, entry, copy, number):
         renaming = (entry.name, entry.model, min(copy, 1 + (copy - 1) % _N_RENAMINGS))
         if renaming not in self._channels:
-            self._channels[renaming] = self._renamed_channel(*entry.channels, copy)
+            self._channels[renaming] = [self._renamed_channel(c, copy) for c in entry.channels]
         return entry._replace(
             name=f"{entry.name}-{copy}",
             metadata={"day": day_of(number)},
-            channels=[self._channels[renaming]],
+            channels=self._channels[renaming],
         )
 
     def _renamed_channel(self, channel, copy):

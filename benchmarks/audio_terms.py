@@ -35,20 +35,23 @@ class Bench:
         return Settings(database_url=f"sqlite:///{self.path}", recognizer=recognizer)
 
     def recognized(self, name, audio):
-        """Each recording's decoded channel, with no language given.
+        """Each mono recording's decoded channel."""
+        return {id_: channel for id_, (channel,) in self.channels(name, audio).items()}
+
+    def channels(self, name, audio):
+        """Each recording's decoded channels, with no language given.
 
         They are kept on disk under a digest of what the first gives, which any change to the
         recognizer's arithmetic alters.
         """
         models, ingest = self.services.models, self.services.terms_ingest()
-        found = (
-            (id_, ingest.channels(SpeechInput(audio=Output(as_wav(s))))[0]) for id_, s in audio
-        )
-        id_, first = next(found)
+        found = ((id_, ingest.channels(SpeechInput(audio=Output(as_wav(s))))) for id_, s in audio)
+        id_, channels = next(found)
+        first = channels[0]
         probe = digest(first.words.posterior, first.words.start_s, first.timeline.probability)
         key = "-".join([name, self.recognizer, models.language.id, models.ctc.id, probe[:12]])
-        if not (path := CACHE / f"{key}.pickle").exists():
-            path.write_bytes(pickle.dumps({id_: first, **dict(found)}))
+        if not (path := CACHE / f"{key}.channels.pickle").exists():
+            path.write_bytes(pickle.dumps({id_: channels, **dict(found)}))
         return pickle.loads(path.read_bytes())
 
     def store(self, name, channels):

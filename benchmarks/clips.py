@@ -49,7 +49,8 @@ def prompts():
 
 
 def as_wav(samples):
+    """From shape (n_samples,), or (n_samples, 2)."""
     with wave.open(data := io.BytesIO(), "wb") as file:
-        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        file.setparams((samples.ndim, 2, RATE, 0, "NONE", ""))
         file.writeframes(samples.tobytes())
     return data.getvalue()

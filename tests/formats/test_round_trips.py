@@ -59,7 +59,7 @@ def test_a_transcript_keeps_its_gaps_and_its_phrase_posteriors(trip):
     lattice = TRIPS[trip](
         read_one(ctm("a", start=5, confidence=0.5) + ctm("b", start=5.6, confidence=0.8))
     )
-    spans = phrase_spans(WordLattice(lattice), Phrase.exactly("ab"))
+    spans = phrase_spans(WordLattice.whole(lattice), Phrase.exactly("ab"))
     assert_allclose(np.ravel(spans[1:]), [5, 5.9, 0.4], atol=1e-3)
 
 

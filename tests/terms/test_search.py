@@ -23,7 +23,7 @@ from tests.builders import brute_force, graphs, make_lattice, read_one, slf
 def phrase(lattice, text):
     if not set(text.split()) <= set(lattice.symbols):
         return np.empty((0, 3))
-    return np.array(phrase_spans(WordLattice(lattice), Phrase.exactly(text.split()))[1:]).T
+    return np.array(phrase_spans(WordLattice.whole(lattice), Phrase.exactly(text.split()))[1:]).T
 
 
 def test_a_phrases_posterior_is_its_paths_not_the_product_of_its_words():

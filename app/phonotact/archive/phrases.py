@@ -5,7 +5,7 @@ path, and exactly when. It is opened for the best regions first, and only around
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +17,14 @@ from phonotact.archive.index import BlockId, Index
 from phonotact.archive.page import Page
 from phonotact.archive.regions import Linker, Regions, Unread
 from phonotact.arrays import FloatArray, IntArray
-from phonotact.formats.packed import unpack_blocks
+from phonotact.formats.packed import Inflated, unpack_blocks
+from phonotact.lattice import Origin
 from phonotact.lattice.tracks import coverage
 from phonotact.terms.backend import Backend
 from phonotact.terms.chains import Chains, phrase_scores
 from phonotact.terms.hits import Hits
 from phonotact.terms.model import is_transcript
-from phonotact.terms.phrases import Phrase, WordLattice, clustered, hypotheses
+from phonotact.terms.phrases import Phrase, Symbols, WordLattice, clustered, hypotheses
 
 _MARGIN_S = 1.5
 """How far a phrase's hypotheses may reach beyond the best hits of its words."""
@@ -32,7 +33,7 @@ _WIDE_MARGIN_S = 4.0
 """The margin if a neighbouring word may be a misheard one, or more of a number or a name."""
 
 _MAX_AT_ONCE = 128
-_CACHED_BLOCKS = 1000
+_CACHED_BLOCKS, _INFLATED_BLOCKS = 1000, 128
 
 
 class _Block(NamedTuple):
@@ -47,6 +48,9 @@ class PhraseSearch:
         self._index, self._backend = index, backend
         self._blocks: dict[BlockId, _Block | None] = {}
         self._last_whole: tuple[Phrase, float, Regions] | None = None
+        # The phrases of one search come back to the same blocks.
+        self._inflate = lru_cache(_INFLATED_BLOCKS)(Inflated.of)
+        self._head = lru_cache(_INFLATED_BLOCKS)(_read_head)
 
     def best(self, phrase: Phrase, page: Page, low: float, high: float) -> Iterator[Hits]:
         """The hits whose chains score from `low` to under `high`, while the page has room.
@@ -152,11 +156,10 @@ class PhraseSearch:
     def _excerpt(
         self, blocks: Sequence[_Block], code: int, start_s: float, end_s: float
     ) -> WordLattice:
-        packed, head = [block.lattice for block in blocks], layout.unpack_head(blocks[0].head)
-        lattice = unpack_blocks(packed, *head, (start_s, end_s))
-        return WordLattice(
-            lattice, is_transcript(code), partial(self._backend.model.language_of, lattice)
-        )
+        packed, (head, symbols) = [block.lattice for block in blocks], self._head(blocks[0].head)
+        lattice = unpack_blocks(packed, *head, (start_s, end_s), self._inflate)
+        find_language = partial(self._backend.model.language_of, lattice)
+        return WordLattice(lattice, symbols, is_transcript(code), find_language)
 
     def _open(self, runs: Sequence[Sequence[BlockId]]) -> list[list[_Block]]:
         """For each run of block ids, the blocks that are stored."""
@@ -168,6 +171,11 @@ class PhraseSearch:
             for channel, *columns in self._index.blocks(missing, "lattice", "gate", "head"):
                 self._blocks[channel, columns[0]] = _Block(*columns)
         return [[block for place in run if (block := self._blocks[place])] for run in runs]
+
+
+def _read_head(head: bytes) -> tuple[tuple[tuple[str, ...], Origin], Symbols]:
+    symbols, origin = layout.unpack_head(head)
+    return (symbols, origin), Symbols.of(symbols, origin.language)
 
 
 def _places(channel: int, start_s: float, end_s: float) -> list[BlockId]:

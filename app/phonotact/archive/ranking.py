@@ -36,7 +36,9 @@ def fill_pages(
         _fill_best_first(source, terms, pages, gate)
         return
     n_hits = 0
-    for page, hits in zip(pages, find_at_once(source, terms, gate).by_label(len(terms)), strict=True):
+    for page, hits in zip(
+        pages, find_at_once(source, terms, gate).by_label(len(terms)), strict=True
+    ):
         page.add(hits)
         if page.limit is not None:
             check_hits(n_hits := n_hits + min(hits.n, page.limit + 1))

@@ -60,7 +60,7 @@ class StoredVocabulary:
         begins_so = v.key.between(low, low + b"\xff") & (v.collection == self._collection)
         # A word is under a few keys at most.
         query = select(v.key, v.word).where(begins_so).order_by(v.key, v.word).limit(8 * limit)
-        return _by_key(self._connection.execute(query))
+        return _by_key(self._connection.execute(query).cursor.fetchall())
 
     def may_follow(self, first: Collection[str], second: Collection[str]) -> bool | None:
         if self._has_pairs and self._is_posted(list(map(key_of, product(first, second)))):
@@ -127,11 +127,11 @@ def _rows(
     connection: Connection, collection: int, query: Select[Any], keys: Iterable[bytes]
 ) -> Iterator[Any]:
     for some in batched(keys, _KEYS_AT_ONCE):
-        yield from connection.execute(query, {"own": collection, "keys": some}).all()
+        yield from connection.execute(query, {"own": collection, "keys": some}).cursor.fetchall()
 
 
 def _by_key(rows: Iterable[Any]) -> dict[str, list[str]]:
     found = defaultdict(list)
-    for key, word in sorted(map(tuple, rows)):
+    for key, word in sorted(rows):
         found[key.decode()].append(word.decode())
     return dict(found)

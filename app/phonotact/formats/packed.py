@@ -6,8 +6,8 @@ lattice can be packed in blocks of consecutive nodes, and any run of blocks unpa
 
 import json
 import struct
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,23 +74,36 @@ def _compressed(planes: ByteArray, ends: IntArray) -> bytes:
     return compress_apart([part.tobytes() for part in (*columns, planes[1:])])
 
 
+class Inflated(NamedTuple):
+    """A block that is decompressed, but not yet decoded."""
+
+    planes: ByteArray
+    n_nodes: int
+    n_arcs: int
+
+    @classmethod
+    def of(cls, block: bytes) -> "Inflated":
+        planes = np.frombuffer(decompress(block[_SIZES.size :]), np.uint8).reshape(4, -1)
+        return cls(planes, *_SIZES.unpack_from(block))
+
+
 def unpack_blocks(
     blocks: Sequence[bytes],
     symbols: tuple[str, ...],
     origin: Origin,
     between_s: tuple[float, float] = (-np.inf, np.inf),
+    inflate: Callable[[bytes], Inflated] = Inflated.of,
 ) -> Lattice:
     """The lattice of consecutive blocks, or the run of its nodes that has the arcs `between_s`.
 
-    Arcs that lead beyond the blocks or the run end at one more node.
+    Arcs that lead beyond the blocks or the run end at one more node. A caller who returns to the
+    same blocks gives an `inflate` with a cache.
     """
     parts, first_node = [], 0
     for k, block in enumerate(blocks):
         low_ms = 1000 * between_s[0] if k == 0 else -np.inf
         high_ms = 1000 * between_s[1] if k == len(blocks) - 1 else np.inf
-        planes = np.frombuffer(decompress(block[_SIZES.size :]), np.uint8).reshape(4, -1)
-        n_nodes, n_arcs = _SIZES.unpack_from(block)
-        parts.append(_expand(planes, n_nodes, n_arcs, first_node, low_ms, high_ms))
+        parts.append(_expand(*inflate(block), first_node, low_ms, high_ms))
         first_node += len(parts[-1][0])
     mass, numbers, values = map(np.hstack, zip(*parts, strict=True)) if k else parts[0]
     source, target, label, speaker = numbers

@@ -147,7 +147,7 @@ class ChannelSource:
     def __init__(self, channel: ScoredChannel, track: LanguageTrack | None) -> None:
         self._channel, self._track = channel, track
         lattice, is_one_path = channel.lattice, is_transcript(channel.input_code)
-        self._words = WordLattice(lattice, is_one_path, lambda: channel.language)
+        self._words = WordLattice.whole(lattice, is_one_path, lambda: channel.language)
         self._vocabulary = WordSet(lattice.symbols[1:], is_transcript=is_one_path)
         self._hits_of = self._placed(channel.word_hits).by_word(lattice.symbols)
 

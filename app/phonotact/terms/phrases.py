@@ -78,16 +78,43 @@ class Phrase:
         return found
 
 
+class Symbols(NamedTuple):
+    """What matching needs to know of a channel's words. All excerpts of its lattice share it."""
+
+    labels: dict[str, int]
+    roles: IntArray
+    """For each label, `composition.WORD`, `PAUSE` or `FILLER`."""
+
+    @classmethod
+    def of(cls, symbols: Sequence[str], language: str | None) -> "Symbols":
+        labels = dict(zip(symbols, range(len(symbols)), strict=True))
+        roles = np.full(len(symbols), composition.WORD, np.int8)
+        roles[[labels[word] for word in fillers(language) if word in labels]] = composition.FILLER
+        roles[[labels.get(sign, EMPTY) for sign in ("", *SIGNS)]] = composition.PAUSE
+        return cls(labels, roles)
+
+
 @dataclass(frozen=True, eq=False)
 class WordLattice:
     """A channel's lattice, or an excerpt of it, with what matching needs to know of its words."""
 
     lattice: Lattice
     """With `word_keys` as symbols."""
-    is_transcript: bool = False
+    symbols: Symbols
+    is_transcript: bool
     """Whether the whole channel is a single path."""
-    find_language: Callable[[], str | None] = lambda: None
+    find_language: Callable[[], str | None]
     """Gives the words' language. It is called only when a phrase depends on that."""
+
+    @classmethod
+    def whole(
+        cls,
+        lattice: Lattice,
+        is_transcript: bool = False,
+        find_language: Callable[[], str | None] = lambda: None,
+    ) -> "WordLattice":
+        symbols = Symbols.of(lattice.symbols, lattice.origin.language)
+        return cls(lattice, symbols, is_transcript, find_language)
 
     @lazy
     def language(self) -> str | None:
@@ -99,21 +126,6 @@ class WordLattice:
         return (self.language,) if self.language else COMMON_LANGUAGES
 
     @lazy
-    def labels(self) -> dict[str, int]:
-        """The label of each word that is on an arc."""
-        symbols = self.lattice.symbols
-        return {symbols[k]: k for k in np.flatnonzero(np.bincount(self.lattice.label)).tolist()}
-
-    @lazy
-    def roles(self) -> IntArray:
-        """For each label, `composition.WORD`, `PAUSE` or `FILLER`."""
-        roles = np.full(len(self.lattice.symbols), composition.WORD, np.int8)
-        for word in fillers(self.lattice.origin.language) & self.labels.keys():
-            roles[self.labels[word]] = composition.FILLER
-        roles[[self.labels.get(sign, EMPTY) for sign in ("", *SIGNS)]] = composition.PAUSE
-        return roles
-
-    @lazy
     def arcs(self) -> composition.Arcs:
         lattice = self.lattice
         listed = np.bincount(lattice.source, lattice.posterior, lattice.n_nodes).astype(np.float64)
@@ -121,7 +133,7 @@ class WordLattice:
             first_arc=lattice.first_arc,
             target=lattice.target,
             label=lattice.label,
-            role=self.roles,
+            role=self.symbols.roles,
             start_s=lattice.start_s,
             end_s=lattice.end_s,
             posterior=lattice.posterior,
@@ -229,10 +241,11 @@ def phrase_spans(words: WordLattice, phrase: Phrase) -> Spans:
 
 def _acceptor(words: WordLattice, phrase: Phrase) -> composition.Acceptor:
     """The graph's edges that this lattice can use, sorted by source and then by label."""
+    labels = words.symbols.labels
     rows = sorted(
-        (source, words.labels[word], target, weight)
+        (source, labels[word], target, weight)
         for source, target, word, (weight, only) in phrase.graph.edges
-        if word in words.labels and (only is None or words.language in (None, *only))
+        if word in labels and (only is None or words.language in (None, *only))
     )
     table = np.array(rows, np.float64).reshape(-1, 4)
     source, label, target = np.ascontiguousarray(table[:, :3].T, np.int64)

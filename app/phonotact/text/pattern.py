@@ -54,6 +54,7 @@ class Pattern:
     """Pairs of a typed and a written word that differ in accents alone, yet are two words."""
     _spelt: dict[tuple[str, ...], _Spelt] = field(default_factory=dict)
     _sounds_right: dict[Words, bool] = field(default_factory=dict)
+    _plain: dict[str, bool] = field(default_factory=dict)
 
     @lazy
     def words(self) -> Words:
@@ -222,8 +223,10 @@ class Pattern:
     def _is_plain(self, spelling: Spelling) -> bool:
         """Whether it is of a word of the lexicon, which is typed like neither a name nor a code."""
         word = "".join(self.units[spelling.first : spelling.stop])
-        is_lower = self.text.islower() and self.text.replace(" ", "").isalpha()
-        return is_lower and self.sounds_alike(tuple(word), word) is False
+        if word not in self._plain:
+            is_lower = self.text.islower() and self.text.replace(" ", "").isalpha()
+            self._plain[word] = is_lower and self.sounds_alike(tuple(word), word) is False
+        return self._plain[word]
 
     def _spelt_in(self, languages: tuple[str, ...]) -> _Spelt:
         if (spelt := self._spelt.get(languages)) is None:

@@ -139,10 +139,10 @@ class Trainer:
 
     def _phrases(self, lattice: Lattice, word_hits: Hits) -> Candidates:
         """The training phrases' hits that have a chain."""
-        words, hits_of, found = WordLattice(lattice), word_hits.by_word(lattice.symbols), []
+        words, hits_of, found = WordLattice.whole(lattice), word_hits.by_word(lattice.symbols), []
         features: list[FloatArray] = [np.empty((0, 3))]
         for number, term in enumerate(self.queries.terms):
-            if len(term.words) > 1 and all(word in words.labels for word in term.words):
+            if len(term.words) > 1 and all(hits_of(word).n for word in term.words):
                 phrase = Phrase.exactly(term.words)
                 spans, chains = phrase_spans(words, phrase), Chains.of(phrase, hits_of)
                 chain = chains.covering(spans, chains.total)

@@ -111,7 +111,7 @@ def test_a_silent_channel_keeps_its_place():
     "kind",
     [("wav", "pcm_s16le"), ("w64", "pcm_s16le"), ("aiff", "pcm_s16be"), ("au", "pcm_mulaw"),
      ("flac", "flac"), ("mp3", "mp3"), ("webm", "libopus"), ("ogg", "libopus"),
-     ("avi", "pcm_s16le"), ("flv", "aac")],
+     ("avi", "pcm_s16le"), ("flv", "aac"), ("caf", "pcm_s16le")],
     ids=str,
 )  # fmt: skip
 def test_a_cut_file_is_read_with_a_note(kind):
@@ -206,7 +206,12 @@ def test_what_follows_the_audio_is_not_heard(tail):
     assert (np.array_equal(channel, ENGLISH), notes) == (True, ())
 
 
-@pytest.mark.parametrize("kind", [*PCM, ("flac", "flac"), ("mp4", "aac")], ids=str)
+@pytest.mark.parametrize(
+    "kind",
+    [*PCM, ("flac", "flac"), ("mp4", "aac"), ("wv", "wavpack"), ("tta", "tta"),
+     ("voc", "pcm_s16le"), ("caf", "pcm_s16le")],
+    ids=str,
+)  # fmt: skip
 def test_joined_files_follow_each_other(kind):
     (channel,), notes = decode(encode(*kind, [ENGLISH]) + encode(*kind, [SPANISH], rate=8000))
     assert (found_at_s(channel, SPANISH, 4), notes) == (pytest.approx(10, abs=0.03), ())
@@ -269,7 +274,7 @@ def test_content_comes_before_an_extension_and_keeps_its_id():
     wav = encode("wav", "pcm_s16le", [ENGLISH])
     assert np.array_equal(decode(wav, "call.ul").channels[0], ENGLISH)
     names = ["call.ul", "call.ul.wav", "call.mp4"]
-    assert [audio_id(wav, name) for name in names] == ["call.ul", "call.ul", "call.mp4"]
+    assert [audio_id(wav, name) for name in names] == ["call.ul", "call.ul", "call"]
     assert [audio_id(wav, name) for name in ("a/call.WMA", "call.ts.wav")] == ["call", "call.ts"]
     assert not is_audio(b"call 1 0.0 0.3 mirembrema\n", "call.al")
 

@@ -12,6 +12,7 @@ import av
 from av.container import InputContainer
 
 from phonotact import limits
+from phonotact.audio.pieces import UNKNOWN_BYTES, stated_over_present
 from phonotact.errors import FormatError
 from phonotact.formats.detect import headerless_encoding
 
@@ -38,12 +39,10 @@ _LENIENT: dict[str, Any] = (
 )
 _TIMELINES = ("mov", "matroska")
 """Containers whose clock starts at 0, whenever their first sound comes."""
-_SIZED = ("wav", "aac", "amr", "aiff", "au", "caf")
+_SIZED = ("wav", "aac", "amr", "aiff", "au")
 """Containers whose duration FFmpeg works out from the file's size, which hides a cut."""
 _TIMED = ("flac", "ogg", "mov", "matroska", "flv", "wv", "tta")
 """Containers that state their duration. For any other, FFmpeg may only have guessed it."""
-_UNKNOWN_BYTES = 0x7E000000
-"""A recorder that writes to a pipe states a size of about 2 or 4 GiB."""
 _OGG_LAST_PAGE = 4
 _TRIED_PACKETS = 20
 
@@ -114,15 +113,14 @@ def stated_duration_s(file: InputContainer, data: bytes) -> float | None:
     if _kind(file) == "avi":
         duration_s = float(file.streams[0].frames * (file.streams[0].time_base or 0))
         return duration_s if 0 < duration_s < limits.AUDIO_S else None
-    if _kind(file) == "w64":
-        stated_bytes = int.from_bytes(data[16:24], "little")
-        duration_s = (file.duration or 0) / av.time_base * stated_bytes / len(data)
-        return duration_s if stated_bytes < _UNKNOWN_BYTES else None
+    if _kind(file) in ("w64", "caf"):
+        ratio = stated_over_present(data)
+        return file.duration / av.time_base * ratio if ratio and file.duration else None
     if _kind(file) in _SIZED:
         with suppress(av.FFmpegError, ValueError), _open(_Endless(data), _kind(file)) as header:
             duration_s = (header.duration or 0) / av.time_base
             n_bytes = duration_s * (codec.bit_rate or header.bit_rate) / 8
-            return duration_s if duration_s and n_bytes < _UNKNOWN_BYTES else None
+            return duration_s if duration_s and n_bytes < UNKNOWN_BYTES else None
         return None
     if not file.duration or _kind(file) not in _TIMED:
         return None

@@ -11,6 +11,9 @@ from typing import Literal, NamedTuple
 
 from phonotact.errors import LimitError
 
+UNKNOWN_BYTES = 0x7E000000
+"""A recorder that writes to a pipe states a size of about 2 or 4 GiB, or more."""
+
 _MAX_PIECES = 5000
 _HEADERS = [
     re.compile(header, re.DOTALL)
@@ -29,6 +32,11 @@ _HEADERS = [
         rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",  # ASF, which holds WMA
         rb"\0\0\0.ftyp",
         rb"FLV\x01.\0\0\0\x09",
+        # WavPack's first block: its first sample is number 0, and a flag marks the first channel.
+        rb"wvpk.{12}\0{4}.{5}[%b]" % re.escape(bytes(flags for flags in range(256) if flags & 8)),
+        rb"TTA1\x01\0.\0[\x08\x10\x18]\0",
+        rb"Creative Voice File\x1a",
+        rb"\.RMF\0\0\0\x12",
     )
 ]
 _CHUNK_ID = re.compile(rb"[A-Za-z_(][ -~]{3}")
@@ -56,6 +64,7 @@ _CHUNKINGS = {
     b"RF64": _Chunking("little", b"data"),
     b"FORM": _Chunking("big", b"SSND"),
     b"riff": _Chunking("little", b"data", 40, 16, 8, alignment=8, size_counts_header=True),
+    b"caff": _Chunking("big", b"data", first_chunk=8, size_bytes=8, alignment=1),
 }
 _RF64_SIZE = slice(28, 36)
 """RF64 states its audio's size here, and not in the chunk."""
@@ -86,8 +95,7 @@ def _with_true_size(data: bytes) -> bytes:
         return _grown(data, slice(8, 12), "big", end) if _is_audio_after(data, end) else data
     if not (chunking := _CHUNKINGS.get(data[:4])):
         return data
-    chunks = _chunks(data, chunking, chunking.first_chunk)
-    if not (audio := next((chunk for chunk in chunks if chunk.id == chunking.audio_id), None)):
+    if not (audio := _audio_chunk(data, chunking)):
         return data
     # Writers differ over whether to pad a chunk of odd size.
     for start in (audio.end, audio.end + -audio.end % chunking.alignment):
@@ -97,6 +105,20 @@ def _with_true_size(data: bytes) -> bytes:
     if not _is_audio_after(data, audio.end):
         return data
     return _grown(data, audio.size_field, chunking.byte_order, audio.end)
+
+
+def stated_over_present(data: bytes) -> float | None:
+    """The size that a chunked file states for its audio, over the size that is there, if larger."""
+    chunking = _CHUNKINGS.get(data[:4])
+    if not (audio := chunking and _audio_chunk(data, chunking)):
+        return None
+    stated, present = audio.end - audio.size_field.stop, len(data) - audio.size_field.stop
+    return max(stated / present, 1.0) if present > 0 and stated < UNKNOWN_BYTES else None
+
+
+def _audio_chunk(data: bytes, chunking: _Chunking) -> _Chunk | None:
+    chunks = _chunks(data, chunking, chunking.first_chunk)
+    return next((chunk for chunk in chunks if chunk.id == chunking.audio_id), None)
 
 
 def _chunks(data: bytes, chunking: _Chunking, start: int) -> Iterator[_Chunk]:

@@ -96,5 +96,11 @@ def test_a_role_with_only_data_rights_runs_jobs(postgres_url):
             jobs.run(client, jobs.take(client))
             assert (jobs.state(client, job), jobs.said(client)[-1]) == ("succeeded", "bill")
             assert client.delete(jobs.CALLS).status_code == 204
+            for right in ("DELETE ON huey_task", "USAGE ON huey_task_id_seq"):
+                assert client.get("/readyz").is_success
+                run(postgres_url, f"REVOKE {right} FROM {role}")
+                refusal = client.get("/readyz")
+                assert (refusal.status_code, refusal.json()["detail"][-9:]) == (503, "huey_task")
+                run(postgres_url, f"GRANT {right} TO {role}")
     finally:
         run(postgres_url, f"DROP OWNED BY {role}; DROP ROLE {role}")

@@ -35,11 +35,11 @@ async def is_alive() -> Status:
 
 @router.get("/readyz")
 async def is_ready(request: Request) -> Status:
-    """The first request of each kind will be as quick as any, and the database answers."""
+    """The first request of each kind will be as quick as any, and the database can be used."""
     state = request.app.state
     if not state.is_warm:
         raise OverloadError("the service is still starting. Try again shortly")
-    await to_thread.run_sync(state.services.database.reference_revision, limiter=state.probes)
+    await to_thread.run_sync(state.services.database.check_usable, limiter=state.probes)
     return Status("ok")
 
 

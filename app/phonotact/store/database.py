@@ -30,6 +30,7 @@ from sqlalchemy import (
     literal,
     or_,
     select,
+    text,
     true,
 )
 from sqlalchemy.pool import PoolProxiedConnection
@@ -50,6 +51,17 @@ _REFUSALS = {  # by PostgreSQL's code
     "sequence. To make or upgrade the tables, run `phonotact collections list` once as their owner",
 }
 _MIGRATION_LOCK = 0x70686F6E
+_LACKING_RIGHTS = text("""
+    SELECT name FROM unnest(CAST(:tables AS text[])) name
+    WHERE EXISTS (
+        SELECT FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) needed
+        WHERE NOT has_table_privilege(name, needed)
+    ) OR EXISTS (
+        SELECT FROM pg_attribute WHERE attrelid = to_regclass(name) AND atthasdef
+        AND NOT has_sequence_privilege(pg_get_serial_sequence(name, attname), 'USAGE')
+    )
+""")
+"""The tables that the role cannot use in every way, or whose sequence of ids it cannot use."""
 
 
 class Database:
@@ -125,6 +137,17 @@ class Database:
             with self._kept_lock:
                 self._kept = self._kept or self.engine.raw_connection()
                 return _reference_revision(self._kept)
+
+    def check_usable(self) -> None:
+        """Raise unless the database answers, and this role may read and write every table."""
+        self.reference_revision()
+        if self.is_sqlite:
+            return
+        names = [*schema.metadata.tables, schema.queue("postgresql").name]
+        with self.read() as connection:
+            lacking = connection.scalars(_LACKING_RIGHTS, {"tables": names}).all()
+        if lacking:
+            raise StoreError(f"{_REFUSALS['42501']}. It lacks rights on {', '.join(lacking)}")
 
     def is_read_only(self) -> bool:
         """Whether it is a PostgreSQL that refuses writes, as a standby does."""

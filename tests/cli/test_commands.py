@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from phonotact.bundled import EXAMPLES
 from tests.builders import language_folder, speak
 from tests.commands import phonotact
+from tests.conftest import serving
 from tests.formats.samples import WORDS, kaldi_binary
 
 
@@ -170,3 +172,10 @@ def test_convert_takes_kaldi_to_slf_to_ctm(tmp_path):
         phonotact("convert", tmp_path / "a.slf.gz", "--to", "ctm").out
         == "utt 1 0.10 0.40 hello 0.75\nutt 1 0.50 0.50 café 1\n"
     )
+
+
+def test_the_command_and_the_api_show_the_release():
+    with serving() as client:
+        described, api = (client.get(path).json() for path in ("/v1/model", "/openapi.json"))
+    release = phonotact("--version").out.strip()
+    assert release == described["version"] == api["info"]["version"] == version("phonotact")

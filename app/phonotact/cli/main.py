@@ -44,7 +44,8 @@ def _show_version(wanted: bool) -> None:
 @cli.callback()
 def _about(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True)
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the release."),
     ] = False,
 ) -> None:
     """Which language was spoken, and where were terms said?"""

@@ -1,6 +1,7 @@
 """What the loaded model can do."""
 
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 
 from phonotact.language.corpus import Corpus
@@ -41,6 +42,8 @@ class TaughtInfo:
 
 @dataclass(frozen=True)
 class ModelInfo:
+    version: str
+    """That of Phonotact itself."""
     id: str
     about: str
     languages: list[str]
@@ -64,6 +67,7 @@ def describe(models: Models, corpus: Corpus, registry: Registry) -> ModelInfo:
     taught = [TaughtInfo(**each.manifest) for each in models.taught]
     added = corpus.scorers.ready_languages[len(model.languages) :]
     return ModelInfo(
+        version=version("phonotact"),
         id=part.id,
         about=part.manifest["about"],
         languages=list(model.languages),

@@ -1,9 +1,11 @@
 """`index` replaces a recording only with a newer copy of the same file, or when it is told to."""
 
 import json
+import re
 
 import pytest
 
+from phonotact.bundled import EXAMPLES
 from phonotact.formats.options import ReadOptions
 from phonotact.ingest.pairing import File, paired
 from tests.builders import ctm
@@ -80,6 +82,40 @@ def test_a_recording_stored_over_http_is_not_replaced(days):
         client.put("/v1/collections/c/recordings/call", json={"words": ctm("posted")})
     assert "another recording" in index("mon", status=1).err
     assert found("posted", "mon") == {"posted": "call"}
+
+
+def test_phones_stay_until_a_run_resets_them(days):
+    def has_phones():
+        (recording,) = json.loads(phonotact("collections", "show", "c", "--json").out)
+        return bool(recording["channels"][0]["language_scores"])
+
+    words = EXAMPLES / "call.words.ctm"
+    index(words, "--phones", EXAMPLES / "call.phones.slf.gz")
+    for options in ([], ["--metadata", "day=monday"]):
+        index(words, *options)
+        assert has_phones()
+    index(words, "--metadata", "day=monday", "--reset")
+    assert not has_phones()
+
+
+def test_an_id_that_was_stored_with_a_videos_extension_stays(days, monkeypatch):
+    (file := days / "talk.mp4.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nhello\n")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("phonotact.formats.text._EXTENSIONS", re.compile(r"\.srt$"))
+        index(file)
+    file.write_text(file.read_text().replace("hello", "corrected"))
+    index(file)
+    assert found("hello", "corrected") == {"corrected": "talk.mp4"}
+
+
+@pytest.mark.parametrize("extension", ["mp4", "MKV", "mov", "aac", "aiff", "amr", "au", "ts"])
+def test_subtitles_are_paired_with_a_video_or_with_rarer_audio(extension):
+    folder = {
+        f"x.{extension}": b"RIFF\0\0\0\0WAVE",
+        "x.srt": b"1\n00:00:00,000 --> 00:00:01,000\nhello\n",
+    }
+    ((words, audio),) = paired(map(File._make, sorted(folder.items())), ReadOptions())
+    assert (words.name, audio.name) == ("x.srt", f"x.{extension}")
 
 
 def test_a_transcript_is_paired_with_its_audio_and_its_copies_are_passed_over():

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import (
@@ -20,11 +20,11 @@ from sqlalchemy import (
 
 from phonotact.archive import layout, posting_layout, tags
 from phonotact.archive.filters import Filter, passes
-from phonotact.arrays import IntArray
+from phonotact.arrays import IntArray, batched
 from phonotact.decoded.spans import TimeSpan
 from phonotact.rights import Visible
-from phonotact.store import schema
 from phonotact.store.database import is_visible, upsert
+from phonotact.store.locks import MAX_RECORDINGS
 from phonotact.store.schema import blocks, channels, collections, recordings
 
 SHARD_CHANNELS = 1024
@@ -84,6 +84,10 @@ class RecordingEntry(NamedTuple):
     """From `new_version`, if the writer needs to know it."""
     stored_s: float | None = None
     """When it was first stored, if it is only being scored or read again."""
+
+    def is_from(self, source: str | None, path: str | None) -> bool:
+        """Whether it came from the file that has this digest and path, or from a copy of it."""
+        return content_of(source or "") == content_of(self.source or "") or path == self.path
 
 
 def new_version() -> str:
@@ -217,19 +221,37 @@ def channels_scored_by(
     return list(connection.scalars(query.limit(limit)))
 
 
-def sources(connection: Connection, collection: int) -> dict[str, str]:
-    """For each recording that was indexed from files, their digest."""
-    r = recordings.c
-    query = select(r.name, r.source).where(r.collection == collection, r.source.is_not(None))
-    return dict(connection.execute(query).all())
+class Indexed(NamedTuple):
+    """A recording that came from files. See `RecordingEntry`."""
+
+    name: str
+    source: str
+    path: str | None
+    has_phones: bool
 
 
-def paths_with_audio(connection: Connection, collection: int) -> set[str]:
-    """The files whose recordings have a kept copy."""
-    r, a = recordings.c, schema.audio.c
-    has_copy = exists().where(a.collection == r.collection, a.recording == r.name)
-    query = select(r.path).where(r.collection == collection, r.path.is_not(None), has_copy)
-    return set(connection.scalars(query))
+def indexed(connection: Connection, collection: int) -> list[Indexed]:
+    r, c = recordings.c, channels.c
+    has_phones = exists().where(
+        c.collection == r.collection, c.recording == r.name, c.phones.is_not(None)
+    )
+    query = select(r.name, r.source, r.path, has_phones)
+    rows = connection.execute(query.where(r.collection == collection, r.source.is_not(None)))
+    return [Indexed._make(row) for row in rows]
+
+
+def packed_phones(
+    connection: Connection, collection: int, names: Iterable[str]
+) -> dict[str, dict[str | None, bytes]]:
+    """By recording and channel."""
+    c, found = channels.c, defaultdict[str, dict[str | None, bytes]](dict)
+    query = select(c.recording, c.channel, c.phones).where(
+        c.collection == collection, c.phones.is_not(None)
+    )
+    for some in batched(names, MAX_RECORDINGS):
+        for recording, channel, phones in connection.execute(query.where(c.recording.in_(some))):
+            found[recording][channel] = phones
+    return dict(found)
 
 
 class StoredChannel(NamedTuple):

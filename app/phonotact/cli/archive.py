@@ -79,7 +79,7 @@ def index(
     ] = False,
     reset: Annotated[
         bool,
-        Option("--reset", help="Remove the metadata and kept audio that this run does not give."),
+        Option("--reset", help="Remove the metadata, audio and phones that this run lacks."),
     ] = False,
     keep_audio: Annotated[
         bool, Option("--keep-audio", help="Also store a compact copy of the audio, to listen to.")

@@ -25,9 +25,9 @@ _MPEG_FRAME = re.compile(rb"\0*+\xff[\xe2\xe3\xf0-\xf5\xf8-\xfd]")
 _TEXT = re.compile(rb"(?=.{0,63}[ \t])[\t\n\r -~]{64}|[\t\n\r -~]*\n\Z", re.DOTALL)
 _CONTROL_BYTES = re.compile(rb"[\0-\x08]")
 _MEDIA_EXTENSION = re.compile(
-    r"\.(ts|m2ts|mts|avi|wma|wmv|asf|flv|mpe?g|vob|e?ac3|dts|caf|wv|tta|ape|r[am]|dss|voc|mxf)$",
-    re.IGNORECASE,
+    r"\.(ts|m2ts|mts|asf|vob|e?ac3|dts|caf|wv|tta|ape|r[am]|dss|voc|mxf|mp2|au|snd)$", re.IGNORECASE
 )
+"""Rarer ones, and those that may be part of a name. Only an audio file's last one is dropped."""
 _LAST_EXTENSION = re.compile(r"\.(\w+)(\.gz)?$", re.IGNORECASE)
 _CTM_LINE = re.compile(r"[\w.-]{1,100}+ \w{1,100}+ \d++\.\d++ \d++\.\d++ [^\s;]++ ?+[\d.]*+\r?\n")
 """The commonest input, told from its first line."""

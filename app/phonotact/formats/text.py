@@ -26,7 +26,8 @@ _CONTROL_BYTES = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
 _UNMARKED_UTF16 = re.compile(rb"\0?(?:[\t\n\r -~]\0){4}(?!\0\0)")
 _EXTENSIONS = re.compile(
     r"(\.(gz|slf|lat|htk|ark|txt|ctm|rec|lab|labels|mlf|phn|sau|mesh|wlat|textgrid|eaf|jsonl?|srt|vtt|ass|ssa|sbv|lrc|tsv|csv|mfcc?|plp"
-    r"|wav|flac|mp3|ogg|opus|m4a|webm|sph)){1,4}$",
+    r"|wav|w64|flac|mp3|og[gav]|opus|m4[abv]|aac|aif[fc]?|amr|awb|sph"
+    r"|webm|mp4|mk[av]|mov|3g[p2]|avi|wm[av]|flv|mpe?g)){1,4}$",
     re.IGNORECASE,
 )
 
@@ -103,7 +104,10 @@ def not_text(data: bytes) -> FormatError:
 
 def recording_id(path: str) -> str:
     """A file's name without its folders and extensions. Other dots belong to the id."""
-    name = re.split(r"[/\\]", path)[-1]
+    return without_extensions(re.split(r"[/\\]", path)[-1])
+
+
+def without_extensions(name: str) -> str:
     return _EXTENSIONS.sub("", name) or name
 
 

@@ -49,6 +49,10 @@ class Provenance:
             raise InputError("the id is too long, or holds control characters")
         return id_
 
+    def gathered_id(self, item: Item) -> str:
+        """The id of an item that is a recording in the spool."""
+        return self._before_id(item, has_stem=False) + item.name
+
     def path(self, item: Item) -> str:
         """The same file has the same path from any working folder. Each tier counts as a file."""
         source = self.files.sources[0]

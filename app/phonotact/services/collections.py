@@ -13,7 +13,7 @@ from phonotact.archive import kept_audio, recordings, settings, writing
 from phonotact.archive.entries import Metadata, make_entry
 from phonotact.archive.filters import Filter
 from phonotact.archive.judging import Judgement, events_of, judge_stored
-from phonotact.archive.recordings import RecordingEntry, content_of
+from phonotact.archive.recordings import RecordingEntry
 from phonotact.archive.settings import DEFAULTS, CollectionSettings
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import ConflictError, NotFoundError, quoted
@@ -114,7 +114,11 @@ class Collections:
             _check_settings(connection, name, prepared_under)
             collection = recordings.find_collection(connection, name)
             stored = {} if collection is None else recordings.find(connection, collection, ids)
-            own = {e.name for e in entries if e.name in stored and _is_same(e, stored[e.name])}
+            own = {
+                e.name
+                for e in entries
+                if (row := stored.get(e.name)) and e.is_from(row.source, row.path)
+            }
             taken: dict[str, str | None] = {}
             if not replace:
                 taken = {job.recording: None for job in jobs.open_jobs(connection, name, ids)}
@@ -274,12 +278,6 @@ def _read_again(entry: RecordingEntry, stored: Row[Any], *, reset: bool) -> Reco
     """An entry from the file that is stored already. It is no younger for that."""
     metadata = entry.metadata if reset else merged(stored, entry.metadata)
     return entry._replace(metadata=metadata, stored_s=stored.stored_s)
-
-
-def _is_same(entry: RecordingEntry, stored: Row[Any]) -> bool:
-    """Whether the stored recording came from the entry's file, or from a copy of it."""
-    has_content = content_of(stored.source or "") == content_of(entry.source or "")
-    return has_content or stored.path == entry.path
 
 
 def _announce(

@@ -1,6 +1,5 @@
 """Indexing files into a collection. Workers read and score; the parent writes, in batches."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,10 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from phonotact.archive import kept_audio, recordings
+from phonotact.archive import kept_audio
 from phonotact.archive.entries import Metadata, make_entry
-from phonotact.archive.recordings import RecordingEntry, content_of
-from phonotact.archive.untaught import needing_recognition
+from phonotact.archive.recordings import RecordingEntry
 from phonotact.arrays import batched
 from phonotact.errors import InputError, PhonotactError, quoted
 from phonotact.formats.metadata import MetadataTable
@@ -23,6 +21,7 @@ from phonotact.models.folder import load_once
 from phonotact.progress import Watch
 from phonotact.services.bulk import Report
 from phonotact.services.collections import Collections
+from phonotact.services.earlier_runs import EarlierRuns, Inheritance
 from phonotact.services.intake import NOT_KEPT, Intake
 from phonotact.services.lookups import find_collection
 from phonotact.services.metadata_changes import change_metadata
@@ -45,7 +44,7 @@ class IndexJob:
     replace: bool
     """Whether a recording may replace one that came from elsewhere."""
     reset: bool
-    """Whether a recording loses the metadata and the kept audio that this job does not give."""
+    """Whether a recording loses the metadata, kept audio and phones that this job does not give."""
     model: Path | None
     references: LatestCorpus
     workers: int
@@ -69,27 +68,21 @@ def index(database: Database, name: str, job: IndexJob, watch: Watch) -> Report:
     A recording that was stored before a language that it may hold was taught is not.
     """
     report, owners, unchanged = Report(), dict[str, str](), list[str]()
-    with database.read() as connection:
-        collection = recordings.find_collection(connection, name)
-        stored = {} if collection is None else recordings.sources(connection, collection)
-        if collection is not None:
-            for id_ in needing_recognition(connection, collection, load_once(job.model)):
-                stored.pop(id_, None)
-        kept = set() if collection is None else recordings.paths_with_audio(connection, collection)
-        if job.keep_audio and job.keeps_audio and collection is not None:
-            audible = kept_audio.having(connection, collection, None)
-            stored = {id_: source for id_, source in stored.items() if id_ in audible}
+    needs_audio = job.keep_audio and job.keeps_audio
+    earlier = EarlierRuns(database, name, load_once(job.model), needs_audio=needs_audio)
     collections = Collections(load_once(job.model), database)
     with TemporaryDirectory(prefix="phonotact-") as scratch:
         files = FileSet(job.intake.ingest, job.sources, Spool(Path(scratch)))
         provenance = Provenance(files, job.naming, job.metadata, job.intake.recipe)
         items = files.items(lambda error: report.failures.append(str(error)), job.workers, watch)
-        changed = _changed(items, provenance, stored, owners, unchanged)
-        tasks = ((item, not job.reset and provenance.path(item) in kept) for item in changed)
+        tasks = (
+            (item, Inheritance() if job.reset else earlier.inheritance(item, content, provenance))
+            for item, content in _changed(items, provenance, earlier, owners, unchanged)
+        )
         scored = in_workers(
             partial(_score, replace(job, table=None), provenance), tasks, job.workers
         )
-        for batch in _batches(_unique(watch(scored, "Indexing"), owners, report)):
+        for batch in _batches(_unique(watch(scored, "Indexing"), earlier, owners, report)):
             if job.table is not None:
                 rows = _rows(job.table, {e.name: owners[e.name] for e in batch}, report)
                 batch = [e._replace(metadata={**e.metadata, **rows.get(e.name, {})}) for e in batch]
@@ -142,30 +135,24 @@ def _rows(
 def _changed(
     items: Iterable[Item],
     provenance: Provenance,
-    stored: dict[str, str],
+    earlier: EarlierRuns,
     owners: dict[str, str],
     unchanged: list[str],
-) -> Iterator[Item]:
-    """An item is unchanged if all of its recordings are stored, with their present phones."""
-    by_content = defaultdict(list)
-    for id_, source in stored.items():
-        by_content[content_of(source)].append(id_)
+) -> Iterator[tuple[Item, str]]:
+    """Each with the digest of its content. The others' recordings are added to `unchanged`."""
     for item in items:
         content = provenance.content(item)
-        held = by_content.get(content, [])
-        is_whole = all(
-            stored[id_] == provenance.source(item, content, id_, len(held)) for id_ in held
-        )
-        if held and is_whole and owners.keys().isdisjoint(held):
+        held = earlier.unchanged(item, content, provenance)
+        if held and owners.keys().isdisjoint(held):
             owners.update(dict.fromkeys(held, item.name))
             unchanged += held
         else:
-            yield item
+            yield item, content
 
 
-def _score(job: IndexJob, provenance: Provenance, task: tuple[Item, bool]) -> _Scored:
-    """The task says whether the item has a kept copy, which must then follow its present audio."""
-    item, has_copy = task
+def _score(job: IndexJob, provenance: Provenance, task: tuple[Item, Inheritance]) -> _Scored:
+    """If the item has a kept copy, that is made anew from its present audio."""
+    item, inherited = task
     try:
         audio = provenance.files.audio_of(item)
         if job.keep_audio and job.keeps_audio and not audio:
@@ -179,9 +166,9 @@ def _score(job: IndexJob, provenance: Provenance, task: tuple[Item, bool]) -> _S
             id_ = provenance.id_of(item, recording)
             ready, copy = job.intake.prepare(
                 load_once(job.model),
-                channels,
+                inherited.with_phones(id_, channels),
                 audio,
-                keep_audio=job.keep_audio or has_copy,
+                keep_audio=job.keep_audio or inherited.has_audio,
                 came_with_words=item.audio is not None,
             )
             entry = make_entry(load_once(job.model), id_, ready, job.metadata, job.references)
@@ -194,12 +181,12 @@ def _score(job: IndexJob, provenance: Provenance, task: tuple[Item, bool]) -> _S
 
 
 def _unique(
-    scored: Iterable[_Scored], owners: dict[str, str], report: Report
+    scored: Iterable[_Scored], earlier: EarlierRuns, owners: dict[str, str], report: Report
 ) -> Iterator[RecordingEntry]:
     """Two files with one id would replace each other unseen, so the second is refused."""
     for item, entries, failures in scored:
         report.failures += failures
-        for entry in entries:
+        for entry in map(earlier.under_stored_id, entries):
             if (owner := owners.setdefault(entry.name, item)) == item:
                 yield entry
             else:

@@ -94,6 +94,7 @@ def test_phones_stay_until_a_run_resets_them(days):
     for options in ([], ["--metadata", "day=monday"]):
         index(words, *options)
         assert has_phones()
+    assert "1 were there" in index(words, *options).out
     index(words, "--metadata", "day=monday", "--reset")
     assert not has_phones()
 

@@ -70,17 +70,26 @@ class Provenance:
         before = self._before_id(item, has_stem=True)
         return digest(self._options, *parts, *([before] if before else []))[:_HALF]
 
-    def source(self, item: Item, content: str, id_: str, n_recordings: int) -> str:
+    def source(
+        self,
+        item: Item,
+        content: str,
+        id_: str,
+        n_recordings: int,
+        *,
+        inherits_phones: bool = False,
+    ) -> str:
         """The `content`, and then a digest of the item's size, its phones and its recognizer.
 
         A recording with the same content is the same one, so a change of the rest replaces it.
+        One that `inherits_phones` has them from an earlier run, and not from these files.
         """
         if self.naming.from_paths and id_ == self.id_of(item, self._stem(item)):
             recording = self._stem(item)
         else:
             recording = id_.removeprefix(self._before_id(item, has_stem=True))
         phones = self._spooled(1, self.files.sole_recording(1) or recording)
-        recipe = *self.files.recipe(item), *self.treatment
+        recipe = *self.files.recipe(item), *self.treatment, *["inherited"] * inherits_phones
         return content + digest(n_recordings, phones, *recipe)[:_HALF]
 
     @lazy

@@ -1,8 +1,9 @@
 """What earlier runs of `index` stored, and what a file that is read again inherits from that."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from phonotact.archive import kept_audio, recordings
@@ -13,6 +14,7 @@ from phonotact.formats.packed import unpack
 from phonotact.formats.text import without_extensions
 from phonotact.ingest.files import Item
 from phonotact.ingest.provenance import Provenance
+from phonotact.lattice import Lattice
 from phonotact.models.folder import Models
 from phonotact.store.database import Database
 
@@ -27,20 +29,26 @@ class Inheritance(NamedTuple):
     phones: Mapping[str, PackedPhones] = {}
     """By recording."""
 
-    def with_phones(self, id_: str, channels: Sequence[DecodedChannel]) -> list[DecodedChannel]:
-        """Only phones that came from files. Those of a recognizer are made anew with its words."""
-        stored, whole = self.phones.get(id_, {}), []
-        for channel in channels:
-            packed = stored.get(channel.origin.channel)
-            given = unpack(packed)[0].get(UNNAMED) if packed else None
-            whole.append(replace(channel, phones={UNNAMED: given}) if given else channel)
-        return whole
+    def phones_of(self, id_: str) -> dict[str | None, Lattice]:
+        """By channel, those that came from files. A recognizer's are made anew with its words."""
+        stored = {channel: unpack(data)[0] for channel, data in self.phones.get(id_, {}).items()}
+        return {channel: named[UNNAMED] for channel, named in stored.items() if UNNAMED in named}
+
+
+def with_phones(channel: DecodedChannel, phones: Mapping[str | None, Lattice]) -> DecodedChannel:
+    own = phones.get(channel.origin.channel)
+    return replace(channel, phones={UNNAMED: own}) if own else channel
 
 
 class EarlierRuns:
-    def __init__(self, database: Database, name: str, models: Models, *, needs_audio: bool) -> None:
-        """With `needs_audio`, a recording that has no kept copy has to be stored again."""
-        self._database = database
+    def __init__(
+        self, database: Database, name: str, models: Models, *, needs_audio: bool, resets: bool
+    ) -> None:
+        """With `needs_audio`, a recording that has no kept copy has to be stored again.
+
+        A run that `resets` inherits nothing.
+        """
+        self._database, self._resets = database, resets
         with database.read() as connection:
             self._collection = collection = recordings.find_collection(connection, name)
             stored, untaught, audible = [], set[str](), set[str]()
@@ -62,14 +70,19 @@ class EarlierRuns:
     def unchanged(self, item: Item, content: str, provenance: Provenance) -> list[str]:
         """The ids of the item's recordings, if all are stored as this run would store them."""
         held = self._by_content.get(content, [])
-        is_whole = all(
-            each.name not in self._outdated
-            and each.source == provenance.source(item, content, each.name, len(held))
-            for each in held
-        )
-        return [each.name for each in held] if is_whole else []
+
+        def is_current(each: Indexed) -> bool:
+            source = partial(provenance.source, item, content, each.name, len(held))
+            return each.name not in self._outdated and (
+                each.source == source()
+                or (not self._resets and each.source == source(inherits_phones=True))
+            )
+
+        return [each.name for each in held] if all(map(is_current, held)) else []
 
     def inheritance(self, item: Item, content: str, provenance: Provenance) -> Inheritance:
+        if self._resets:
+            return Inheritance()
         own = {each.name: each for each in self._own(item, content, provenance)}
         phones: Mapping[str, PackedPhones] = {}
         lacks_phones = len(provenance.files.sources) == 1

@@ -21,7 +21,7 @@ from phonotact.models.folder import load_once
 from phonotact.progress import Watch
 from phonotact.services.bulk import Report
 from phonotact.services.collections import Collections
-from phonotact.services.earlier_runs import EarlierRuns, Inheritance
+from phonotact.services.earlier_runs import EarlierRuns, Inheritance, with_phones
 from phonotact.services.intake import NOT_KEPT, Intake
 from phonotact.services.lookups import find_collection
 from phonotact.services.metadata_changes import change_metadata
@@ -69,14 +69,16 @@ def index(database: Database, name: str, job: IndexJob, watch: Watch) -> Report:
     """
     report, owners, unchanged = Report(), dict[str, str](), list[str]()
     needs_audio = job.keep_audio and job.keeps_audio
-    earlier = EarlierRuns(database, name, load_once(job.model), needs_audio=needs_audio)
+    earlier = EarlierRuns(
+        database, name, load_once(job.model), needs_audio=needs_audio, resets=job.reset
+    )
     collections = Collections(load_once(job.model), database)
     with TemporaryDirectory(prefix="phonotact-") as scratch:
         files = FileSet(job.intake.ingest, job.sources, Spool(Path(scratch)))
         provenance = Provenance(files, job.naming, job.metadata, job.intake.recipe)
         items = files.items(lambda error: report.failures.append(str(error)), job.workers, watch)
         tasks = (
-            (item, Inheritance() if job.reset else earlier.inheritance(item, content, provenance))
+            (item, earlier.inheritance(item, content, provenance))
             for item, content in _changed(items, provenance, earlier, owners, unchanged)
         )
         scored = in_workers(
@@ -164,9 +166,10 @@ def _score(job: IndexJob, provenance: Provenance, task: tuple[Item, Inheritance]
     for recording, channels in decoded.items():
         try:
             id_ = provenance.id_of(item, recording)
+            phones = inherited.phones_of(id_)
             ready, copy = job.intake.prepare(
                 load_once(job.model),
-                inherited.with_phones(id_, channels),
+                [with_phones(channel, phones) for channel in channels],
                 audio,
                 keep_audio=job.keep_audio or inherited.has_audio,
                 came_with_words=item.audio is not None,
@@ -175,7 +178,7 @@ def _score(job: IndexJob, provenance: Provenance, task: tuple[Item, Inheritance]
         except PhonotactError as error:
             scored.failures.append(f"{item.name}, recording {quoted(recording)}: {error}")
             continue
-        source = provenance.source(item, content, id_, len(decoded))
+        source = provenance.source(item, content, id_, len(decoded), inherits_phones=bool(phones))
         scored.entries.append(entry._replace(source=source, path=provenance.path(item), audio=copy))
     return scored
 

@@ -75,3 +75,25 @@ def test_a_transcript_needs_no_terms(starter):
     assert starter.post("/v1/terms", json=asked).json()["field"] == "terms"
     answer = starter.post("/v1/terms", json=asked | {"transcript": True}).json()
     assert [word["text"] for word in answer["transcript"]] == ["a", "refund"]
+
+
+def test_noise_that_is_named_as_audio_is_not_asked_for_its_encoding(starter):
+    noise = bytes(range(0x80, 0x100)) * 20
+    assert inspect(starter, "a.txt", noise)["needs"] == "charset"
+    assert "damaged" in inspect(starter, "a.wav", noise)["detail"]
+
+
+def test_a_refused_table_is_known_for_one(starter):
+    assert inspect(starter, "a", "id,day\na,03/04/2026\n")["field"] == "file.metadata"
+    assert "no column is called" in inspect(starter, "a.csv", "name,agent\na,kim\n")["detail"]
+
+
+def test_an_answer_is_written_as_the_file_that_its_route_would_give(starter):
+    asked = {"words": ctm("a refund please"), "terms": ["refund"], "transcript": True}
+    answer = starter.post("/v1/terms", json=asked).json()
+    items = {"words": answer["transcript"], "hits": answer["hits"]}
+    for format_ in ("srt", "vtt", "txt", "textgrid", "labels"):
+        direct = starter.post(f"/v1/terms?format={format_}", json=asked).text
+        assert starter.post(f"/v1/document?format={format_}", json=items).text == direct
+    items["hits"][0]["end"] = 1e300
+    assert starter.post("/v1/document", json=items).json()["field"] == "hits.0"

@@ -21,7 +21,7 @@ SEEN = ["eu_1", "my notes", "sales"]
 SHARED = {
     *("identify_language", "identify_languages", "find", "find_foreign_speech", "inspect_file"),
     *("make_playable", "get_reference", "list_references", "list_reference_languages"),
-    *("list_clusters", "get_model", "list_recognizers", "transcribe"),
+    *("list_clusters", "get_model", "list_recognizers", "transcribe", "write_document"),
 }
 NARROWED = {"list_collections", "list_events", "list_jobs", "get_job", "cancel_job"}
 """Outside its collections a limited key reaches only these routes and the `SHARED`."""

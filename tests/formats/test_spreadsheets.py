@@ -93,6 +93,21 @@ def test_a_row_may_name_a_recordings_audio_or_its_path_elsewhere(names, id_, fil
     assert row == (found and {"name": found})
 
 
+@pytest.mark.parametrize(
+    ("id_", "file", "row"),
+    [
+        ("a", "calls/a.srt", {"ID": "17", "agent": "kim"}),
+        ("17", "17.wav", {"file": "a.wav", "agent": "kim"}),
+        ("2", "2.wav", {"ID": "1", "agent": "lee"}),
+        ("r1", "day.ctm", {"file": "day.ctm", "agent": "ola"}),
+        ("r3", "day.ctm", None),
+    ],
+)
+def test_a_table_with_ids_and_files_is_matched_by_either(id_, file, row):
+    text = "ID,file,agent\n17,a.wav,kim\n1,2.wav,lee\n2,1.wav,max\nr1,day.ctm,ola\nr2,day.ctm,pia\n"
+    assert MetadataTable(read_metadata(text)).row_of(id_, file) == row
+
+
 def test_a_term_list_may_be_a_column_of_a_spreadsheet():
     assert read_terms('"refund*",\r\n,\r\n""\r\ncancel*;;\nKim, J') == [
         "refund*",

@@ -24,8 +24,8 @@ _PUBLIC = re.compile(
     r"/(|healthz|readyz|metrics|docs|openapi\.json|(web|examples|static-offline-docs)/.*)"
 )
 _QUERIES = re.compile(
-    r"/v1/(language|language/batch|terms|out-of-language|file-info|playable-audio|audio/transcriptions"
-    r"|collections/[^/]+/(search|query))"
+    r"/v1/(language|language/batch|terms|out-of-language|file-info|playable-audio|document"
+    r"|audio/transcriptions|collections/[^/]+/(search|query))"
 )
 _IN_COLLECTION = re.compile(r"/v1/collections/([^/]+)(/.*)?", re.DOTALL)
 _OPEN_TO_LIMITED_KEYS = re.compile(

@@ -5,9 +5,10 @@ from fastapi import APIRouter, Request, Response
 from phonotact.api.body import BodyRoute
 from phonotact.api.conditions import CONDITIONS, precondition_of
 from phonotact.api.context import AppServices, CallersRights, Cursor, FilterText, Limit, wanted_by
-from phonotact.api.documents import DOCUMENTS, Format, as_file
+from phonotact.api.documents import CSV, DOCUMENTS, OR_CSV, Format, as_csv, as_file
 from phonotact.api.jobs import PREFER, AppJobs, Job, accepted, prefers_async
 from phonotact.api.negotiation import prefers
+from phonotact.archive.facets import Facets
 from phonotact.errors import InputError
 from phonotact.requests import answers
 from phonotact.requests.collections import (
@@ -18,6 +19,7 @@ from phonotact.requests.collections import (
 from phonotact.requests.fields import Name
 from phonotact.requests.terms import RecordingRequest
 from phonotact.responses.annotations import Document
+from phonotact.responses.tables import recordings_table
 from phonotact.services.collection_info import (
     CollectionInfo,
     CollectionPage,
@@ -26,7 +28,7 @@ from phonotact.services.collection_info import (
 )
 from phonotact.services.stored_transcripts import stored_transcript
 from phonotact.services.transcripts import TranscriptResult
-from phonotact.services.upkeep import Deletion
+from phonotact.services.upkeep import Deletion, facets
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Collections"])
 
@@ -54,19 +56,30 @@ def delete_collection(name: Name, services: AppServices) -> None:
     services.collections.delete_collection(name)
 
 
-@router.get("/{name}/recordings")
+@router.get("/{name}/facets")
+def get_facets(name: Name, services: AppServices) -> Facets:
+    """The metadata keys, languages and channels that its recordings can be filtered by."""
+    return facets(services.database, name)
+
+
+@router.get(
+    "/{name}/recordings", response_model=RecordingPage, responses={200: {"content": OR_CSV}}
+)
 def list_recordings(
     name: Name,
     services: AppServices,
+    request: Request,
     language: Name | None = None,
     filter: FilterText = None,
     cursor: Cursor = None,
     limit: Limit = 100,
-) -> RecordingPage:
+) -> RecordingPage | Response:
+    """With `Accept: text/csv` they come as a table."""
     wanted = {**wanted_by(filter)}
     if language and wanted.setdefault("language", [language]) != [language]:
         raise InputError("it is given twice", "language")
-    return services.collections.list_recordings(name, wanted, cursor, limit)
+    page = services.collections.list_recordings(name, wanted, cursor, limit)
+    return as_csv(recordings_table(page.items), page.next_cursor) if prefers(request, CSV) else page
 
 
 @router.put(

@@ -25,6 +25,8 @@ def walkthrough() -> dict[str, Body | None]:
     stored = {"keep_audio": True, **audio} if audio else call
     as_openai: Body = {"model": "whisper-1", "file": _file("calls/call-1.mp3")}
     sales = {"filter": {"queue": "sales"}}
+    word: Body = {"text": "Hello", "start": 0.1, "end": 0.5, "language": "en", "confidence": 0.9}
+    word |= dict.fromkeys(["speaker", "recording", "channel"])
     return {
         "identify_language": among | spanish,
         "identify_languages": {"items": [among | spanish, {"priors": {"es": 0.5}} | spanish]},
@@ -34,8 +36,10 @@ def walkthrough() -> dict[str, Body | None]:
         "list_recognizers": {},
         "inspect_file": {"file": transcript},
         "make_playable": audio and {"audio": _file("spanish.mp3")},
+        "write_document": {"words": [word]},
         "add_references": {"items": [{"id": EXAMPLE_NAME, "language": "it", **spanish}]},
         "relabel_reference": {"language": "es"},
+        "restore_references": {"items": [{"id": EXAMPLE_NAME, "language": "it"}]},
         "get_reference": {},
         "list_references": {},
         "list_reference_languages": {},
@@ -56,6 +60,7 @@ def walkthrough() -> dict[str, Body | None]:
         "count_rules": {},
         "list_events": {},
         "delete_rule": {},
+        "get_facets": {},
         "list_recordings": {},
         "get_collection": {},
         "list_collections": {},

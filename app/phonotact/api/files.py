@@ -1,15 +1,19 @@
-"""Routes that say what a file holds, and make its audio playable."""
+"""Routes that say what a file holds, make its audio playable, and write an answer as a file."""
 
 from fastapi import APIRouter, Response
 
 from phonotact.api.audio import OGG, OGG_CONTENT
 from phonotact.api.body import BodyRoute
 from phonotact.api.context import AppServices
+from phonotact.api.documents import DOCUMENTS, Format, as_file
 from phonotact.errors import blame
 from phonotact.ingest.audio import SpeechMeter, compact_copy
-from phonotact.requests.files import AudioRequest, FileRequest
+from phonotact.requests.files import AudioRequest, DocumentRequest, FileRequest
 from phonotact.requests.speech import to_audio, to_output
+from phonotact.responses.documents import sole_document
 from phonotact.services.files import FileInfo, describe_file
+
+_JSON = {"application/json": {"schema": {"type": "object"}}}
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["Files"])
 
@@ -28,5 +32,11 @@ def make_playable(body: AudioRequest, services: AppServices) -> Response:
     audio = to_audio(body.audio)
     assert audio is not None
     with blame("audio"):
-        copy = compact_copy(audio, services.settings.opus_kbps, SpeechMeter())
+        copy = compact_copy(audio, services.settings.opus_kbps, SpeechMeter(), mono=body.mono)
     return Response(copy, media_type=OGG)
+
+
+@router.post("/document", response_class=Response, responses={200: {"content": DOCUMENTS | _JSON}})
+def write_document(body: DocumentRequest, format: Format = None) -> Response:
+    """Words and hits that you have already, as a file. It is plain text by default."""
+    return as_file(sole_document(body.words, body.hits), format or "txt")

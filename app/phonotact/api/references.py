@@ -14,7 +14,7 @@ from phonotact.references.results import (
 )
 from phonotact.references.service import Subset
 from phonotact.requests.fields import Name
-from phonotact.requests.language import LabelRequest, ReferencesRequest
+from phonotact.requests.language import LabelRequest, ReferencesRequest, RestoreRequest
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["References"])
 
@@ -23,6 +23,12 @@ router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["References"])
 def add_references(body: ReferencesRequest, services: AppServices) -> AddedReferences:
     """Add labelled speech, all of it or none. The next query learns from it."""
     return services.references.add(body.references(), enrol=body.enrol)
+
+
+@router.patch("/references", status_code=204)
+def restore_references(body: RestoreRequest, services: AppServices) -> None:
+    """Undo a change, all of it or none. Speech that other speech replaced does not come back."""
+    services.references.restore(body.states())
 
 
 @router.get("/references")
@@ -50,8 +56,10 @@ def get_reference(id: Name, services: AppServices) -> ReferenceInfo:
 
 @router.patch("/references/{id:path}")
 def relabel_reference(id: Name, body: LabelRequest, services: AppServices) -> AddedReferences:
-    """Correct a reference's language, without sending its speech again."""
-    return services.references.relabel(id, body.language, enrol=body.enrol)
+    """Correct or confirm a reference's language, without sending its speech again."""
+    return services.references.relabel(
+        id, body.language, enrol=body.enrol, confirmed=body.confirmed
+    )
 
 
 @router.delete("/references/{id:path}", status_code=204)

@@ -4,9 +4,8 @@ from fastapi import APIRouter, Request, Response
 
 from phonotact.api.body import BodyRoute
 from phonotact.api.context import AppServices
-from phonotact.api.documents import DOCUMENTS, Format, as_file
+from phonotact.api.documents import CSV, DOCUMENTS, OR_CSV, Format, as_csv, as_file, paged
 from phonotact.api.negotiation import prefers
-from phonotact.formats.spreadsheet import Table
 from phonotact.requests import answers
 from phonotact.requests.collections import QueryRequest
 from phonotact.requests.fields import Name
@@ -19,12 +18,9 @@ from phonotact.services.upkeep import metadata_of
 
 router = APIRouter(route_class=BodyRoute, prefix="/v1/collections", tags=["Collections"])
 
-_CSV = "text/csv"
-_OR_CSV = {_CSV: {"schema": {"type": "string"}}}
-
 
 @router.post(
-    "/{name}/search", response_model=SearchResult, responses={200: {"content": _OR_CSV | DOCUMENTS}}
+    "/{name}/search", response_model=SearchResult, responses={200: {"content": OR_CSV | DOCUMENTS}}
 )
 def search(
     name: Name, body: SearchRequest, services: AppServices, request: Request, format: Format = None
@@ -32,29 +28,19 @@ def search(
     """The best hits of each term, as `/v1/terms` would give them for each recording."""
     result = answers.search(services, name, body)
     if format and format != "json":
-        return _paged(as_file(sole_document((), result.hits), format), result.next_cursor)
-    if format or not prefers(request, _CSV):
+        return paged(as_file(sole_document((), result.hits), format), result.next_cursor)
+    if format or not prefers(request, CSV):
         return result
     metadata = metadata_of(services.database, name, {hit.recording or "" for hit in result.hits})
-    return _csv(hits_table(result.hits, metadata), result.next_cursor)
+    return as_csv(hits_table(result.hits, metadata), result.next_cursor)
 
 
-@router.post("/{name}/query", response_model=QueryResult, responses={200: {"content": _OR_CSV}})
+@router.post("/{name}/query", response_model=QueryResult, responses={200: {"content": OR_CSV}})
 def query(
     name: Name, body: QueryRequest, services: AppServices, request: Request
 ) -> QueryResult | Response:
     """The recordings for which a question about the whole call holds, most probable first."""
     result = answers.query(services, name, body)
-    if not prefers(request, _CSV):
+    if not prefers(request, CSV):
         return result
-    return _csv(matches_table(result.recordings), result.next_cursor)
-
-
-def _csv(table: Table, next_cursor: str | None) -> Response:
-    return _paged(Response(table.csv(), media_type=_CSV), next_cursor)
-
-
-def _paged(response: Response, next_cursor: str | None) -> Response:
-    if next_cursor:
-        response.headers["Next-Cursor"] = next_cursor
-    return response
+    return as_csv(matches_table(result.recordings), result.next_cursor)

@@ -4,7 +4,8 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from itertools import islice
 
@@ -25,6 +26,7 @@ _ID_COLUMNS = (
     *("audiofilepath", "audiopath", "recordingfile", "recordingname", "recordingid", "callid"),
 )
 """Of several, the earliest here holds the ids."""
+_FILE_COLUMNS = tuple(name for name in _ID_COLUMNS if "file" in name or "path" in name)
 _SEPARATORS = ",", ";", "\t", "|"
 _TITLE_LINES, _OPENING_CHARACTERS = 20, 2**16
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[-+][\d:]+)?)?")
@@ -32,14 +34,14 @@ _SHORT_DOTTED_DATE = re.compile(r"((?:[0-2]\d|3[01])\.(?:0\d|1[0-2])\.)(\d\d)")
 _DIGITS = re.compile(r"[.,]?\d(.*\d)?")
 
 
-def id_column(header: Iterable[str]) -> int | None:
+def id_column(header: Iterable[str], among: Sequence[str] = _ID_COLUMNS) -> int | None:
     """The column that names the recordings. Case, spaces and dashes do not count."""
     cells = list(header)
     for names in (
         [cell.lower() for cell in cells],
         [re.sub(r'[-_ "]', "", c.lower()) for c in cells],
     ):
-        if found := [names.index(name) for name in _ID_COLUMNS if name in names]:
+        if found := [names.index(name) for name in among if name in names]:
             return found[0]
     return None
 
@@ -47,7 +49,8 @@ def id_column(header: Iterable[str]) -> int | None:
 def read_metadata(text: str) -> dict[str, dict[str, str]]:
     """Each row's cells that are not empty, by its id. Rows above the header are passed over.
 
-    Dates come out in ISO 8601, and numbers with a decimal point.
+    Dates come out in ISO 8601, and numbers with a decimal point. If another column names files,
+    each row is also under its file.
     """
     separator, header, ids, rows = _table(text)
     columns: dict[str, dict[int, str]] = {name: {} for name in header if name}
@@ -72,7 +75,28 @@ def read_metadata(text: str) -> dict[str, dict[str, str]]:
     for line, id_ in id_at.items():
         if table.setdefault(id_, by_line[line]) != by_line[line]:
             raise FormatError(f"{quoted(id_)} is listed twice, with other values", line=line)
-    return table
+    files = id_column(header, _FILE_COLUMNS)
+    return table if files in (None, ids) else _also_by_file(table, header[ids], header[files or 0])
+
+
+def _also_by_file(
+    table: dict[str, dict[str, str]], id_name: str, file_name: str
+) -> dict[str, dict[str, str]]:
+    """Ids may be a database's own, which name no recording. Under its file, a row keeps its id.
+
+    A file of several rows holds several recordings, so only their ids tell them apart.
+    """
+    n_rows = Counter(row.get(file_name) for row in table.values())
+    by_file = {
+        file: {id_name: id_} | {name: cell for name, cell in row.items() if name != file_name}
+        for id_, row in table.items()
+        if (file := row.get(file_name))
+        and n_rows[file] == 1
+        and _path_parts(file)[-1] != _path_parts(id_)[-1]
+    }
+    # Row 1 may be of `2.wav`, and then the recording `2` is not row 2.
+    stems = {_path_parts(file)[-1] for file in by_file}
+    return {id_: row for id_, row in table.items() if id_.casefold() not in stems} | by_file
 
 
 class MetadataTable:

@@ -6,6 +6,7 @@ lattice can be packed in blocks of consecutive nodes, and any run of blocks unpa
 
 import json
 import struct
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -238,6 +239,24 @@ def unpack(data: bytes) -> tuple[dict[str, Lattice], dict[str, Embeddings]]:
             middle=middle.reshape(n, *middle_width) if middle_width else None,
         )
     return lattices, vectors
+
+
+def speech_checksum(data: bytes) -> int:
+    """Of what `pack` made. It is the same for any two that are `is_same_speech`."""
+    return zlib.crc32(_without_head(data))
+
+
+def is_same_speech(ours: bytes, theirs: bytes) -> bool:
+    """Whether two results of `pack` differ at most in the names of their recording and channel."""
+
+    def symbols(data: bytes) -> dict[str, tuple[str, ...]]:
+        return {name: lattice.symbols for name, lattice in unpack(data)[0].items()}
+
+    return _without_head(ours) == _without_head(theirs) and symbols(ours) == symbols(theirs)
+
+
+def _without_head(data: bytes) -> memoryview:
+    return memoryview(data)[4 + struct.unpack_from("<I", data)[0] :]
 
 
 def _stored_origin(origin: Origin) -> dict[str, Any]:

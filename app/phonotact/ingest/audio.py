@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from phonotact import work
+from phonotact.audio.samples import Samples
 from phonotact.errors import InputError
 from phonotact.formats.detect import audio_id, is_common_audio, is_unknown_binary
 from phonotact.formats.read import Output
@@ -74,10 +77,24 @@ def each_voice_once(channels: list[AudioChannel]) -> list[AudioChannel]:
     return [each._replace(samples=samples) for each, samples in zip(channels, own, strict=True)]
 
 
-def compact_copy(audio: Output, kbps: int, meter: SpeechMeter | None = None) -> bytes:
-    """To listen to, echo and all. It has the channels and the clock that the hits have."""
+def compact_copy(
+    audio: Output, kbps: int, meter: SpeechMeter | None = None, *, mono: bool = False
+) -> bytes:
+    """To listen to, echo and all. It has the hits' clock, and unless `mono` their channels."""
     channels, _ = audio_channels(audio, meter)
+    if mono:
+        channels = [channels[0]._replace(samples=_mixed([each.samples for each in channels]))]
     return as_opus(channels, kbps)
+
+
+def _mixed(channels: Sequence[Samples]) -> Samples:
+    """Their sum, made quieter only as far as it would clip."""
+    total = np.zeros(max(map(len, channels)), np.float32)
+    for samples in channels:
+        total[: len(samples)] += samples
+    loudest = np.iinfo(np.int16).max
+    total *= loudest / max(total.max(initial=loudest), -total.min(initial=0))
+    return total.astype(np.int16)
 
 
 def as_opus(channels: Sequence[AudioChannel], kbps: int) -> bytes:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from phonotact.text.languages import SYNONYMS
+from phonotact.text.languages import SYNONYMS, code_of_name
 
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?")
 """A BCP 47 language, with a script, a region or both: `zh-Hans`, `en_US`, `es-419`."""
@@ -28,6 +28,12 @@ def resolve(label: str, known: Iterable[str]) -> str | None:
     same += [name for name in related if not _is_variety(name)]
     same += related if len(related) == 1 and not _is_variety(label) else []
     return same[0] if same else None
+
+
+def resolve_name(label: str, known: Iterable[str]) -> str | None:
+    """As `resolve`, where either may be a name: `Bangla` is `bn`, and `kab` is a known `Kabyle`."""
+    code = code_of_name(label) or code_of(label)
+    return next((name for name in known if (code_of_name(name) or name) == code), None)
 
 
 def unify(labels: Iterable[str]) -> dict[str, str]:

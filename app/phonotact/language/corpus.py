@@ -23,6 +23,8 @@ class Reference:
     packed: bytes
     is_bundled: bool = False
     """It came with the model, whose training has already used it."""
+    is_confirmed: bool = False
+    """A user has said that its label is right, whatever language it seems to be in."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from phonotact.arrays import FloatArray
 from phonotact.language import neighbours
+from phonotact.language.corpus import Reference
 from phonotact.language.model import PIPELINES, Analysis
 from phonotact.language.screening import Flag, screen
 
@@ -22,16 +23,18 @@ class Derived(NamedTuple):
     """
     flag: Flag | None = None
     signature: bytes = b""
-    """`flag` and `signature` are set only for a user's reference."""
+    seems: str | None = None
+    """These three are set only for a user's reference. `screening.Finding` has the flags."""
 
     @classmethod
-    def of(cls, analysis: Analysis | None, language: str, *, is_bundled: bool) -> "Derived":
+    def of(cls, analysis: Analysis | None, reference: Reference) -> "Derived":
         if analysis is None:
             return cls(0.0, np.empty((0, 0), np.float32))
         pipelines = [name for name in PIPELINES if name in analysis.backend.calibrations]
         outputs = np.hstack(list(map(analysis.outputs, pipelines)), dtype=np.float32)
-        if is_bundled:
+        if reference.is_bundled:
             return cls(analysis.speech.speech_s, outputs)
         signature = neighbours.signature(analysis, analysis.windows).tobytes()
-        flag = screen(analysis, outputs[:, : len(analysis.model.languages)], language)
-        return cls(analysis.speech.speech_s, outputs, flag, signature)
+        scores = outputs[:, : len(analysis.model.languages)]
+        found = screen(analysis, scores, reference.language, is_confirmed=reference.is_confirmed)
+        return cls(analysis.speech.speech_s, outputs, found.flag, signature, found.seems)

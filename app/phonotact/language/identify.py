@@ -113,7 +113,9 @@ def identify(
         feedback=[list(zip(*pair, strict=True)) for pair in pairs],
         pipeline=pipeline,
         expansion=expansion,
-        spans=(spans.spans if spans else []) if options.timeline else None,
+        spans=timeline.without_silence(spans.spans if spans else [], speech)
+        if options.timeline
+        else None,
         notes=notes,
         mixture=mixture.spans if mixture else None,
     )

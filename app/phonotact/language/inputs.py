@@ -139,6 +139,17 @@ class LidInput:
         """Split each utterance evenly, into windows of about `window_s` of speech."""
         return Windows(*_cut(self._speech_until, *self._amounts, window_s, self.duration_s))
 
+    def speech_before(self, time_s: FloatArray) -> FloatArray:
+        """The seconds of speech up to each time."""
+        ticks_s = np.arange(len(self._speech_until)) * _TICK_S
+        return np.interp(time_s, ticks_s, self._speech_until)
+
+    def pauses(self, least_s: float) -> FloatArray:
+        """The start and end of each stretch this long that has no speech, shape (n_pauses, 2)."""
+        is_silent = np.r_[False, np.diff(self._speech_until) < 1e-9, False]
+        edges_s = np.flatnonzero(np.diff(is_silent)).reshape(-1, 2) * _TICK_S
+        return np.asarray(edges_s[edges_s[:, 1] - edges_s[:, 0] >= least_s])
+
     def as_embedded(self) -> Windows:
         """The windows that its first acoustic model heard. A pause is split between two."""
         heard = next(iter(self.embeddings.values()))

@@ -3,7 +3,7 @@
 A flagged reference does not move its language's mean, but it still gives its label to its own clip.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -25,14 +25,24 @@ _MIN_ODDS = 0.003
 right, supposing that one label in twenty is wrong and that there are fifteen languages."""
 
 
-def screen(analysis: Analysis, outputs: FloatArray, language: str) -> Flag | None:
+class Finding(NamedTuple):
+    flag: Flag | None = None
+    seems: str | None = None
+    """With `likely_wrong_label`, the language that it is likelier to be in."""
+
+
+def screen(
+    analysis: Analysis, outputs: FloatArray, language: str, *, is_confirmed: bool
+) -> Finding:
     """What is wrong with one utterance as an example of the language, if anything.
 
-    `outputs` (n_windows, n_languages) are the discriminant's for it.
+    `outputs` (n_windows, n_languages) are the discriminant's for it. A label that `is_confirmed`
+    is not doubted.
     """
     if any(_is_outlier(analysis, stream) for stream in analysis.streams):
-        return "outlier"
-    return "likely_wrong_label" if _contradicts(analysis, outputs, language) else None
+        return Finding("outlier")
+    rival = None if is_confirmed else _overruling_language(analysis, outputs, language)
+    return Finding("likely_wrong_label", rival) if rival else Finding()
 
 
 def _is_outlier(analysis: Analysis, name: str) -> bool:
@@ -45,11 +55,11 @@ def _is_outlier(analysis: Analysis, name: str) -> bool:
     return False
 
 
-def _contradicts(analysis: Analysis, outputs: FloatArray, language: str) -> bool:
+def _overruling_language(analysis: Analysis, outputs: FloatArray, language: str) -> str | None:
     model, windows = analysis.model, analysis.windows
     languages = Languages(analysis, model.scorers)
     if language not in languages.names:  # a new language may well sound like a known one
-        return False
+        return None
     scores = windows.means(outputs)
     calibration = analysis.backend.calibrations["discriminant"]["none"]
     found = languages.likelihoods(analysis, windows, scores, calibration)
@@ -58,4 +68,5 @@ def _contradicts(analysis: Analysis, outputs: FloatArray, language: str) -> bool
     # An acoustic model is poor at some of its languages, so only a trained one can overrule those.
     is_confident = language in model.languages or best_trained > 0.5
     odds = probability[languages.names.index(language)] / probability[:-1].max()
-    return bool(is_confident and odds < _MIN_ODDS)
+    is_overruled = is_confident and odds < _MIN_ODDS
+    return languages.names[probability[:-1].argmax()] if is_overruled else None

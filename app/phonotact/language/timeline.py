@@ -39,6 +39,9 @@ _EXPECTED_NATS = 1.0
 REAL_SHARE, REAL_SHARE_S = 0.1, 3.0
 """A recording is mixed if a second language has this part of its speech, and this many seconds."""
 
+_LONG_PAUSE_S = 3.0
+"""Longer than the pauses between one speaker's sentences."""
+
 _PLAUSIBLE = 0.3
 """Spans of a lower probability do not make a recording mixed."""
 
@@ -151,6 +154,23 @@ def audio_timeline(
     return LanguageTimeline(
         heard.start_s, heard.end_s, tuple(choice.languages), probability, heard.duration_s
     )
+
+
+def without_silence(spans: Sequence[LanguageSpan], speech: LidInput) -> list[LanguageSpan]:
+    """The spans with the long pauses cut out, since silence is in no language."""
+    spoken_s = np.r_[0, speech.pauses(_LONG_PAUSE_S).ravel(), np.inf].reshape(-1, 2)
+    parts = []
+    for span in spans:
+        first = spoken_s[:, 1].searchsorted(span.start_s, "right")
+        edges_s = spoken_s[first : spoken_s[:, 0].searchsorted(span.end_s)]
+        edges_s = edges_s.clip(span.start_s, span.end_s)
+        each_s = np.diff(speech.speech_before(edges_s))[:, 0]
+        parts += [
+            span._replace(start_s=start_s, end_s=end_s, speech_s=span.speech_s * own / each_s.sum())
+            for (start_s, end_s), own in zip(edges_s.tolist(), each_s.tolist(), strict=True)
+            if own > 0
+        ]
+    return parts
 
 
 def is_mixed(spans: Sequence[LanguageSpan]) -> bool:

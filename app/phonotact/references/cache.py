@@ -15,7 +15,7 @@ from sqlalchemy import Connection
 
 from phonotact.arrays import FloatArray
 from phonotact.errors import InputError, StoreError
-from phonotact.formats.packed import unpack
+from phonotact.formats.packed import is_same_speech, speech_checksum, unpack
 from phonotact.language.adaptation import Adaptation
 from phonotact.language.clusters import Clusters, cluster
 from phonotact.language.corpus import Corpus, Entry, Reference, ReferenceIndex
@@ -45,6 +45,7 @@ class CachedReference(NamedTuple):
     """0 if this model cannot use it."""
     speech_s: float
     flag: Flag | None
+    seems: str | None
 
 
 @dataclass
@@ -90,6 +91,7 @@ class ReferenceCache:
         self._revision = -1
         self._held: dict[str, CachedReference] = {}
         self._sorted_ids: dict[str | None, list[str]] = defaultdict(list)
+        self._ids_by_checksum: dict[int, set[str]] = defaultdict(set)
         self._adaptation = Adaptation(self._model)
         self._members: Counter[str] = Counter()
         self._user_members: Counter[str] = Counter()
@@ -142,6 +144,13 @@ class ReferenceCache:
         with self._lock:
             return [self._held.get(id_) for id_ in ids]
 
+    def id_of_speech(self, packed: bytes) -> str | None:
+        """That of a reference which holds this very speech, under whatever name."""
+        with self._lock:
+            alike = sorted(self._ids_by_checksum.get(speech_checksum(packed), ()))
+            held = (self._held[id_].reference for id_ in alike)
+            return next((each.id for each in held if is_same_speech(each.packed, packed)), None)
+
     def without_speaker(self, speaker: str) -> Corpus:
         """The corpus as `labelled` would have it if users had added no reference by the speaker."""
         self.refresh()
@@ -182,6 +191,7 @@ class ReferenceCache:
                 note(held.reference, -held.digest)
             if reference := change.reference:
                 labels = f"{reference.id}\0{reference.speaker}".encode()
+                labels += b"\0confirmed" * reference.is_confirmed
                 digest = zlib.crc32(reference.packed, zlib.crc32(labels))
                 added.append((reference, change.revision, digest))
                 note(reference, digest)
@@ -205,6 +215,7 @@ class ReferenceCache:
         unsaved = _Unsaved(summed_languages=sorted(to_sum))
         for held in update.removed:
             del self._held[held.reference.id]
+            self._ids_by_checksum[speech_checksum(held.reference.packed)].remove(held.reference.id)
             touched.add(language := held.reference.language)
             self._members[language] -= held.digest
             if language in to_sum:
@@ -216,7 +227,7 @@ class ReferenceCache:
             analysis, derived = None, update.vectors.get((reference.id, revision))
             if derived is None:
                 analysis = self._analyse(reference)
-                derived = Derived.of(analysis, language, is_bundled=reference.is_bundled)
+                derived = Derived.of(analysis, reference)
                 unsaved.vectors.append((reference.id, revision, derived))
             held = self._hold(reference, digest, derived, rows)
             if language in to_sum:
@@ -243,8 +254,11 @@ class ReferenceCache:
     ) -> CachedReference:
         """Keep a reference, and add its rows for the indexes."""
         serial, outputs, flag = next(self._serials), derived.outputs, derived.flag
-        held = CachedReference(reference, serial, digest, len(outputs), derived.speech_s, flag)
+        held = CachedReference(
+            reference, serial, digest, len(outputs), derived.speech_s, flag, derived.seems
+        )
         self._held[reference.id] = held
+        self._ids_by_checksum[speech_checksum(reference.packed)].add(reference.id)
         self._members[reference.language] += digest
         if len(outputs):
             labels = reference.id, reference.language, reference.speaker

@@ -20,6 +20,10 @@ class ReferenceInfo:
     """Whether it came with the model."""
     flag: Flag | None = None
     """Why it does not move its language. It still corrects its own clip."""
+    seems: str | None = None
+    """With the flag `likely_wrong_label`, the language that it is likelier to be in."""
+    confirmed: bool = False
+    """Whether a user has said that its label is right."""
 
     @classmethod
     def of(cls, held: CachedReference) -> "ReferenceInfo":
@@ -32,7 +36,28 @@ class ReferenceInfo:
             speech=round(held.speech_s, 2),
             bundled=reference.is_bundled,
             flag=held.flag,
+            seems=held.seems,
+            confirmed=reference.is_confirmed,
         )
+
+
+@dataclass(frozen=True)
+class ReferenceState:
+    """All of a reference but its speech."""
+
+    id: str
+    language: str | None
+    """Null if there is no such reference."""
+    speaker: str | None = None
+    bundled: bool = False
+    confirmed: bool = False
+
+    @classmethod
+    def of(cls, id_: str, held: CachedReference | None) -> "ReferenceState":
+        if held is None:
+            return cls(id_, None)
+        its = held.reference
+        return cls(id_, its.language, its.speaker, its.is_bundled, its.is_confirmed)
 
 
 @dataclass(frozen=True)
@@ -41,6 +66,8 @@ class AddedReferences:
     notes: list[str]
     replaced: dict[str, str]
     """For each id that was there before, the language that it had."""
+    previous: list[ReferenceState]
+    """Each item as it was before. Restore these to undo the change."""
 
 
 @dataclass(frozen=True)

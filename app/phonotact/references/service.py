@@ -2,24 +2,30 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
-
-import numpy as np
 
 from phonotact import work
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.errors import InputError, NotFoundError, blame, quoted
 from phonotact.formats.nist import channel_of
-from phonotact.formats.packed import pack, unpack
+from phonotact.formats.packed import is_same_speech, pack, speech_checksum, unpack
 from phonotact.ingest.speech import Ingest, SpeechInput
 from phonotact.language.codes import resolve
 from phonotact.language.corpus import Reference
 from phonotact.language.identify import MIN_SPEECH_S
-from phonotact.language.model import LanguageIdModel, Pipeline, StreamScorers, enrolment_s
-from phonotact.language.screening import Flag
+from phonotact.language.model import LanguageIdModel, Pipeline
 from phonotact.lattice import Origin
+from phonotact.models.folder import ModelPart
 from phonotact.references.cache import CachedReference, ReferenceCache
+from phonotact.references.labels import (
+    acoustic_languages,
+    lacking_speech_s,
+    language_of_label,
+    why_not_counted,
+)
 from phonotact.references.results import (
     AddedReferences,
     ClusterInfo,
@@ -28,25 +34,25 @@ from phonotact.references.results import (
     LanguageList,
     ReferenceInfo,
     ReferencePage,
+    ReferenceState,
 )
 from phonotact.store import references as store
 from phonotact.store.database import Database
 
 Subset = Literal["added", "flagged"]
 
+_Twins = defaultdict[int, list[tuple[str, bytes]]]
+"""The id and the packed speech of a request's items, by checksum."""
+
 _SUBSETS: dict[Subset, Callable[[CachedReference], bool]] = {
     "added": lambda held: not held.reference.is_bundled,
     "flagged": lambda held: held.flag is not None,
-}
-_FLAGGED: dict[Flag, str] = {
-    "outlier": "Unlike ordinary speech",
-    "likely_wrong_label": "Likely in another language than the label says",
 }
 
 
 class NewReference(NamedTuple):
     id: str | None
-    """None gives a digest of the content, so that a repeated request adds nothing."""
+    """None gives that of a reference with the same speech, or else a digest of the content."""
     language: str
     speaker: str | None
     speech: SpeechInput | DecodedChannel
@@ -58,15 +64,19 @@ class NewReference(NamedTuple):
 
 class References:
     def __init__(
-        self, model: LanguageIdModel, database: Database, cache: ReferenceCache, ingest: Ingest
+        self,
+        part: ModelPart[LanguageIdModel],
+        database: Database,
+        cache: ReferenceCache,
+        ingest: Ingest,
     ) -> None:
-        self._model, self._database, self._cache = model, database, cache
-        self._ingest = ingest
+        self._part, self._model, self._ingest = part, part.model, ingest
+        self._database, self._cache = database, cache
 
     def add(self, items: Iterable[NewReference], *, enrol: bool) -> AddedReferences:
         """All or none. A reference replaces one with the same id."""
         known = dict.fromkeys(self._cache.current().scorers.languages)
-        added, notes = dict[str, Reference](), list[str]()
+        added, notes, twins = dict[str, Reference](), list[str](), _Twins(list)
         for position, item in enumerate(work.paced(items)):
             with blame(f"items.{position}"):
                 if item.id in added:
@@ -74,38 +84,74 @@ class References:
                         f"{quoted(item.id)} is the id of an earlier item too", field="id"
                     )
                 channel = self._checked(item, notes)
-                acoustic = _acoustic_languages(channel)
-                language = _language(item.language, known, acoustic, notes, enrol=enrol)
+                acoustic = acoustic_languages(channel)
+                language = language_of_label(item.language, known, acoustic, notes, enrol=enrol)
                 known[language] = None
                 packed = pack(channel.phones, channel.embeddings)
-                id_ = item.id or item.id_prefix + hashlib.sha256(packed).hexdigest()[:24]
+                id_ = item.id or self._default_id(packed, item.id_prefix, twins)
                 added[id_] = Reference(id_, language, item.speaker, packed)
         return self._put(added, notes)
 
-    def relabel(self, id_: str, label: str, *, enrol: bool) -> AddedReferences:
+    def _default_id(self, packed: bytes, prefix: str, earlier: _Twins) -> str:
+        """The same speech keeps one id, so that it cannot have two labels."""
+        alike = earlier[speech_checksum(packed)]
+        twin = next((id_ for id_, other in alike if is_same_speech(packed, other)), None)
+        id_ = twin or self._cache.id_of_speech(packed)
+        id_ = id_ or prefix + hashlib.sha256(packed).hexdigest()[:24]
+        alike.append((id_, packed))
+        return id_
+
+    def relabel(
+        self, id_: str, label: str, *, enrol: bool, confirmed: bool = False
+    ) -> AddedReferences:
         """A model's own reference becomes the user's."""
         reference, notes = self._held(id_).reference, list[str]()
         phones, embeddings = unpack(reference.packed)
-        acoustic = _acoustic_languages(DecodedChannel(Origin(), None, phones, embeddings))
+        acoustic = acoustic_languages(DecodedChannel(Origin(), None, phones, embeddings))
         known = self._cache.current().scorers.languages
-        language = _language(label, known, acoustic, notes, enrol=enrol)
-        return self._put(
-            {id_: Reference(id_, language, reference.speaker, reference.packed)}, notes
-        )
+        language = language_of_label(label, known, acoustic, notes, enrol=enrol)
+        changed = replace(reference, language=language, is_bundled=False, is_confirmed=confirmed)
+        return self._put({id_: changed}, notes)
+
+    def restore(self, states: Sequence[ReferenceState]) -> None:
+        """Put references in these states, all or none. To do it twice changes nothing more.
+
+        Each keeps the speech that it has now, unless it becomes the model's own again.
+        """
+        own = {r.id: r for r in self._part.references()} if any(s.bundled for s in states) else {}
+        users, bundled, absent = list[Reference](), list[Reference](), list[str]()
+        for state in work.paced({state.id: state for state in states}.values()):
+            if state.language is None:
+                absent.append(state.id)
+            elif not state.bundled:
+                id_, packed = state.id, self._held(state.id).reference.packed
+                labels = state.language, state.speaker
+                users.append(Reference(id_, *labels, packed, is_confirmed=state.confirmed))
+            elif state.id in own:
+                bundled.append(own[state.id])
+            else:
+                raise NotFoundError(f"the model came with no reference {quoted(state.id)}")
+        with self._database.write(erases=True) as connection:
+            for id_ in absent:
+                store.delete(connection, id_)
+            for reference in bundled:
+                store.put_back(connection, self._part.id, reference)
+            if users:
+                store.put(connection, users)
+        self._cache.refresh()
 
     def _put(self, added: dict[str, Reference], notes: list[str]) -> AddedReferences:
-        replaced = {
-            old.reference.id: old.reference.language for old in self._cache.get(added) if old
-        }
+        previous = list(map(ReferenceState.of, added, self._cache.get(added)))
+        replaced = {old.id: old.language for old in previous if old.language}
         with self._database.write(erases=bool(replaced)) as connection:
             store.put(connection, list(added.values()))
             work.account().check_wanted()
 
         infos = [ReferenceInfo.of(held) for held in self._cache.get(added) if held]
-        notes += _why_not_counted(infos, self._cache.current().scorers)
+        notes += why_not_counted(infos, self._cache.current().scorers)
         if self._model.expansion != "labelled":
             notes.append("Queries learn their labels only if they ask for `expansion: labelled`.")
-        return AddedReferences(infos, list(dict.fromkeys(notes)), replaced)
+        return AddedReferences(infos, list(dict.fromkeys(notes)), replaced, previous)
 
     def get(self, id_: str) -> ReferenceInfo:
         return ReferenceInfo.of(self._held(id_))
@@ -143,7 +189,7 @@ class References:
         groups: dict[str, list[CachedReference]] = {name: [] for name in self._model.languages}
         for held in self._every(None):
             groups.setdefault(held.reference.language, []).append(held)
-        lacking_s = _lacking_s(self._cache.current().scorers)
+        lacking_s = lacking_speech_s(self._cache.current().scorers)
         return LanguageList(
             [
                 LanguageInfo(
@@ -191,47 +237,3 @@ class References:
         self._model.backend(speeches[spoken[0]])
         notes += channels[spoken[0]].remarks
         return channels[spoken[0]]
-
-
-def _acoustic_languages(channel: DecodedChannel) -> Collection[str]:
-    return channel.language_logits.languages if channel.language_logits else ()
-
-
-def _language(
-    label: str, known: Collection[str], acoustic: Collection[str], notes: list[str], *, enrol: bool
-) -> str:
-    """The language that a label means: one of the `known`, of an acoustic model's, or a new one."""
-    language = resolve(label, known) or resolve(label, acoustic)
-    if language is None and not enrol:
-        raise InputError(
-            f"the model lacks the language {quoted(label)}. It has {', '.join(sorted(known))}"
-            f"{', and for audio more' if acoustic else ''}. Send `enrol: true` to add one",
-            field="language",
-        )
-    if language and language.casefold() != label.casefold():
-        notes.append(f"{quoted(label)} was taken to mean {quoted(language)}.")
-    return language or label
-
-
-def _why_not_counted(added: Sequence[ReferenceInfo], scorers: StreamScorers) -> Iterator[str]:
-    for flag, what in _FLAGGED.items():
-        if ids := [quoted(info.id) for info in added if info.flag == flag]:
-            listed = ", ".join(ids[:3]) + (f" and {len(ids) - 3} more" if ids[3:] else "")
-            yield f"{what}: {listed}. Each corrects its own clip, but does not move its language."
-    languages = {info.language for info in added}
-    for language, lacking_s in _lacking_s(scorers).items():
-        if language in languages:
-            yield (
-                f"{quoted(language)} needs {lacking_s:.0f} s more speech before it is "
-                "learned. Until then its references correct only clips that are very like them."
-            )
-
-
-def _lacking_s(scorers: StreamScorers) -> dict[str, float]:
-    """For each language that is not yet learned, the whole seconds of speech that it needs."""
-    ready, streams = set(scorers.ready_languages), scorers.speech_s.items()
-    return {
-        language: float(np.ceil(np.nanmin([enrolment_s(s) - had_s[k] for s, had_s in streams])))
-        for k, language in enumerate(scorers.languages)
-        if language not in ready
-    }

@@ -10,6 +10,7 @@ from phonotact.errors import InputError, LimitError, blame
 from phonotact.language.feedback import Expansion
 from phonotact.language.identify import LidOptions
 from phonotact.language.model import Pipeline
+from phonotact.references.results import ReferenceState
 from phonotact.references.service import NewReference
 from phonotact.requests.fields import Name, Strict, checked, comma_listed, listed
 from phonotact.requests.speech import LanguageSpeech
@@ -100,9 +101,9 @@ class BatchRequest(Strict):
 
 class ReferenceItem(LanguageSpeech):
     id: Name | None = None
-    """By default a digest of the content. A reference replaces one with the same id."""
+    """A reference replaces one with the same id, or without an id, one with the same speech."""
     id_prefix: Annotated[Name, Field(max_length=100)] | None = None
-    """Goes before that digest, to tell which file it is of."""
+    """A new id is this and a digest of the content. It tells which file the speech is of."""
     language: _Label
     speaker: Name | None = None
     """Give it if you can, so that one voice does not become the language."""
@@ -132,3 +133,27 @@ class LabelRequest(Strict):
     language: _Label
     enrol: bool = False
     """Allow a language that the model lacks."""
+    confirmed: bool = False
+    """The label is right, whatever language the speech seems to be in, so do not flag it."""
+
+
+class StateItem(Strict):
+    id: Name
+    language: Name | None
+    """Null deletes it, if it is there."""
+    speaker: Name | None = None
+    bundled: bool = False
+    """Make it the model's own again, as it came."""
+    confirmed: bool = False
+
+
+class RestoreRequest(Strict):
+    items: Annotated[
+        list[StateItem],
+        Field(min_length=1, max_length=limits.BATCH_ITEMS, fail_fast=True),
+        BeforeValidator(listed),
+    ]
+    """The `previous` of a change's answer."""
+
+    def states(self) -> list[ReferenceState]:
+        return [ReferenceState(**vars(item)) for item in self.items]

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from phonotact.services.sentences import Words, spaced
-from phonotact.services.transcripts import TranscriptResult, Word
+from phonotact.services.transcripts import TranscriptResult, Word, WordlessSpan
 from phonotact.terms.results import Hit
 
 _UNWRITABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
@@ -23,10 +23,13 @@ class Document(NamedTuple):
     media: PurePath | None = None
     """Its audio file."""
     notes: Sequence[str] = ()
+    wordless: Sequence[WordlessSpan] = ()
 
     @classmethod
     def of(cls, transcript: TranscriptResult, media: PurePath | None = None) -> "Document":
-        return cls(transcript.words, (), transcript.duration, media, transcript.notes)
+        return cls(
+            transcript.words, (), transcript.duration, media, transcript.notes, transcript.wordless
+        )
 
 
 class Annotation(NamedTuple):

@@ -20,7 +20,8 @@ def _as_json(document: Document) -> str:
     end_s = max((word.end for word in document.words), default=0.0)
     fields: dict[str, object] = {"hits": document.hits} if document.hits else {}
     if document.words or not document.hits:
-        transcript = transcript_of(document.words, document.duration_s or end_s, document.notes)
+        duration_s = document.duration_s or end_s
+        transcript = transcript_of(document.words, duration_s, document.notes, document.wordless)
         fields = vars(transcript) | fields
     media = {"file": str(document.media)} if document.media else {}
     return json.dumps(media | fields, default=asdict, ensure_ascii=False) + "\n"

@@ -89,8 +89,8 @@ class Services:
     def references(self) -> "References":
         from phonotact.references.service import References
 
-        model = self.models.language.model
-        return References(model, self.database, self.reference_cache, self.language.ingest())
+        part = self.models.language
+        return References(part, self.database, self.reference_cache, self.language.ingest())
 
     @cached_property
     def collections(self) -> "Collections":

@@ -1,10 +1,11 @@
 """What does a file hold, and what more does it take to read it?"""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from phonotact.errors import FormatError, InputError
+from phonotact.errors import FormatError, InputError, blame
 from phonotact.formats.detect import audio_id
 from phonotact.formats.metadata import read_metadata
 from phonotact.formats.posteriors import are_posteriors, read_posteriors
@@ -16,6 +17,10 @@ from phonotact.language.recognizers import RecognizerSet
 from phonotact.lattice import EMPTY, Lattice
 
 Kind = Literal["audio", "words", "phones", "posteriors"] | SideFile
+
+_NAMED_AS_AUDIO = re.compile(r"\.(wav|flac|mp3|ogg|opus|m4a|mp4|aac|amr|webm|sph)$", re.IGNORECASE)
+"""Noise without a header can pass for text in an unknown encoding, but none would make it words."""
+_NAMED_AS_TABLE = re.compile(r"\.[ct]sv$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -41,23 +46,28 @@ class FileInfo:
 def describe_file(recognizers: RecognizerSet, file: Output) -> FileInfo:
     """Audio is told from its first bytes, and is not decoded."""
     data = file.data.encode(errors="replace") if isinstance(file.data, str) else file.data
-    unknown = FileInfo(None, audio_id(data, file.file_name or ""))
+    unknown = FileInfo(None, audio_id(data, name := file.file_name or ""))
     if is_audio(data, file.file_name):
         return replace(unknown, kind="audio", recordings=[unknown.stem])
     try:
-        if are_posteriors(data, file.file_name or ""):
+        if are_posteriors(data, name):
             id_ = read_posteriors(file).origin.recording or ""
             return FileInfo("posteriors", id_, [id_])
         kind = None
         with suppress(FormatError):  # it may be binary. If it is not, reading says what is wrong
             kind = side_file(text := decode(data, file.options.charset))
+        lattices = [] if kind else read(file)
+        if lattices and not lattices[0].origin.timed and _NAMED_AS_TABLE.search(name):
+            kind, text = "metadata", decode(data, file.options.charset)  # it will say what it lacks
         if kind:
-            rows = read_metadata(text) if kind == "metadata" else None
+            with blame(kind):
+                rows = read_metadata(text) if kind == "metadata" else None
             return replace(unknown, kind=kind, metadata=rows)
-        lattices = read(file)
     except InputError as error:
         if error.needs is None:
             raise
+        if error.needs == "charset" and _NAMED_AS_AUDIO.search(name):
+            raise FormatError("this is not audio that can be read, or it is damaged") from None
         return replace(unknown, needs=error.needs, why=error.cause)
     origin, phone_recognizer = lattices[0].origin, _phone_recognizer(recognizers, lattices)
     return FileInfo(

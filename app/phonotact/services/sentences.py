@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from phonotact.lattice.labels import is_spaced
-from phonotact.services.transcripts import TranscriptResult, TranscriptSegment, Word
+from phonotact.services.transcripts import TranscriptResult, TranscriptSegment, Word, WordlessSpan
 
 Words = Sequence[Word]
 
@@ -26,7 +26,10 @@ _DIGIT_STRING = re.compile("d{2,}[de]")
 
 
 def transcript_of(
-    words: Iterable[Word], duration_s: float, notes: Iterable[str] = ()
+    words: Iterable[Word],
+    duration_s: float,
+    notes: Iterable[str] = (),
+    wordless: Iterable[WordlessSpan] = (),
 ) -> TranscriptResult:
     """From the words of all of one recording's channels."""
     found = sentences(words := list(words))
@@ -49,6 +52,7 @@ def transcript_of(
         segments=segments,
         words=sorted(words, key=lambda word: word.start),
         notes=list(dict.fromkeys(notes)),
+        wordless=list(wordless),
     )
 
 

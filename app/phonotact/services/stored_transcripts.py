@@ -6,7 +6,7 @@ from phonotact.archive import layout, recordings
 from phonotact.decoded.spans import explain_wordless
 from phonotact.services.lookups import find_collection, no_recording
 from phonotact.services.sentences import transcript_of
-from phonotact.services.transcripts import TranscriptResult, timed_words
+from phonotact.services.transcripts import TranscriptResult, timed_words, wordless_spans
 from phonotact.store.database import Database
 from phonotact.terms.results import Place
 from phonotact.terms.transcript import Transcript
@@ -17,7 +17,7 @@ def stored_transcript(database: Database, name: str, recording: str) -> Transcri
         channels = recordings.load(connection, find_collection(connection, name), recording)
     if not channels:
         raise no_recording(name, recording)
-    words, notes = [], []
+    words, notes, wordless = [], [], []
     for channel in channels:
         timeline = layout.read_timeline(channel.timeline) if channel.timeline else None
         lattice = layout.read_lattice(channel.head, channel.lattice)
@@ -25,7 +25,8 @@ def stored_transcript(database: Database, name: str, recording: str) -> Transcri
             Place(recording, channel.name, _whole(channel.transcripts), timeline), lattice
         )
         notes += explain_wordless(channel.wordless, channel.name)
-    return transcript_of(words, max(channel.duration_s for channel in channels), notes)
+        wordless += wordless_spans(channel.wordless, channel.name)
+    return transcript_of(words, max(channel.duration_s for channel in channels), notes, wordless)
 
 
 def _whole(blocks: dict[int, bytes]) -> Transcript:

@@ -13,7 +13,7 @@ from phonotact.gate.analysis import GateOptions
 from phonotact.gate.track import ScoredSegment
 from phonotact.lattice import Origin
 from phonotact.models.folder import Models
-from phonotact.services.transcripts import Word, timed_words
+from phonotact.services.transcripts import Word, WordlessSpan, timed_words, wordless_spans
 from phonotact.terms.backend import DEFAULT_GATE
 from phonotact.terms.gating import HitGate, everywhere
 from phonotact.terms.model import GateMode
@@ -56,6 +56,8 @@ class TermsResult:
     notes: list[str]
     transcript: list[Word] | None = None
     """If it was asked for: the recognizer's best words."""
+    wordless: list[WordlessSpan] | None = None
+    """With those, the speech that got none."""
     skipped: list[SkippedTerm] | None = None
     """With `skip_bad_terms`: those that cannot be sought."""
 
@@ -79,7 +81,7 @@ def find_terms(
         terms_of(model)  # a bad term is refused before any speech is recognized
     hits, foreign, unknown, notes = list[Hit](), list[Segment](), list[Segment](), list[str]()
     best_ungated, best_gated = np.full((2, len({query.text for query in queries})), -1.0)
-    words: list[Word] = []
+    words, wordless = list[Word](), list[WordlessSpan]()
     for decoded in work.paced(channels):
         backend, origin = models.backend_for(decoded), decoded.origin
         scored, model, terms = (
@@ -99,6 +101,7 @@ def find_terms(
         hits += listed(found, terms, repeat(place))
         if transcript:
             words += timed_words(place, scored.lattice)
+            wordless += wordless_spans(decoded.wordless, origin.channel)
         notes += scored.notes(is_gated=gating is not None)
         unknown += segments_of(scored.unknown_word_segments(), origin)
         if gating:
@@ -123,6 +126,7 @@ def find_terms(
         gate=mode,
         notes=list(dict.fromkeys(notes)),
         transcript=words if transcript else None,
+        wordless=wordless if transcript else None,
     )
 
 

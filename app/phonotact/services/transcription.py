@@ -16,7 +16,7 @@ from phonotact.redaction.findings import NO_REDACTION, Redaction
 from phonotact.redaction.redact import redact
 from phonotact.services.container import Services
 from phonotact.services.sentences import Words, sentences, transcript_of
-from phonotact.services.transcripts import TranscriptResult, Word, timed_words
+from phonotact.services.transcripts import TranscriptResult, Word, timed_words, wordless_spans
 from phonotact.terms.results import Place
 from phonotact.text.languages import language_code
 
@@ -59,6 +59,7 @@ class Transcription:
             self._words(channels),
             max(channel.duration_s for channel in channels),
             (note for channel in channels for note in channel.notes),
+            (span for c in channels for span in wordless_spans(c.wordless, c.origin.channel)),
         )
 
     def gradually(self, audio: Output) -> Iterator[Words]:

@@ -1,10 +1,12 @@
 """What was said: a recognizer's best words, with their times and languages."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from phonotact.arrays import BoolArray, IntArray
+from phonotact.decoded.spans import TimeSpan
 from phonotact.lattice import EMPTY, Lattice
 from phonotact.lattice.labels import REDACTED
 from phonotact.lattice.posteriors import best_arcs
@@ -42,6 +44,15 @@ class TranscriptSegment:
 
 
 @dataclass(frozen=True)
+class WordlessSpan:
+    """Speech that got no words. A term there can be found only by its sound."""
+
+    start: float
+    end: float
+    channel: str | None
+
+
+@dataclass(frozen=True)
 class TranscriptResult:
     text: str
     languages: list[str]
@@ -51,6 +62,11 @@ class TranscriptResult:
     words: list[Word]
     """Both are of all channels, in order of time."""
     notes: list[str]
+    wordless: list[WordlessSpan]
+
+
+def wordless_spans(spans: Iterable[TimeSpan], channel: str | None) -> list[WordlessSpan]:
+    return [WordlessSpan(round(start_s, 3), round(end_s, 3), channel) for start_s, end_s in spans]
 
 
 def timed_words(place: Place, lattice: Lattice) -> list[Word]:

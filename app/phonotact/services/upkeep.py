@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from phonotact import work
 from phonotact.archive import catalogue, recordings, writing
+from phonotact.archive.facets import Facets, facets_of
 from phonotact.archive.filters import Filter, admits, explain_unjudged, unmet_keys
 from phonotact.archive.tags import LANGUAGE, Metadata
 from phonotact.errors import InputError
@@ -46,6 +47,11 @@ class _Waiting(NamedTuple):
             passing={job.id: job.recording for job in near if admits(wanted, job.metadata)},
             n_unjudged=sum(LANGUAGE in wanted and LANGUAGE not in job.metadata for job in near),
         )
+
+
+def facets(database: Database, name: str) -> Facets:
+    with database.read() as connection:
+        return facets_of(connection, find_collection(connection, name))
 
 
 def metadata_of(database: Database, name: str, ids: set[str]) -> dict[str, Metadata]:

@@ -19,14 +19,19 @@ from phonotact.store.schema import clusters, reference_sums, reference_vectors, 
 def load_vectors(connection: Connection, model: str, after: int) -> dict[tuple[str, int], Derived]:
     """By the reference's id and revision, for the references that changed since a revision."""
     table = reference_vectors
-    query = select(*table.c["id", "revision", "speech", "chunks", "flag", "signature", "outputs"])
-    query = query.where(table.c.model == model)
+    query = select(table).where(table.c.model == model)
     if after >= 0:
         changed = select(references.c.id).where(references.c.revision > after)
         query = query.where(table.c.id.in_(changed))
     return {
-        (id_, revision): Derived(speech_s, _matrix(outputs, n_chunks), flag, signature)
-        for id_, revision, speech_s, n_chunks, flag, signature, outputs in connection.execute(query)
+        (row.id, row.revision): Derived(
+            speech_s=row.speech,
+            outputs=_matrix(row.outputs, row.chunks),
+            flag=row.flag,
+            signature=row.signature,
+            seems=row.seems,
+        )
+        for row in connection.execute(query)
     }
 
 
@@ -44,6 +49,7 @@ def save_vectors(
             "flag": derived.flag,
             "signature": derived.signature,
             "outputs": derived.outputs.astype("<f4").tobytes(),
+            "seems": derived.seems,
         }
         for id_, revision, derived in found
     ]

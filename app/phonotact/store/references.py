@@ -12,7 +12,7 @@ from phonotact.store.database import advance, upsert
 from phonotact.store.schema import counters, references
 
 _USER = ""
-_GONE = {"language": None, "speaker": None, "packed": None}
+_GONE = {"language": None, "speaker": None, "packed": None, "confirmed": None}
 
 
 class Change(NamedTuple):
@@ -45,6 +45,12 @@ def delete(connection: Connection, id_: str) -> bool:
     )
 
 
+def put_back(connection: Connection, model: str, bundled: Reference) -> None:
+    """Make one of a model's references its own again, in place of any user's with that id."""
+    delete(connection, bundled.id)
+    upsert(connection, references, [_row(bundled, model, advance(connection, "references"))])
+
+
 def any_of_users(connection: Connection) -> bool:
     live = (references.c.model == _USER) & references.c.language.is_not(None)
     return inspect(connection).has_table(references.name) and bool(
@@ -64,8 +70,10 @@ def seed(connection: Connection, model: str, bundled: Sequence[Reference]) -> No
     revision = advance(connection, "references")
     if is_seeded(connection, model):
         return
-    touched = (references.c.model == _USER) | references.c.language.is_(None)
-    taken = set(connection.scalars(select(references.c.id).where(touched)))
+    # A user's change leaves no model's row alive, so an id that has one is untouched or put back.
+    is_a_models = (references.c.model != _USER) & references.c.language.is_not(None)
+    untouched = select(references.c.id).where(is_a_models)
+    taken = set(connection.scalars(select(references.c.id).except_(untouched)))
     upsert(connection, references, [_row(r, model, revision) for r in bundled if r.id not in taken])
     upsert(connection, counters, [{"name": f"seeded:{model}", "value": revision}])
 
@@ -73,12 +81,14 @@ def seed(connection: Connection, model: str, bundled: Sequence[Reference]) -> No
 def changes(connection: Connection, model: str, after: int) -> Iterator[Change]:
     """What has happened to this model's references and the users' since a revision."""
     wanted = (references.c.revision > after) & references.c.model.in_([_USER, model])
-    for id_, owner, revision, language, speaker, packed in connection.execute(
+    for id_, owner, revision, language, speaker, packed, confirmed in connection.execute(
         select(references).where(wanted)
     ):
         is_bundled = owner != _USER
         reference = (
-            None if language is None else Reference(id_, language, speaker, packed, is_bundled)
+            None
+            if language is None
+            else Reference(id_, language, speaker, packed, is_bundled, bool(confirmed))
         )
         yield Change(id_, is_bundled, revision, reference)
 
@@ -104,5 +114,6 @@ def _row(reference: Reference, model: str, revision: int) -> dict[str, object]:
         "model": model,
         "revision": revision,
         "packed": reference.packed,
+        "confirmed": reference.is_confirmed,
         **labels,
     }

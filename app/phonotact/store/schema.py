@@ -16,7 +16,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0016"
+REVISION = "0017"
 
 metadata = MetaData()
 
@@ -45,6 +45,7 @@ references = Table(
     Column("language", _Name),
     Column("speaker", _Name),
     Column("packed", LargeBinary),
+    Column("confirmed", Boolean),
 )
 
 # In these two, `model` also has the version of the code that derived the row.
@@ -59,6 +60,7 @@ reference_vectors = Table(
     Column("flag", String(32)),
     Column("signature", LargeBinary, nullable=False),
     Column("outputs", LargeBinary, nullable=False),
+    Column("seems", _Name),
 )
 
 reference_sums = Table(

@@ -1,6 +1,6 @@
 """The many ways in which files name a language, as the codes that Whisper uses."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 # OpenAI's API, whisper.cpp's server and Hugging Face write Whisper's English names.
 _NAMED = """
@@ -37,6 +37,28 @@ SYNONYMS = {
 def language_name(code: str) -> str:
     """Whisper's English name for it; or the code, if Whisper lacks it."""
     return next((name for name, its_code in _CODE_OF.items() if its_code == code), code)
+
+
+def code_of_name(name: str) -> str | None:
+    """`bn` for `Bengali` or `Bangla`. None for all but a language's whole English name.
+
+    Up to three letters are a code, though some languages have so short a name.
+    """
+    folded = name.casefold()
+    return None if len(folded) <= 3 else _CODE_OF.get(folded) or _registered_codes().get(folded)
+
+
+@cache
+def _registered_codes() -> dict[str, str]:
+    """By each name in IANA's registry of language subtags."""
+    from langcodes.registry_parser import parse_registry  # noqa: PLC0415 - as below
+
+    return {
+        name.casefold(): SYNONYMS.get(entry["Subtag"], entry["Subtag"])
+        for entry in parse_registry()  # type: ignore[no-untyped-call]
+        if entry["Type"] == "language" and "Deprecated" not in entry
+        for name in entry["Description"]
+    }
 
 
 @lru_cache(maxsize=256)

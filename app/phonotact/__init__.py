@@ -13,7 +13,16 @@ from typing import TYPE_CHECKING, Any
 from phonotact.errors import InputError, LimitError, NotFoundError, PhonotactError
 
 if TYPE_CHECKING:
-    from phonotact.library import Service, find, identify, open, out_of_language, transcribe, write
+    from phonotact.library import (
+        Service,
+        find,
+        identify,
+        listen,
+        open,
+        out_of_language,
+        transcribe,
+        write,
+    )
 
 __all__ = [
     "InputError",
@@ -23,6 +32,7 @@ __all__ = [
     "Service",
     "find",
     "identify",
+    "listen",
     "open",
     "out_of_language",
     "transcribe",

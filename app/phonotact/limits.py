@@ -61,6 +61,12 @@ NAME_CHARACTERS = 200
 METADATA_KEYS = 64
 METADATA_CHARACTERS = 500
 
+LIVE_CHANNELS = 8
+"""In one live call."""
+LIVE_FRAME_BYTES = 16 * 2**20
+LIVE_TEXT_CHARACTERS = 2**20
+"""One frame of a live call, and one that is text."""
+
 JOBS = 10_000
 JOBS_BYTES = 16 * 2**30
 """The jobs that are queued or running, and their requests once compressed."""

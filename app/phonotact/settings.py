@@ -89,6 +89,17 @@ class Settings(BaseSettings):
     most_requests: int = Field(
         default=128, ge=1, description="Open requests in one worker. Past this, it answers 503."
     )
+    live_channels: int | None = Field(
+        default=None,
+        ge=0,
+        description="Channels of live calls that one worker takes. By default, as many as its "
+        "share of the cores keeps up with.",
+    )
+    twilio_auth_token: Annotated[list[SecretStr], NoDecode, _Commas] = Field(
+        default=[],
+        description="Comma-separated Twilio auth tokens. A stream that one has signed may store "
+        "calls in any collection.",
+    )
     run_jobs: bool = Field(
         default=True,
         description="With `false`, `serve` accepts jobs and leaves them to `phonotact worker`.",

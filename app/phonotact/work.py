@@ -89,6 +89,9 @@ class Account:
     def check_wanted(self) -> None:
         """As `checkpoint`, but it never waits, so it is safe inside a transaction that writes."""
 
+    def give_way(self) -> None:
+        """Wait a moment if more urgent work needs the cores. Any of a job's threads may call it."""
+
     def reserve(self, n_bytes: float) -> None:
         """Call before work that needs about this much more memory. It may wait for room."""
 

@@ -173,12 +173,12 @@ def test_metrics_count_by_route_template(starter):
     assert "a-private-id" not in metrics
 
 
-def test_no_protocol_but_http_reaches_a_route(sqlite_url):
+def test_no_protocol_but_http_reaches_a_route_that_is_not_a_live_calls(sqlite_url):
     async def echo(socket):
         await socket.accept()
 
     app = create_app(Settings(database_url=sqlite_url))
-    for path in ("/v1/stream", "/healthz"):
+    for path in ("/v1/stream/new", "/healthz"):
         app.router.add_websocket_route(path, echo)
         with pytest.raises(WebSocketDisconnect) as closed, TestClient(app).websocket_connect(path):
             pass

@@ -2,7 +2,8 @@
 
 A route is closed unless it is listed here as public, and counts as a write unless it is a GET or is
 listed as a query. A key for some collections reaches only those, the queries, and the routes listed
-as open to it. Any protocol but HTTP is refused. So no new route is left open by mistake.
+as open to it. A WebSocket is refused except on the routes of live calls, and so is any other
+protocol. So no new route is left open by mistake.
 """
 
 import ipaddress
@@ -13,10 +14,12 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Receive, Scope, Send
-from starlette.websockets import WebSocketClose
+from starlette.websockets import WebSocket, WebSocketClose
 
+from phonotact.api.credentials import is_signed_by_twilio, offered_key
 from phonotact.api.keys import UNLIMITED, Keys, Rights
 from phonotact.api.problems import ForbiddenError, Problem, UnauthorizedError
+from phonotact.api.stream.line import refuse
 from phonotact.rights import NOTHING
 from phonotact.settings import Settings
 
@@ -33,6 +36,10 @@ _OPEN_TO_LIMITED_KEYS = re.compile(
     # Those hold nothing of any collection. These narrow their answers by `rights_in`.
     r"|GET /v1/(collections|events|jobs)|(GET|DELETE) /v1/jobs/[^/]+"
 )
+_TWILIO = "/v1/stream/twilio"
+_STREAMS = "/v1/stream", "/v1/stream/vosk", _TWILIO
+"""Any key may stream, as it may post audio. To store the call, it must pass `check_writable`."""
+_READ_ONLY = "this API key may only read"
 
 
 def rights_in(scope: Scope) -> Rights:
@@ -45,27 +52,36 @@ def is_public(scope: Scope) -> bool:
     return _PUBLIC.fullmatch(_route_path(scope)) is not None
 
 
+def check_writable(scope: Scope, collection: str) -> None:
+    """For a live call, which names its collection only after it has been let in."""
+    _check_collection(rights_in(scope), collection, writes=True)
+
+
+def _check_collection(rights: Rights, collection: str, *, writes: bool) -> None:
+    """The refusal is the same whether or not the collection exists."""
+    if collection not in rights.readable:
+        raise ForbiddenError("this API key is for other collections")
+    if writes and collection not in rights.writable:
+        raise ForbiddenError(_READ_ONLY)
+
+
 def _writes(scope: Scope) -> bool:
     is_query = scope["method"] == "POST" and _QUERIES.fullmatch(_route_path(scope))
     return not is_query and scope["method"] not in ("GET", "HEAD")
 
 
 def _check_route(scope: Scope, rights: Rights) -> None:
-    """The refusal of a collection is the same whether or not it exists."""
     path, writes = _route_path(scope), _writes(scope)
     if within := _IN_COLLECTION.fullmatch(path):
-        if within[1] not in rights.readable:
-            raise ForbiddenError("this API key is for other collections")
-        is_refused_write = writes and within[1] not in rights.writable
-    else:
-        is_open = _QUERIES.fullmatch(path) or _OPEN_TO_LIMITED_KEYS.fullmatch(
-            f"{scope['method']} {path}"
-        )
-        if rights.is_limited and not is_open:
-            raise ForbiddenError("this API key is only for some collections")
-        is_refused_write = writes and rights.writable == NOTHING
-    if is_refused_write:
-        raise ForbiddenError("this API key may only read")
+        _check_collection(rights, within[1], writes=writes)
+        return
+    is_open = _QUERIES.fullmatch(path) or _OPEN_TO_LIMITED_KEYS.fullmatch(
+        f"{scope['method']} {path}"
+    )
+    if rights.is_limited and not is_open:
+        raise ForbiddenError("this API key is only for some collections")
+    if writes and rights.writable == NOTHING:
+        raise ForbiddenError(_READ_ONLY)
 
 
 def _route_path(scope: Scope) -> str:
@@ -79,30 +95,37 @@ class Access:
         self._app = app
         self._keys = Keys(settings)
         self._behind_gateway = settings.gateway_authenticates
+        self._twilio_tokens = settings.twilio_auth_token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # Keys, origins, limits and logs are all written for HTTP, so nothing else may pass.
-        if scope["type"] == "websocket":
+        kind = scope["type"]
+        if kind not in ("http", "websocket", "lifespan"):
+            raise RuntimeError(f"the protocol {kind!r} is not served")
+        if kind == "websocket" and _route_path(scope) not in _STREAMS:
             await WebSocketClose(WS_1008_POLICY_VIOLATION)(scope, receive, send)
             return
-        if scope["type"] not in ("http", "lifespan"):
-            raise RuntimeError(f"the protocol {scope['type']!r} is not served")
-        if scope["type"] == "http" and not is_public(scope):
+        if kind != "lifespan" and not is_public(scope):
             try:
-                scope["phonotact.rights"] = rights = self._rights(Headers(scope=scope))
-                _check_route(scope, rights)
+                scope["phonotact.rights"] = rights = self._rights(scope)
+                if kind == "http":
+                    _check_route(scope, rights)
             except (UnauthorizedError, ForbiddenError) as error:
-                await Problem.of(error).response()(scope, receive, send)
+                if kind == "http":
+                    await Problem.of(error).response()(scope, receive, send)
+                else:
+                    await refuse(WebSocket(scope, receive, send), Problem.of(error))
                 return
         await self._app(scope, receive, send)
 
-    def _rights(self, headers: Headers) -> Rights:
-        if not self._keys:
-            self._check_site(headers)
+    def _rights(self, scope: Scope) -> Rights:
+        if self._twilio_tokens and (scope["type"], _route_path(scope)) == ("websocket", _TWILIO):
+            if not is_signed_by_twilio(scope, self._twilio_tokens):
+                raise ForbiddenError("`X-Twilio-Signature` is not that of this address and token")
             return UNLIMITED
-        scheme, _, key = headers.get("authorization", "").partition(" ")
-        rights = self._keys.rights_of(key.strip().encode("latin-1"))
-        if scheme.lower() != "bearer" or rights is None:
+        if not self._keys:
+            self._check_site(Headers(scope=scope))
+            return UNLIMITED
+        if not (key := offered_key(scope)) or (rights := self._keys.rights_of(key)) is None:
             raise UnauthorizedError("send a valid API key as `Authorization: Bearer KEY`")
         return rights
 

@@ -1,7 +1,8 @@
 """Keep a worker's memory bounded and its short requests quick, and stop work that nobody awaits.
 
 A request is judged by the work that it turns out to hold, not by its bytes. One that needs much
-memory waits for one of a few slots. One that runs long takes turns with the others that do.
+memory waits for one of a few slots. One that runs long takes turns with the others that do, and
+stands back while live calls need the cores.
 """
 
 import asyncio
@@ -17,6 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from phonotact import work
 from phonotact.api.access import is_public
 from phonotact.api.problems import AbandonedError, OverloadError, Problem
+from phonotact.api.stream.load import LiveLoad
 from phonotact.workers import cores
 
 T = TypeVar("T")
@@ -39,21 +41,23 @@ _POLL_S = 0.1
 class Admission:
     """Middleware that gives each request a `Ticket`, and tells it when its client has left."""
 
-    def __init__(self, app: ASGIApp, most_requests: int) -> None:
-        self._app, self._room = app, most_requests
+    def __init__(self, app: ASGIApp, most_requests: int, live: LiveLoad) -> None:
+        self._app, self._room, self.live = app, most_requests, live
         self.slots, self.turns = work.Lane(LARGE_SLOTS), work.Lane(max(cores(), 2))
         # A thread for every request, so that those which wait hold up no other.
         self.threads = ThreadPoolExecutor(most_requests)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or is_public(scope):
+        if scope["type"] == "lifespan" or is_public(scope):
             await self._app(scope, receive, send)
             return
         if not self._room:  # only the event loop counts, so this needs no lock
             refusal = OverloadError("too many requests are open. Try again shortly")
             await Problem.of(refusal).response()(scope, receive, send)
             return
-        ticket, watchers = Ticket(self), list[asyncio.TimerHandle | asyncio.Task[None]]()
+        is_call = scope["type"] == "websocket"
+        ticket = Ticket(self, is_patient=is_call)
+        watchers: list[asyncio.TimerHandle | asyncio.Task[None]] = []
 
         async def watch() -> None:
             ticket.is_abandoned = (await receive())["type"] == "http.disconnect"
@@ -70,7 +74,7 @@ class Admission:
         self._room -= 1
         try:
             with work.charged_to(ticket):
-                await self._app(scope, receiving, send)
+                await self._app(scope, receive if is_call else receiving, send)
         finally:
             self._room += 1
             ticket.close()
@@ -79,10 +83,14 @@ class Admission:
 
 
 class Ticket(work.MeteredAccount):
-    """One request's account. Its methods may wait, so they are for the request's own thread."""
+    """One request's account. Its methods may wait, so they are for the request's own thread.
 
-    def __init__(self, admission: Admission) -> None:
+    One that `is_patient` is never refused memory: a live call that has ended cannot be sent again.
+    """
+
+    def __init__(self, admission: Admission, *, is_patient: bool = False) -> None:
         super().__init__()
+        self._is_patient = is_patient
         self.is_abandoned = False
         self._admission = admission
         self._slot: threading.Event | None = None
@@ -123,7 +131,11 @@ class Ticket(work.MeteredAccount):
             self._end_turn()
             self._turn = self._admission.turns.join()
             self._wait(self._turn)
+            self.give_way()
             self._running_since = time.monotonic()
+
+    def give_way(self) -> None:
+        self._admission.live.wait_for_room()
 
     def reserve(self, n_bytes: float) -> None:
         self._memory += n_bytes
@@ -138,7 +150,9 @@ class Ticket(work.MeteredAccount):
         self._slot = slots.join()
         self._end_turn()
         has_room = self._slot.is_set() or slots.n_waiting <= MAX_WAITING
-        if not (has_room and self._wait(self._slot, _WAIT_S)):
+        if self._is_patient:
+            self._wait(self._slot)
+        elif not (has_room and self._wait(self._slot, _WAIT_S)):
             raise OverloadError("too many large requests are waiting. Try again shortly")
 
     def wait(self, place: threading.Event) -> None:

@@ -31,6 +31,8 @@ from phonotact.api import (
 from phonotact.api.access import Access
 from phonotact.api.admission import Admission
 from phonotact.api.observe import Metrics, Observe
+from phonotact.api.stream import routes as stream
+from phonotact.api.stream.load import LiveLoad
 from phonotact.jobs.background import in_background
 from phonotact.jobs.service import Jobs
 from phonotact.services.container import Services
@@ -84,9 +86,11 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     app.state.services = services
     app.state.jobs = Jobs(services)
     app.state.metrics = Metrics()
+    app.state.live = LiveLoad(services.settings, app.state.metrics)
     for router in (
         language.router,
         terms.router,
+        stream.router,
         transcriptions.router,
         files.router,
         references.router,
@@ -100,7 +104,9 @@ def create_app(settings: Settings | None = None, services: Services | None = Non
     ):
         app.include_router(router)
     # A request passes these from the last to the first.
-    app.add_middleware(Admission, most_requests=services.settings.most_requests)
+    app.add_middleware(
+        Admission, most_requests=services.settings.most_requests, live=app.state.live
+    )
     app.add_middleware(Access, settings=services.settings)
     app.add_middleware(Observe, metrics=app.state.metrics)
     problems.install(app)

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from phonotact.api.body import BodyRoute
 from phonotact.api.context import AppServices
 from phonotact.requests.fields import Name
-from phonotact.services.listening import find_audio, read_audio
+from phonotact.services.kept_audio import find_audio, read_audio
 
 OGG = "audio/ogg"
 _FILE = {"schema": {"type": "string", "format": "binary"}}

@@ -175,14 +175,14 @@ async def _form(headers: Headers, body: bytes, ticket: Ticket) -> dict[str, Any]
             if (data := await value.read()).startswith(GZIP_MAGIC):
                 with blame(name[:100]):
                     data = await ticket.run(partial(inflate, data))
-            _place(tree, name, Upload(data, value.filename))
+            place_field(tree, name, Upload(data, value.filename))
         else:
-            _place(tree, name, value)
+            place_field(tree, name, value)
     await form.close()
     return tree
 
 
-def _place(tree: dict[str, Any], name: str, value: Upload | str) -> None:
+def place_field(tree: dict[str, Any], name: str, value: Upload | str) -> None:
     """Dots nest, and a repeated name makes a list.
 
     `words` beside `words.format` is `words.data`.

@@ -31,6 +31,10 @@ class OverloadError(PhonotactError):
     """The worker has all that it can take for now."""
 
 
+class StalledError(PhonotactError):
+    """A live call's client has stopped sending, or stopped reading."""
+
+
 class AbandonedError(Exception):
     """The client has left. It is no `PhonotactError`, so that no batch takes it for an item's."""
 
@@ -42,6 +46,7 @@ _STATUS: dict[type[PhonotactError], int] = {
     UnauthorizedError: 401,
     ForbiddenError: 403,
     errors.NotFoundError: 404,
+    StalledError: 408,
     errors.ConflictError: 409,
     errors.PreconditionError: 412,
     errors.LimitError: 413,

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from typing import IO
 
 import av
 import numpy as np
@@ -35,6 +36,27 @@ def encode(channels: Sequence[Samples], kbps: int, start_s: float = 0.0) -> byte
             container.mux(stream.encode(_frame(block, stream, lead + first)))
         container.mux(stream.encode(None))
     return file.getvalue()
+
+
+class Encoder:
+    """Writes to `file` as the samples arrive."""
+
+    def __init__(self, file: IO[bytes], n_channels: int, kbps: int) -> None:
+        self._container = av.open(file, "w", "ogg", {"fflags": "+bitexact"})
+        self._stream, self._n_samples = _add_stream(self._container, n_channels, kbps), 0
+
+    def accept(self, channels: Sequence[Samples]) -> None:
+        """The next samples of each channel, equally many."""
+        frame = _frame(np.column_stack(channels), self._stream, self._n_samples)
+        self._container.mux(self._stream.encode(frame))
+        self._n_samples += frame.samples
+
+    def finish(self) -> None:
+        self._container.mux(self._stream.encode(None))
+        self.close()
+
+    def close(self) -> None:
+        self._container.close()
 
 
 def _add_stream(

@@ -96,7 +96,7 @@ def delete(collection: Collection, name: RuleName) -> None:
 def events(
     *,
     collection: Annotated[str | None, Option(help="Only this collection's.")] = None,
-    type: Annotated[Literal["stored", "failed", "rule"] | None, Option()] = None,
+    type: Annotated[Literal["stored", "failed", "rule", "language", "hit"] | None, Option()] = None,
     after: Annotated[int, Option(min=0, help="Begin after the event with this id.")] = 0,
 ) -> None:
     """Print the events, oldest first, each as a line of JSON."""

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from phonotact import limits
 from phonotact.cli.console import tell
 from phonotact.cli.options import Model, open_services
 from phonotact.errors import InputError
@@ -32,6 +33,7 @@ def serve(
     import uvicorn
 
     from phonotact.api.keys import Keys
+    from phonotact.api.stream.load import capacity
     from phonotact.jobs.webhook import Webhook
 
     services = open_services(model)
@@ -54,7 +56,11 @@ def serve(
         "forwarded_allow_ips": settings.trusted_proxies,
         "log_config": LOGGING,
         "access_log": False,
-        "ws": "none",  # Uvicorn would log the address of each one that is refused
+        "ws": "websockets-sansio",
+        "ws_max_size": limits.LIVE_FRAME_BYTES,
+        "ws_per_message_deflate": False,  # audio hardly shrinks
+        # Pings keep a call alive through gateways. Their answers may wait behind much audio.
+        "ws_ping_timeout": None,
         "server_header": False,
         "timeout_keep_alive": 75,
     }
@@ -67,6 +73,7 @@ def serve(
     del services
     with TemporaryDirectory(prefix="phonotact-") as metrics:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
+        os.environ["PHONOTACT_LIVE_CHANNELS"] = str(capacity(settings, workers))
         if model:
             os.environ["PHONOTACT_MODEL"] = str(model)
         uvicorn.run(

@@ -4,6 +4,7 @@ import os
 import pickle
 import tempfile
 import weakref
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,6 +52,13 @@ class SpillFile:
         offset = self._file.seek(0, os.SEEK_END)
         pickle.dump(channel, self._file, pickle.HIGHEST_PROTOCOL)
         return Spilled(self, offset, (*channel.phones, *channel.embeddings))
+
+    def __iter__(self) -> Iterator[DecodedChannel]:
+        """All of them, in order."""
+        offset, end = 0, self._file.seek(0, os.SEEK_END)
+        while offset < end:
+            channel, offset = self.read(offset), self._file.tell()
+            yield channel
 
     def read(self, offset: int) -> DecodedChannel:
         self._file.seek(offset)

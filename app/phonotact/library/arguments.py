@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from phonotact.archive.tags import Value
+from phonotact.audio.samples import Encoding
 from phonotact.errors import InputError, blame
 from phonotact.formats.folders import read_bytes
 from phonotact.formats.text import inflate
@@ -97,6 +98,21 @@ class FindArguments(TermsSpeech, Redacting, MatchArguments, total=False):
     detector: Detector
     transcript: bool
     skip_bad_terms: bool
+
+
+class ListenArguments(Redacting, MatchArguments, total=False):
+    sample_rate: int
+    encoding: Encoding
+    channels: int
+    language: str
+    candidates: Sequence[str]
+    detector: Literal["fused"]
+    transcript: bool
+    skip_bad_terms: bool
+    collection: str
+    recording: str
+    metadata: Tags
+    keep_audio: bool
 
 
 class OutOfLanguageArguments(TermsSpeech, GateArguments, total=False):

@@ -1,6 +1,6 @@
 """Phonotact in this process, with no server."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from functools import cache
 from os import PathLike
 from typing import Any, Self, Unpack
@@ -8,6 +8,7 @@ from typing import Any, Self, Unpack
 from phonotact.jobs.service import JobInfo, Jobs, Kind, State
 from phonotact.library import arguments
 from phonotact.library.arguments import Audio, Terms, as_request
+from phonotact.library.live import LiveAudio, as_stream
 from phonotact.references.results import AddedReferences, ReferenceInfo
 from phonotact.requests import answers
 from phonotact.requests.collections import (
@@ -21,6 +22,7 @@ from phonotact.requests.collections import (
 from phonotact.requests.fields import CollectionName, RecordingName, checked
 from phonotact.requests.language import LanguageRequest, ReferencesRequest
 from phonotact.requests.paging import every_item
+from phonotact.requests.stream import StreamRequest
 from phonotact.requests.terms import (
     OutOfLanguageRequest,
     RecordingRequest,
@@ -32,8 +34,10 @@ from phonotact.rights import ALL
 from phonotact.services.collection_info import CollectionInfo, RecordingInfo
 from phonotact.services.container import Services
 from phonotact.services.events import Event, EventType, list_events
+from phonotact.services.kept_audio import find_audio, read_audio
 from phonotact.services.language_results import LanguageResult
-from phonotact.services.listening import find_audio, read_audio
+from phonotact.services.live import call
+from phonotact.services.live.events import LiveEvent
 from phonotact.services.metadata_changes import Changes
 from phonotact.services.model_info import ModelInfo, describe
 from phonotact.services.out_of_language import OutOfLanguageResult
@@ -83,6 +87,15 @@ class Service:
     def find(self, terms: Terms, **fields: Unpack[arguments.FindArguments]) -> TermsResult:
         """Find words and phrases in `words`, `audio` or `posteriors`."""
         return answers.find(self._services, checked(TermsRequest, _with_terms(terms, fields)))
+
+    def listen(
+        self, audio: LiveAudio, terms: Terms = (), **fields: Unpack[arguments.ListenArguments]
+    ) -> Generator[LiveEvent, None, None]:
+        """The events of `/v1/stream`, each as soon as the audio that settles it has been read."""
+        stated, blocks = as_stream(audio)
+        given = _with_terms(terms, fields) if terms else as_request(fields)
+        options = checked(StreamRequest, given | stated).call_options(self._services)
+        return call.listen(self._services, options, blocks)
 
     def out_of_language(
         self, **fields: Unpack[arguments.OutOfLanguageArguments]
@@ -238,6 +251,13 @@ def transcribe(audio: Audio, **fields: Unpack[arguments.TranscribeArguments]) ->
 def find(terms: Terms, **fields: Unpack[arguments.FindArguments]) -> TermsResult:
     """`Service.find`, with the default model. It uses no database."""
     return _default().find(terms, **fields)
+
+
+def listen(
+    audio: LiveAudio, terms: Terms = (), **fields: Unpack[arguments.ListenArguments]
+) -> Generator[LiveEvent, None, None]:
+    """`Service.listen`, with the default model and the default database."""
+    return _default().listen(audio, terms, **fields)
 
 
 def out_of_language(**fields: Unpack[arguments.OutOfLanguageArguments]) -> OutOfLanguageResult:

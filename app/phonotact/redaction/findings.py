@@ -14,18 +14,20 @@ from phonotact.errors import blame
 from phonotact.models.folder import Models
 from phonotact.query.tree import channel_key
 from phonotact.redaction.digits import Words, words_of
-from phonotact.redaction.runs import MAX_PAUSE_S, number_runs
+from phonotact.redaction.runs import MAX_PAUSE_S, number_runs, run_to_come
 from phonotact.terms import search
 from phonotact.terms.gating import HitGate
 from phonotact.terms.options import SearchOptions, TermQuery
 from phonotact.terms.results import make_term
+from phonotact.terms.tolerance import HESITATION_S, LONGEST_BREAK_S
+from phonotact.text.words import word_keys
 
 _ANY_HIT = SearchOptions(gate="none", search_foreign=True)
 """A term is redacted wherever a search would list a hit, however weak, and in any language."""
 
 _NUMBER_REACH_S, _TERM_REACH_S = 1.5, 0.2
 """How far a finding reaches into the pauses around it, where a digit may have got no word."""
-_MUTED_S = 15.0
+MUTED_S = 15.0
 """In kept audio a number reaches this far, if no word comes first. In noise, several digits in a
 row may not even be taken for speech."""
 _ECHO_S = 1.0
@@ -72,17 +74,47 @@ class Finding(NamedTuple):
 
 def find(models: Models, channels: Sequence[DecodedChannel], redaction: Redaction) -> list[Finding]:
     """In the channels of one recording."""
-    found = []
+    found: list[Finding] = []
     for channel in work.paced(channels):
         words = words_of(channel, models.terms.model.dictionary)
-        key, gaps = channel_key(channel.origin.channel), _Gaps(words, channel)
-        for run in map(gaps.with_unwritten, number_runs(words) if redaction.numbers else ()):
-            found.append(
-                Finding(key, run, gaps.around(run, _NUMBER_REACH_S), gaps.around(run, _MUTED_S))
-            )
-        for hit in _hits(models, channel, redaction.terms):
-            found.append(Finding(key, hit, around := gaps.around(hit, _TERM_REACH_S), around))
+        gaps = _Gaps(words, channel)
+        found += map(gaps.of_number, number_runs(words) if redaction.numbers else ())
+        found += map(gaps.of_term, _hits(models, channel, redaction.terms))
     return found
+
+
+def to_come(models: Models, channel: DecodedChannel, redaction: Redaction) -> list[Finding]:
+    """For a channel that goes on: what would be found if a number, or a term's end, came next.
+
+    No later finding reaches further back than these.
+    """
+    words, now_s = words_of(channel, models.terms.model.dictionary), channel.duration_s
+    gaps, found = _Gaps(words, channel), []
+    if redaction.numbers:
+        found.append(gaps.of_number(run_to_come(words, now_s)))
+    if redaction.terms:
+        start_s = _term_to_come(models, channel, words, redaction.terms)
+        found.append(gaps.of_term(TimeSpan(start_s, now_s)))
+    return found
+
+
+def _term_to_come(
+    models: Models, channel: DecodedChannel, words: Words, queries: Sequence[TermQuery]
+) -> float:
+    """The start of the last few words, unless the pause after them is too long for a term."""
+    keys, now_s = [word_keys(query.text) for query in queries], channel.duration_s
+    n_words = max(len(each) + sum(map(str.isdigit, "".join(each))) for each in keys)
+    last = np.flatnonzero(~words.is_joiner)[-n_words:]
+    if not len(last) or (pause_s := now_s - words.end_s.max()) > LONGEST_BREAK_S:
+        return now_s
+    start_s = float(words.start_s[last[0]])
+    if pause_s <= HESITATION_S:
+        return start_s
+    leading = [
+        TermQuery(key) for key in {key for each in keys for key in each[:-1]} if key.isalnum()
+    ]
+    has_begun = any(hit.end_s > start_s for hit in _hits(models, channel, leading))
+    return start_s if has_begun else now_s
 
 
 def spans_on(channel: str | None, findings: Iterable[Finding]) -> list[TimeSpan]:
@@ -125,7 +157,15 @@ class _Gaps:
         self._start_s = np.r_[words.start_s, channel.duration_s]
         self._end_s = np.r_[0.0, np.maximum.accumulate(words.end_s)]
         """For word k, and for the end: its start, and the end of all words before it."""
-        self._speech = channel.timeline
+        self._speech, self._key = channel.timeline, channel_key(channel.origin.channel)
+
+    def of_number(self, run: TimeSpan) -> Finding:
+        said = self.with_unwritten(run)
+        around, muted = self.around(said, _NUMBER_REACH_S), self.around(said, MUTED_S)
+        return Finding(self._key, said, around, muted)
+
+    def of_term(self, hit: TimeSpan) -> Finding:
+        return Finding(self._key, hit, around := self.around(hit, _TERM_REACH_S), around)
 
     def around(self, span: TimeSpan, reach_s: float) -> TimeSpan:
         """The span with the gaps on both sides of it, up to `reach_s` of each."""

@@ -30,9 +30,7 @@ def redact(
 
 def erased(channels: Sequence[DecodedChannel], findings: Sequence[Finding]) -> list[DecodedChannel]:
     """One recording's channels without the findings, and with a note on how much those are."""
-    places = merged(finding.around for finding in findings)
-    total_s = sum(end_s - start_s for start_s, end_s in places)
-    notes = [f"Places that were redacted: {len(places)}, of {total_s:.1f} s."] * bool(places)
+    notes = explain_erased(findings)
     cleared = (erase(channel, spans_on(channel.origin.channel, findings)) for channel in channels)
     return [
         replace(
@@ -42,6 +40,12 @@ def erased(channels: Sequence[DecodedChannel], findings: Sequence[Finding]) -> l
         )
         for channel in cleared
     ]
+
+
+def explain_erased(findings: Iterable[Finding]) -> list[str]:
+    places = merged(finding.around for finding in findings)
+    total_s = sum(end_s - start_s for start_s, end_s in places)
+    return [f"Places that were redacted: {len(places)}, of {total_s:.1f} s."] * bool(places)
 
 
 def without_quotes(message: str) -> str:

@@ -38,6 +38,23 @@ def number_runs(words: Words) -> list[TimeSpan]:
     return [span for some in (words, *alone) for span in _runs(some)]
 
 
+def run_to_come(words: Words, now_s: float) -> TimeSpan:
+    """The run that there would be if a long number came next. No other reaches further back."""
+    n, at_s = MIN_DIGITS * _MAX_SKIPPED, max(now_s, words.end_s.max(initial=0) + 2 * _APART_S)
+    number = Words(
+        start_s=np.full(n, at_s),
+        end_s=np.full(n, at_s),
+        digits=np.ones(n),
+        other_digits=np.zeros(n),
+        is_suspect=np.zeros(n, np.bool_),
+        is_joiner=np.zeros(n, np.bool_),
+        speaker=np.zeros(n, np.int32),
+    )
+    number.digits[1] = n  # so that the first core is as long as one that may skip the most words
+    both = Words._make(map(np.concatenate, zip(words, number, strict=True)))
+    return min(run for run in _runs(both) if run.end_s >= at_s)
+
+
 def _runs(words: Words) -> Iterator[TimeSpan]:
     pause_s = np.r_[np.inf, words.start_s[1:] - words.end_s[:-1], np.inf]
     """Word k lies between pauses k and k + 1."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 from phonotact import work
 from phonotact.errors import InputError, LimitError
 from phonotact.gate.analysis import GateOptions
-from phonotact.language.choice import Choice
 from phonotact.redaction.redact import redact
 from phonotact.requests.collections import (
     DeletionRequest,
@@ -18,10 +17,12 @@ from phonotact.requests.term_lists import text_of, to_query
 from phonotact.requests.terms import (
     OutOfLanguageRequest,
     RecordingRequest,
+    SearchFields,
     SearchRequest,
     TermsRequest,
 )
 from phonotact.services import collection_settings
+from phonotact.services.candidates import check_candidates
 from phonotact.services.collection_info import CollectionInfo, RecordingInfo
 from phonotact.services.collections import Lease, SettingsChangedError
 from phonotact.services.container import Services
@@ -34,15 +35,12 @@ from phonotact.services.terms import SkippedTerm, TermsResult, find_terms
 from phonotact.services.upkeep import Deletion, delete_filtered
 from phonotact.terms.options import TermQuery
 from phonotact.terms.results import make_term
-from phonotact.text.languages import NAMED_CODES
 
 
 def find(services: Services, request: TermsRequest) -> TermsResult:
     if not (request.terms or request.transcript):
         raise InputError("give at least one term, or ask for the `transcript`", "terms")
-    queries, skipped = (
-        _sift_terms(services, request) if request.skip_bad_terms else (request.queries(), None)
-    )
+    queries, skipped = sift_terms(services, request, skips=request.skip_bad_terms)
     ingest = services.terms_ingest(candidates=request.candidates, detector=request.detector)
     result = find_terms(
         services.models,
@@ -55,10 +53,12 @@ def find(services: Services, request: TermsRequest) -> TermsResult:
     return replace(result, skipped=skipped)
 
 
-def _sift_terms(
-    services: Services, request: TermsRequest
-) -> tuple[list[TermQuery], list[SkippedTerm]]:
-    """The terms that can be sought, and the others."""
+def sift_terms(
+    services: Services, request: SearchFields, *, skips: bool
+) -> tuple[list[TermQuery], list[SkippedTerm] | None]:
+    """The terms to seek, and if the request `skips` those that cannot be sought, those."""
+    if not skips:
+        return request.queries(), None
     queries, skipped = [], []
     for term in work.paced(request.terms):
         try:
@@ -112,9 +112,7 @@ def store(
 
 def configure(services: Services, name: str, request: SettingsRequest) -> CollectionInfo:
     request.redaction().check(services.models)
-    if request.candidates:
-        known = {*NAMED_CODES, *services.corpus().scorers.languages}
-        Choice.of(sorted(known), request.candidates, None)  # or every recording would be refused
+    check_candidates(services, request.candidates)  # or every recording would be refused
     return collection_settings.configure(
         services.collections, name, request.changes(), confirm=request.confirm
     )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row
 
@@ -51,6 +51,18 @@ class SettingsChangedError(ConflictError):
     """A recording was prepared under settings that its collection no longer has."""
 
 
+class LiveCall(NamedTuple):
+    """What storing needs to know of a call that was listened to."""
+
+    told_rules: Collection[str] = ()
+    """Those whose events were written while it went on."""
+    interruption: str | None = None
+    """A note on what cut it short, which is kept with it."""
+
+
+NOT_LIVE = LiveCall()
+
+
 class Collections:
     def __init__(
         self, models: Models, database: Database, references: LatestCorpus | None = None
@@ -67,12 +79,14 @@ class Collections:
         job: Lease | None = None,
         precondition: Precondition = UNCONDITIONAL,
         prepared_under: CollectionSettings = DEFAULTS,
+        call: LiveCall = NOT_LIVE,
     ) -> RecordingInfo:
         """A `job` succeeds in the same transaction, or else nothing is stored."""
         entry = make_entry(self._models, id_, channels, metadata, self._references)
         entry = entry._replace(audio=audio, version=recordings.new_version())
         described = [channel_info(channel.name, channel) for channel in entry.channels]
-        notes = list(dict.fromkeys(note for channel in channels for note in channel.notes))
+        notes = [call.interruption] if call.interruption else []
+        notes += dict.fromkeys(note for channel in channels for note in channel.notes)
         spare_ids = self._spare_ids([entry])
         with self.changing(name, [id_]) as connection:
             self.check(connection, name, id_, precondition)
@@ -87,7 +101,8 @@ class Collections:
             if job:
                 outcome = asdict(replace(info, metadata={}, etag=""))
                 jobs.complete(connection, job, "succeeded", json.dumps(outcome))
-            _announce(connection, name, [entry], judged, job)
+            untold = [each for each in judged if each.rule not in call.told_rules]
+            _announce(connection, name, [entry], untold, job)
         if has_erased or has_replaced or job:
             self.database.clear_log()
         return info

@@ -38,6 +38,14 @@ class Event:
     """Where the rule's evidence is."""
     quotes: list[str] | None = None
     """The words around each hit, if the rule asks for them."""
+    language: str | None = None
+    term: str | None = None
+    channel: str | None = None
+    start: float | None = None
+    end: float | None = None
+    """These five are of a live call's `language` or `hit`. A hit's score is its `probability`."""
+    notes: list[str] | None = None
+    """Why a live call that is `stored` was cut short."""
 
 
 @dataclass(frozen=True)

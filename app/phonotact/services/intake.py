@@ -16,7 +16,7 @@ from phonotact.lazy import lazy
 from phonotact.models.folder import Models
 from phonotact.query.tree import channel_key
 from phonotact.redaction.audio import find_tones, silenced
-from phonotact.redaction.findings import Redaction, RedactItem, find
+from phonotact.redaction.findings import Finding, Redaction, RedactItem, find
 from phonotact.redaction.redact import erased
 
 NOT_KEPT = "The audio was not kept, since the collection's `keep_audio` is false."
@@ -71,6 +71,34 @@ class Intake:
             named, kept = erased(named, findings), [silenced(each, findings) for each in kept]
         return Prepared(named, as_opus(kept, self.opus_kbps) if kept else None)
 
+    def prepare_live(
+        self,
+        models: Models,
+        channels: Sequence[DecodedChannel],
+        copy: bytes | None,
+        found: Sequence[Finding],
+        sought: Redaction,
+    ) -> Prepared:
+        """A call whose words and compact `copy` have lost what was `found` of the `sought`.
+
+        The whole is read once more, since the collection may have come to redact more.
+        """
+        named = _named(channels, self.settings.channels)
+        copy = copy if self.settings.keeps_audio(is_asked=True) else None
+        if not (redaction := self.redaction):
+            return Prepared(erased(named, found), copy)
+        more = find(models, named, redaction)
+        if copy and (more or redaction != sought):
+            kept = audio_channels(Output(copy))[0]
+            more += find_tones(kept) if redaction.numbers else []
+            copy = as_opus([silenced(each, more) for each in kept], self.opus_kbps)
+        return Prepared(erased(named, [*found, *more]), copy)
+
+    def with_speaker(self, passage: DecodedChannel) -> DecodedChannel:
+        """Part of a live call, as said by the speaker whom the collection has for its channel."""
+        is_mono = passage.origin.channel is None
+        return passage if is_mono else _with_speaker(passage, self.settings.channels)
+
     @property
     def recipe(self) -> list[object]:
         """What it does to speech, with a stable `repr`. It is empty under the default settings."""
@@ -79,14 +107,16 @@ class Intake:
 
 def _named(channels: Sequence[DecodedChannel], speakers: Mapping[str, str]) -> list[DecodedChannel]:
     """Each channel's words, as said by the speaker whom the collection has for that channel."""
-    by_key = {channel_key(channel): speaker for channel, speaker in speakers.items()}
     keys = [channel_key(channel.origin.channel) for channel in channels]
-    if by_key and keys == [channel_key(None)]:
+    if speakers and keys == [channel_key(None)]:
         return [_noting(channels[0], _NOT_NAMED)]
-    return [
-        _said_by(channel, by_key[key]) if key in by_key else channel
-        for channel, key in zip(channels, keys, strict=True)
-    ]
+    return [_with_speaker(channel, speakers) for channel in channels]
+
+
+def _with_speaker(channel: DecodedChannel, speakers: Mapping[str, str]) -> DecodedChannel:
+    by_key = {channel_key(name): speaker for name, speaker in speakers.items()}
+    speaker = by_key.get(channel_key(channel.origin.channel))
+    return channel if speaker is None else _said_by(channel, speaker)
 
 
 def _said_by(channel: DecodedChannel, name: str) -> DecodedChannel:

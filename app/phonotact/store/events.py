@@ -9,7 +9,7 @@ from phonotact.rights import Visible
 from phonotact.store.database import advance, is_visible, now
 from phonotact.store.schema import events
 
-EventType = Literal["stored", "failed", "rule"]
+EventType = Literal["stored", "failed", "rule", "language", "hit"]
 
 
 class NewEvent(NamedTuple):
@@ -43,6 +43,11 @@ def after(
 
 def find(connection: Connection, id_: int) -> Row[Any] | None:
     return connection.execute(select(events).filter_by(id=id_)).first()
+
+
+def of_recording(connection: Connection, collection: str, recording: str) -> Sequence[Row[Any]]:
+    query = select(events).filter_by(collection=collection, recording=recording)
+    return connection.execute(query.order_by(events.c.id)).all()
 
 
 def erase(connection: Connection, collection: str, recordings: Collection[str] | None) -> bool:

@@ -1,0 +1,1 @@
+"""Live calls over WebSocket: one session, and a thin adapter for each kind of client."""

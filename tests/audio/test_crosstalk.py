@@ -81,6 +81,15 @@ def test_one_voice_under_music_is_in_one_channel(parties, gains, owner):
     np.testing.assert_array_equal(channels[owner], heard[owner].astype(np.int16))
 
 
+def test_a_second_voice_on_one_side_is_kept_under_music(parties):
+    english, spanish = parties[0][: 6 * RATE] / 2, parties[1][5 * RATE : 10 * RATE]
+    centre = np.r_[english, np.zeros(7 * RATE), english]
+    side = np.r_[np.zeros(7 * RATE), 400 * spanish / spanish.std(), np.zeros(7 * RATE)]
+    _, second = separated(centre + music(0, len(centre)), centre + side + music(1, len(centre)))
+    assert speech_s(second[: 6 * RATE]) == 0
+    assert np.square(side[second != 0]).sum() > 0.95 * np.square(side).sum()
+
+
 def test_a_mix_beside_one_of_its_parties_keeps_the_other(parties):
     english, spanish = parties
     first, second = separated(english / 2, (english + spanish) / 2)

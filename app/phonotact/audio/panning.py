@@ -20,6 +20,8 @@ from phonotact.audio.samples import Samples
 
 _MIN_CORRELATION = 0.1
 """Two different voices stay well under this, so an ordinary call is not examined further."""
+_MIN_LOCAL_CORRELATION, _LOCAL_FRAMES = 0.45, 101
+"""A shared voice reaches this over a second, if it is louder than each channel's own music."""
 _SIZE, _BINS = 512, slice(6, 112)
 """The transform's length, and its bins from 200 to 3,500 Hz."""
 _IN_PHASE = 0.995
@@ -74,9 +76,23 @@ def _in_block(parts: Sequence[Samples]) -> BoolArray:
         in_both = activity(a).is_speech & activity(b).is_speech & ~is_panned[a] & ~is_panned[b]
         if trials := [cancel(a, b, gain) for gain in _source_gains(parts[a], parts[b], in_both)]:
             owner, other, is_own = min(trials, key=lambda trial: trial.is_own.sum())
-            is_owners = widened(activity(owner).is_speech, _NEAR_FRAMES) & ~is_panned[owner]
+            is_shared = activity(owner).is_speech & _is_in_both(parts[owner], parts[other])
+            is_owners = widened(is_shared, _NEAR_FRAMES) & ~is_panned[owner]
             is_panned[other] |= is_owners & ~widened(is_own, _HANGOVER_FRAMES)
     return is_panned
+
+
+def _is_in_both(a: Samples, b: Samples) -> BoolArray:
+    """The frames around which much of the two channels' sound is one waveform.
+
+    Music near speech may pass for speech in one channel. It must not silence the other's voice.
+    """
+    first, second = (np.diff(x.astype(np.float32), prepend=0).reshape(-1, HOP) for x in (a, b))
+    ab, aa, bb = (
+        moving_mean((x * y).mean(axis=1), _LOCAL_FRAMES)
+        for x, y in ((first, second), (first, first), (second, second))
+    )
+    return np.asarray(np.abs(ab) > _MIN_LOCAL_CORRELATION * np.sqrt(aa) * np.sqrt(bb))
 
 
 def _smooth_db(activity: VoiceActivity) -> FloatArray:

@@ -33,7 +33,7 @@ _ON_BOTH = {
 _LONG_NAMES = {"NODES": "N", "LINKS": "L", "UTTERANCE": "U", "SUBLAT": "S"}
 _HEADER_FIELD = re.compile(r"""([^\s=]+)=("(?:\\.|[^"\\])*"(?!\S)|'[^']*'(?!\S)|\S*)""")
 _ESCAPE = re.compile(rb"\\([0-3][0-7][0-7]|.)", re.DOTALL)
-_HASH, _EQUALS, _TILDE, _BACKSLASH, _QUOTE, _APOSTROPHE, _I, _J = b"#=~\\\"'IJ"
+_HASH, _EQUALS, _BACKSLASH, _QUOTE, _APOSTROPHE, _I, _J = b"#=\\\"'IJ"
 
 
 class Field(NamedTuple):

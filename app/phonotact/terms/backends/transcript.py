@@ -64,12 +64,14 @@ class TranscriptChannel(LatticeChannel):
         if heard and heard.likeliest and not is_gated:
             return [_NO_LANGUAGE]
         name = f"`{model.recognizers[0]}`" if model.recognizers else "an unnamed recognizer"
-        effect = (
-            "The gate was applied as asked, but may be wrong" if is_gated else "There is no gate"
+        gate = (
+            "The gate was applied as asked, but may be wrong."
+            if is_gated
+            else "There is no gate against foreign speech: to get one, send the `audio` too, or "
+            "run `phonotact train terms`."
         )
         return [
-            f"The model was trained on output of {name} in `{model.language}`, and this does not "
-            f"say that it is. {effect}, and scores are not calibrated: a word's is its posterior. "
-            "If it is, say so in `recognizer`. If not, send the `audio` too, which gives any words "
-            "a gate; or `phonotact train terms` trains for yours."
+            f"The model was trained on output of {name} in `{model.language}`. These words are "
+            "taken to be another recognizer's, unless `recognizer` says otherwise, so their scores "
+            f"are its own confidences, and are not calibrated. {gate}"
         ]

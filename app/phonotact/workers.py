@@ -27,6 +27,10 @@ _POLL_S = 0.05
 _SWITCH_S = 0.0002
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Pool:
     """Worker processes that start when they are first needed. With none, tasks run in this one."""
 
@@ -75,7 +79,7 @@ class Threads:
         account = _ThreadAccount(work.account())
 
         def charged(task: T) -> R:
-            with work.charged_to(account):
+            with work.charged_to(account), work.inside(_SHARING.busy_cores):
                 return function(task)
 
         return _in_order(self._executor, charged, tasks, self._ahead)
@@ -95,10 +99,14 @@ class _Sharing:
 
     BLAS keeps to one thread, since its others would spin on our cores. And the GIL changes hands
     sooner, since a thread needs it for a moment between each network and the next.
+
+    All jobs' tasks queue for the cores. More at once would end no sooner, and each would hold a
+    network's activations, for which ONNX Runtime keeps the memory ever after.
     """
 
     def __init__(self) -> None:
         self._lock, self._n_jobs, self._undo = threading.Lock(), 0, ExitStack()
+        self.busy_cores = work.Lane(max(cores(), 2))
 
     @lazy
     def _libraries(self) -> ThreadpoolController:
@@ -150,10 +158,6 @@ def _in_order(
             yield oldest()
     while pending:
         yield oldest()
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def in_workers(

@@ -106,7 +106,7 @@ def test_a_stored_call_answers_as_a_posted_one_before_and_after_rescoring(call, 
 
 def test_the_index_finds_letters_in_a_large_collection(call, sqlite_url, monkeypatch):
     monkeypatch.setattr("phonotact.archive.phonetic.BLOCKS_IF_UNKNOWN", 1)
-    monkeypatch.setattr("phonotact.archive.phonetic._MAX_BUDGETS", 1)  # else a yes widens it
+    monkeypatch.setattr("phonotact.archive.phonetic._MAX_ROUNDS", 1)  # else a yes widens it
     with phonotact.open(sqlite_url) as service:
         for id_ in "ab":
             service._services.collections.put("c", id_, call, {})

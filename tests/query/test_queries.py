@@ -172,7 +172,26 @@ def test_speakers_and_languages_narrow_a_term_and_mistakes_are_noted(client):
         assert note in str(ask(client, query)["notes"])
 
 
+def test_among_many_recordings_the_index_places_a_known_words_sounds(client, monkeypatch):
+    for k, words in enumerate(["nothing like it", "ask for cat ter pillar now", "a caterpillar"]):
+        put(client, f"r{k}", ctm(f"hello {words}", step=0.3))
+
+    def answer(**options):
+        found = ask(client, "hello AND NOT caterpillars", **options)["recordings"]
+        return {match["recording"]: match["probability"] for match in found}
+
+    thorough = answer()
+    assert max(thorough["r1"], thorough["r2"]) < thorough["r0"]
+    monkeypatch.setattr("phonotact.services.queries.THOROUGH_S", 0)
+    monkeypatch.setattr("phonotact.archive.phonetic.BLOCKS_IF_KNOWN", 0)
+    assert answer() == thorough
+    monkeypatch.setattr("phonotact.archive.phonetic._GUIDED_IF_KNOWN", 1)
+    assert sum(answer()[id_] == thorough[id_] for id_ in ("r1", "r2")) == 1
+    assert answer(min_probability=0.3) == thorough  # such a match may now decide by itself
+
+
 def test_not_never_rests_on_a_search_that_was_cut_short(client, monkeypatch):
+    monkeypatch.setattr("phonotact.services.queries.THOROUGH_S", 0)
     for budget in ("BLOCKS_IF_UNKNOWN", "BLOCKS_IF_KNOWN"):
         monkeypatch.setattr(f"phonotact.archive.phonetic.{budget}", 1)
     for k in range(4):

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 from sqlalchemy import select
 
-from phonotact.archive import candidates, phonetic
+from phonotact.archive import candidates, phonetic, ranking
 from phonotact.archive.chain_reader import ChainReader
 from phonotact.archive.filters import Range, passes
 from phonotact.archive.index import Index
@@ -49,6 +49,21 @@ def test_a_first_page_is_the_start_of_all_the_hits(client):
         assert len(every) > 3
         for limit in (1, 3):
             assert hits(client, term, limit, match="words") == every[:limit], term
+
+
+@pytest.mark.parametrize("match", ["words", "both"])
+def test_many_terms_at_once_get_the_pages_that_each_gets_alone(client, match):
+    rng = random.Random(1)
+    for k in range(6):
+        said = [(rng.choice([*WORDS, "paybill"]), rng.choice([0.2, 0.8, 1])) for _ in range(40)]
+        put(client, f"r{k}", "".join(f"c 1 {t / 2} 0.4 {w} {p}\n" for t, (w, p) in enumerate(said)))
+    terms = ["bill", "bill*", "pay the", "pay bill", "paybill", "paybil", "now now", "um", "absent"]
+    assert len(terms) >= ranking._MANY_TERMS
+    body = {"terms": terms, "limit": 5, "match": match}
+    together = client.post(f"{CALLS}/search", json=body).json()["hits"]
+    assert len(together) >= 35
+    for term in terms:
+        assert [h for h in together if h["term"] == term] == hits(client, term, 5, match=match)
 
 
 def test_a_common_phrase_leaves_the_postings_that_cannot_improve_its_page(client, monkeypatch):

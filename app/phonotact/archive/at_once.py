@@ -1,4 +1,4 @@
-"""Every hit of many terms in a small collection, from one reading of all their words' postings."""
+"""Every hit of some terms in a collection, from one reading of their words' postings."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -29,16 +29,18 @@ def find_at_once(source: CollectionSource, terms: Sequence[Term], gate: HitGate)
 def _as_words(source: CollectionSource, terms: Sequence[Term], options: SearchOptions) -> Hits:
     variants = [source.variants(term) for term in work.paced(terms)]
     phrases = {label: each.phrase for label, each in enumerate(variants) if each.phrase}
-    in_phrases = {edge.word for phrase in phrases.values() for edge in phrase.graph.edges}
+    # In a large collection, a phrase's rarer words spare most of the reading of its others.
+    is_read_whole = len(phrases) > 1 and source.is_small
+    in_phrases = {e.word for p in phrases.values() if is_read_whole for e in p.graph.edges}
     words = sorted(in_phrases.union(*(each.words for each in variants)))
     hits = source.words(words)
     found, hits_of = [_single_words(hits, words, variants)], cache(end_to_end(hits).by_word(words))
     for label, phrase in work.paced(phrases.items()):
-        if (chains := Chains.of(phrase, hits_of)).n:
-            # However weak a match as words is, it displaces one by sound.
-            is_sought = is_sought_by_sound(terms[label], options.match)
-            floor = min(options.min_score, MIN_WORD_SCORE) if is_sought else options.min_score
-            found.append(source.phrases.along(phrase, chains, floor).labelled(label))
+        # However weak a match as words is, it displaces one by sound.
+        is_sought = is_sought_by_sound(terms[label], options.match)
+        floor = min(options.min_score, MIN_WORD_SCORE) if is_sought else options.min_score
+        chains = Chains.of(phrase, hits_of) if is_read_whole else None
+        found.append(source.phrases.every(phrase, floor, chains).labelled(label))
     return Hits.join(found).without_overlaps()
 
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, exists, select
@@ -15,6 +17,15 @@ from phonotact.arrays import batched
 from phonotact.query.evaluate import Outline
 from phonotact.store import schema
 from phonotact.store.schema import channels, recordings
+
+
+class _Channel(NamedTuple):
+    id: int
+    recording: str
+    name: str | None
+    duration_s: float
+    wordless: list[list[float]] | None
+    is_in_language: bool
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class Catalogue(Outline):
         if among is not None:
             query = query.where(c.recording.in_(among))
         # Sorted here, or SQL would walk the whole collection in order of id to find a few.
-        rows = sorted(connection.execute(query).all(), key=lambda row: row.id)
+        rows = sorted(map(_Channel._make, connection.execute(query).all()))
         names = sorted({row.recording for row in rows if row.is_in_language})
         number = {name: k for k, name in enumerate(names)}
         rows = [row for row in rows if row.recording in number]
@@ -57,10 +68,15 @@ class Catalogue(Outline):
             ids=names,
             duration_s=duration_s,
             channel_id=np.array([row.id for row in rows], np.int64),
-            channel_name=[row.channel for row in rows],
+            channel_name=[row.name for row in rows],
             recording=recording,
             wordless={row.id: row.wordless for row in rows if row.wordless},
         )
+
+    @property
+    def channels_s(self) -> float:
+        """The recordings' lengths, once for each of their channels."""
+        return float(self.duration_s[self.recording].sum())
 
     def groups(self, connection: Connection, collection: int, key: str) -> dict[str, set[int]]:
         """The numbers of the recordings that have each value of a key. Dates go by their day."""
@@ -72,9 +88,10 @@ class Catalogue(Outline):
             t.key == key,
             t.channel.between(min(number, default=0), max(number, default=0)),
         )
-        for channel, value in connection.execute(query):
+        group_of = cache(partial(tags.group_of, key))
+        for channel, value in connection.execute(query).all():
             if channel in number:
-                found[tags.group_of(key, value)].add(number[channel])
+                found[group_of(value)].add(number[channel])
         return found
 
     def days_stored(self, connection: Connection, collection: int) -> dict[str, set[int]]:

@@ -171,27 +171,31 @@ class Index:
         A column may be one of the channel's, such as `head`.
         """
         listed = listing({channel * _BLOCKS_A_CHANNEL + block for channel, block in places})
+        values = {"collection_id": self._collection, "listed": listed}
         query = _blocks_query(self._listed, columns)
-        return self._connection.execute(
-            query, {"collection_id": self._collection, "listed": listed}
-        ).all()
+        return self._connection.execute(query, values).cursor.fetchall()
 
     def timelines(self, ids: Collection[int]) -> dict[int, LanguageTimeline | None]:
         """The language timelines of these channels, and of any that were asked for before."""
         if missing := set(ids) - self._timelines.keys():
-            c, listed = channels.c, select(self._listed.c.value)
-            query = select(c.id, c.timeline).where(
-                c.collection == self._collection, c.id.in_(listed), c.timeline.is_not(None)
-            )
-            rows = self._connection.execute(query, {"listed": listing(missing)})
-            self._timelines |= dict.fromkeys(missing) | {k: read_timeline(data) for k, data in rows}
+            rows = self._channels(missing, "timeline")
+            self._timelines |= dict.fromkeys(missing)
+            self._timelines |= {id_: read_timeline(data) for id_, data in rows if data}
         return self._timelines
 
     def names(self, ids: Collection[int]) -> dict[int, tuple[str, str]]:
         """The recording and channel that each channel id stands for."""
-        values = {"collection_id": self._collection, "listed": listing(ids)}
-        rows = self._connection.execute(_names_query(self._listed), values).all()
+        rows = self._channels(ids, "recording", "channel")
         return {id_: (recording, channel) for id_, recording, channel in rows}
+
+    def scored_by(self, part: str, ids: Collection[int]) -> set[int]:
+        """Those of the channels that this model part scored."""
+        return {id_ for id_, its_part in self._channels(ids, "part") if its_part == part}
+
+    def _channels(self, ids: Collection[int], *columns: str) -> Sequence[Any]:
+        """Rows of (id, *columns)."""
+        values = {"collection_id": self._collection, "listed": listing(ids)}
+        return self._connection.execute(_channels_query(self._listed, columns), values).all()
 
 
 def _hits_of(chosen: FromClause) -> ColumnElement[bytes]:
@@ -219,7 +223,7 @@ def _blocks_query(listed: FromClause, columns: tuple[str, ...]) -> _Query:
 
 
 @cache
-def _names_query(listed: FromClause) -> Select[int, str, str]:
+def _channels_query(listed: FromClause, columns: tuple[str, ...]) -> _Query:
     c = channels.c
-    query = select(c.id, c.recording, c.channel)
+    query = select(c.id, *(c[name] for name in columns))
     return query.where(c.collection == bindparam("collection_id"), c.id.in_(select(listed.c.value)))

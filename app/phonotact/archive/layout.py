@@ -181,19 +181,22 @@ def _by_turns(
 
 
 def pack_timeline(timeline: LanguageTimeline, kept: str | None) -> bytes:
-    """Languages that have no probability anywhere are left out, except for `kept`."""
-    columns = {
-        name: timeline.of_language(name).tolist()
-        for name in timeline.languages
-        if name == kept or timeline.of_language(name).any()
-    }
-    times = [timeline.start_s.tolist(), timeline.end_s.tolist(), timeline.duration_s]
-    return compress(json.dumps([*times, columns, timeline.is_stated]).encode())
+    """A line of JSON, and then a row of doubles for the starts, the ends and each language.
+
+    Languages that have no probability anywhere are left out, except for `kept`.
+    """
+    names = [x for x in timeline.languages if x == kept or timeline.of_language(x).any()]
+    rows = np.array([timeline.start_s, timeline.end_s, *map(timeline.of_language, names)], "<f8")
+    about = json.dumps([timeline.duration_s, names, timeline.is_stated])
+    return compress(about.encode() + b"\n" + rows.tobytes())
 
 
 def read_timeline(data: bytes) -> LanguageTimeline:
-    start_s, end_s, duration_s, columns, is_stated = from_json(decompress(data))
-    probability = np.array(list(columns.values())).reshape(len(columns), len(start_s)).T
-    return LanguageTimeline(
-        np.array(start_s), np.array(end_s), tuple(columns), probability, duration_s, is_stated
-    )
+    line, has_rows, doubles = decompress(data).partition(b"\n")
+    if has_rows:
+        duration_s, names, is_stated = from_json(line)
+        rows = np.frombuffer(doubles, "<f8").reshape(2 + len(names), -1)
+    else:  # earlier releases stored the numbers in the JSON
+        start_s, end_s, duration_s, names, is_stated = from_json(line)
+        rows = np.array([start_s, end_s, *names.values()], np.float64)
+    return LanguageTimeline(rows[0], rows[1], tuple(names), rows[2:].T, duration_s, is_stated)

@@ -5,9 +5,9 @@ searched. In a large one, the postings of phone trigrams choose the most promisi
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,9 +34,24 @@ _GUIDED_IF_KNOWN = 50
 They are few, since its matches by sound are never a yes.
 """
 
-_MAX_BUDGETS = 10
+_ROUND_BLOCKS, _MAX_ROUNDS = 500, 40
+"""Past its budget, a search goes on for as long as each round of so many blocks holds a yes."""
+
 _READ_AT_ONCE = 1000
-_COLUMNS = "kind", "part", "sounds", "taught", "gate", "transcript"
+
+
+class _Block(NamedTuple):
+    channel: int
+    block: int
+    kind: int
+    sounds: bytes | None
+    taught: bytes | None
+    gate: bytes
+    transcript: bytes
+
+
+_Part = tuple[_Block, range]
+"""A block, and the frames in which a match may end."""
 
 
 class PhoneticSearch:
@@ -69,10 +84,10 @@ class PhoneticSearch:
     def _guided(self, term: Term, match: Match) -> Hits:
         """From the most promising places; and from more, for as long as they hold a yes."""
         budget = BLOCKS_IF_UNKNOWN if is_only_phonetic(term, match) else _GUIDED_IF_KNOWN
-        found = []
-        for places in islice(promising_places(self._index, term, match, budget), _MAX_BUDGETS):
+        found, size = [], min(budget, _ROUND_BLOCKS)
+        for places in islice(promising_places(self._index, term, match, size), _MAX_ROUNDS):
             found.append(self._search([term], match, places))
-            if not (found[-1].score >= DECISION).any():
+            if len(found) * size >= budget and not (found[-1].score >= DECISION).any():
                 break
         return Hits.join(found).without_overlaps()
 
@@ -80,33 +95,23 @@ class PhoneticSearch:
         found, backend = [], self._backend
         for some in batched(places, _READ_AT_ONCE):
             by_input = defaultdict(list)
-            for row in self._index.blocks(some, *_COLUMNS):
+            for row in map(_Block._make, self._index.blocks(some, *_Block._fields[2:])):
                 by_input[row.kind].append(row)
             for code, rows in by_input.items():
                 for matcher in backend.matchers(code, terms, match):
-                    usable = [
-                        row
-                        for row in rows
-                        if getattr(row, matcher.reads)
-                        and (matcher.suits_any_part or row.part == backend.part)
-                    ]
-                    for few in work.paced(batched(usable, matcher.blocks_at_once)):
-                        found.append(self._in_blocks(matcher, terms, match, few, places))
+                    usable = [row for row in rows if getattr(row, matcher.reads)]
+                    if not matcher.suits_any_part:
+                        own = self._index.scored_by(backend.part, {row.channel for row in usable})
+                        usable = [row for row in usable if row.channel in own]
+                    for few in work.paced(_batches(matcher, usable, places)):
+                        found.append(self._in_blocks(matcher, terms, match, few))
         return Hits.join(found).without_overlaps()
 
     def _in_blocks(
-        self,
-        matcher: Matcher[Any],
-        terms: Sequence[Term],
-        match: Match,
-        rows: Sequence[Any],
-        places: Places,
+        self, matcher: Matcher[Any], terms: Sequence[Term], match: Match, parts: Sequence[_Part]
     ) -> Hits:
-        """Search the blocks as one recording, and put each match back in its own block's time."""
-        ends = [
-            places[row.channel, row.block] if matcher.reads_part else layout.frames_of(row.block)
-            for row in rows
-        ]
+        """Search the parts as one recording, and put each match back in its own block's time."""
+        rows, ends = zip(*parts, strict=True)
         stored = (getattr(row, matcher.reads) for row in rows)
         data = map(layout.read_transcript, stored) if matcher.reads == "transcript" else stored
         joined = matcher.join(list(map(Excerpt, data, map(layout.frames_around, ends))))
@@ -128,3 +133,19 @@ class PhoneticSearch:
         hits, gates = hits.take(is_own), [(row.block, row.gate) for row in rows]
         in_language = layout.in_language(gates, which[is_own], hits.start_s, hits.end_s)
         return hits._replace(in_language=in_language)
+
+
+def _batches(
+    matcher: Matcher[Any], blocks: Sequence[_Block], places: Places
+) -> Iterator[list[_Part]]:
+    """Each has about as many frames to search as `blocks_at_once` whole blocks."""
+    batch, n_frames = list[_Part](), 0
+    for row in blocks:
+        ends = places[row.channel, row.block] if matcher.reads_part else layout.frames_of(row.block)
+        batch.append((row, ends))
+        n_frames += len(ends) + sum(layout.SOUND_MARGINS)
+        if n_frames >= matcher.blocks_at_once * layout.BLOCK_FRAMES:
+            yield batch
+            batch, n_frames = [], 0
+    if batch:
+        yield batch

@@ -22,7 +22,7 @@ from phonotact.lattice import Origin
 from phonotact.lattice.tracks import coverage
 from phonotact.terms.backend import Backend
 from phonotact.terms.chains import Chains, phrase_scores
-from phonotact.terms.hits import Hits
+from phonotact.terms.hits import NO_HITS, Hits
 from phonotact.terms.model import is_transcript
 from phonotact.terms.phrases import Phrase, Symbols, WordLattice, clustered, hypotheses
 
@@ -72,19 +72,22 @@ class PhraseSearch:
     def near(self, phrase: Phrase, others: Hits | None) -> Hits:
         """The phrase's hits that may overlap the `others`, or all of them."""
         if others is None:
-            found, _ = self._regions(phrase, None, 0.0)
-            rows = np.arange(len(found.bound))
-        else:
-            found = Linker(self._index, self._backend, phrase).among(np.unique(others.channel))
-            origin_s = others.channel * CHANNEL_S
-            first = found.end_s.searchsorted(origin_s + others.start_s - _MARGIN_S)
-            stop = found.start_s.searchsorted(origin_s + others.end_s + _MARGIN_S).clip(first)
-            rows = np.flatnonzero(coverage(first, stop, None, len(found.bound)))
+            return self.every(phrase, 0.0)
+        found = Linker(self._index, self._backend, phrase).among(np.unique(others.channel))
+        origin_s = others.channel * CHANNEL_S
+        first = found.end_s.searchsorted(origin_s + others.start_s - _MARGIN_S)
+        stop = found.start_s.searchsorted(origin_s + others.end_s + _MARGIN_S).clip(first)
+        rows = np.flatnonzero(coverage(first, stop, None, len(found.bound)))
         return self._verify_all(phrase, found, rows)
 
-    def along(self, phrase: Phrase, chains: Chains, floor: float) -> Hits:
-        """The phrase's hits, at least those that reach `floor`, given all of its chains."""
-        found = Linker(self._index, self._backend, phrase).regions(chains)
+    def every(self, phrase: Phrase, floor: float, chains: Chains | None = None) -> Hits:
+        """At least the hits that reach `floor`. The caller may know all of the `chains`."""
+        if chains is None:
+            found, _ = self._regions(phrase, None, floor)
+        elif chains.n:
+            found = Linker(self._index, self._backend, phrase).regions(chains)
+        else:
+            return NO_HITS
         return self._verify_all(phrase, found, np.flatnonzero(found.bound >= floor))
 
     def _verify_all(self, phrase: Phrase, found: Regions, rows: IntArray) -> Hits:
@@ -111,7 +114,7 @@ class PhraseSearch:
             found.bound[waiting[0]], found.channel[waiting[0]]
         ):
             yield self._verify(phrase, found, waiting[:n])
-            waiting, n = waiting[n:], _MAX_AT_ONCE // 2 if page.limit else n
+            waiting, n = waiting[n:], _MAX_AT_ONCE // 2
 
     def _verify(self, phrase: Phrase, found: Regions, regions: IntArray) -> Hits:
         """The exact hits in these regions."""

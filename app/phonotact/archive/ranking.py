@@ -29,10 +29,10 @@ _MAX_RANKED_WORDS = 24
 def fill_pages(
     source: CollectionSource, terms: Sequence[Term], pages: Sequence[Page], gate: HitGate
 ) -> None:
-    """A page for each term."""
+    """A page for each term. All have the same limit."""
     if gate.options.match != "sounds":
         source.look_up(terms)
-    if len(terms) < _MANY_TERMS or not source.is_small:
+    if pages[0].limit is not None and (len(terms) < _MANY_TERMS or not source.is_small):
         _fill_best_first(source, terms, pages, gate)
         return
     n_hits = 0
@@ -62,8 +62,7 @@ def _fill_best_first(
             is_sought = False
         elif match != "sounds":
             add(term, page, _best_as_words(source, term, page, MAX_IF_KNOWN if is_sought else 0.0))
-        if page.limit is not None:
-            check_hits(n_hits := n_hits + page.hits.n)
+        check_hits(n_hits := n_hits + page.hits.n)
         if is_sought and page.has_room_for(best_phonetic_score(term, match)):
             undecided.append((term, page))
 

@@ -24,7 +24,7 @@ from phonotact.terms.gating import HitGate
 from phonotact.terms.hits import Hits
 from phonotact.terms.matchers.sought import best_phonetic_score, is_sought_by_sound
 from phonotact.terms.model import TermsModel
-from phonotact.terms.options import Match, SearchOptions, TermQuery
+from phonotact.terms.options import DECISION, Match, SearchOptions, TermQuery
 from phonotact.terms.results import Hit, Place, listed, make_term
 from phonotact.terms.transcript import Transcript
 
@@ -39,6 +39,9 @@ class CollectionSearch:
     models: Models
     connection: Connection
     selection: Selection
+    is_thorough: bool = True
+    """If not, `find` lets the index choose the places in which to match a term by sound, as a
+    search for a page does, provided that such a match can never be a yes."""
 
     @property
     def collection(self) -> int:
@@ -70,10 +73,11 @@ class CollectionSearch:
     def best_by_sound(self, queries: Sequence[TermQuery], match: Match) -> list[float]:
         """For each, the most that a match by sound can score under any of the backends."""
         under_each = zip(*(b.spelt(_terms(b.model, queries)) for b, _ in self.indexes), strict=True)
-        return [
+        bounds = [
             max(best_phonetic_score(t, match) * is_sought_by_sound(t, match) for t in terms)
             for terms in under_each
         ]
+        return [bound if self.is_thorough or bound >= DECISION else 0.0 for bound in bounds]
 
     def fill(
         self,
@@ -84,9 +88,9 @@ class CollectionSearch:
     ) -> bool:
         """`terms` are the queries under the default part. Says whether any search was cut short.
 
-        None is if the pages have no limit.
+        None is if the pages have no limit, and the search `is_thorough`.
         """
-        was_cut_short, is_exhaustive = False, pages[0].limit is None
+        was_cut_short, is_exhaustive = False, pages[0].limit is None and self.is_thorough
         for backend, index in self.indexes:
             source = CollectionSource(
                 index, backend, options.min_score, is_exhaustive=is_exhaustive
@@ -104,10 +108,11 @@ class CollectionSearch:
         options: SearchOptions,
         among: IntArray | None = None,
     ) -> Hits:
-        """Every hit, with no search cut short. `among` replaces the selection by these channels."""
+        """Every hit. `among` replaces the selection by these channels, searched thoroughly."""
         search = self
         if among is not None:
-            search = replace(self, selection=Selection(self.collection, among=among.tolist()))
+            selection = Selection(self.collection, among=among.tolist())
+            search = replace(self, selection=selection, is_thorough=True)
         pages = [Page(None, options.min_score, None) for _ in queries]
         search.fill(queries, terms, pages, options)
         hits = Hits.join([page.hits.labelled(label) for label, page in enumerate(pages)])

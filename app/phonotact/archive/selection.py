@@ -19,7 +19,7 @@ class Selection(NamedTuple):
     collection: int
     wanted: Filter = {}
     among: Sequence[int] | None = None
-    """Only the channels with these ids."""
+    """Only the channels with these ids, of which none is repeated."""
     scored_by: Sequence[ScoredBy] | None = None
     """Only the channels that one of these backends and model parts scored."""
 
@@ -39,7 +39,9 @@ class Selection(NamedTuple):
     def admits(self, channel: ColumnElement[int], dialect: str) -> ColumnElement[bool]:
         """The SQL condition that the channel with this id is selected."""
         condition = passes(self.collection, channel, self.wanted)
-        if self.among is not None:
+        if self.among and len(self.among) == max(self.among) - min(self.among) + 1:
+            condition &= (channel + 0).between(min(self.among), max(self.among))  # as in `is_in`
+        elif self.among is not None:
             listed = select(listed_numbers(dialect, "among").c.value)
             condition &= is_in(channel, listed.params(among=listing(self.among)))
         if self.scored_by is None:

@@ -12,6 +12,7 @@ from phonotact.archive.page import Page
 from phonotact.archive.phonetic import PhoneticSearch
 from phonotact.archive.phrases import PhraseSearch
 from phonotact.arrays import batched
+from phonotact.lazy import lazy
 from phonotact.terms.backend import Backend
 from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import Hits
@@ -33,7 +34,7 @@ class CollectionSource:
         self.phrases = PhraseSearch(index, backend)
         self.phonetics = PhoneticSearch(index, backend, min_score, is_exhaustive=is_exhaustive)
 
-    @property
+    @lazy
     def is_small(self) -> bool:
         return len(self._index.places(_FEW_BLOCKS + 1)) <= _FEW_BLOCKS
 
@@ -81,7 +82,8 @@ class CollectionSource:
         worst = posting_layout.rank_of(max(page.min_score, low) / weight)
         if not page.has_room_for(weight):
             return
-        n_rows = _MAX_ROWS if page.limit is None else page.limit + page.limit // 4 + 2
+        assert page.limit is not None
+        n_rows = page.limit + page.limit // 4 + 2
         while rows := self._index.ranked(key, worst, after, n_rows):
             yield posting_layout.read_hits(rows).weighed(weight)
             channel, _, rank = rows[-1]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phonotact.arrays import FloatArray, IntArray
+from phonotact.arrays import FloatArray
 from phonotact.decoded.spans import LanguageSpan
 from phonotact.lattice import Origin, Turn
 from phonotact.lazy import lazy
@@ -73,10 +73,12 @@ class LanguageTimeline:
 
     def probability_at(self, language: str, time_s: FloatArray) -> FloatArray:
         """0 throughout if there is no speech."""
-        return np.append(self.of_language(language), 0.0)[self._window_at(time_s)]
+        return np.append(self.of_language(language), 0.0)[self._between_s.searchsorted(time_s)]
 
     def language_at(self, time_s: float) -> str | None:
-        return self.likeliest[int(self._window_at(np.array(time_s)))] if self.likeliest else None
+        if not self.probability.size:
+            return None
+        return self.languages[self.probability[self._between_s.searchsorted(time_s)].argmax()]
 
     def spans(self) -> list[LanguageSpan]:
         """One for each window."""
@@ -85,9 +87,6 @@ class LanguageTimeline:
             LanguageSpan(start_s, end_s, end_s - start_s, language, float(row.max()))
             for (start_s, end_s, row), language in zip(windows, self.likeliest, strict=True)
         ]
-
-    def _window_at(self, time_s: FloatArray) -> IntArray:
-        return np.asarray(self._between_s.searchsorted(time_s))
 
     @lazy
     def _between_s(self) -> FloatArray:

@@ -63,6 +63,7 @@ def cluster(merged: Spans) -> Grouped:
 
     From the best down, a span that overlaps no cluster's best starts a cluster. Every other span
     joins the one that it overlaps most. So a weak span cannot weld two occurrences into one.
+    The spans must be sorted by label and then by start.
     """
     head = _heads(merged.label, *merged.fine_frames, _best_first(merged.posterior))
     is_head = head == np.arange(len(head))
@@ -103,20 +104,20 @@ def _heads(label: IntArray, first: IntArray, stop: IntArray, best_first: IntArra
         return head_of
     # Spans that are chained by overlaps form a group. Sort each group's spans best first.
     group, next_free = np.empty(len(label), np.int64), np.empty(len(label), np.int64)
-    begin = reach = 0
+    begin = reach = longest = 0
     for span in range(len(label)):
         if span == 0 or label[span] != label[begin] or first[span] >= reach:
             begin, reach, next_free[span] = span, 0, span
         group[span], reach = begin, max(reach, stop[span])
+        longest = max(longest, reach - first[begin])
     order = np.empty(len(label), np.int64)
     for span in best_first:
         order[next_free[group[span]]] = span
         next_free[group[span]] += 1
-    origin = first.min()
-    owner = np.full(stop.max() - origin, -1, np.int32)
+    owner = np.full(longest, -1, np.int32)  # of each frame, counted from its group's first
     for position in range(len(order)):
         span = order[position]
-        chosen, max_overlap, frame = span, 0, first[span]
+        chosen, max_overlap, frame, origin = span, 0, first[span], first[group[span]]
         while frame < stop[span]:
             head = owner[frame - origin]
             if head >= group[span]:

@@ -6,12 +6,13 @@ those that the caller *settles*. In the others, a query's probability is known w
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, pairwise, starmap
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from phonotact import work
-from phonotact.arrays import FloatArray, IntArray
+from phonotact.arrays import BoolArray, FloatArray, IntArray, group_offsets, sum_by
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.errors import blame, quoted
 from phonotact.query import tree
@@ -56,7 +57,10 @@ class Searchable(Protocol):
     def terms(self, queries: Sequence[TermQuery]) -> list[Term]: ...
 
     def best_by_sound(self, queries: Sequence[TermQuery], match: Match) -> list[float]:
-        """For each term, an upper bound on the score of a match by sound."""
+        """For each term, an upper bound on the score of a match by sound.
+
+        It is 0 if the term's sounds cost so little that they can be matched along with its words.
+        """
 
     def find(
         self,
@@ -103,16 +107,23 @@ class Evaluation:
         self._best_by_sound = source.best_by_sound(self._queries, options.match)
         self.is_settled = np.full(len(outline.duration_s), not any(self._best_by_sound))
         """For each recording, whether all of its hits are known."""
+        self._open = np.flatnonzero(self._best_by_sound)
+        """The labels of the terms whose matches by sound wait for `settle`."""
         self._hold(NO_HITS)
-        if len(self.is_settled) and options.match != "sounds":
-            self._hold(source.find(self._queries, self.terms, replace(options, match="words")))
+        if len(self.is_settled):
+            closed = np.setdiff1d(np.arange(len(self.terms)), self._open)
+            as_words = self._open[: 0 if options.match == "sounds" else None]
+            self._hold(
+                Hits.join([self._find(closed, options.match), self._find(as_words, "words")])
+            )
 
     def settle(self, recordings: IntArray) -> None:
         """Match the terms by sound too, all through the recordings with these numbers."""
         self.is_settled[recordings] = True
         ids = self._outline.channel_id[np.isin(self._outline.recording, recordings)]
-        found = self._source.find(self._queries, self.terms, self._options, ids)
-        self._hold(Hits.join([self.hits.take(~np.isin(self.hits.channel, ids)), found]))
+        is_replaced = np.isin(self.hits.channel, ids) & np.isin(self.hits.label, self._open)
+        found = self._find(self._open, self._options.match, ids)
+        self._hold(Hits.join([self.hits.take(~is_replaced), found]))
 
     def verdict(self) -> Verdict:
         """From the hits so far. It also renews `notes`."""
@@ -131,6 +142,13 @@ class Evaluation:
         """As `listed`, without their words."""
         hits = self.hits.take(np.unique(rows[rows >= 0]))
         return hits.take(np.argsort(hits.start_s, kind="stable"))
+
+    def _find(self, labels: IntArray, match: Match, among: IntArray | None = None) -> Hits:
+        if not len(labels):
+            return NO_HITS
+        queries, terms = [self._queries[k] for k in labels], [self.terms[k] for k in labels]
+        hits = self._source.find(queries, terms, replace(self._options, match=match), among)
+        return hits._replace(label=labels[hits.label])
 
     def _hold(self, hits: Hits) -> None:
         self.hits = hits.take(np.isin(hits.channel, self._outline.channel_id))
@@ -169,9 +187,7 @@ class Evaluation:
         is_early = hits.start_s[rows] < scope.first_s
         rows = rows[is_early & (hits.end_s[rows] > duration_s - scope.last_s)]
         if scope.channel is not None:
-            is_named = np.array(
-                [channel_key(n) == scope.channel for n in outline.channel_name], bool
-            )
+            is_named = self._is_named(scope.channel)
             if len(is_named) and not is_named.any():
                 self.notes.append(
                     f"None of these recordings has a channel {quoted(scope.channel)}."
@@ -228,19 +244,25 @@ class Evaluation:
 
     def _wordless_s(self, scope: Scope) -> FloatArray:
         """Each recording's speech with no words in this scope. It may be any speaker's."""
-        outline, total_s = self._outline, np.zeros(len(self.is_settled))
-        timelines = self._source.timelines(outline.wordless.keys()) if scope.language else {}
-        for id_, spans in work.paced(outline.wordless.items()):
-            channel = int(outline.channel_id.searchsorted(id_))
-            if scope.channel not in (None, channel_key(outline.channel_name[channel])):
-                continue
-            recording, (start_s, end_s) = outline.recording[channel], np.array(spans).T
-            start_s = start_s.clip(min=outline.duration_s[recording] - scope.last_s)
-            length_s = (end_s.clip(max=scope.first_s) - start_s).clip(min=0)
-            if scope.language and (timeline := timelines[id_]):
-                length_s *= timeline.probability_at(scope.language, start_s + length_s / 2)
-            total_s[recording] += length_s.sum()
-        return total_s
+        outline = self._outline
+        ids, each = np.array(list(outline.wordless)), outline.wordless.values()
+        owner = np.arange(len(ids)).repeat(list(map(len, each)))
+        channel = outline.channel_id.searchsorted(ids)[owner]
+        recording, (start_s, end_s) = outline.recording[channel], np.array([*chain(*each)], float).T
+        start_s = start_s.clip(min=outline.duration_s[recording] - scope.last_s)
+        length_s = (end_s.clip(max=scope.first_s) - start_s).clip(min=0)
+        if scope.channel is not None:
+            length_s *= self._is_named(scope.channel)[channel]
+        if scope.language:
+            timelines, middle_s = self._source.timelines(ids.tolist()), start_s + length_s / 2
+            spans = pairwise(group_offsets(owner, len(ids)).tolist())
+            for id_, rows in work.paced(zip(ids.tolist(), starmap(slice, spans), strict=True)):
+                if timeline := timelines[id_]:
+                    length_s[rows] *= timeline.probability_at(scope.language, middle_s[rows])
+        return sum_by(recording, length_s, len(self.is_settled))
+
+    def _is_named(self, channel: str) -> BoolArray:
+        return np.array([channel_key(n) == channel for n in self._outline.channel_name], np.bool_)
 
 
 def term_queries(node: Node, *, forms: bool = False) -> list[TermQuery]:

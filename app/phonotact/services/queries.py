@@ -26,6 +26,12 @@ from phonotact.services.search import Search
 from phonotact.terms.options import DECISION, SearchOptions
 from phonotact.terms.results import Hit
 
+THOROUGH_S = 10 * 3600
+"""In up to this much of channels, even a match by sound that cannot be a yes is sought everywhere.
+
+That takes about 25 ms an hour. On `mixed/dev`, such matches made no more queries come out right.
+"""
+
 _OPERATORS = {"and", "or", "not", "near"}
 
 
@@ -90,7 +96,9 @@ def answer_query(
         catalogue = Catalogue.of(connection, collection, query.wanted, query.recordings)
         is_whole = not query.wanted and query.recordings is None
         among = None if is_whole else catalogue.channel_id.tolist()
-        search = CollectionSearch(service.models, connection, Selection(collection, among=among))
+        selection, is_thorough = Selection(collection, among=among), limit is None
+        is_thorough |= catalogue.channels_s <= THOROUGH_S or query.min_probability < DECISION
+        search = CollectionSearch(service.models, connection, selection, is_thorough)
         stale, found = service.explain_stale(search), None
         if stale or (likely := _as_stored(search, catalogue, query, saved)) is None:
             found = Evaluation(node, search, catalogue, query.options, forms=query.forms)

@@ -6,7 +6,7 @@ import pytest
 import xmlschema
 from sqlalchemy import func, select
 
-from phonotact.archive import phonetic, recordings
+from phonotact.archive import phonetic, writing
 from phonotact.formats import write
 from phonotact.lattice.edit import join, prune, shift
 from phonotact.store import schema
@@ -150,15 +150,14 @@ def test_put_replaces_and_delete_leaves_nothing(client, database_url):
 
 def test_a_failed_write_leaves_the_old_recording_whole(client, monkeypatch):
     put(client, "a", words=ctm("old"))
-    insert = recordings.bulk_insert
+    insert = writing.bulk_insert
     monkeypatch.setattr(
-        recordings,
+        writing,
         "bulk_insert",
         lambda c, table, own: 1 / 0 if table is schema.postings else insert(c, table, own),
     )
     assert (
-        client.put("/v1/collections/calls/recordings/a", json={"words": ctm("new")}).status_code
-        == 500
+        client.put("/v1/collections/calls/writing/a", json={"words": ctm("new")}).status_code == 500
     )
     assert places(search(client, ["old", "new"])) == [("a", 0)]
 

@@ -112,10 +112,8 @@ class Evaluation:
         self._hold(NO_HITS)
         if len(self.is_settled):
             closed = np.setdiff1d(np.arange(len(self.terms)), self._open)
-            as_words = self._open[: 0 if options.match == "sounds" else None]
-            self._hold(
-                Hits.join([self._find(closed, options.match), self._find(as_words, "words")])
-            )
+            as_words = NO_HITS if options.match == "sounds" else self._find(self._open, "words")
+            self._hold(Hits.join([self._find(closed, options.match), as_words]))
 
     def settle(self, recordings: IntArray) -> None:
         """Match the terms by sound too, all through the recordings with these numbers."""

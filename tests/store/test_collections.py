@@ -157,7 +157,8 @@ def test_a_failed_write_leaves_the_old_recording_whole(client, monkeypatch):
         lambda c, table, own: 1 / 0 if table is schema.postings else insert(c, table, own),
     )
     assert (
-        client.put("/v1/collections/calls/writing/a", json={"words": ctm("new")}).status_code == 500
+        client.put("/v1/collections/calls/recordings/a", json={"words": ctm("new")}).status_code
+        == 500
     )
     assert places(search(client, ["old", "new"])) == [("a", 0)]
 

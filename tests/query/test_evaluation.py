@@ -7,11 +7,11 @@ from phonotact.decoded.spans import TimeSpan
 from phonotact.formats.options import ReadOptions
 from phonotact.formats.read import Output
 from phonotact.ingest.speech import SpeechInput
-from phonotact.query.in_memory import InMemoryRecording
 from phonotact.query.syntax import parse
 from phonotact.terms.options import SearchOptions
 from tests.builders import ctm
 from tests.commands import phonotact
+from tests.query.in_memory import InMemoryRecording
 from tests.query.test_queries import CALLS, ask
 
 STEREO = ctm("hello there", channel="A") + ctm("cancel it", channel="B", start=50, confidence=0.8)

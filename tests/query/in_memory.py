@@ -1,4 +1,4 @@
-"""A query over one recording that is not stored."""
+"""A query over one recording, with no index: what a stored one's answers are compared with."""
 
 from collections.abc import Collection, Sequence
 

@@ -30,7 +30,8 @@ _ERROR_FRAMES = 25
 """How far from the place that its trigrams vote for a term may end."""
 
 _CHANNEL_FRAMES = 2**23
-_SCRAMBLE = 0.6180339887498949
+_SCRAMBLE, _TIE = 0.6180339887498949, 1e-6
+"""Places whose votes tie are taken in an order that favours no part of the collection."""
 
 Places = dict[BlockId, range]
 """Blocks, each with the frames in which a match is expected to end."""
@@ -54,11 +55,10 @@ def promising_places(index: Index, term: Term, match: Match, n_blocks: int) -> I
     end = np.concatenate(ends)
     votes = trigrams.votes(end, np.concatenate(weights))
     channel, frame = np.divmod(end.astype(np.int64), _CHANNEL_FRAMES)
-    order = np.lexsort((channel * _SCRAMBLE % 1, -votes))
+    order = np.argsort(_TIE * (channel * _SCRAMBLE % 1) - votes)
     given, places = Places(), Places()
-    for its_channel, its_frame in zip(
-        map(int, channel[order]), map(int, frame[order]), strict=True
-    ):
+    for row in order:
+        its_channel, its_frame = channel.item(row), frame.item(row)
         block = its_channel, its_frame // layout.BLOCK_FRAMES
         if its_frame in given.get(block, ()):
             continue

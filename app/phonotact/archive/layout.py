@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from pydantic_core import from_json
 
-from phonotact.arrays import FloatArray, IntArray
+from phonotact.arrays import ByteArray, FloatArray, IntArray, kernel
 from phonotact.compression import compress, decompress
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.formats.packed import node_times_ms, pack_blocks, unpack_blocks
 from phonotact.lattice import Lattice, Origin
-from phonotact.lattice.tracks import FRAME_S, coverage, mean_over, to_frames
+from phonotact.lattice.tracks import FRAME_S, coverage, to_frames
 from phonotact.terms.channel import ScoredChannel
 from phonotact.terms.matchers.ctc import FINE_FRAMES
 from phonotact.terms.taught.packing import pack_taught
@@ -130,15 +130,31 @@ def in_language(
     if not len(used):
         return np.empty(0)
     numbers, packed = zip(*(gates[k] for k in used.tolist()), strict=True)
-    changes = [unpack_planes(data, np.dtype("<u2")) for data in packed]
-    levels = np.concatenate([deltas.cumsum(dtype=np.uint16) for deltas in changes])
-    begins = np.cumsum([0, *map(len, changes)])
-    origins = np.array([_frames(block, GATE_MARGIN, GATE_MARGIN).start for block in numbers])
-    origin_s = origins[which] * FRAME_S
-    start_s, end_s = (np.maximum(time_s - origin_s, 0) for time_s in (start_s, end_s))
-    first, stop = to_frames(start_s, end_s, np.diff(begins)[which])
-    # Whole numbers sum exactly, so a score does not depend on which blocks are read with its own.
-    return mean_over(levels, first + begins[which], stop + begins[which]) / CERTAIN
+    planes = list(map(decompress, packed))
+    n_frames = np.fromiter(map(len, planes), np.int64, len(planes)) // 2
+    origins = np.maximum(np.array(numbers) * BLOCK_FRAMES - GATE_MARGIN, 0)
+    start_s, end_s = (np.maximum(t - origins[which] * FRAME_S, 0) for t in (start_s, end_s))
+    first, stop = to_frames(start_s, end_s, n_frames[which])
+    low = 2 * (n_frames.cumsum() - n_frames)[which]
+    changes = np.frombuffer(b"".join(planes), np.uint8)
+    return _level_sums(changes, low, low + n_frames[which], first, stop) / (stop - first) / CERTAIN
+
+
+@kernel
+def _level_sums(
+    changes: ByteArray, low: IntArray, high: IntArray, first: IntArray, stop: IntArray
+) -> IntArray:
+    """The sum of a gate's levels over each span of frames.
+
+    The low and the high bytes of that gate's changes, modulo 2**16, begin at `low` and `high`.
+    """
+    sums = np.zeros(len(first), np.int64)
+    for span in range(len(first)):
+        level = 0
+        for frame in range(stop[span]):
+            level += np.int64(changes[low[span] + frame]) + 256 * changes[high[span] + frame]
+            sums[span] += level & CERTAIN if frame >= first[span] else 0
+    return sums
 
 
 def _pack_transcript(transcript: Transcript, start_s: float, end_s: float) -> bytes:

@@ -88,9 +88,11 @@ def votes(place: FloatArray, weight: FloatArray) -> FloatArray:
     `place` is that end, in frames. All three arrays have shape (n_occurrences,).
     """
     order = place.argsort()
+    place, found = place[order], np.empty(len(place))
     total = np.concatenate([[0.0], np.cumsum(weight[order])])
-    low, high = (np.searchsorted(place[order], place + side * _NEAR_FRAMES / 2) for side in (-1, 1))
-    return np.asarray(total[high] - total[low])
+    low, high = (np.searchsorted(place, place + side * _NEAR_FRAMES / 2) for side in (-1, 1))
+    found[order] = total[high] - total[low]
+    return found
 
 
 def _trigrams(phones: IntArray) -> IntArray:

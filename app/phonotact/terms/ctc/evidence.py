@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress, groupby, pairwise
+from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
@@ -128,11 +129,11 @@ class CtcEvidence:
         found = []
         for word in _WORD.finditer(path):
             rows = slice(first + word.start(), first + word.end())
-            if start_s <= frame[rows].mean() / FINE_FRAMES_PER_S <= end_s:
+            if start_s <= fmean(frame[rows].tolist()) / FINE_FRAMES_PER_S <= end_s:
                 letters = bytes(unit for unit, _ in groupby(word[0]) if unit != BLANK)
-                posterior, commonness = np.median(self.written[rows, CONFIDENCE:], axis=0) / LEVELS
+                posterior, commonness = map(median, self.written[rows, CONFIDENCE:].T.tolist())
                 is_coined = self.phones.is_covered[rows.start] and not commonness
-                found.append(WrittenWord(as_text(letters), posterior, is_coined))
+                found.append(WrittenWord(as_text(letters), posterior / LEVELS, is_coined))
         return found
 
     @lazy

@@ -25,6 +25,7 @@ SUITES = [
     "webhook",
     "redaction",
     "soak",
+    "live_load",
     "load",
     "transcripts",
     "audio_terms",
@@ -67,7 +68,7 @@ def main():
     parser.add_argument("--hours", type=int, nargs="+", default=[1, 10, 100], help="for growth")
     parser.add_argument("--model", type=Path, help="for language: one trained on lid/train")
     parser.add_argument("--references", type=int, default=10_000, help="for language")
-    parser.add_argument("--minutes", type=float, default=10, help="for soak")
+    parser.add_argument("--minutes", type=float, default=10, help="for soak and live_load")
     parser.add_argument("--recognizer", default="whisper-base", help="for the last four suites")
     parser.add_argument("--no-peer", action="store_true", help="for archive and the audio suites")
     parser.add_argument("--every", type=int, default=1, help="for word_errors: every Nth recording")

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
 
+from phonotact.audio.samples import RATE, RawFormat
 from phonotact.bundled import EXAMPLES
 from phonotact.errors import InputError, ModelError
 from phonotact.formats import write
@@ -16,6 +17,7 @@ from phonotact.formats.json_size import measure_json
 from phonotact.formats.options import ReadOptions
 from phonotact.formats.read import Output, read
 from phonotact.gate.analysis import GateOptions
+from phonotact.ingest.audio import audio_channels
 from phonotact.ingest.speech import SpeechInput
 from phonotact.language.feedback import Expansion
 from phonotact.language.identify import LidOptions
@@ -23,6 +25,7 @@ from phonotact.recognizers.registry import has_audio_extra
 from phonotact.services.collections import Collections
 from phonotact.services.container import Services
 from phonotact.services.language import LanguageQuery
+from phonotact.services.live.call import CallOptions, listen
 from phonotact.services.queries import Query, answer_query
 from phonotact.services.search import Search
 from phonotact.services.terms import find_terms
@@ -31,6 +34,7 @@ from phonotact.terms.options import SearchOptions, TermQuery
 
 _log = logging.getLogger("phonotact")
 _TERMS = [TermQuery("conference"), TermQuery("your password"), TermQuery("passwerd")]
+_LIVE_S = 3
 
 
 def warm_up(services: Services) -> None:
@@ -99,3 +103,14 @@ def _recognize(services: Services) -> None:
         services.language.identify(LanguageQuery(speech, LidOptions(timeline=True)))
     channels = services.terms_ingest().channels(speech)
     find_terms(services.models, channels, [*_TERMS, TermQuery("conferensia")], SearchOptions())
+    _listen(services)
+
+
+def _listen(services: Services) -> None:
+    """In stereo, with one channel the echo of the other."""
+    (channel,), _ = audio_channels(_example("spanish.mp3"))
+    stereo = channel.samples[: _LIVE_S * RATE].repeat(2).tobytes()
+    options = CallOptions(
+        raw=RawFormat(RATE, channels=2), queries=_TERMS, search=SearchOptions(), redact=["numbers"]
+    )
+    list(listen(services, options, [stereo]))

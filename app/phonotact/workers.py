@@ -80,6 +80,7 @@ class Threads:
 
         def charged(task: T) -> R:
             with work.charged_to(account), work.inside(_SHARING.busy_cores):
+                account.give_way()
                 return function(task)
 
         return _in_order(self._executor, charged, tasks, self._ahead)
@@ -139,6 +140,9 @@ class _ThreadAccount(work.Account):
 
     def checkpoint(self) -> None:
         self._job.check_wanted()
+
+    def give_way(self) -> None:
+        self._job.give_way()
 
 
 def _in_order(

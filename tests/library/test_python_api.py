@@ -7,7 +7,7 @@ import pytest
 import phonotact
 from phonotact.bundled import EXAMPLES
 from phonotact.library import arguments
-from phonotact.requests import collections, language, terms, transcription
+from phonotact.requests import collections, language, stream, terms, transcription
 from tests.api.test_terms import CALL, find
 from tests.builders import ctm
 from tests.commands import phonotact as command
@@ -23,6 +23,7 @@ WORDS, PHONES = EXAMPLES / "call.words.slf.gz", EXAMPLES / "call.phones.slf.gz"
         (arguments.FindArguments, terms.TermsRequest),
         (arguments.OutOfLanguageArguments, terms.OutOfLanguageRequest),
         (arguments.RecordingArguments, terms.RecordingRequest),
+        (arguments.ListenArguments, stream.StreamRequest),
         (arguments.SearchArguments, terms.SearchRequest),
         (arguments.SettingsArguments, collections.SettingsRequest),
         (arguments.RuleArguments, collections.RuleRequest),

@@ -81,6 +81,11 @@ def mock_replica(answers=True):
     sizes, stopping = [], threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            """It has no room for a live call."""
+            self.send_response_only(503)
+            self.end_headers()
+
         def do_POST(self):
             sizes.append(len(self.rfile.read(int(self.headers["Content-Length"]))))
             if answers:

@@ -3,10 +3,13 @@
 from typing import Any
 
 from fastapi import FastAPI
+from pydantic import TypeAdapter
 
 from phonotact.api.examples import EXAMPLE_NAME, Body, walkthrough
 from phonotact.api.forms import FORMS, Schema
 from phonotact.api.problems import MEDIA_TYPE, OPENAI_PATHS, OpenAiError, Problem
+from phonotact.requests.stream import StreamRequest
+from phonotact.services.live.events import LiveEvent
 
 DESCRIPTION = """
 Says which language was spoken and where terms were said, from audio or a recognizer's output.
@@ -20,6 +23,16 @@ and a call in English with Spanish from 7 s to 19 s, in which "anaconda" is neve
 id, store a recording with `Prefer: respond-async`.
 
 Times are seconds. A body may be gzipped.
+"""
+
+_LIVE = """
+WebSocket `/v1/stream` listens to a call while it goes on. Send one text frame with a
+`StreamRequest`, then binary frames of audio, then `{"type": "end"}`. A switch has those options in
+the address instead. `/v1/stream/twilio` takes Media Streams, and `/v1/stream/vosk` Vosk's clients.
+
+The service sends JSON objects whose `type` is `ready`, `language`, `words`, `hit`, `rule`, `error`
+or `end`, and then closes. *Schemas*, below, has `StreamRequest` and each `LiveEvent`. An `error`
+has the fields of a `Problem`.
 """
 
 _REFUSALS = {
@@ -53,6 +66,7 @@ def install(app: FastAPI) -> None:
         components["schemas"]["Problem"] = Problem.model_json_schema()
         error = OpenAiError.model_json_schema(ref_template="#/components/schemas/{model}")
         components["schemas"] |= error.pop("$defs") | {"OpenAiError": error}
+        _add_live_calls(document)
         components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for path, operations in document["paths"].items():
             for operation in operations.values():
@@ -65,6 +79,20 @@ def install(app: FastAPI) -> None:
         return document
 
     app.openapi = complete  # type: ignore[method-assign]
+
+
+def _add_live_calls(document: dict[str, Any]) -> None:
+    """OpenAPI has no WebSocket, so they get a section of prose, and schemas."""
+    schemas, template = document["components"]["schemas"], "#/components/schemas/Live{model}"
+    for name, schema in {
+        "StreamRequest": StreamRequest.model_json_schema(ref_template=template),
+        "LiveEvent": TypeAdapter(LiveEvent).json_schema(
+            ref_template=template, mode="serialization"
+        ),
+    }.items():
+        parts = {f"Live{part}": about for part, about in schema.pop("$defs").items()}
+        schemas |= {key: about | {"title": key} for key, about in (parts | {name: schema}).items()}
+    document["info"]["description"] += f"\n\n### Live calls\n{_LIVE}"
 
 
 def _add_problems(path: str, operation: dict[str, Any]) -> None:

@@ -84,6 +84,8 @@ class RecordingEntry(NamedTuple):
     """From `new_version`, if the writer needs to know it."""
     stored_s: float | None = None
     """When it was first stored, if it is only being scored or read again."""
+    interruption: str | None = None
+    """A note on what cut it short, if it was a live call."""
 
     def is_from(self, source: str | None, path: str | None) -> bool:
         """Whether it came from the file that has this digest and path, or from a copy of it."""

@@ -83,6 +83,7 @@ def _recording_row(collection: int, entry: RecordingEntry, now_s: float) -> dict
         "path": entry.path,
         "version": entry.version or new_version(),
         "stored_s": entry.stored_s or now_s,
+        "interruption": entry.interruption,
     }
 
 

@@ -132,6 +132,7 @@ def recording_info(
         has_audio=has_audio,
         needs_recognition=is_untaught,
         rules=results,
+        notes=[recording.interruption] if recording.interruption else [],
         etag=f'"{digest(*state, *["untaught"] * is_untaught)}"',
     )
 

@@ -83,7 +83,9 @@ class Collections:
     ) -> RecordingInfo:
         """A `job` succeeds in the same transaction, or else nothing is stored."""
         entry = make_entry(self._models, id_, channels, metadata, self._references)
-        entry = entry._replace(audio=audio, version=recordings.new_version())
+        entry = entry._replace(
+            audio=audio, version=recordings.new_version(), interruption=call.interruption
+        )
         described = [channel_info(channel.name, channel) for channel in entry.channels]
         notes = [call.interruption] if call.interruption else []
         notes += dict.fromkeys(note for channel in channels for note in channel.notes)
@@ -302,5 +304,8 @@ def _announce(
     judged: Sequence[Judgement],
     job: Lease | None = None,
 ) -> None:
-    stored = [events.NewEvent("stored", entry.name, {"job": job and job.job}) for entry in entries]
+    stored = [
+        events.NewEvent("stored", e.name, {"job": job and job.job, "note": e.interruption})
+        for e in entries
+    ]
     events.add(connection, name, stored + events_of(judged, is_backfill=False))

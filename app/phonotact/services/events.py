@@ -44,7 +44,7 @@ class Event:
     start: float | None = None
     end: float | None = None
     """These five are of a live call's `language` or `hit`. A hit's score is its `probability`."""
-    notes: list[str] | None = None
+    note: str | None = None
     """Why a live call that is `stored` was cut short."""
 
 

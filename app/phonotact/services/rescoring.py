@@ -57,7 +57,11 @@ def rescore(
             # It may have been replaced or deleted while it was being scored.
             if row and digest(recordings.load(connection, collection, entry.name)) == before:
                 kept = entry._replace(
-                    metadata=row.metadata, source=row.source, path=row.path, stored_s=row.stored_s
+                    metadata=row.metadata,
+                    source=row.source,
+                    path=row.path,
+                    stored_s=row.stored_s,
+                    interruption=row.interruption,
                 )
                 _replace(connection, load_once(model), name, collection, kept)
                 report.count([kept])

@@ -64,6 +64,14 @@ def erase_quotes(connection: Connection, collection: str, recordings: Collection
     connection.execute(theirs.where(e.quotes.is_not(None)).values(quotes=None))
 
 
+def erase_speech(connection: Connection, collection: str, recording: str) -> None:
+    """A live call's hits and quotes, which were written before its collection redacted more."""
+    connection.execute(
+        events.delete().filter_by(collection=collection, recording=recording, type="hit")
+    )
+    erase_quotes(connection, collection, [recording])
+
+
 def forget_failures(connection: Connection, older_than_s: float) -> None:
     """They go with their jobs, since they may have no recording to go with."""
     e = events.c

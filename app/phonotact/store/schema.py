@@ -16,7 +16,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0017"
+REVISION = "0018"
 
 metadata = MetaData()
 
@@ -109,6 +109,8 @@ recordings = Table(
     Column("version", String(16), nullable=False, server_default=""),
     # In Unix time. `keep_days` counts from this.
     Column("stored_s", Double, nullable=False, server_default="0"),
+    # A note on what cut it short, if it was a live call.
+    Column("interruption", Text),
     Index("ix_recordings_model", "collection", "model"),
     Index("ix_recordings_stored", "collection", "stored_s"),
 )

@@ -25,6 +25,9 @@ _PROMPT_S = 0.5
 wait for `ready`."""
 _ANNOUNCING = {"media", "audio.jambonz.org"}
 """The subprotocols of the switches whose first frame states their format."""
+_FORKS = {"audio.jambonz.org", "audio.drachtio.org", "audiostream.drachtio.org"}
+"""Those of mod_audio_fork, which jambonz also runs. It logs each of our events as an error, so it
+gets none if they have a collection to go to."""
 
 _ASTERISK_START = "MEDIA_START"
 _ASTERISK_FORMATS = {
@@ -38,9 +41,10 @@ _ASTERISK_FORMATS = {
 
 class Plain(Dialect):
     async def open(self, line: Line) -> Fields:
-        address = in_address(line)
+        address, offered = in_address(line), line.scope.get("subprotocols", ())
+        self.hears_events = "collection" not in address or _FORKS.isdisjoint(offered)
         has_format = bool(address.keys() & {"sample_rate", "encoding"})
-        may_wait = has_format and _ANNOUNCING.isdisjoint(line.scope.get("subprotocols", ()))
+        may_wait = has_format and _ANNOUNCING.isdisjoint(offered)
         first = await (line.peek(_PROMPT_S) if may_wait else next_frame(line))
         if not isinstance(first, str):
             return address

@@ -43,14 +43,14 @@ _SPARE_S = 60.0
 @dataclass(frozen=True, kw_only=True)
 class CallOptions:
     raw: RawFormat
-    queries: Sequence[TermQuery]
-    skipped: list[SkippedTerm] | None
+    queries: Sequence[TermQuery] = ()
+    skipped: list[SkippedTerm] | None = None
     search: SearchOptions
-    language: str | None
-    candidates: Sequence[str] | None
-    redact: Sequence[RedactItem]
-    transcript: bool
-    destination: Destination | None
+    language: str | None = None
+    candidates: Sequence[str] | None = None
+    redact: Sequence[RedactItem] = ()
+    transcript: bool = True
+    destination: Destination | None = None
 
 
 class Call:

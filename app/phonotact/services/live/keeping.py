@@ -63,7 +63,7 @@ class Keeper:
             collection = recordings.find_collection(connection, to.collection)
             self.rules = {} if collection is None else rules.read(connection, collection)
         self._wanted = to.recording or f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
-        self.recording = self._free_id()
+        self.recording = self._announced_as = self._free_id()
         self._passages = SpillFile()
         self._writer, self._unwritten = ThreadPoolExecutor(1), deque[NewEvent]()
         self._told_rules: set[str] = set()
@@ -116,7 +116,7 @@ class Keeper:
         return replace(info, notes=info.notes + notes), self._late_rules(info.duration)
 
     def close(self) -> None:
-        self._writer.shutdown(cancel_futures=True)
+        self._writer.shutdown(wait=False, cancel_futures=True)
         if self.keeps_audio:
             self._encoder.close()
             self._copy.close()
@@ -168,6 +168,9 @@ class Keeper:
         collections, models, to = self._services.collections, self._services.models, self._to
         intake = replace(self._intake, settings=collections.settings(to.collection))
         sought, notes = self._intake.redaction, []
+        if intake.redaction != sought:
+            with self._services.database.write(erases=True) as connection:
+                events.erase_speech(connection, to.collection, self._announced_as)
         try:
             channels, audio = intake.prepare_live(models, channels, copy, found, sought)
         except LimitError:

@@ -12,6 +12,7 @@ from phonotact.arrays import IntArray
 from phonotact.decoded.channel import DecodedChannel
 from phonotact.decoded.spans import TimeSpan
 from phonotact.decoded.timeline import LanguageTimeline
+from phonotact.errors import InputError, LimitError
 from phonotact.lattice import Origin
 from phonotact.lattice.spans import Spans
 from phonotact.models.folder import Models
@@ -25,7 +26,7 @@ from phonotact.terms.backend import Backend
 from phonotact.terms.dictionary import Term
 from phonotact.terms.hits import Hits
 from phonotact.terms.options import Match, SearchOptions, TermQuery
-from phonotact.terms.results import Hit, make_term
+from phonotact.terms.results import Hit, make_term, make_terms
 from phonotact.terms.tolerance import HESITATION_S
 
 
@@ -33,8 +34,9 @@ class RuleWatch:
     def __init__(
         self, models: Models, rules: Mapping[str, Rule], origins: Sequence[Origin]
     ) -> None:
-        self._rules, self._nodes = rules, parsed(rules)
-        """`_nodes` has the rules that are not yet settled."""
+        self._rules = rules
+        self._nodes = {k: node for k, node in parsed(rules).items() if _can_be_sought(models, node)}
+        """The rules that are not yet settled."""
         self._judged: dict[str, object] = {}
         """For each, what was known of its terms when it was last evaluated."""
         self._heard = _HitsSoFar(models, [origin.channel for origin in origins])
@@ -88,6 +90,15 @@ class RuleWatch:
             for words in self._last_words.values()
             if words and heard_s - words[-1].end < HESITATION_S
         )
+
+
+def _can_be_sought(models: Models, node: tree.Node) -> bool:
+    """A rule that was saved under another model must not cost the call, or the other rules."""
+    try:
+        make_terms(models.terms.model, term_queries(node))
+    except (InputError, LimitError):
+        return False
+    return True
 
 
 def _event(rule: Rule, probability: float, hits: Sequence[Hit], heard_s: float) -> RuleEvent:

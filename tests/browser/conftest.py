@@ -1,5 +1,7 @@
 """One Chromium and one service for all of these tests: behind the gateway's prefix, with keys."""
 
+import os
+
 import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -23,11 +25,12 @@ expect.set_options(timeout=TIMEOUT_MS)
 
 @pytest.fixture(scope="package")
 def site(tmp_path_factory, own_environment, whisper):
-    """The address of the page."""
+    """The address of the page. `PHONOTACT_TEST_PAGE_DATABASE` may name an empty database for it."""
     folder = tmp_path_factory.mktemp("site")
     settings = {"api_keys": KEY, "read_api_keys": READ_KEY, "root_path": "/phonotact"}
+    database_url = os.environ.get("PHONOTACT_TEST_PAGE_DATABASE", f"sqlite:///{folder}/a.db")
     with (
-        running(database_url=f"sqlite:///{folder}/a.db", **settings) as server,
+        running(database_url=database_url, **settings) as server,
         gateway(folder, [server.port] * 2) as url,
     ):
         yield url
@@ -67,6 +70,7 @@ def keyless_page(window, site):
     page = window.new_page()
     requested, errors = [], []
     page.on("request", lambda request: requested.append(request.url))
+    page.on("websocket", lambda socket: requested.append(socket.url.replace("ws", "http", 1)))
     page.on("pageerror", lambda error: errors.append(error.stack))
     yield page
     page.close()
@@ -78,6 +82,13 @@ def keyless_page(window, site):
 def page(keyless_page):
     keyless_page.add_init_script(f"sessionStorage.setItem('phonotact-key', '{KEY}')")
     return keyless_page
+
+
+@pytest.fixture
+def _no_collections_left(api):
+    yield
+    for collection in api.get("collections").json()["items"]:
+        api.delete(f"collections/{collection['name']}")
 
 
 @pytest.fixture

@@ -33,8 +33,8 @@ def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).click()
 
 
-def choose(page, picker, *files):
-    """Each file is a name and its content."""
+def choose(page, picker, *files, besides=False):
+    """Each file is a name and its content. They replace the earlier ones, or come `besides`."""
     chosen = [
         {
             "name": name,
@@ -43,11 +43,23 @@ def choose(page, picker, *files):
         }
         for name, data in files
     ]
-    page.locator(f"#{picker}-picker .drop input").set_input_files(chosen)
+    page.locator(f"#{picker}-picker {'.add' if besides else '.drop'} input").set_input_files(chosen)
+
+
+def analyse(page, terms, *files):
+    page.get_by_label("Terms to find").fill(terms)
+    choose(page, "recording", *files)
+
+
+def downloaded(page, button):
+    """The name and the text of the file that the button gives."""
+    with page.expect_download() as download:
+        press(page, button)
+    return download.value.suggested_filename, download.value.path().read_text("utf-8-sig")
 
 
 def rows(page, label):
-    return page.get_by_role("list", name=label, exact=True).get_by_role("listitem")
+    return page.get_by_role("list", name=label, exact=True).locator("> li")
 
 
 def played_from(page, action):
@@ -88,6 +100,19 @@ def held(page, pattern):
     page.wait_for_timeout(200)  # for the page to do harm with it, if it would
 
 
+def watch_microphones(page):
+    """A function that says, for each time that the microphone was opened, whether it is on."""
+    page.evaluate("""() => {
+      window.streams = [];
+      const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+      navigator.mediaDevices.getUserMedia = async (wanted) => {
+        streams.push(await open(wanted));
+        return streams.at(-1);
+      };
+    }""")
+    return lambda: page.evaluate("streams.map((stream) => stream.active)")
+
+
 def fail_once(page, pattern):
     """As a gateway does when no replica answers."""
     page.route(pattern, lambda route: route.fulfill(status=502, body="<h1>Bad</h1>"), times=1)
@@ -101,10 +126,16 @@ def check_view(page, name):
     size = page.viewport_size
     for width, scheme, rules in ((size["width"], "light", None), (390, "dark", _RULES_OF_LOOKS)):
         page.set_viewport_size({**size, "width": width})
-        page.emulate_media(color_scheme=scheme)
         if folder := os.environ.get("PHONOTACT_TEST_SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{width}.png", full_page=True)
+            _save_both_schemes(page, f"{folder}/{name}-{width}")
+        page.emulate_media(color_scheme=scheme)
         assert page.evaluate(_CUT_OFF) == []
         assert page.evaluate(_SERIOUS_FAULTS, rules) == []
     page.set_viewport_size(size)
     page.emulate_media(color_scheme="light")
+
+
+def _save_both_schemes(page, stem):
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        page.screenshot(path=f"{stem}-{scheme}.png", full_page=True)

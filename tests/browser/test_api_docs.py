@@ -37,6 +37,11 @@ def test_routes_are_listed_in_the_order_of_their_examples_and_one_takes_a_file(d
         press(route, "Execute")
     assert response.value.json()["language"] == "en"
 
+    route.get_by_label("Request content type").select_option("application/json")
+    with docs.expect_response("**/v1/language") as response:
+        press(route, "Execute")
+    assert response.value.json()["language"] == "es"
+
 
 def _step(operation):
     return operation["x-step"]

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import MARKUP, check_view, held, played_from, press, rows
+from tests.browser.steps import MARKUP, check_view, downloaded, held, played_from, press, rows
 from tests.builders import ctm, example
 
 QUERY = "**/v1/collections/*/query"
@@ -21,9 +21,8 @@ def _collections(api):
         api.put(path, json={"metadata": metadata, **fields}).raise_for_status()
 
     for k in range(30):
-        words = ctm("hello", channel="1") + ctm(
-            "a refund please", channel="12"[k % 6 == 0], start=2
-        )
+        said = "a refund please" + " a full refund" * (k == 29)
+        words = ctm("hello", channel="1") + ctm(said, channel="12"[k % 6 == 0], start=2)
         metadata = {"started": f"2026-03-0{2 + k % 3}T09:30", "queue": ["sales", "help"][k % 2]}
         store("march", f"call-{k:02}", metadata, words=words, language="en")
     store("march", "french", {"note": MARKUP}, words=ctm("merci beaucoup"), language="fr")
@@ -38,6 +37,10 @@ def _collections(api):
 def search(page, query):
     page.get_by_label("Query", exact=True).fill(query)
     page.keyboard.press("Enter")
+
+
+def csv_rows(page):
+    return list(csv.DictReader(downloaded(page, "Download CSV")[1].splitlines()))
 
 
 def total(page):
@@ -57,9 +60,7 @@ def test_a_search_has_its_total_a_chart_and_each_row_once(page):
     expect(page.get_by_role("button", name="Show more")).to_be_hidden()
     expect(page.locator("a.name")).to_have_text([f"call-{k:02}" for k in range(30)])
 
-    with page.expect_download() as download:
-        press(page, "Download CSV")
-    table = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    table = csv_rows(page)
     assert (len(table), table[1]["metadata.queue"]) == (30, "help")
 
     page.get_by_role("link", name="3 Mar 2026: 10 of 10").click()
@@ -95,6 +96,58 @@ def test_filters_narrow_a_search_and_the_address_keeps_it(page):
     expect(rows(page, "Recordings")).to_have_text([re.compile(f"french.*{re.escape(MARKUP)}")])
 
 
+def test_the_list_and_its_csv_go_by_the_form_or_say_that_they_do_not(page):
+    page.goto("#archive?collection=march&metadata.queue=help")
+    expect(total(page)).to_have_text("15 recordings within the filters")
+    page.get_by_label("From", exact=True).fill("2026-03-04")
+    expect(total(page)).to_have_text("5 recordings within the filters")
+    press(page, "Remove this field")
+    expect(total(page)).to_have_text("10 recordings within the filters")
+    assert [row["recording"] for row in csv_rows(page)] == [f"call-{k:02}" for k in range(2, 30, 3)]
+    expect(page.get_by_text("The form has changed")).to_be_hidden()
+    page.get_by_label("Query", exact=True).fill("refund")
+    expect(page.get_by_text("The form has changed")).to_be_visible()
+
+
+def test_a_link_to_any_call_opens_with_every_hit(page):
+    page.goto("#archive?collection=march&query=refund&call=call-29")
+    expect(page.get_by_role("region", name="Transcript").locator("mark")).to_have_text(
+        ["refund"] * 2
+    )
+
+
+def test_opening_or_deleting_a_row_keeps_the_pages_and_the_place(page, api):
+    api.put("collections/march/recordings/call-28b", json={"words": ctm("a refund")})
+    page.goto("#archive?collection=march&query=refund")
+    press(page, "Show more")
+    page.get_by_role("link", name="call-28", exact=True).click()
+    press(page, "Close")
+    expect(rows(page, "Recordings")).to_have_count(31)
+    press(page, "Delete call-28b")
+    press(page.get_by_role("dialog"), "Delete")
+    expect(total(page)).to_have_text("30 of 31 recordings match")
+    expect(rows(page, "Recordings")).to_have_count(30)
+    expect(page.get_by_role("link", name="call-28", exact=True)).to_be_in_viewport()
+
+
+def test_a_query_is_saved_as_a_rule_whose_count_leads_to_its_calls(page, api):
+    page.goto("#archive?collection=march&query=refund&channel=2")
+    press(page, "Save as a rule…")
+    page.keyboard.type("caller asks\n")
+    rule = page.get_by_role("region", name="Rule caller asks")
+    expect(rule).to_contain_text('channel:"2" (refund)')
+    expect(rule.locator(".bars a")).to_have_text(["5", "0", "0"])
+    check_view(page, "rules")
+    rule.get_by_role("link", name="5 of 31 recordings").click()
+    expect(page.locator("a.name:visible")).to_have_text([f"call-{k:02}" for k in range(0, 30, 6)])
+
+    page.get_by_role("link", name="Rules").click()
+    press(page, "Delete caller asks")
+    press(page.get_by_role("dialog"), "Delete")
+    expect(page.get_by_text("No rules yet")).to_be_visible()
+    assert api.get("collections/march/rules").json()["items"] == []
+
+
 def test_controls_build_a_query(page):
     page.goto("#archive?collection=march")
     page.get_by_text("Build the query").click()
@@ -122,7 +175,7 @@ def test_a_call_opens_at_its_hit_or_says_that_no_audio_was_kept(page):
 
     page.get_by_role("link", name="Open late at").click()
     expect(page.get_by_role("dialog")).to_contain_text("No audio was kept")
-    expect(page.get_by_role("dialog").get_by_role("button")).to_have_text(["Close"])
+    expect(page.get_by_role("dialog").get_by_role("button")).to_have_text(["Close", "Download"])
     page.go_back()
     expect(page.get_by_role("dialog")).to_be_hidden()
     expect(total(page)).to_have_text("2 of 2 recordings match")

@@ -1,5 +1,6 @@
 """The view "One recording"."""
 
+import json
 import re
 
 import numpy as np
@@ -10,6 +11,7 @@ from tests.api.test_audio import encode, samples, sphere
 from tests.api.test_files import KALDI, TABLE
 from tests.browser.steps import (
     MARKUP,
+    analyse,
     check_view,
     choose,
     fail_once,
@@ -17,6 +19,7 @@ from tests.browser.steps import (
     played_from,
     press,
     rows,
+    watch_microphones,
 )
 from tests.builders import ctm, example
 
@@ -27,11 +30,6 @@ CALL, LATTICES = "A call in English and Spanish", "The same call from an English
 def page(page):
     page.goto("./")
     return page
-
-
-def analyse(page, terms, *files):
-    page.get_by_label("Terms to find").fill(terms)
-    choose(page, "recording", *files)
 
 
 def english(seconds=3.5):
@@ -60,7 +58,9 @@ def test_false_hits_in_foreign_speech_are_set_aside(page):
     press(page, LATTICES)
     expect(page.locator(".span")).to_have_text(["English", "Another language", "English"])
     expect(page.locator(".verdict")).to_contain_text(re.compile(r"Another language [34]\d%"))
-    expect(rows(page, "Terms").filter(has_text="anaconda")).to_contain_text("Foreign speech")
+    expect(rows(page, "Terms").filter(has_text="anaconda")).to_contain_text(
+        "Foreign speech · set aside"
+    )
     expect(page.locator(".track .mark.foreign")).to_have_count(2)
     check_view(page, "lattices")
 
@@ -76,6 +76,65 @@ def test_a_weak_guess_looks_weak(page):
     analyse(page, "", ("words.txt", example("spanish.phones.slf.gz")))
     expect(page.locator(".verdict.weak")).to_contain_text("Perhaps Spanishonly 30% sure")
     expect(page.locator(".span.weak").first).to_have_text("Spanish?")
+
+
+def test_the_spanish_example_is_sure_among_its_languages_and_has_its_terms(page):
+    press(page, "A prompt in one of four languages")
+    expect(page.locator(".verdict")).to_have_text(re.compile(r"Spanish9\d% sure"))
+    expect(rows(page, "Terms")).to_contain_text(["Said", "Said", "Said", "Not found"])
+
+
+def test_phones_alone_do_not_say_that_a_term_is_absent(page):
+    analyse(page, "refund", ("a.ctm", example("spanish.phones.ctm")))
+    expect(rows(page, "Terms")).to_contain_text([re.compile("Add the audio.*Not sought")])
+
+
+def test_a_language_spans_no_silence(page):
+    segments = [{"start": s, "end": s + 2, "text": "a refund please"} for s in (0, 60)]
+    analyse(page, "", ("a.json", json.dumps({"language": "en", "segments": segments})))
+    expect(page.locator(".span")).to_have_count(2)
+    expect(page.get_by_role("img", name="English from 1:00 to 1:02")).to_be_visible()
+
+
+def test_words_of_no_channel_are_put_on_none_and_one_silent_channel_is_no_silent_call(page):
+    stereo = encode(np.array([np.zeros_like(english(2)), english(2)]))
+    said = "WEBVTT\n\n00:00.100 --> 00:01.900\nyour conference number\n"
+    analyse(page, "conference", ("a.wav", stereo), ("a.vtt", said))
+    expect(page.locator(".lane > small")).to_have_text(["Channel 1", "Channel 2", "Transcript"])
+    expect(page.locator(".lane").last.locator(".mark.said")).to_have_count(1)
+    expect(page.locator(".terms, .transcript").filter(has_text="Channel")).to_have_count(0)
+    expect(page.locator(".verdict").first).to_have_text("Channel 1No speech was heard")
+    expect(page.locator("#analysis")).not_to_contain_text("There is no speech")
+
+
+def test_adding_a_file_keeps_the_terms_and_the_options(page):
+    page.route("**/examples/*", lambda route: route.fulfill(body=TABLE))  # these cost no analysis
+    press(page, LATTICES)
+    press(page, "Remove call.words.slf.gz")
+    choose(page, "recording", ("a.ctm", ctm("café password").encode("latin-1")), besides=True)
+    page.get_by_label("How the text was saved").select_option("cp1252")
+    expect(rows(page, "Terms").first).to_contain_text("café password")
+    choose(page, "recording", ("calls.csv", "id,agent\na,kim\n"), besides=True)
+    expect(page.get_by_label("How the text was saved")).to_have_value("cp1252")
+    expect(rows(page, "Terms").first).to_contain_text("café password")
+
+
+def test_on_a_phone_progress_and_errors_are_in_sight_and_typing_is_not_disturbed(page):
+    page.set_viewport_size({"width": 390, "height": 450})
+    status, terms = page.locator("#analysis-status"), page.get_by_label("Terms to find")
+    analyse(page, "refund", ("report.ctm", b"%PDF-1.7"))
+    expect(status).to_contain_text("a PDF")
+    expect(status).to_be_in_viewport(ratio=1)
+    with held(page, "**/v1/terms") as asked:
+        choose(page, "recording", ("a.ctm", ctm("a refund")))
+        asked()
+        expect(status).to_be_in_viewport(ratio=1)
+        terms.press_sequentially(", reb")
+        place = terms.bounding_box()
+    expect(rows(page, "Terms")).to_have_count(1)
+    assert terms.bounding_box() == place
+    terms.press("Enter")
+    expect(rows(page, "Terms").first).to_be_in_viewport()
 
 
 def test_a_kaldi_lattice_is_asked_for_each_option_that_it_lacks(page):
@@ -97,16 +156,18 @@ def test_a_transcript_may_be_told_its_encoding_and_its_recognizer(page):
     expect(rows(page, "Terms")).to_contain_text(["un café noir"])
 
     analyse(page, "anaconda", ("call.ctm", example("call.words.ctm")))
-    expect(page.locator(".notes")).to_contain_text("say which recognizer wrote the transcript")
+    expect(page.locator("#analysis .notes")).to_contain_text(
+        "say which recognizer wrote the transcript"
+    )
     page.get_by_label("Recognizer that wrote it").select_option("pocketsphinx")
     expect(page.locator(".span").first).to_have_text("English")
-    expect(page.locator(".notes")).to_have_count(0)
+    expect(page.locator("#analysis .notes")).to_have_count(0)
 
 
 def test_every_term_gets_a_row_and_a_bad_one_fails_no_other(page):
     faint = ctm("rebate", start=3.0, confidence="0.02")
     words = ctm("a refund <b>now</b>", confidence="0.9") + faint
-    analyse(page, f"refund, rebate, ???, {'x' * 201}, {MARKUP}", ("phone_call.ctm", words))
+    analyse(page, f"refund; rebate, ???, {'x' * 201}, {MARKUP}", ("phone_call.ctm", words))
     expect(rows(page, "Terms")).to_contain_text(
         ["Said · 90%", "The best guess scores 2%", "no letters or digits", "at most 200", MARKUP]
     )
@@ -166,19 +227,12 @@ def test_each_channel_has_its_hits_and_a_correction_that_can_be_undone(page, add
 
 
 def test_the_microphone_is_off_after_stop_even_after_a_double_click(page):
-    page.evaluate("""() => {
-      window.streams = [];
-      const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
-      navigator.mediaDevices.getUserMedia = async (wanted) => {
-        streams.push(await open(wanted));
-        return streams.at(-1);
-      };
-    }""")
+    microphones = watch_microphones(page)
     page.get_by_role("button", name="Record", exact=True).dblclick()
     expect(page.get_by_role("button", name="Stop")).to_be_visible()
     page.wait_for_timeout(3500)
     press(page, "Stop")
-    assert page.evaluate("streams.map((stream) => stream.active)") == [False]
+    assert microphones() == [False]
     expect(page.locator(".verdict")).to_contain_text("Spanish")
     assert played_from(page, page.locator(".track").click) > 1
 

@@ -97,3 +97,6 @@ def test_answers_say_where_speech_has_no_words(emptied, whisper, monkeypatch):
         phonotact("index", "calls", path, "--workers", 1).err,
     ]:
         assert "Speech at 2.0 to 4.5 s of channel 1 has no words" in str(told)
+    posted = emptied.post("/v1/terms", files=files, data={"transcript": True}).json()
+    stored = emptied.get(f"{CALLS}/transcript?recording=a").json()
+    assert posted["wordless"] == stored["wordless"] == [{"start": 2, "end": 4.5, "channel": "1"}]

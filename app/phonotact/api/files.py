@@ -39,4 +39,5 @@ def make_playable(body: AudioRequest, services: AppServices) -> Response:
 @router.post("/document", response_class=Response, responses={200: {"content": DOCUMENTS | _JSON}})
 def write_document(body: DocumentRequest, format: Format = None) -> Response:
     """Words and hits that you have already, as a file. It is plain text by default."""
-    return as_file(sole_document(body.words, body.hits), format or "txt")
+    document = sole_document(body.words, body.hits)._replace(duration_s=body.duration)
+    return as_file(document, format or "txt")

@@ -11,7 +11,8 @@ from phonotact.services import events
 from phonotact.services.events import EventPage, EventType
 from phonotact.services.rules import RuleCounts, RuleInfo, RuleList
 
-router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["Rules and events"])
+# `/docs` groups routes by tag, and these examples must run before the collection is deleted.
+router = APIRouter(route_class=BodyRoute, prefix="/v1", tags=["Collections"])
 
 
 @router.put("/collections/{name}/rules/{rule}")

@@ -12,9 +12,30 @@ function withoutBlankFields(request) {
   return request;
 }
 
+/** Once a body has been edited, Swagger UI would send the form's fields as the JSON, or back. */
+const exampleOfEachType = () => ({
+  statePlugins: {
+    oas3: {
+      wrapActions: {
+        setRequestContentType:
+          (original, { oas3Actions, oas3Selectors }) =>
+          ({ value, pathMethod }) => {
+            const earlier = oas3Selectors.requestContentType(...pathMethod);
+            if (earlier && earlier !== value) {
+              oas3Actions.setRetainRequestBodyValueFlag({ value: false, pathMethod });
+              oas3Actions.setRequestBodyValue({ value: undefined, pathMethod });
+            }
+            return original({ value, pathMethod });
+          },
+      },
+    },
+  },
+});
+
 SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#docs",
+  plugins: [exampleOfEachType],
   deepLinking: true,
   tryItOutEnabled: true,
   defaultModelsExpandDepth: 0,

@@ -3,10 +3,16 @@
 import { showArchive } from "./archive/view.js";
 import { readAddress } from "./common/address.js";
 import { $ } from "./common/dom.js";
+import { showLive } from "./live/view.js";
 import { showRecording } from "./recording/view.js";
 import { showReferences } from "./references/view.js";
 
-const VIEWS = { recording: showRecording, archive: showArchive, references: showReferences };
+const VIEWS = {
+  recording: showRecording,
+  live: showLive,
+  archive: showArchive,
+  references: showReferences,
+};
 
 let shown = null;
 

@@ -1,6 +1,7 @@
 // Which of many files make one recording, and what it is called. The rules are those of `index`.
 
 import { isSpeech } from "../common/files.js";
+import { Table } from "./table.js";
 
 /**
  * For each recording, its `id`, its `parts`, and its `metadata` from any table among the files.
@@ -17,11 +18,11 @@ export function recordingsOf(parts) {
       else recordings.push(recordingOf(part));
     }
   }
-  const rows = new Map(parts.flatMap(({ metadata }) => Object.entries(metadata ?? {})));
+  const table = new Table(parts);
   const unread = parts.filter(({ error }) => error);
   return [
     ...unread.map(({ file, error }) => ({ id: file.name, parts: [], fault: error.message })),
-    ...recordings.map((recording) => withRow(recording, rows)),
+    ...recordings.map((recording) => withRow(recording, table)),
   ];
 }
 
@@ -35,14 +36,8 @@ function takes({ id, parts }, part) {
   return isOfItsName && parts.every(({ kind }) => kind !== part.kind);
 }
 
-/** A row may name the audio that a transcript is of, and by a Windows or POSIX path. */
-const stemOf = (path) => path.toLowerCase().replace(/^.*[/\\]|\.[a-z]\w{1,3}$/g, "");
-
-function withRow(recording, rows) {
-  const names = [recording.id, ...recording.parts.map(({ file }) => file.name)];
-  const stems = [recording.id, recording.parts[0].stem].map((name) => name.toLowerCase());
-  const alike = [...rows.keys()].filter((name) => stems.includes(stemOf(name)));
-  const metadata = rows.get(names.find((name) => rows.has(name)) ?? (alike.length < 2 && alike[0]));
-  const remark = rows.size && !metadata ? "The table has no row for it." : "";
+function withRow(recording, table) {
+  const metadata = table.rowOf(recording.id, recording.parts);
+  const remark = table.rows.size && !metadata ? "The table has no row for it." : "";
   return { ...recording, metadata, remark };
 }

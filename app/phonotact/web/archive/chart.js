@@ -1,15 +1,15 @@
 // A bar for each day, with the recordings that a query holds for.
 
 import { box, cssPercent, element } from "../common/dom.js";
-import { counted } from "../common/text.js";
+import { counted, dotted } from "../common/text.js";
 
 const DAY_MS = 86_400_000;
 const DAY = /^\d{4}-\d\d-\d\d$/;
 const MAX_LABELLED_DAYS = 16;
 const DAY_NAMES = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone: "UTC" });
 
-/** From a query's `groups`, in order. A bar links to `addressOfDay(day)`. */
-export function dayChart(groups, addressOfDay) {
+/** From a query's `groups`, in order. A bar links to any `addressOfDay(day)`. */
+export function dayChart(groups, addressOfDay, heading = "By day") {
   const days = groups.filter(({ value }) => DAY.test(value) && !Number.isNaN(Date.parse(value)));
   if (!days.length) return null;
   const [first, last] = [days[0], days.at(-1)].map(({ value }) => Date.parse(value));
@@ -25,20 +25,22 @@ export function dayChart(groups, addressOfDay) {
       width: cssPercent(1 / nDays),
       "--height": cssPercent(count / most),
     };
+    const properties = { title, ariaLabel: title, style };
+    const column = box("span", isLabelled && box("small", String(count)));
+    if (!addressOfDay) return element("div", { ...properties, role: "img" }, column);
     // The fields From and To do the same by keyboard, so the bars are no tab stops.
-    const properties = { href: addressOfDay(value), title, ariaLabel: title, tabIndex: -1, style };
-    return element("a", properties, box("span", isLabelled && box("small", String(count))));
+    return element("a", { ...properties, href: addressOfDay(value), tabIndex: -1 }, column);
   });
   const nUndated = groups.reduce((n, group) => n + (days.includes(group) ? 0 : group.count), 0);
-  const caption = [
-    "By day",
+  const caption = dotted(
+    heading,
     !isLabelled && `up to ${most}`,
     nUndated && `${nUndated} without a date`,
-  ];
+  );
   const ends = [...new Set([first, last])].map((time) => box("small", DAY_NAMES.format(time)));
   return box(
     "figure.chart",
-    box("figcaption", caption.filter(Boolean).join(" · ")),
+    box("figcaption", caption),
     box("div.bars", bars),
     box("div.days", ends),
   );

@@ -1,42 +1,22 @@
 // The search form. It offers the dates, languages and metadata that a collection has.
 
-import { channelOf } from "../call/lanes.js";
-import { call, route } from "../common/api.js";
 import { $, setChoices, submitOnEnter } from "../common/dom.js";
-import { allLanguageChoices, languageChoices } from "../common/languages.js";
-import { Pairs, valuesByKey } from "../common/pairs.js";
+import { languageChoices } from "../common/languages.js";
+import { Pairs } from "../common/pairs.js";
 import { distinct } from "../common/text.js";
 import { builtQuery } from "./builder.js";
-
-const SAMPLE_RECORDINGS = 500;
-const DATE = /^\d{4}-\d\d-\d\d/;
 
 const metadataFilter = new Pairs($("metadata-filter"), "Filter by metadata");
 const builderControls = [...$("builder").querySelectorAll("[name]")];
 
-let shownQuery = "";
-
-/** What there is to filter by, from a collection's first recordings. */
-export async function fetchFacets(collection, signal) {
-  const options = { query: { limit: SAMPLE_RECORDINGS }, signal };
-  const { items } = await call("GET", route`collections/${collection}/recordings`, options);
-  const metadata = valuesByKey(items.flatMap((item) => Object.entries(item.metadata)));
-  const channels = items.flatMap((item) => item.channels);
-  return {
-    metadata,
-    dates: [...metadata.keys()].filter((key) =>
-      metadata.get(key).some((value) => DATE.test(value)),
-    ),
-    languages: distinct(channels.flatMap(({ languages }) => Object.keys(languages))),
-    channels: distinct(["1", "2", ...channels.map(channelOf)]),
-    isWhole: items.length < SAMPLE_RECORDINGS,
-  };
-}
-
-/** Show a Search's text. What is being typed stays, for as long as the search has not changed. */
-export function showQuery({ query }) {
-  if (query !== shownQuery && query !== $("query").value.trim()) setQuery(query);
-  shownQuery = query;
+/** Show a Search. A control that has its value already is left alone, since it may be in use. */
+export function showForm(search, facets) {
+  const typed = readForm();
+  if (search.query !== typed.query) setQuery(search.query);
+  for (const id of ["from", "to", "sure"]) if (search[id] !== typed[id]) $(id).value = search[id];
+  const isSame = JSON.stringify(search.metadata) === JSON.stringify(typed.metadata);
+  if (!isSame) metadataFilter.pairs = search.metadata;
+  offerFacets(facets, search);
 }
 
 export function setQuery(query) {
@@ -44,17 +24,14 @@ export function setQuery(query) {
   clearBuilder();
 }
 
-export function showFilters(search, { metadata, dates, languages, channels, isWhole }) {
+export function offerFacets({ metadata, dates, languages, channels }, chosen = readForm()) {
   const asChoices = (values) => values.map((value) => [value, value]);
-  const named = isWhole ? languageChoices(languages) : allLanguageChoices(languages);
-  setChoices($("date-key"), asChoices(dates), search.date);
-  setChoices($("language"), [["", "Any"], ...named], search.language);
-  setChoices($("channel"), [["", "Any"], ...asChoices(channels)], search.channel);
-  $("date-filter").hidden = !search.date;
+  setChoices($("date-key"), asChoices(dates), chosen.date);
+  setChoices($("language"), [["", "Any"], ...languageChoices(languages)], chosen.language);
+  const everyChannel = asChoices(distinct(["1", "2", ...channels]));
+  setChoices($("channel"), [["", "Any"], ...everyChannel], chosen.channel);
+  $("date-filter").hidden = !chosen.date;
   $("date-key").parentElement.hidden = $("date-key").length < 2;
-  $("from").value = search.from;
-  $("to").value = search.to;
-  metadataFilter.pairs = search.metadata;
   metadataFilter.suggest(metadata);
 }
 
@@ -66,6 +43,7 @@ export const readForm = () => ({
   to: $("to").value,
   language: $("language").value,
   channel: $("channel").value,
+  sure: $("sure").value,
   metadata: metadataFilter.pairs,
 });
 

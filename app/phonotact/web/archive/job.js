@@ -5,9 +5,11 @@ import { call, pool, route } from "../common/api.js";
 import { box, button, element, fill } from "../common/dom.js";
 import { fieldsOf } from "../common/files.js";
 import { Refusal } from "../common/http.js";
+import { noteList } from "../common/notes.js";
+import { dotted } from "../common/text.js";
+import { followed, notesOf, stateName } from "./jobs.js";
 
 const POLL_MS = 700;
-const ENDINGS = { cancelled: "Cancelled", superseded: "Replaced or deleted before it was stored" };
 
 const sending = pool(1); // in order, so that of two files with one name the first is kept
 const following = pool(4); // jobs run in order, so the later ones have no news yet
@@ -15,6 +17,7 @@ const following = pool(4); // jobs run in order, so the later ones have no news 
 export class Upload {
   /** "sending" until the service has it, then "working", and at last "stored" or "stopped". */
   state = "sending";
+  hasNotes = false;
   node = box("li.row.ends");
   #recording;
   #collection;
@@ -35,9 +38,8 @@ export class Upload {
       const accepted = await sending(() => this.#send(id, replace));
       const job = await this.#follow(accepted);
       if (job.problem) throw new Refusal(job.problem.status, job.problem);
-      if (job.state === "succeeded") this.#show("stored", id, box("span.badge.said", "Stored"));
-      else
-        this.#show("stopped", id, box("span.quiet", ENDINGS[job.state]), this.#retry(id, replace));
+      if (job.state === "succeeded") this.#showStored(id, notesOf(job));
+      else this.#show("stopped", id, box("span.quiet", stateName(job)), this.#retry(id, replace));
     } catch (error) {
       if (error.status === 412) this.#askAboutTaken(id);
       else
@@ -62,6 +64,7 @@ export class Upload {
   /** The job once it has ended. It goes on while the service is away, so that is waited out. */
   async #follow(job) {
     const [id, path] = [job.recording, route`jobs/${job.id}`];
+    followed.add(job.id);
     const progress = element("progress", { value: job.progress, ariaLabel: `Progress of ${id}` });
     const label = box("span.quiet", "Waiting");
     const cancel = actionButton("Cancel", async () => (job = await call("DELETE", path)), {
@@ -73,7 +76,7 @@ export class Upload {
         await new Promise((resolve) => setTimeout(resolve, POLL_MS));
         try {
           job = await call("GET", path);
-          label.textContent = job.state === "queued" ? "Waiting" : "Working";
+          label.textContent = dotted(stateName(job), ...job.notes);
           progress.value = job.progress;
         } catch (error) {
           if (!error.isTransient) throw error;
@@ -82,6 +85,15 @@ export class Upload {
       }
     });
     return job;
+  }
+
+  #showStored(id, notes) {
+    this.hasNotes = notes.length > 0;
+    const badge = this.hasNotes
+      ? box("span.badge.warning", "Stored, with a note")
+      : box("span.badge.said", "Stored");
+    this.#show("stored", id, badge);
+    if (this.hasNotes) this.node.append(noteList(notes));
   }
 
   #askAboutTaken(id) {
@@ -117,8 +129,8 @@ export class Upload {
 
   #show(state, id, ...controls) {
     const { parts, remark } = this.#recording;
-    const facts = [parts.map(({ file }) => file.name).join(", "), remark].filter(Boolean);
-    const name = box("div.grow", box("strong", id), box("small", facts.join(" · ")));
+    const facts = dotted(parts.map(({ file }) => file.name).join(", "), remark);
+    const name = box("div.grow", box("strong", id), box("small", facts));
     fill(this.node, name, box("div.row", controls));
     this.state = this.node.dataset.state = state;
     this.#onchange();

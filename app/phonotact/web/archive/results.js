@@ -1,96 +1,95 @@
 // What a search found: the recordings that its query holds for, or without one, all of them.
 
-import { context, isWorthShowing } from "../call/hits.js";
+import { context, isWeak, isWorthShowing } from "../call/hits.js";
 import { channelOf } from "../call/lanes.js";
 import { shareBadges } from "../call/view.js";
-import { actionButton, confirmed, notify } from "../common/actions.js";
+import { actionButton, confirmed } from "../common/actions.js";
 import { go } from "../common/address.js";
 import { call, route } from "../common/api.js";
-import { box, element } from "../common/dom.js";
+import { box, element, saveAs } from "../common/dom.js";
 import { noteList } from "../common/notes.js";
+import { notify } from "../common/notices.js";
 import { pagedList } from "../common/paging.js";
 import { clock, counted, percent } from "../common/text.js";
+import { announceChange } from "./changes.js";
 import { dayChart } from "./chart.js";
-import { csvFiles, fetchMatches, fetchRecordings, filterOf, searchAddress } from "./search.js";
+import { saveRule } from "./rules.js";
+import { csvFiles, fetchPage, filterOf, PAGE_ROWS, searchAddress } from "./search.js";
 
 const MIN_SHOWN_SHARE = 0.05;
 
-/** By recording, the hits of the rows that are shown. */
-export const shownHits = new Map();
-
-/** The nodes that show a Search of a `collection`. `onDeleted` is called if a recording is. */
-export function resultsOf(search, collection, onDeleted, signal) {
-  shownHits.clear();
-  return search.query
-    ? matches(search, onDeleted, signal)
-    : recordings(search, collection, onDeleted, signal);
+/** The nodes that show a Search of what is `shown`, with its first `nRows` rows. */
+export async function resultsOf(search, shown, nRows, signal) {
+  const page = await fetchPage(search, null, nRows, signal);
+  const { title, notes, chart, rowsOf } = (search.query ? matches : recordings)(
+    search,
+    shown,
+    page,
+  );
+  const actions = [
+    search.query && actionButton("Save as a rule…", () => saveRule(search)),
+    (page.total ?? page.items.length) && actionButton("Download CSV", () => download(search)),
+  ];
+  const fetchMore = (cursor) => fetchPage(search, cursor, PAGE_ROWS, signal);
+  return [
+    box("div.row.ends", box("h2", title), box("div.row", actions)),
+    noteList(notes),
+    chart,
+    pagedList({ label: "Recordings", page, fetchPage: fetchMore, rowsOf, signal }),
+  ];
 }
 
-async function matches(search, onDeleted, signal) {
-  const fetchPage = (cursor) => fetchMatches(search, cursor, signal);
-  const page = await fetchPage(null);
-  const rowsOf = ({ recordings }) => recordings.map((match) => matchRow(match, search, onDeleted));
-  const total = `${page.total.toLocaleString("en")} of ${counted(page.filtered, "recording")}`;
-  const addressOfDay = (day) => searchAddress({ ...search, from: day, to: day });
-  const chart = page.groups
-    ? dayChart(page.groups, addressOfDay)
+function matches(search, { facets }, { total, filtered, groups, notes }) {
+  const share = `${total.toLocaleString("en")} of ${counted(filtered, "recording")}`;
+  const chart = groups
+    ? dayChart(groups, (day) => searchAddress({ ...search, from: day, to: day }))
     : box("small", "Recordings that are stored with a date get a chart by day.");
-  return [
-    box(
-      "div.row.ends",
-      box("h2", `${total} ${page.total === 1 ? "matches" : "match"}`),
-      page.total && actionButton("Download CSV", () => download(search)),
-    ),
-    noteList(page.notes),
-    page.total && chart,
-    pagedList({ label: "Recordings", page, fetchPage, rowsOf, signal }),
-  ];
+  const hasChannels = facets.channels.length > 1;
+  return {
+    title: `${share} ${total === 1 ? "matches" : "match"}`,
+    notes,
+    chart: total && chart,
+    rowsOf: (page) => page.recordings.map((match) => matchRow(match, search, hasChannels)),
+  };
 }
 
-async function recordings(search, collection, onDeleted, signal) {
-  const fetchPage = (cursor) => fetchRecordings(search, cursor, signal);
-  const page = await fetchPage(null);
-  const rowsOf = ({ items }) => items.map((item) => recordingRow(item, search, onDeleted));
-  const passing = page.next_cursor ? "Recordings" : counted(page.items.length, "recording");
+function recordings(search, { collection }, { items, notes, next_cursor }) {
+  const passing = next_cursor ? "Recordings" : counted(items.length, "recording");
   const isFiltered = Object.keys(filterOf(search)).length > 0;
-  return [
-    box(
-      "h2",
-      isFiltered ? `${passing} within the filters` : counted(collection.recordings, "recording"),
-    ),
-    noteList([...page.notes, search.channel && "the channel matters only with a query"]),
-    pagedList({ label: "Recordings", page, fetchPage, rowsOf, signal }),
-  ];
+  const isIdle = search.channel || search.sure;
+  return {
+    title: isFiltered
+      ? `${passing} within the filters`
+      : counted(collection.recordings, "recording"),
+    notes: [...notes, isIdle && "the channel and the least probability matter only with a query"],
+    rowsOf: (page) => page.items.map((item) => recordingRow(item, search)),
+  };
 }
 
-function matchRow({ recording, probability, metadata, hits }, search, onDeleted) {
-  shownHits.set(recording, hits.filter(isWorthShowing));
-  const evidence = shownHits.get(recording).map((hit) => {
+function matchRow({ recording, probability, metadata, hits }, search, hasChannels) {
+  const evidence = hits.filter(isWorthShowing).map((hit) => {
     const time = callLink("a.time.play", search, recording, hit.start, clock(hit.start));
     time.ariaLabel = `Open ${recording} at ${clock(hit.start)}`;
-    return box(
-      "p.evidence",
-      time,
-      context(hit),
-      hit.channel && box("small", `Channel ${channelOf(hit)}`),
-    );
+    const who = hit.speaker ?? (hasChannels && hit.channel && `Channel ${channelOf(hit)}`);
+    return box("p.evidence", time, context(hit), who && box("small", who));
   });
-  const sure = box("span.badge.said", `${percent(probability)} sure`);
-  return row(recording, metadata, search, onDeleted, { badges: sure, evidence });
+  const kind = isWeak(probability) ? "unlikely" : "said";
+  const sure = box(`span.badge.${kind}`, `${percent(probability)} sure`);
+  return row(recording, metadata, search, { badges: sure, evidence });
 }
 
-function recordingRow({ id, duration, metadata, channels }, search, onDeleted) {
+function recordingRow({ id, duration, metadata, channels }, search) {
   const badges = [shareBadges(overallShares(channels)), box("span.time", clock(duration))];
-  return row(id, metadata, search, onDeleted, { badges });
+  return row(id, metadata, search, { badges });
 }
 
-function row(id, metadata, search, onDeleted, { badges, evidence }) {
+function row(id, metadata, search, { badges, evidence }) {
   async function discard() {
     const text = box("p", "Its transcript, metadata and audio are erased. This cannot be undone.");
     if (!(await confirmed(`Delete ${id}?`, text, "Delete"))) return;
     await call("DELETE", route`collections/${search.collection}/recordings/${id}`);
     notify(`Deleted ${id}.`);
-    onDeleted();
+    announceChange(search.collection);
   }
 
   const name = box("div.grow", callLink("a.name", search, id, "", id), metadataLine(metadata));
@@ -135,9 +134,6 @@ async function download(search) {
   let number = 0;
   for await (const blob of csvFiles(search)) {
     number += 1;
-    const name = `${search.collection}${number > 1 ? ` part ${number}` : ""}.csv`;
-    const link = element("a", { href: URL.createObjectURL(blob), download: name });
-    link.click();
-    URL.revokeObjectURL(link.href);
+    saveAs(blob, `${search.collection}${number > 1 ? ` part ${number}` : ""}.csv`);
   }
 }

@@ -1,137 +1,129 @@
-// The view "Archive": its collections, and the search and the call that the address names.
+// The view "Archive": its collections, and the tab of the one that the address names.
 
-import { confirmed, notify, oneAtATime } from "../common/actions.js";
-import { go, readAddress } from "../common/address.js";
-import { call, MAX_PAGE_ITEMS, route } from "../common/api.js";
-import { $, box, fill, onSubmit, setChoices } from "../common/dom.js";
+import { askForName, confirmed, oneAtATime } from "../common/actions.js";
+import { addressOf, go, readAddress } from "../common/address.js";
+import { call, everyItem, route } from "../common/api.js";
+import { $, box, fill, setChoices, switchLinks } from "../common/dom.js";
+import { notify } from "../common/notices.js";
 import { Task } from "../common/task.js";
 import { amount, counted } from "../common/text.js";
-import { fetchFacets, readForm, setQuery, showFilters, showQuery } from "./form.js";
-import { resultsOf, shownHits } from "./results.js";
-import { searchAddress, searchIn } from "./search.js";
-import { openCall } from "./stored-call.js";
+import { onChange } from "./changes.js";
+import { readForm } from "./form.js";
+import { showFailures, showJobs } from "./jobs.js";
+import { showRules } from "./rules.js";
+import { fetchFacets } from "./search.js";
+import { clearSearch, lastSearch, showSearch } from "./searching.js";
+import { showSettings } from "./settings.js";
 import { showUpload, suggestCollections } from "./upload.js";
 
-const listing = new Task($("collections-status"));
-const searching = new Task($("search-status"));
+/** Each `show` takes what is `shown`, the address's parameters, and whether the former is new. */
+const TABS = {
+  search: { title: "Search", show: showSearch },
+  rules: { title: "Rules", show: showRules },
+  jobs: { title: "Jobs", show: showJobs },
+  settings: { title: "Settings", show: showSettings },
+};
 
-/** The collection that is shown, as the API describes it, and what it has to filter by. */
+const listing = new Task($("collections-status"));
+
+/** The `collection` that is shown, as the API describes it, and its `facets` to filter by. */
 let shown = null;
-/** The address of the search whose results are shown or awaited, and when they have come. */
-let searched = { address: null, done: null };
 
 export function showArchive(parameters, isArriving) {
-  const search = searchIn(parameters);
-  showQuery(search);
-  if (isArriving || search.collection !== shown?.collection.name) return reload();
-  if (searchAddress(search) !== searched.address) runSearch(search);
-  showCall(parameters);
+  if (parameters.get("collection") !== shown?.collection.name) {
+    shown = null;
+    clearSearch();
+    $("archive").hidden = true;
+    reload("Loading…");
+  } else if (isArriving) reload("");
+  else showTab(parameters, false);
 }
 
 /** Fetch the collections anew, and then show what the address names. */
-function reload() {
-  shown = null;
-  searching.cancel();
-  fill($("results"));
-  listing.run("Loading…", async (signal) => {
-    const message = await loadCollection(signal);
+function reload(doing) {
+  listing.run(doing, async (signal) => {
+    const [all] = await Promise.all([everyItem("collections", {}, signal), showFailures(signal)]);
+    const name = readAddress().parameters.get("collection") ?? all[0]?.name;
+    const collection = all.find((each) => each.name === name);
+    const facets = collection && (await fetchFacets(name, signal));
     const { view, parameters } = readAddress();
-    if (shown && view === "archive") {
-      parameters.set("collection", shown.collection.name);
-      searchAfresh(`#archive?${parameters}`, { replace: true, state: history.state });
-    }
-    return message;
+    if (view !== "archive") return;
+    shown = collection ? { collection, facets } : null;
+    showCollections(all, collection);
+    if (!all.length) showUpload(true);
+    if (!shown) return name ? `There is no collection “${name}”.` : "The archive is empty so far.";
+    parameters.set("collection", name);
+    history.replaceState(history.state, "", `#archive?${parameters}`);
+    showTab(parameters, true);
   });
 }
 
-/** Show the collection that the address names, or the first. Gives why, if there is none. */
-async function loadCollection(signal) {
-  const { items } = await call("GET", "collections", { query: { limit: MAX_PAGE_ITEMS }, signal });
-  const name = readAddress().parameters.get("collection") ?? items[0]?.name;
-  const collection = items.find((each) => each.name === name);
-  showCollections(items, collection);
-  shown = collection ? { collection, facets: await fetchFacets(name, signal) } : null;
-  if (!items.length) showUpload(true);
-  if (!collection)
-    return name ? `There is no collection “${name}”.` : "The archive is empty so far.";
-}
-
 function showCollections(all, collection) {
-  const names = all.map(({ name }) => name);
-  const choices = names.map((name) => [name, name]);
+  const choices = all.map(({ name }) => [name, name]);
   setChoices(
     $("collection"),
     collection ? choices : [["", "Choose…"], ...choices],
     collection?.name,
   );
-  suggestCollections(names, collection?.name);
+  suggestCollections(all, collection?.name);
   $("collection-controls").hidden = !all.length;
-  $("archive").hidden = $("delete-collection").hidden = !collection;
+  $("archive").hidden = !collection;
   $("collection-size").textContent = collection
     ? `${counted(collection.recordings, "recording")}, ${amount(3600 * collection.hours)}`
     : "";
 }
 
-function runSearch(given) {
-  const { collection, facets } = shown;
-  const search = { ...given, date: given.date || (facets.dates[0] ?? "") };
-  showFilters(search, facets);
-  fill($("results"));
-  const done = searching.run("Searching…", async (signal) => {
-    fill($("results"), await resultsOf(search, collection, reload, signal));
-  });
-  searched = { address: searchAddress(given), done };
-  $("archive-link").href = searched.address; // the search outlasts a visit to another view
+const tabIn = (parameters) =>
+  Object.hasOwn(TABS, parameters.get("tab")) ? parameters.get("tab") : "search";
+
+function showTab(parameters, isNew) {
+  const [tab, collection] = [tabIn(parameters), shown.collection.name];
+  for (const each of Object.keys(TABS)) $(`${each}-tab`).hidden = each !== tab;
+  if (isNew && tab !== "search") clearSearch({ keepsAddress: true });
+  TABS[tab].show(shown, parameters, isNew);
+
+  // The search and the tab outlast a visit elsewhere.
+  const addressOfTab = (each) =>
+    (each === "search" && lastSearch()) || addressOf("archive", { collection, tab: each });
+  const titles = Object.entries(TABS).map(([each, { title }]) => [each, title]);
+  const hadFocus = $("tabs").contains(document.activeElement);
+  fill($("tabs"), switchLinks(titles, tab, addressOfTab));
+  if (hadFocus) $("tabs").querySelector("[aria-current]").focus();
+  $("archive-link").href = addressOfTab(tab);
 }
 
-async function showCall(parameters) {
-  const [id, at, address] = [parameters.get("call"), parameters.get("at"), location.hash];
-  if (!id) return $("call-dialog").close();
-  await searched.done; // it has the hits to mark
-  if (location.hash !== address) return;
-  openCall(parameters.get("collection"), id, shownHits.get(id) ?? [], at && (Number(at) || 0));
-}
+/** A user who is searching, listening or has turned to another collection stays where they are. */
+onChange((name) => {
+  const { view, parameters } = readAddress();
+  if (view !== "archive") return;
+  const isIdle = !parameters.has("call") && !readForm().query;
+  const isAwaited = isIdle && name === $("upload-collection").value.trim();
+  if (name === shown?.collection.name || (shown && !isAwaited)) reload("");
+  else go(addressOf("archive", { collection: name }));
+});
 
-/** As `go`, but the search is made even if it is the one that is shown. */
-function searchAfresh(address, options) {
-  searched.address = null;
-  go(address, options);
-}
-
-function submit() {
-  searchAfresh(searchAddress({ ...readForm(), collection: $("collection").value }));
-}
-
-function clear() {
-  setQuery("");
-  searchAfresh(searchAddress({ collection: $("collection").value }));
+/** It opens at its settings, since redaction holds only for what is stored after it is set. */
+async function makeCollection() {
+  const collection = await askForName("New collection", "Make it");
+  if (!collection) return;
+  await call("PUT", route`collections/${collection}`, { json: {} });
+  go(addressOf("archive", { collection, tab: "settings" }));
 }
 
 async function deleteCollection() {
-  const name = $("collection").value;
-  const { recordings } = await call("GET", route`collections/${name}`);
+  const { name, recordings } = await call("GET", route`collections/${shown.collection.name}`);
   const text = box("p", `This erases ${counted(recordings, "recording")}, and cannot be undone.`);
   if (!(await confirmed(`Delete the collection “${name}”?`, text, "Delete"))) return;
   await call("DELETE", route`collections/${name}`);
   notify(`Deleted the collection “${name}”.`);
-  $("upload-collection").value = "";
   $("archive-link").href = "#archive";
-  go(searchAddress({}), { replace: true });
+  go("#archive", { replace: true });
 }
 
-/** Show what was stored. A user who is searching or listening only gets the new counts. */
-function onStored({ detail: name }) {
-  const { view, parameters } = readAddress();
-  if (view !== "archive") return;
-  if (shown && (parameters.has("call") || readForm().query)) listing.run("", loadCollection);
-  else if (name === parameters.get("collection")) reload();
-  else go(searchAddress({ collection: name }));
-}
-
-onSubmit($("search-form"), submit);
-for (const id of ["date-key", "language", "channel"]) $(id).onchange = submit;
-$("clear-search").onclick = clear;
-$("collection").onchange = () =>
-  go(searchAddress({ collection: $("collection").value, query: readForm().query }));
+$("collection").onchange = () => {
+  const tab = readAddress().parameters.get("tab") ?? "";
+  const query = $("search-tab").hidden ? "" : readForm().query;
+  go(addressOf("archive", { collection: $("collection").value, tab, query }));
+};
+$("new-collection").onclick = oneAtATime(makeCollection);
 $("delete-collection").onclick = oneAtATime(deleteCollection);
-$("upload").addEventListener("stored", onStored);

@@ -2,8 +2,7 @@
 
 import { box, element } from "../common/dom.js";
 import { languageName } from "../common/languages.js";
-import { percent } from "../common/text.js";
-import { channelOf } from "./lanes.js";
+import { dotted, percent } from "../common/text.js";
 
 const DECISION = 0.5;
 const MIN_SHOWN = 0.05;
@@ -22,20 +21,25 @@ export function verdictOf(hit) {
   return { label: "Unlikely", className: "unlikely" };
 }
 
-export function hitRow(hit, player, hasChannels) {
+/** `place` is its lane's label. A click anywhere on the row plays it. */
+export function hitRow(hit, player, place) {
   const { label, className } = verdictOf(hit);
-  const facts = [
-    hasChannels && `Channel ${channelOf(hit)}`,
+  const facts = dotted(
+    place,
     hit.speaker,
     hit.language && languageName(hit.language),
     hit.match === "sounds" && "Found by its sound",
-  ];
-  return box(
-    `li.hit.${className}`,
+  );
+  // Beside "Foreign speech", the hit's low score would read as the chance that it is foreign.
+  const verdict = isForeign(hit) ? "set aside" : percent(hit.score);
+  const onclick = ({ target }) => target.closest("button") || player.playWord(hit.start);
+  return element(
+    `li.hit.${className}${player.sound ? ".playable" : ""}`,
+    { onclick },
     player.timeButton(hit.start, hit.term),
-    box("div", box("strong", hit.term), box("small", facts.filter(Boolean).join(" · "))),
+    box("div", box("strong", hit.term), box("small", facts)),
     context(hit),
-    box(`span.badge.${className}`, `${label} · ${percent(hit.score)}`),
+    box(`span.badge.${className}`, `${label} · ${verdict}`),
   );
 }
 

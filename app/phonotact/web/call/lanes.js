@@ -1,9 +1,14 @@
 // A call's words, hits and languages, sorted into one lane for each channel. Times are seconds.
 
 /**
+ * `label` names the lane beside its words and hits, where that says anything. `gaps` are the
+ * stretches that have no words: of the `kind` "redacted", or "wordless" speech.
  * @typedef {{start: number, end: number, language: string, probability?: number}} Span
- * @typedef {{channel: string, words: object[], hits: object[], spans: Span[]}} Lane
+ * @typedef {{channel: ?string, label: ?string, words: object[], hits: object[], spans: Span[],
+ *   gaps: {start: number, end: number, kind: string}[]}} Lane
  */
+
+export const REDACTED = "[redacted]";
 
 const CHANNEL_NUMBERS = { a: "1", b: "2" };
 const MAX_GAP_IN_SPAN_S = 3;
@@ -11,17 +16,28 @@ const MAX_GAP_IN_SPAN_S = 3;
 /** Audio numbers its channels, and transcripts often letter them. */
 export const channelOf = ({ channel }) => CHANNEL_NUMBERS[channel?.toLowerCase()] ?? channel ?? "1";
 
-/** A Lane for each channel of the `words`, the `hits` and the `others`, in order. */
-export function lanesOf(words, hits, others = []) {
-  const channels = new Set([...words, ...hits, ...others].map(channelOf));
+/** A Lane for each channel of any of these items, in order. */
+export function lanesOf({ words = [], hits = [], wordless = [], others = [] }) {
+  const channels = new Set([...words, ...hits, ...wordless, ...others].map(channelOf));
   return [...(channels.size ? channels : ["1"])].sort().map((channel) => {
     const here = (items) => items.filter((item) => channelOf(item) === channel);
-    return { channel, words: here(words), hits: here(hits), spans: spansOf(here(words)) };
+    const redacted = here(words).filter(({ text }) => text === REDACTED);
+    return {
+      channel,
+      label: channels.size > 1 ? `Channel ${channel}` : null,
+      words: here(words),
+      hits: here(hits),
+      spans: spansOf(here(words)),
+      gaps: [
+        ...here(wordless).map((span) => ({ ...span, kind: "wordless" })),
+        ...redacted.map((word) => ({ ...word, kind: "redacted" })),
+      ],
+    };
   });
 }
 
-/** The runs of words in one language. */
-function spansOf(words) {
+/** The runs of words in one language, without the long pauses. */
+export function spansOf(words) {
   const spans = [];
   for (const { start, end, language } of words.filter((word) => word.language)) {
     const last = spans.at(-1);
@@ -58,4 +74,4 @@ export function sharesOf(spans) {
   return Object.fromEntries(groups.map(([name, some]) => [name, length(some) / length(spans)]));
 }
 
-const overlap = (a, b) => a.start < b.end && b.start < a.end;
+export const overlap = (a, b) => a.start < b.end && b.start < a.end;

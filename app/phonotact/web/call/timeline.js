@@ -9,10 +9,16 @@ import { tint } from "./palette.js";
 const SVG = "http://www.w3.org/2000/svg";
 const TICK_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200];
 const MAX_TICKS = 6;
+const GAP_NAMES = { redacted: "Redacted", wordless: "Speech with no words" };
 
 /** Setting its CSS property --now, in seconds, moves the playhead. */
 export function timeline(lanes, player) {
-  const items = lanes.flatMap(({ words, hits, spans }) => [...words, ...hits, ...spans]);
+  const items = lanes.flatMap(({ words, hits, spans, gaps }) => [
+    ...words,
+    ...hits,
+    ...spans,
+    ...gaps,
+  ]);
   const duration = items.reduce(
     (latest, { end }) => Math.max(latest, end),
     player.sound?.duration ?? 1,
@@ -32,13 +38,31 @@ export function timeline(lanes, player) {
       { onclick: seek },
       lane.spans.map((span) => languageSpan(span, place(span))),
       outline(lane, lanes.length, player.sound, duration),
+      lane.gaps.map((gap) => gapMark(gap, place(gap))),
       lane.hits.map((hit) => hitMark(hit, place(hit), player)),
     );
-    const name = lanes.length > 1 && box("small", `Channel ${lane.channel}`);
+    const name = lanes.length > 1 && box("small", lane.label ?? "Transcript");
     return box("div.lane", name, track);
   });
   const selector = player.sound ? "div.timeline.playable" : "div.timeline";
-  return element(selector, { style: { "--duration": duration } }, bars, axis(duration));
+  return element(
+    selector,
+    { style: { "--duration": duration } },
+    bars,
+    axis(duration),
+    legend(lanes),
+  );
+}
+
+function gapMark({ start, end, kind }, style) {
+  const title = `${GAP_NAMES[kind]} from ${clock(start)} to ${clock(end)}`;
+  return element(`div.gap.${kind}`, { title, role: "img", ariaLabel: title, style });
+}
+
+function legend(lanes) {
+  const kinds = new Set(lanes.flatMap(({ gaps }) => gaps.map(({ kind }) => kind)));
+  const entries = [...kinds].map((kind) => box("span", box(`span.gap.${kind}`), GAP_NAMES[kind]));
+  return kinds.size && box("small.legend", entries);
 }
 
 function languageSpan({ start, end, language, probability = null }, place) {
@@ -84,10 +108,10 @@ function outline(lane, nLanes, sound, duration) {
   return svg;
 }
 
-/** A lone lane stands for all of the sound's channels. */
+/** A lone lane, or one of no channel, stands for all of the sound's channels. */
 function peaksOf(lane, nLanes, sound) {
   const all = sound?.peaks ?? [];
-  if (nLanes > 1) return all[lane.channel - 1];
+  if (nLanes > 1 && lane.channel) return all[lane.channel - 1];
   return all[0]?.map((_, k) => Math.max(...all.map((peaks) => peaks[k])));
 }
 

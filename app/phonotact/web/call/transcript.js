@@ -2,59 +2,73 @@
 
 import { box, element } from "../common/dom.js";
 import { languageName } from "../common/languages.js";
+import { dotted } from "../common/text.js";
 import { verdictOf } from "./hits.js";
+import { REDACTED } from "./lanes.js";
 import { tint } from "./palette.js";
 
 const PAUSE_S = 1.5;
 const LONG_TURN_WORDS = 60;
+const READING_MS = 5000; // after the user scrolls, the transcript stays put for this long
 
 export class Transcript {
   #words = [];
   #current = null;
+  #scrolledMs = -Infinity;
 
   constructor(lanes, player) {
     const turns = lanes.flatMap(turnsOf).sort((a, b) => a.words[0].start - b.words[0].start);
-    const rows = turns.map((turn) => this.#row(turn, player, lanes.length > 1));
+    const rows = turns.map((turn) => this.#row(turn, player));
     const properties = { role: "region", ariaLabel: "Transcript", tabIndex: 0 };
     this.node = element(`div.transcript${player.sound ? ".playable" : ""}`, properties, rows);
     this.#words.sort((a, b) => a.start - b.start);
+    for (const type of ["wheel", "touchmove", "keydown", "pointerdown"]) {
+      this.node.addEventListener(type, () => (this.#scrolledMs = performance.now()), {
+        passive: true,
+      });
+    }
   }
 
-  /** Mark the word that is being said. */
+  /** Mark the word that is being said, and keep it in sight unless the user is reading. */
   follow(seconds) {
     this.#current?.classList.remove("now");
-    this.#current = this.#words.findLast(({ start }) => start <= seconds)?.node;
-    this.#current?.classList.add("now");
+    const word = (this.#current = this.#words.findLast(({ start }) => start <= seconds)?.node);
+    if (!word) return;
+    word.classList.add("now");
+    const top = word.offsetTop - this.node.scrollTop;
+    const isInSight = top >= 0 && top + 2 * word.offsetHeight <= this.node.clientHeight;
+    if (!isInSight && performance.now() - this.#scrolledMs > READING_MS) this.#scrollTo(word);
   }
 
   /** Scroll the transcript, but not the page, to a moment. */
   reveal(seconds) {
     const word = this.#words.find(({ start }) => start >= seconds)?.node;
-    if (word) this.node.scrollTop = word.offsetTop - this.node.clientHeight / 2;
+    if (word) this.#scrollTo(word);
   }
 
-  #row({ lane, language, words }, player, hasChannels) {
+  #scrollTo(word) {
+    this.node.scrollTop = word.offsetTop - this.node.clientHeight / 3;
+  }
+
+  #row({ lane, language, words }, player) {
     const [{ start, speaker }] = words;
-    const who = [
-      speaker ?? (hasChannels && `Channel ${lane.channel}`),
-      language && languageName(language),
-    ];
+    const who = dotted(speaker ?? lane.label, language && languageName(language));
     const text = words.map((word) => [this.#word(word, lane.hits, player), " "]);
     return element(
       language ? "div.turn.tinted" : "div.turn",
       { style: language ? tint(language) : {} },
       player.timeButton(start, "the turn"),
-      box(
-        "div",
-        box("small", who.filter(Boolean).join(" · ")),
-        element("p", { dir: "auto" }, text),
-      ),
+      box("div", box("small", who), element("p", { dir: "auto" }, text)),
     );
   }
 
   #word(word, hits, player) {
     const hit = covering(hits, word);
-    const selector = hit ? `mark.${verdictOf(hit).className}` : "span";
+    const selector = hit
+      ? `mark.${verdictOf(hit).className}`
+      : word.text === REDACTED
+        ? "span.erased"
+        : "span";
     const node = element(selector, { onclick: () => player.playWord(word.start) }, word.text);
     this.#words.push({ start: word.start, node });
     return node;

@@ -1,37 +1,21 @@
-// Work that changes what is stored: asking first, doing it once, and saying how it went.
+// Work that changes what is stored: asking first, and doing it once.
 
-import { $, box, button, element, fill } from "./dom.js";
-
-const NOTICE_MS = 8000;
-
-let noticeTimer = null;
-
-/** Say something at the foot of the window. An error, or an offer to `undo`, stays until closed. */
-export function notify(message, { undo, isError = false } = {}) {
-  const close = () => fill($("notice"));
-  clearTimeout(noticeTimer);
-  if (!undo && !isError) noticeTimer = setTimeout(close, NOTICE_MS);
-  $("notice").className = isError ? "error" : "";
-  fill(
-    $("notice"),
-    box("p", message),
-    undo && actionButton("Undo", undo),
-    button("Dismiss", close),
-  );
-}
+import { box, button, element } from "./dom.js";
+import { warn } from "./notices.js";
 
 /** A handler that ignores calls while its `work` is under way, and reports a failure. */
 export function oneAtATime(work) {
-  let isBusy = false;
+  let [isBusy, failure] = [false, null];
   return async (event) => {
     if (isBusy) return;
     const control = event?.currentTarget;
     isBusy = true;
+    failure?.remove();
     control?.classList.add("working");
     try {
       await work();
     } catch (error) {
-      notify(error.message, { isError: true });
+      failure = warn(error.message);
     } finally {
       isBusy = false;
       control?.classList.remove("working");
@@ -59,4 +43,20 @@ export function confirmed(title, content, action, { className = "danger" } = {})
       resolve(dialog.returnValue === "yes");
     };
   });
+}
+
+/** The name that the user gives in a dialog, or null. It is fit to stand in an address. */
+export async function askForName(title, action, remark) {
+  const input = element("input", { required: true, maxLength: 200, autocomplete: "off" });
+  input.oninput = () => checkName(input);
+  const content = [box("label", "Name", input), remark && box("small", remark)];
+  const isGiven = await confirmed(title, content, action, { className: "primary" });
+  return isGiven ? input.value.trim() : null;
+}
+
+/** Mark an input as invalid unless it can name a collection or a rule. */
+export function checkName(input) {
+  const name = input.value.trim();
+  if (name.includes("/")) input.setCustomValidity("A name cannot hold a slash.");
+  else input.setCustomValidity(/[^.]/.test(name) ? "" : "A name needs more than spaces or dots.");
 }

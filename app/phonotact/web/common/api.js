@@ -6,7 +6,12 @@ import { askForKey, currentKey } from "./key.js";
 export const MAX_PAGE_ITEMS = 10_000;
 
 /** A tag for a path, which escapes its values: route`collections/${name}`. */
-export const route = (strings, ...values) => String.raw(strings, ...values.map(encodeURIComponent));
+export function route(strings, ...values) {
+  // A browser takes these for steps along the path, so the request would go to another route.
+  const step = values.find((value) => [".", ".."].includes(value));
+  if (step) throw new Error(`A browser cannot address the name “${step}”.`);
+  return String.raw(strings, ...values.map(encodeURIComponent));
+}
 
 /** The answer's JSON, or null. Once `signal` is aborted it throws, even if the answer has come. */
 export async function call(method, path, options = {}) {
@@ -16,11 +21,30 @@ export async function call(method, path, options = {}) {
 }
 
 /** As `send`, for a path under /v1. */
-export async function callForFile(method, path, options = {}) {
+export const callForFile = (method, path, options = {}) =>
+  withKey((key) => send(method, `v1/${path}`, { ...options, key }));
+
+/** The `items` of all the pages of a list. */
+export async function everyItem(path, query, signal) {
+  const items = [];
+  let cursor = null;
+  do {
+    const page = await call("GET", path, {
+      query: { ...query, cursor, limit: MAX_PAGE_ITEMS },
+      signal,
+    });
+    items.push(...page.items);
+    cursor = page.next_cursor;
+  } while (cursor);
+  return items;
+}
+
+/** What `request(key)` gives. If it is refused for its key, it is made again with another. */
+export async function withKey(request) {
   for (;;) {
     const key = currentKey();
     try {
-      return await send(method, `v1/${path}`, { ...options, key });
+      return await request(key);
     } catch (error) {
       const why = whyKeyFails(error.status, key);
       if (!why) throw error;

@@ -58,3 +58,17 @@ export function submitOnEnter(textarea) {
 }
 
 export const cssPercent = (fraction) => `${100 * fraction}%`;
+
+/** Offer a blob to the user as a file. */
+export function saveAs(blob, name) {
+  const link = element("a", { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
+/** Links that choose among `choices`, each [value, text]. */
+export function switchLinks(choices, chosen, addressOf) {
+  const link = ([value, text]) =>
+    element("a", { href: addressOf(value), ariaCurrent: value === chosen ? "true" : null }, text);
+  return box("div.switch", choices.map(link));
+}

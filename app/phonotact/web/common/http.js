@@ -57,4 +57,4 @@ function asForm(fields) {
 }
 
 /** A header holds bytes, and `fetch` throws on any character that is not one. */
-const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+export const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));

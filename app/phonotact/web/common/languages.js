@@ -1,5 +1,7 @@
 // Languages by their English names, where the API has codes.
 
+import { listed } from "./text.js";
+
 const NAMES = new Intl.DisplayNames(["en"], { type: "language", fallback: "none" });
 const LETTERS = [..."abcdefghijklmnopqrstuvwxyz"];
 const CODE = /^[a-z]{2,3}(-[A-Z]{2})?$/;
@@ -28,3 +30,12 @@ export function allLanguageChoices(known = []) {
   const byName = new Map([...usual, ...known].map((code) => [languageName(code), code]));
   return languageChoices([...byName.values()]);
 }
+
+/** The code of the language whose name or code was typed, or null. */
+export function codeOf(typed, known = []) {
+  const isIt = (text) => text.toLowerCase() === typed.toLowerCase();
+  return allLanguageChoices(known).find((pair) => pair.some(isIt))?.[0] ?? null;
+}
+
+/** The codes of a typed list of languages. What is not known here is left for the service. */
+export const codesIn = (text, known) => listed(text).map((name) => codeOf(name, known) ?? name);

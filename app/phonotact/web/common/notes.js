@@ -15,6 +15,10 @@ const NOT_SHOWN = [
   /^No hit for .*: it is not in the recognizer's output/,
 ];
 
+/** Notes on how a kind of input is scored. They hold for every such recording. */
+const ROUTINE =
+  /^(The model was trained on output|There is no gate|The words were gated|.* had no times)/;
+
 const REWORDED = [
   [
     /^The model was trained on output of.*/,
@@ -36,6 +40,8 @@ const REWORDED = [
     /^a reference is one channel of one recording, not (\d+)/,
     "a reference is one channel of one recording, and this has $1. Choose a channel",
   ],
+  [/\. To go ahead, send it again with `confirm`/, ""],
+  [/\. Send `enrol: true`.*/, ""],
   [/it needs `pronunciations`/, "its pronunciation is not known"],
   [/Ask for fewer, or raise `min_score`/, "Ask for fewer terms"],
   [/`([a-z]{2,3})`/g, (_, code) => languageName(code)],
@@ -48,9 +54,14 @@ export function plain(message) {
   return capitalized(text).replace(/(?<![.?!])$/, ".");
 }
 
+export const isRoutine = (note) => ROUTINE.test(note);
+
+export const worthReading = (notes) =>
+  distinct(notes).filter((note) => !NOT_SHOWN.some((known) => known.test(note)));
+
 /** The list of those notes that are worth reading, or null. */
 export function noteList(notes) {
-  const shown = distinct(notes).filter((note) => !NOT_SHOWN.some((known) => known.test(note)));
+  const shown = worthReading(notes);
   return shown.length
     ? box(
         "ul.notes",

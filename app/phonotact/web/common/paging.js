@@ -1,6 +1,7 @@
 // A list that grows by a page at a time.
 
 import { actionButton } from "./actions.js";
+import { MAX_PAGE_ITEMS } from "./api.js";
 import { element } from "./dom.js";
 
 /**
@@ -8,7 +9,7 @@ import { element } from "./dom.js";
  * and `rowsOf(page)` its rows. Once `signal` is aborted, the list is no longer wanted.
  */
 export function pagedList({ label, page, fetchPage, rowsOf, signal }) {
-  const list = element("ul.rows", { ariaLabel: label }, rowsOf(page));
+  const list = element("ul.rows.paged", { ariaLabel: label }, rowsOf(page));
   let cursor = page.next_cursor;
 
   async function showMore() {
@@ -23,4 +24,10 @@ export function pagedList({ label, page, fetchPage, rowsOf, signal }) {
 
   const more = actionButton("Show more", showMore, { hidden: !cursor });
   return [list, more];
+}
+
+/** The rows to fetch at once so that the list in `container` comes back as long as it is. */
+export function rowsToKeep(container, pageRows) {
+  const nShown = container.querySelector(".paged")?.children.length ?? 0;
+  return Math.min(Math.max(Math.ceil(nShown / pageRows), 1) * pageRows, MAX_PAGE_ITEMS);
 }

@@ -46,7 +46,11 @@ export class Pairs {
     keyInput.setAttribute("list", `${this.#id}-keys`);
     valueInput.onfocus = () =>
       valueInput.setAttribute("list", `${this.#id}-${this.#keys.indexOf(keyInput.value)}`);
-    const remove = button("×", () => row.remove(), { ariaLabel: "Remove this field" });
+    const discard = () => {
+      row.remove();
+      this.#rows.dispatchEvent(new Event("change", { bubbles: true }));
+    };
+    const remove = button("×", discard, { ariaLabel: "Remove this field" });
     const row = box("div.pair", keyInput, valueInput, remove);
     return this.#rows.appendChild(row);
   }

@@ -10,7 +10,10 @@ export class Picker {
   #onchange;
   #list = element("ul.chips", { ariaLabel: "Chosen files" });
 
-  /** New files take the place of the earlier ones, unless they come by "Add a file". */
+  /**
+   * New files take the place of the earlier ones, unless they come by "Add a file".
+   * `onchange(isFresh)` is told whether none of the earlier ones is left.
+   */
   constructor(container, { label, hint, onchange }) {
     this.#onchange = onchange;
     const input = fileInput((files) => this.set(files));
@@ -28,18 +31,22 @@ export class Picker {
   }
 
   set(files) {
+    const isFresh = !files.some((file) => this.files.includes(file));
     this.show(files);
-    this.#onchange();
+    this.#onchange(isFresh);
   }
 
   /** As `set`, but nobody is told. */
-  show(files) {
+  show(files, nNamed = MAX_NAMED) {
     this.files = files;
     const input = fileInput((more) => this.set([...files, ...more]));
+    const nOthers = files.length - nNamed;
+    const nameAll = () => this.show(files, Infinity);
     fill(
       this.#list,
-      files.slice(0, MAX_NAMED).map((file) => this.#chip(file)),
-      files.length > MAX_NAMED && box("li", counted(files.length - MAX_NAMED, "more file")),
+      files.slice(0, nNamed).map((file) => this.#chip(file)),
+      nOthers > 0 &&
+        box("li.add", button(counted(nOthers, "more file"), nameAll, { className: "link" })),
       files.length && box("li.add", box("label", "Add a file", input)),
     );
   }

@@ -2,6 +2,8 @@
 
 import { button, fill } from "./dom.js";
 
+const POLL_MS = 1500;
+
 export class Task {
   #line;
   #controller = null;
@@ -28,6 +30,12 @@ export class Task {
         canRetry && button("Try again", () => this.run(doing, work)),
       );
     }
+  }
+
+  /** Call `again` shortly, unless another run has begun by then or the work is out of sight. */
+  poll(again) {
+    const { signal } = this.#controller;
+    setTimeout(() => signal.aborted || !this.#line.checkVisibility() || again(), POLL_MS);
   }
 
   cancel() {

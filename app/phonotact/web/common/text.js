@@ -22,11 +22,14 @@ export function amount(seconds) {
   return seconds < 5400 ? `${(seconds / 60).toFixed(1)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-/** The different items of a list with commas or line breaks. "1,000" is one item. */
+/** The different items of a list with commas, semicolons or line breaks. "1,000" is one item. */
 export function listed(text) {
-  const items = text.split(/\n|(?<!\d),|,(?!\d)/).map((item) => item.trim());
+  const items = text.split(/[\n;，；、،؛]|(?<!\d),|,(?!\d)/).map((item) => item.trim());
   return distinct(items);
 }
 
 /** Each value once, without those that are empty. */
 export const distinct = (values) => [...new Set(values)].filter(Boolean);
+
+/** Facts on one line, without those that are empty. */
+export const dotted = (...facts) => facts.filter(Boolean).join(" · ");

@@ -1,7 +1,7 @@
 // What the service says of one recording, put together as lanes.
 
 import { isWorthShowing } from "../call/hits.js";
-import { channelOf, lanesOf, sharesOf, withForeign } from "../call/lanes.js";
+import { channelOf, lanesOf, sharesOf, spansOf, withForeign } from "../call/lanes.js";
 import { call } from "../common/api.js";
 import { fieldsOf } from "../common/files.js";
 import { distinct } from "../common/text.js";
@@ -10,11 +10,11 @@ import { distinct } from "../common/text.js";
 export const audible = (parts) => parts.filter(({ kind }) => kind === "audio" || kind === "phones");
 
 /** The answer for each channel of each recording, with its timeline. */
-export async function askLanguages(parts, signal) {
+export async function askLanguages(parts, candidates, signal) {
   const audio = parts.filter(({ kind }) => kind === "audio");
   const sent = audio.length ? audio : audible(parts);
   if (!sent.length) return [];
-  const form = { ...fieldsOf(sent), timeline: true };
+  const form = { ...fieldsOf(sent), candidates, timeline: true };
   const answer = await call("POST", "language", { form, signal });
   return answer.parts ?? [answer];
 }
@@ -22,8 +22,10 @@ export async function askLanguages(parts, signal) {
 /** The hits, however faint, and the transcript. `stated` holds further fields. */
 export async function askTerms(parts, terms, stated, signal) {
   if (parts.every(({ kind }) => kind === "phones")) {
-    const notes = terms.length ? ["to find terms, add the audio or a transcript"] : [];
-    return { hits: [], transcript: [], out_of_language: [], skipped: [], gate: "none", notes };
+    const cause = "phones alone cannot be searched. Add the audio or a transcript";
+    const skipped = terms.map((term) => ({ term, cause }));
+    const nothing = { hits: [], transcript: [], wordless: [], out_of_language: [], notes: [] };
+    return { ...nothing, skipped, gate: "none" };
   }
   const options = { transcript: true, skip_bad_terms: true, min_score: 0 };
   const form = { ...fieldsOf(parts), ...stated, ...options, terms };
@@ -40,11 +42,12 @@ export function recordingsIn({ languages, found }) {
  * The Lanes of one `recording`, or with null of the only one. Each also has the `shares` of its
  * languages, and the service's `answer` to which it is in, if that stands.
  */
-export function lanesIn({ languages, found, hasAudio, wordsLanguage }, recording) {
+export function lanesIn(analysis, recording) {
+  const { languages, found, hasAudio, wordsLanguage } = analysis;
   const its = (items) => items.filter((item) => !recording || item.recording === recording);
   const answers = its(languages);
-  const lanes = lanesOf(its(found.transcript), its(found.hits).filter(isWorthShowing), answers);
-  return lanes.map((lane) => {
+  const [words, hits] = [its(found.transcript), its(found.hits).filter(isWorthShowing)];
+  const withAnswer = (lane) => {
     const isHere = (item) => channelOf(item) === lane.channel;
     const answer = answers.find(isHere);
     const heard = answer?.timeline ?? lane.spans;
@@ -52,9 +55,24 @@ export function lanesIn({ languages, found, hasAudio, wordsLanguage }, recording
       return { ...lane, answer, spans: heard, shares: answer?.shares ?? sharesOf(heard) };
     }
     // Without audio, the words' recognizer is the best judge of where its language is spoken.
-    const whole = { start: 0, end: lane.words.at(-1)?.end ?? 0, language: wordsLanguage };
+    const written = spansOf(lane.words.map((word) => ({ ...word, language: wordsLanguage })));
     const foreign = its(found.out_of_language).filter(isHere);
-    const spans = withForeign(heard.length ? heard : [whole], foreign, wordsLanguage);
+    const spans = withForeign(heard.length ? heard : written, foreign, wordsLanguage);
     return { ...lane, answer, spans, shares: sharesOf(spans) };
-  });
+  };
+  if (!analysis.hasWords || !isOfTheMix(words, answers)) {
+    return lanesOf({ words, hits, wordless: found.wordless, others: answers }).map(withAnswer);
+  }
+  const [mix] = lanesOf({ words, hits });
+  return [...lanesOf({ others: answers }).map(withAnswer), { ...mix, channel: null, shares: {} }];
+}
+
+/**
+ * Whether one transcript may be of several channels together. A CTM must name a channel, and
+ * names the first for a mix too.
+ */
+function isOfTheMix(words, answers) {
+  const nSpoken = answers.filter(({ speech }) => speech > 0).length;
+  const isUnplaced = (word) => word.channel === null || (channelOf(word) === "1" && nSpoken > 1);
+  return answers.length > 1 && words.length > 0 && words.every(isUnplaced);
 }

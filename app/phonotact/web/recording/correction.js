@@ -1,9 +1,9 @@
 // Correcting a recording's language, by adding one of its channels as a reference.
 
-import { notify, oneAtATime } from "../common/actions.js";
+import { oneAtATime } from "../common/actions.js";
 import { box, onSubmit, select } from "../common/dom.js";
 import { allLanguageChoices, languageName } from "../common/languages.js";
-import { addReferences, flagWarning, undoing } from "../references/changes.js";
+import { addReferences, announce } from "../references/changes.js";
 import { audible } from "./analysis.js";
 
 /** A form for each lane that holds speech, or null. */
@@ -31,7 +31,7 @@ function form(parts, { channel, scores }, onCorrected) {
     const language = list.value;
     const added = await addReferences([parts], { language, channel });
     const message = `Added ${parts[0].file.name} to the references as ${languageName(language)}.`;
-    notify(message + flagWarning(added), { undo: undoing(added, onCorrected) });
+    announce(message, added, onCorrected);
     onCorrected();
   }
 

@@ -2,12 +2,15 @@
 
 import { send } from "../common/http.js";
 
+const CANDIDATES = "English, French, German, Spanish";
+
 /** `sound` is only there to listen to. The service is not given it. */
 export const EXAMPLES = [
   {
     label: "A call in English and Spanish",
     files: ["call.mp3"],
     terms: "password, nobody is available, representantes, por favor, anaconda",
+    candidates: CANDIDATES,
   },
   {
     label: "The same call from an English recognizer",
@@ -15,7 +18,12 @@ export const EXAMPLES = [
     sound: "call.mp3",
     terms: "conference, password, nobody is available, estimate, anaconda",
   },
-  { label: "A prompt in Spanish", files: ["spanish.mp3"], terms: "" },
+  {
+    label: "A prompt in one of four languages",
+    files: ["spanish.mp3"],
+    terms: "representantes, por favor, conferencia, reembolso",
+    candidates: CANDIDATES,
+  },
 ];
 
 export async function loadExample({ files, sound }, signal) {

@@ -36,7 +36,7 @@ export function recordWith(control, take) {
   };
 }
 
-async function openMicrophone() {
+export async function openMicrophone() {
   if (!navigator.mediaDevices) {
     throw new Error("The browser allows recording only over HTTPS or on localhost.");
   }

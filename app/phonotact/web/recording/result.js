@@ -4,7 +4,7 @@ import { absentRow, isWorthShowing } from "../call/hits.js";
 import { callView, shareBadges } from "../call/view.js";
 import { box, element, fill, select } from "../common/dom.js";
 import { languageName } from "../common/languages.js";
-import { noteList, plain } from "../common/notes.js";
+import { noteList, plain, worthReading } from "../common/notes.js";
 import { percent } from "../common/text.js";
 import { lanesIn, recordingsIn } from "./analysis.js";
 import { correctionCard } from "./correction.js";
@@ -22,11 +22,12 @@ export function showAnalysis(container, analysis, player, onCorrected) {
   if (recordings.length <= 1) {
     const lanes = lanesIn(analysis, null);
     const correction = correctionCard(analysis.parts, lanes, onCorrected);
-    fill(container, callCard(analysis, lanes, player), correction);
+    fill(container, callCard(analysis, lanes, player, analysis.parts[0].stem), correction);
     return;
   }
   const shown = box("div");
-  const show = () => fill(shown, callCard(analysis, lanesIn(analysis, list.value), player));
+  const show = () =>
+    fill(shown, callCard(analysis, lanesIn(analysis, list.value), player, list.value));
   const list = select(
     recordings.map((id) => [id, id]),
     { onchange: show },
@@ -35,21 +36,29 @@ export function showAnalysis(container, analysis, player, onCorrected) {
   show();
 }
 
-function callCard(analysis, lanes, player) {
-  const { parts, languages, found, soundFault } = analysis;
+function callCard(analysis, lanes, player, name) {
+  const { parts, found, soundFault } = analysis;
   const title = parts.map(({ file }) => file.name).join(", ");
-  const notes = [...languages.flatMap((answer) => answer.notes), ...found.notes, soundFault];
   return box(
     "div.card.stack",
     box("h2", title),
-    lanes.map((lane) => languageLine(lane, lanes.length > 1)),
-    callView(lanes, player, absentRows(analysis, lanes)).nodes,
-    noteList(notes),
+    lanes.map(languageLine),
+    callView(lanes, player, { name, moreRows: absentRows(analysis, lanes) }).nodes,
+    noteList([...languageNotes(lanes), ...found.notes, soundFault]),
   );
 }
 
-function languageLine({ channel, answer, shares }, hasChannels) {
-  const name = hasChannels && box("small", `Channel ${channel}`);
+/** A note that is true of only some channels says which. */
+function languageNotes(lanes) {
+  const answered = lanes.filter(({ answer }) => answer);
+  const isShared = (note) => answered.every(({ answer }) => answer.notes.includes(note));
+  return answered.flatMap(({ label, answer }) =>
+    worthReading(answer.notes).map((note) => (isShared(note) ? note : `${label}: ${note}`)),
+  );
+}
+
+function languageLine({ label, answer, shares }) {
+  const name = label && box("small", label);
   const line = (className, ...content) => element("p.verdict", { className }, name, content);
   if (Object.keys(shares).length > 1 || "other" in shares) {
     return line("", shareBadges(shares), box("small", "of the speech"));

@@ -2,11 +2,11 @@
 
 import { offerUpload } from "../archive/upload.js";
 import { Player } from "../call/player.js";
-import { loadSound } from "../call/sound.js";
+import { loadSound, soundOf } from "../call/sound.js";
 import { call } from "../common/api.js";
 import { $, button, fill, onSubmit, submitOnEnter } from "../common/dom.js";
 import { checkReadable, isSpeech, readFiles } from "../common/files.js";
-import { allLanguageChoices } from "../common/languages.js";
+import { allLanguageChoices, codesIn } from "../common/languages.js";
 import { Picker } from "../common/picker.js";
 import { Questions } from "../common/questions.js";
 import { Task } from "../common/task.js";
@@ -22,13 +22,15 @@ const player = new Player();
 const picker = new Picker($("recording-picker"), {
   label: "Choose or drop files",
   hint: "Audio, a transcript or a lattice. A transcript may come with its audio.",
-  onchange: () => begin(),
+  onchange: (isFresh) => (isFresh ? begin() : amend()),
 });
 const discardRecording = recordWith($("record"), (file) => picker.set([file]));
 
 let model = null;
-let exampleTerms = "";
-let soundFile = null;
+const example = { terms: "", candidates: "" };
+let exampleSound = null;
+/** Whether the user has turned to a field since the analysis began. */
+let isTyping = false;
 
 export function showRecording() {
   if (!model && !picker.files.length) task.run("", loadModel);
@@ -38,17 +40,25 @@ async function loadModel(signal) {
   model ??= await call("GET", "model", { signal });
 }
 
-/** Start on new files. An example brings `terms`, which never replace what the user typed. */
-function begin({ terms = "", sound = null } = {}) {
-  if ([exampleTerms, ""].includes($("terms").value.trim())) $("terms").value = exampleTerms = terms;
-  soundFile = sound;
+/** Start on new files. What an example fills in never replaces what the user typed. */
+function begin({ terms = "", candidates = "", sound = null } = {}) {
+  for (const [id, text] of Object.entries({ terms, candidates })) {
+    if ([example[id], ""].includes($(id).value.trim())) $(id).value = example[id] = text;
+  }
+  exampleSound = sound;
   discardRecording();
   questions.clear();
+  amend();
+}
+
+/** A file was added or removed. The terms and the answers to questions stay. */
+function amend() {
   player.load(null);
   analyse();
 }
 
 function analyse() {
+  isTyping = false;
   clear();
   task.run("Analysing…", async (signal) => {
     if (!picker.files.length) return "Choose a file, record, or try an example.";
@@ -61,7 +71,7 @@ function analyse() {
     const analysis = await analysisOf(parts, signal);
     showAnalysis($("analysis"), analysis, player, analyse);
     $("to-archive").hidden = false;
-    $("analysis").scrollIntoView({ block: "nearest" });
+    if (!isTyping) $("analysis").scrollIntoView({ block: "nearest" });
   });
 }
 
@@ -86,14 +96,16 @@ async function analysisOf(parts, signal) {
   const words = parts.find(({ kind }) => kind === "words");
   const stated = words ? statedOf(words, Boolean(audio)) : {};
   const terms = listed($("terms").value);
+  const candidates = codesIn($("candidates").value, model.enrolled);
   const [languages, found, soundFault] = await Promise.all([
-    askLanguages(parts, signal),
-    askTerms(parts, terms, stated, signal),
-    loadPlayer(audio ?? soundFile, signal),
+    askLanguages(parts, candidates, signal),
+    askTerms(parts, terms, { ...stated, ...(audio && { candidates }) }, signal),
+    loadPlayer(audio, signal),
   ]);
   signal.throwIfAborted();
   const wordsLanguage = words?.language || stated.language || model.terms.language;
-  return { parts, terms, languages, found, soundFault, wordsLanguage, hasAudio: Boolean(audio) };
+  const given = { hasAudio: Boolean(audio), hasWords: Boolean(words) };
+  return { parts, terms, languages, found, soundFault, wordsLanguage, ...given };
 }
 
 /** Offer to say what a transcript does not say of itself. Gives the answers so far, as fields. */
@@ -114,21 +126,23 @@ function statedOf(words, hasAudio) {
 }
 
 /** Gives why there is nothing to hear, if that fails. The analysis is of use all the same. */
-async function loadPlayer(file, signal) {
+async function loadPlayer(audio, signal) {
+  if (player.sound) return;
   try {
-    if (file && !player.sound) player.load(await loadSound(file, signal));
+    if (audio) player.load(await loadSound(audio, signal));
+    else if (exampleSound) player.load(await soundOf(exampleSound, signal));
   } catch (error) {
     return `The audio cannot be played. ${error.message}`;
   }
 }
 
-function tryExample(example) {
+function tryExample(chosen) {
   picker.show([]);
   clear();
   task.run("Fetching the example…", async (signal) => {
-    const { files, sound } = await loadExample(example, signal);
+    const { files, sound } = await loadExample(chosen, signal);
     picker.show(files);
-    begin({ terms: example.terms, sound });
+    begin({ ...chosen, sound });
   });
 }
 
@@ -138,5 +152,9 @@ fill($("examples"), EXAMPLES.map(exampleButton));
 onSubmit($("analysis-form"), analyse);
 submitOnEnter($("terms"));
 $("recording-options").onchange = analyse;
+for (const type of ["focusin", "keydown"]) {
+  const onField = ({ target }) => (isTyping = target.matches("textarea, input:not([type=file])"));
+  $("analysis-form").addEventListener(type, onField, { capture: true });
+}
 $("to-archive").onclick = () => offerUpload(picker.files);
 addEventListener("hashchange", discardRecording); // its button would be out of sight

@@ -1,63 +1,54 @@
 // The form that adds clips of a language, which may be new to the service.
 
-import { confirmed, notify, oneAtATime } from "../common/actions.js";
+import { confirmed } from "../common/actions.js";
 import { addressOf, go } from "../common/address.js";
-import { $, box, fill, onSubmit } from "../common/dom.js";
-import { checkReadable, isSpeech, readFiles } from "../common/files.js";
-import { allLanguageChoices, languageName } from "../common/languages.js";
-import { Picker } from "../common/picker.js";
-import { Questions } from "../common/questions.js";
-import { Task } from "../common/task.js";
+import { $, box, fill } from "../common/dom.js";
+import { FileForm } from "../common/file-form.js";
+import { checkReadable, isSpeech } from "../common/files.js";
+import { allLanguageChoices, codeOf, languageName } from "../common/languages.js";
 import { counted } from "../common/text.js";
-import { addReferences, flagWarning, undoing } from "./changes.js";
+import { addReferences, announce } from "./changes.js";
 
-const task = new Task($("enrol-status"));
-const questions = new Questions($("enrol-options"));
-const picker = new Picker($("enrol-picker"), {
+const form = new FileForm("enrol", {
   label: "Choose or drop clips",
   hint: "A new language needs 20 s of speech. Twenty clips by several speakers are a good start.",
-  onchange: () => questions.clear(),
+  doing: "Adding…",
+  read: () => ({
+    language: $("enrol-language").value.trim(),
+    speaker: $("enrol-speaker").value.trim(),
+    channel: $("enrol-channel").value,
+  }),
+  work: enrol,
 });
 
-let choices = allLanguageChoices();
+let known = [];
 
 /** Suggest the service's languages too, which may be the user's own. */
-export function suggestLanguages(known) {
-  choices = allLanguageChoices(known);
+export function suggestLanguages(languages) {
+  known = languages;
   fill(
     $("language-names"),
-    choices.map(([, name]) => new Option(name)),
+    allLanguageChoices(known).map(([, name]) => new Option(name)),
   );
 }
 
-async function enrol(signal) {
-  if (!picker.files.length) return "Choose some clips first.";
-  const parts = await readFiles(picker.files, questions, signal);
+async function enrol(parts, label) {
+  if (!parts.length) return;
   checkReadable(parts);
   const wanting = parts.find((part) => part.needs);
-  if (wanting) return questions.ask(wanting);
+  if (wanting) return form.questions.ask(wanting);
   const clips = clipsIn(parts);
-  const language = await chosenLanguage();
-  if (!language) return;
-
-  const label = {
-    language,
-    speaker: $("enrol-speaker").value.trim(),
-    channel: $("enrol-channel").value,
-  };
-  const added = await addReferences(
-    clips.map((clip) => [clip]),
-    label,
-  ).catch((error) => {
+  const added = await add(clips, label).catch((error) => {
     const clip = clips[error.field?.match(/^items\.(\d+)/)?.[1]];
     throw clip ? new Error(`${clip.file.name}: ${error.message} Nothing was added.`) : error;
   });
-  picker.set([]);
-  $("enrol-form").reset();
-  const stored = added.items[0].language;
-  const message = `Added ${counted(added.items.length, "reference")} in ${languageName(stored)}.`;
-  notify(message + flagWarning(added), { undo: undoing(added, () => go(location.hash)) });
-  if (!$("references-view").hidden) go(addressOf("references", { language: stored }));
+  if (!added) return;
+  form.finish(parts);
+  if (!form.picker.files.length) $("enrol-form").reset();
+  const { language } = added.items[0];
+  const message = `Added ${counted(added.items.length, "reference")} in ${languageName(language)}.`;
+  announce(message, added, () => go(location.hash));
+  if (!$("references-view").hidden) go(addressOf("references", { language }));
 }
 
 function clipsIn(parts) {
@@ -69,21 +60,22 @@ function clipsIn(parts) {
   return clips;
 }
 
-/** The code of the language that was typed. An unknown name may be a slip, so the user is asked. */
-async function chosenLanguage() {
-  const typed = $("enrol-language").value.trim();
-  const match = choices.find((pair) =>
-    pair.some((text) => text.toLowerCase() === typed.toLowerCase()),
-  );
-  if (match) return match[0];
-  const text = box("p", "No language of this name is known. Check its spelling.");
-  const title = `Add a new language, “${typed}”?`;
-  return (await confirmed(title, text, "Add the language", { className: "primary" }))
-    ? typed
-    : null;
+/** A name that neither the browser nor the service knows may be a slip, so the user is asked. */
+async function add(clips, label) {
+  const code = codeOf(label.language, known);
+  const send = (enrol) =>
+    addReferences(
+      clips.map((clip) => [clip]),
+      { ...label, language: code ?? label.language },
+      { enrol },
+    );
+  try {
+    return await send(Boolean(code));
+  } catch (error) {
+    if (code || error.field !== "items.0.language") throw error;
+  }
+  const text = box("p", "The service has no language of this name. Check its spelling.");
+  const title = `Add a new language, “${label.language}”?`;
+  const isMeant = await confirmed(title, text, "Add the language", { className: "primary" });
+  return isMeant ? send(true) : null;
 }
-
-onSubmit(
-  $("enrol-form"),
-  oneAtATime(() => task.run("Adding…", enrol)),
-);

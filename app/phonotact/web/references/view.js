@@ -2,9 +2,9 @@
 
 import { addressOf, go } from "../common/address.js";
 import { call } from "../common/api.js";
-import { $, box, cssPercent, element, fill } from "../common/dom.js";
+import { $, box, cssPercent, element, fill, switchLinks } from "../common/dom.js";
 import { languageName } from "../common/languages.js";
-import { pagedList } from "../common/paging.js";
+import { pagedList, rowsToKeep } from "../common/paging.js";
 import { Task } from "../common/task.js";
 import { amount, counted } from "../common/text.js";
 import { suggestLanguages } from "./enrol.js";
@@ -15,15 +15,19 @@ const SUBSETS = { "": "All", added: "Added here", flagged: "Flagged" };
 
 const task = new Task($("references-status"));
 
+let listed = null;
+
+/** The list that is shown already keeps its length and its place while it is fetched anew. */
 export function showReferences(parameters) {
   const shown = { language: parameters.get("language") ?? "", only: parameters.get("only") ?? "" };
-  const fetchPage = (cursor, signal) =>
-    call("GET", "references", { query: { ...shown, cursor, limit: PAGE_ROWS }, signal });
-  fill($("references"));
-  task.run("Loading…", async (signal) => {
+  const fetchPage = (cursor, signal, limit = PAGE_ROWS) =>
+    call("GET", "references", { query: { ...shown, cursor, limit }, signal });
+  if (listed !== addressOf("references", shown)) fill($("references"));
+  listed = addressOf("references", shown);
+  task.run($("references").hasChildNodes() ? "" : "Loading…", async (signal) => {
     const [{ items: languages }, page] = await Promise.all([
       call("GET", "reference-languages", { signal }),
-      fetchPage(null, signal),
+      fetchPage(null, signal, rowsToKeep($("references"), PAGE_ROWS)),
     ]);
     const known = languages.map(({ language }) => language);
     const rowsOf = ({ items }) =>
@@ -69,10 +73,7 @@ function languageTiles(languages, shown) {
 const heading = (total, { language }) =>
   box("h2", counted(total, "reference"), language && ` in ${languageName(language)}`);
 
-function subsetLinks(shown) {
-  const link = ([only, label]) => {
-    const href = addressOf("references", { ...shown, only });
-    return element("a", { href, ariaCurrent: only === shown.only ? "true" : null }, label);
-  };
-  return box("div.switch", Object.entries(SUBSETS).map(link));
-}
+const subsetLinks = (shown) =>
+  switchLinks(Object.entries(SUBSETS), shown.only, (only) =>
+    addressOf("references", { ...shown, only }),
+  );

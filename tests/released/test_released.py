@@ -20,7 +20,8 @@ from tests.released.inputs import TRANSCRIPTS, asked
 
 REVISIONS = {"0.1.0": "0001", "fb4f76e": "0008"}
 """Each release's folder, and the revision of its database."""
-PROSE = {"notes", "context"}
+PROSE = {"notes", "context", "title"}
+"""A problem's `title` is Python's name for its status, and 3.13 renamed 422."""
 OF_THE_STARTER = {"needs_rescoring", "pieces", "speech"}
 """These follow the bundled model, which later releases replace."""
 

@@ -72,7 +72,7 @@ class LiveChannels:
                 cleaned = cleaned or self._without_crosstalk()
             own = cleaned[k] if cleaned and speaks else stream.samples
             if is_due:
-                heard.passages.append(stream.advance(own, is_last=is_last))
+                heard.passages.extend(stream.finish(own) if is_last else [stream.advance(own)])
             if run := stream.run if is_due else stream.guess(own):
                 heard.languages.extend(self._news(k, run, is_final=is_due))
 
@@ -89,5 +89,5 @@ class LiveChannels:
         if run.language == self._told[k] or run.probability < least:
             return []
         self._told[k] = run.language
-        start_s = round(run.start_s, 3)
-        return [LanguageChange(self._origins[k].channel, run.language, run.probability, start_s)]
+        probability, start_s = round(run.probability, 3), round(run.start_s, 3)
+        return [LanguageChange(self._origins[k].channel, run.language, probability, start_s)]

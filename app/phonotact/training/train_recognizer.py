@@ -175,7 +175,7 @@ class _Teacher:
         def encoded(task: tuple[Utterance, np.random.Generator | None]) -> Encoded:
             (_, _, words, samples), rng = task
             samples = speech_copies.in_other_voice(samples, rng) if rng else samples
-            rows = head_input(self._whisper.embedder.encoder, samples, frames_of(samples))
+            rows = head_input(*self._whisper.embedder.encoder.encode(samples, frames_of(samples)))
             return Encoded(words, rows.astype(np.float16))
 
         tasks = [

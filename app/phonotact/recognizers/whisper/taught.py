@@ -1,5 +1,6 @@
 """From a segment in a taught language to words, by that language's head in place of the decoder."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from phonotact.arrays import FloatArray, IntArray
 from phonotact.audio.samples import Samples
 from phonotact.decoded.taught import TaughtRows
 from phonotact.lattice import FINE_FRAMES_PER_S
-from phonotact.recognizers.whisper.encoder import Encoder
+from phonotact.recognizers.whisper.encoder import Encoded, Encoder
 from phonotact.recognizers.whisper.hypotheses import NO_WORDS, SegmentWords
 from phonotact.terms.ctc.head import normalised
 from phonotact.terms.taught.model import Speller, Written
@@ -19,17 +20,17 @@ class Spelt(NamedTuple):
     words: SegmentWords
 
 
-def head_input(encoder: Encoder, samples: Samples, frames: IntArray) -> FloatArray:
-    """The fourth layer's output beside the last one's, with a row for every second frame.
+def head_input(encoded: Encoded, inner: Sequence[FloatArray]) -> FloatArray:
+    """The encoder's fourth layer beside its last, with a row for every second frame.
 
     The last layers keep what Whisper's own languages need, and the fourth has more of other sounds.
     """
-    encoded, (*_, layer_4, _) = encoder.encode(samples, frames)
+    *_, layer_4, _ = inner
     return np.hstack([normalised(layer_4[: encoded.n_speech]), encoded.speech])
 
 
 def spell(encoder: Encoder, speller: Speller, samples: Samples, frames: IntArray) -> Spelt:
-    rows = speller.hear(head_input(encoder, samples, frames), frames[::2])
+    rows = speller.hear(head_input(*encoder.encode(samples, frames)), frames[::2])
     return Spelt(rows, words_of(speller, rows))
 
 

@@ -54,6 +54,12 @@ class Heard(NamedTuple):
 class Transcribed(NamedTuple):
     heard: Heard
     words: SegmentWords
+    is_runaway: bool = False
+    """Whether the best text did not end by itself, as in a loop."""
+
+    def before(self, frame: int) -> "Transcribed":
+        heard = self.heard.part(0, int(self.heard.frame.searchsorted(frame)))
+        return Transcribed(heard, self.words.before(frame / FINE_FRAMES_PER_S))
 
     @property
     def gaps(self) -> list[tuple[int, int]]:
@@ -114,14 +120,16 @@ class Transcriber:
         frames, language, decoder = segment.frames - first_frame, segment.language, self.decoder
         encoded = self.encode(samples, frames)
         heard = hear(self.head, segment, encoded).part((len(frames) - n_new) // 2, len(frames))
-        if not decoder or language not in decoder.language_tokens:
+        has_letters = len(letter_spikes(heard.letters)) > 0
+        if not (decoder and language in decoder.language_tokens and has_letters):
             return Transcribed(heard, NO_WORDS)
         if self.other_encoder:
             encoded, _ = self.other_encoder.encode(samples, frames)
         job = decoder.job(language, heard.letters, decoder.previous_text(self.prompt), said)
         (outcome,) = decoder.search([encoded], [job])
         words = choose_words(outcome, decoder.spell, language, heard.letters, heard.frame)
-        return Transcribed(heard, words)
+        best = max(outcome.finished, key=lambda hypothesis: hypothesis.score)
+        return Transcribed(heard, words, is_runaway=len(best.tokens) >= job.max_tokens)
 
     def _decode(
         self, samples: Samples, heard: Sequence[Heard], encodings: Sequence[Encoded] = ()

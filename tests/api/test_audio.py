@@ -115,7 +115,7 @@ def test_a_few_padding_positions_stand_for_them_all(whisper):
         (np.empty(0, int), np.empty(0)),
     ]
     full, few, none = (
-        np.log(softmax(whisper.embed(*whisper.encoder.run(mel, *padding)).logits))
+        np.log(softmax(whisper.embed(*whisper.encoder.run(mel, *padding))[0].logits))
         for padding in paddings
     )
     assert np.std(few - full) < 0.6 * np.std(none - full)

@@ -21,7 +21,7 @@ def encode(embedder, samples):
     """The embedding and the language logits, with every position of the 30 s of padding."""
     mel = log_mel(samples, N_MELS)
     padding = np.arange(len(mel) // 2, POSITIONS)
-    found = embedder.embed(*embedder.encoder.run(mel, padding, np.ones(len(padding))))
+    (found,) = embedder.embed(*embedder.encoder.run(mel, padding, np.ones(len(padding))))
     return found.vector, found.logits
 
 

@@ -100,5 +100,8 @@ def around(values: NDArray[Any], before: int, after: int) -> NDArray[Any]:
     """
     if not values.shape[-1]:
         return np.empty((*values.shape, before + 1 + after), values.dtype)
-    margins = [(0, 0)] * (values.ndim - 1) + [(before, after)]
-    return sliding_window_view(np.pad(values, margins), before + 1 + after, axis=-1)
+    # `np.pad` and `sliding_window_view` would take most of the time of a live call's small arrays.
+    padded = np.zeros((*values.shape[:-1], before + values.shape[-1] + after), values.dtype)
+    padded[..., before : before + values.shape[-1]] = values
+    shape, strides = (*values.shape, before + 1 + after), (*padded.strides, padded.itemsize)
+    return np.ndarray(shape, padded.dtype, padded, strides=strides)

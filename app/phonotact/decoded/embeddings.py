@@ -25,8 +25,8 @@ class Embeddings:
     timed: bool = True
     middle: FloatArray | None = None
     """A second vector for each window, from the model's middle layers: (n_windows, its width)."""
-    has_context: bool = False
-    """Whether neighbouring windows have a part of their vectors and logits in common."""
+    n_sharing: FloatArray | None = None
+    """Where windows have a part of their vectors and logits in common, how many share it."""
 
     @classmethod
     def untimed(cls, vectors: FloatArray, each_s: float) -> "Embeddings":
@@ -63,6 +63,7 @@ class Embeddings:
             speech_s=self.speech_s.sum(keepdims=True),
             logits=self.means(self.logits, edges_s),
             middle=None if self.middle is None else self.means(self.middle, edges_s),
+            n_sharing=None,
         )
 
     def means(self, values: FloatArray, edges_s: FloatArray) -> FloatArray:

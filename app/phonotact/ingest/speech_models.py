@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from phonotact.arrays import FloatArray
 from phonotact.bundled import STARTER
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.timeline import LanguageTimeline
+from phonotact.language.choice import Choice
 from phonotact.language.corpus import Corpus, LatestCorpus
-from phonotact.language.timeline import audio_timeline
+from phonotact.language.timeline import Steps, audio_timeline
 from phonotact.lazy import lazy
 from phonotact.models.folder import Models
 from phonotact.terms.ctc.head import CtcHead
@@ -49,11 +51,17 @@ class FolderModels:
     def timeline(
         self, recognizer: str, embeddings: Embeddings, expected: str | None
     ) -> LanguageTimeline:
+        return audio_timeline(self._steps(recognizer, embeddings), self.candidates, expected)
+
+    def likelihoods(self, recognizer: str, embeddings: Embeddings) -> FloatArray:
+        steps = self._steps(recognizer, embeddings)
+        return steps.by_window(Choice.of(steps.languages.names, self.candidates, None))[0]
+
+    def _steps(self, recognizer: str, embeddings: Embeddings) -> Steps:
         """The starter answers in place of a model that was not trained for this recognizer."""
         model = self.models.language.model
         if recognizer in model.recognizers.vectors:
             corpus = self.corpus
         else:
             corpus = Corpus.empty(model := self.models.starters_language.model)
-        speech = model.prepare({}, {recognizer: embeddings})
-        return audio_timeline(model, corpus, speech, self.candidates, expected)
+        return Steps(model, corpus, model.prepare({}, {recognizer: embeddings}))

@@ -16,13 +16,16 @@ def best_path(
     follows_pause: BoolArray,
     weights: TimelineWeights,
     expected: int | None = None,
+    emphasis: FloatArray | float = 1.0,
 ) -> IntArray:
     """The language of each window, from `log_likelihood` (n_windows, n_languages) in nats.
 
     It is the Viterbi path among the languages that are worth their `language_cost`. Those are found
     by trying to do without each, the rarest first. The `expected` language costs nothing.
+    Each window's evidence is multiplied by its `emphasis`, shape (n_windows, 1).
     """
     score = np.maximum(log_likelihood - log_likelihood.max(axis=1, keepdims=True), -_FLOOR_NATS)
+    score *= emphasis
     score += weights.share_weight * np.log(softmax(log_likelihood).mean(axis=0) + _LEAST_SHARE)
     cost = np.where(follows_pause, weights.pause_switch_cost, weights.switch_cost).astype(float)
     path, total = viterbi(score, cost)

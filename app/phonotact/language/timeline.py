@@ -31,7 +31,8 @@ _FOR_PHONES = TimelineWeights(
 """Phones say so little in a second that a change must gain odds of about 150 to 1."""
 
 _SHARED_EVIDENCE = 2.0
-"""Windows with context repeat their evidence, so changes and languages cost this much more."""
+"""Windows with context repeat their evidence, so changes and languages cost this much more.
+A window that has its segment to itself repeats nothing, so its evidence is raised to match."""
 
 _EXPECTED_NATS = 1.0
 """What each window gives to a language that the caller stated: enough to settle a near tie."""
@@ -55,12 +56,15 @@ class Steps:
         self.languages, self._references = Languages(self.analysis, corpus.scorers), corpus.labelled
         self._outputs = self.analysis.outputs("discriminant", corpus.scorers)
         self.weights = _FOR_PHONES
+        self.emphasis: FloatArray = np.ones((windows.n_windows, 1))
+        """What each window's evidence is multiplied by."""
         self.follows_pause: BoolArray = np.zeros(windows.n_windows, np.bool_)
         if model.audio_weights and not speech.tracks:
             heard = next(iter(speech.embeddings.values()))
             self.weights = model.audio_weights.timeline
-            if heard.has_context:
+            if heard.n_sharing is not None:
                 self.weights = self.weights.dearer(_SHARED_EVIDENCE)
+                self.emphasis = 1 + (_SHARED_EVIDENCE - 1) / heard.n_sharing[:, None] ** 2
             self.follows_pause[1:] = heard.start_s[1:] - heard.end_s[:-1] > 0.05
 
     def grouped(self, edges: IntArray | None = None) -> Windows:
@@ -72,6 +76,11 @@ class Steps:
         calibration = self.analysis.backend.calibrations["discriminant"]["none"]
         scores = runs.means(self._outputs)
         return self.languages.likelihoods(self.analysis, runs, scores, calibration)
+
+    def by_window(self, choice: Choice) -> tuple[FloatArray, IntArray]:
+        """Each window's log likelihood in each language that is allowed, and their columns."""
+        allowed = np.array(choice.columns)[choice.log_prior > RULED_OUT]
+        return self.likelihoods(self.grouped()).known[:, allowed], allowed
 
     def corrections(self, runs: Windows) -> FloatArray:
         """Each run's `neighbours.likeness` to references that are the same speech, or else 0.
@@ -105,11 +114,13 @@ class Timeline(NamedTuple):
     def of(cls, steps: Steps, choice: Choice, expected: str | None = None) -> "Timeline":
         """`expected` is one of the choice's languages, which the caller stated."""
         favoured = _EXPECTED_NATS * (np.array(steps.languages.names) == expected)
-        allowed = np.array(choice.columns)[choice.log_prior > RULED_OUT]
-        by_window = (steps.likelihoods(steps.grouped()).known + favoured)[:, allowed]
+        by_window, allowed = steps.by_window(choice)
+        by_window += favoured[allowed]
         by_window[0] += choice.log_prior[choice.log_prior > RULED_OUT]  # a prior counts once
         is_free = int(favoured[allowed].argmax()) if expected else None
-        path = allowed[best_path(by_window, steps.follows_pause, steps.weights, is_free)]
+        path = allowed[
+            best_path(by_window, steps.follows_pause, steps.weights, is_free, steps.emphasis)
+        ]
 
         runs = steps.grouped(edges := run_edges(path))
         corrections = steps.corrections(runs).repeat(np.diff(edges), axis=0)[:, allowed]
@@ -139,17 +150,12 @@ class Timeline(NamedTuple):
 
 
 def audio_timeline(
-    model: LanguageIdModel,
-    corpus: Corpus,
-    speech: LidInput,
-    candidates: Sequence[str] | None,
-    expected: str | None,
+    steps: Steps, candidates: Sequence[str] | None, expected: str | None
 ) -> LanguageTimeline:
     """A row for each window of one acoustic model's embeddings. A run's rows are all the same."""
-    steps = Steps(model, corpus, speech)
     choice = Choice.of(steps.languages.names, candidates, None)._replace(is_open=False)
     found = Timeline.of(steps, choice, expected and resolve(expected, choice.languages))
-    (heard,) = speech.embeddings.values()
+    (heard,) = steps.analysis.speech.embeddings.values()
     probability = found.probability.repeat(np.diff(found.edges), axis=0)
     return LanguageTimeline(
         heard.start_s, heard.end_s, tuple(choice.languages), probability, heard.duration_s

@@ -7,8 +7,6 @@ depend neither on how the samples arrive nor on how fast the machine is.
 
 from dataclasses import replace
 
-import numpy as np
-
 from phonotact.audio.mel import HOP
 from phonotact.audio.samples import RATE, Samples
 from phonotact.audio.voice import TICK, RecentSpeech
@@ -17,7 +15,7 @@ from phonotact.decoded.spans import LanguageSpan
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.recognizers.whisper.incremental import IncrementalWhisper
 from phonotact.recognizers.whisper.open_speech import OpenSpeech
-from phonotact.recognizers.whisper.segments import MARGIN_FRAMES
+from phonotact.recognizers.whisper.segments import MARGIN_FRAMES, speech_frames
 
 MAX_WAIT_S = 2.45
 """A longer wait gives Whisper more to go on and costs less, but hits come later."""
@@ -107,7 +105,7 @@ class LiveStream:
             is_muted = ~own[: activity.n_frames * HOP].reshape(-1, HOP).any(axis=1)
             activity = replace(activity, is_speech=activity.is_speech & ~is_muted)
         unsaid = activity[self._final_frame - first_frame :]
-        frames = self._final_frame + np.flatnonzero(unsaid.widened(MARGIN_FRAMES).is_speech)
+        frames = self._final_frame + speech_frames(unsaid)
         in_pairs = frames[: len(frames) // 2 * 2]  # as the encoder takes them
         return OpenSpeech(self._whisper.recognizer.embedder, own, activity, first_frame, in_pairs)
 

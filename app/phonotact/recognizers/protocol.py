@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
+from phonotact.arrays import FloatArray
 from phonotact.audio.activity import VoiceActivity
 from phonotact.audio.samples import Samples
 from phonotact.decoded.channel import DecodedChannel
@@ -67,6 +68,9 @@ class SpeechModels(Protocol):
         self, recognizer: str, windows: Embeddings, expected: str | None
     ) -> LanguageTimeline:
         """The language of each window. `expected` is one that the user stated."""
+
+    def likelihoods(self, recognizer: str, windows: Embeddings) -> FloatArray:
+        """Each window's by itself, in nats, for each language that the audio may hold."""
 
 
 class Prompt(NamedTuple):

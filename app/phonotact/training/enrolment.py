@@ -48,7 +48,7 @@ def enrol(
         frames = frames_of(samples)
         n_windows = max(round(len(frames) / FINE_FRAMES_PER_S / TIMELINE_WINDOW_S), 1)
         windows = np.array_split(frames, n_windows if number % 4 else 1)
-        rows = [embedder.embed(*embedder.encoder.encode(samples, window)) for window in windows]
+        rows = [embedder.embed(*embedder.encoder.encode(samples, each))[0] for each in windows]
         return embedder.table(windows, rows)
 
     every = list(filter(is_usable, segments(utterances, rng)))

@@ -14,11 +14,8 @@ import numpy as np
 from phonotact.arrays import BoolArray, FloatArray, IntArray
 from phonotact.recognizers.whisper.prefix import PrefixScorer
 
-MAX_HYPOTHESES = 5
-BEAM = 4.0
-"""A hypothesis goes on while it is within this many nats of the best."""
 LATTICE_BEAM = 5.0
-"""One that does not is kept as an alternative if it is within this many."""
+"""A hypothesis that does not go on is kept as an alternative if it is within this many nats."""
 
 _MERGE_TOKENS = 2
 _PUNCTUATION = b'.,!?;:"'
@@ -53,12 +50,25 @@ class Vocabulary(NamedTuple):
     end_token: int
 
 
+class Width(NamedTuple):
+    """At most `n_hypotheses` of a segment go on, while they are within `beam_nats` of the best."""
+
+    n_hypotheses: int
+    beam_nats: float
+
+
+USUAL = Width(5, 4.0)
+WIDE = Width(10, LATTICE_BEAM)
+"""For a segment that is decoded by itself, where more hypotheses cost next to nothing."""
+
+
 class Job(NamedTuple):
     """One segment to decode."""
 
     prompt: Sequence[int]
     heard: PrefixScorer
     max_tokens: int
+    width: Width = USUAL
 
 
 @dataclass
@@ -125,6 +135,7 @@ def _prune(
     candidates.sort(key=lambda hypothesis: -hypothesis.score)
     best = max(hypothesis.score for hypothesis in [candidates[0], *outcome.finished])
     survivors: list[Hypothesis] = []
+    n_hypotheses, beam_nats = job.width
     for hypothesis in candidates:
         behind = best - hypothesis.score
         if hypothesis.tokens[-1] == end_token or len(hypothesis.tokens) >= job.max_tokens:
@@ -132,7 +143,9 @@ def _prune(
             outcome.finished.append(hypothesis)
         elif behind > LATTICE_BEAM:
             continue
-        elif behind > BEAM or len(survivors) == MAX_HYPOTHESES or _rejoins(hypothesis, survivors):
+        elif (
+            behind > beam_nats or len(survivors) == n_hypotheses or _rejoins(hypothesis, survivors)
+        ):
             outcome.abandoned.append(hypothesis)
         else:
             survivors.append(hypothesis)

@@ -22,13 +22,18 @@ _SEGMENTS_SHARE = 0.6
 """The rest is the window's own, so that a wrong cut can still be undone."""
 
 
-def with_context(windows: Embeddings, vectors: FloatArray, logits: FloatArray) -> Embeddings:
-    """The windows, moved toward the `vectors` and `logits` of the segments that hold them."""
+def with_context(
+    windows: Embeddings, vectors: FloatArray, logits: FloatArray, n_sharing: IntArray
+) -> Embeddings:
+    """The windows, moved toward the `vectors` and `logits` of the segments that hold them.
+
+    `n_sharing` is the number of windows in each one's segment.
+    """
     return replace(
         windows,
         vectors=windows.vectors + _SEGMENTS_SHARE * (vectors - windows.vectors),
         logits=windows.logits + _SEGMENTS_SHARE * (logits - windows.logits),
-        has_context=True,
+        n_sharing=n_sharing.astype(np.float64),
     )
 
 
@@ -37,7 +42,7 @@ class Context:
 
     def __init__(self, embedder: Embedder, passage: Passage) -> None:
         self._embedder, self._passage = embedder, passage
-        self._encoded: dict[bytes, Encoded] = {}
+        self._kept: dict[bytes, tuple[Encoded, Embedding]] = {}
 
     def added_to(
         self, windows: Embeddings, segments: Sequence[Segment], share: float
@@ -51,14 +56,22 @@ class Context:
         vectors, _, logits = zip(*self._passage.map(self._embed, segments, share), strict=True)
         last_s = np.array([segment.frames[-1] for segment in segments]) / FINE_FRAMES_PER_S
         holder = last_s[:-1].searchsorted((windows.start_s + windows.end_s) / 2)
-        return with_context(windows, np.array(vectors)[holder], np.array(logits)[holder])
+        n_sharing = np.bincount(holder)[holder]
+        return with_context(windows, np.array(vectors)[holder], np.array(logits)[holder], n_sharing)
+
+    def parts(self, frames: IntArray, parts: Sequence[IntArray]) -> list[Embedding]:
+        """Encode a segment, and embed each of these parts of it, given as the encoder's rows."""
+        encoded, inner = self._embedder.encoder.encode(self._passage.samples, frames)
+        whole, *found = self._embedder.embed(encoded, inner, parts)
+        self._kept[frames.tobytes()] = encoded, whole
+        return found
 
     def encoded(self, samples: Samples, frames: IntArray) -> Encoded:
         """As whisper-base's encoder gives it."""
-        kept = self._encoded.pop(frames.tobytes(), None)
-        return kept or self._embedder.encoder.encode(samples, frames)[0]
+        kept = self._kept.pop(frames.tobytes(), None)
+        return (kept or self._embedder.encoder.encode(samples, frames))[0]
 
     def _embed(self, segment: Segment) -> Embedding:
-        encoded, inner = self._embedder.encoder.encode(self._passage.samples, segment.frames)
-        self._encoded[segment.frames.tobytes()] = encoded
-        return self._embedder.embed(encoded, inner)
+        if (key := segment.frames.tobytes()) not in self._kept:
+            self.parts(segment.frames, ())
+        return self._kept[key][1]

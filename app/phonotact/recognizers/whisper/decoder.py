@@ -166,7 +166,8 @@ class _Steps:
 
     def _make_room(self, n_tokens: int) -> None:
         if len(self._of_tokens[0]) < n_tokens:
-            self._of_tokens = [np.pad(kept, [(0, n_tokens), (0, 0)]) for kept in self._of_tokens]
+            more = np.zeros((n_tokens, self._of_tokens[0].shape[1]), np.float32)
+            self._of_tokens = [np.concatenate([kept, more]) for kept in self._of_tokens]
 
 
 def _attend(

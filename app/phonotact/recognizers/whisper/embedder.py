@@ -16,6 +16,8 @@ from phonotact.recognizers.whisper.encoder import Encoded, Encoder
 
 _SPOKEN = 0.87
 """The share of a window's frames that a phone recognizer takes for speech."""
+_UNSEEN = -1e4
+"""The log count of a position that gets no attention."""
 
 
 class Embedding(NamedTuple):
@@ -39,18 +41,34 @@ class Embedder:
         This is that `share` of the work on the passage.
         """
         windows = [frames for frames in passage.activity.windows(window_s) if len(frames) > 1]
-        rows = passage.map(
-            lambda frames: self.embed(*self.encoder.encode(passage.samples, frames)), windows, share
-        )
-        return self.table(windows, list(rows))
+        return self.table(windows, self.alone(passage, windows, share))
 
-    def embed(self, encoded: Encoded, inner: Sequence[FloatArray]) -> Embedding:
-        """From what the encoder gave for one window."""
-        inputs = {"encoded": encoded.states, "log_counts": encoded.log_counts}
-        (logits,), (state,) = self._first_step.run(None, inputs)
-        layers = (layer[: encoded.n_speech] for layer in inner)
-        activations = pooling.Activations._make([*layers, encoded.speech, state])
-        return Embedding(pooling.vector(activations), pooling.middle(activations), logits)
+    def alone(self, passage: Passage, windows: Sequence[IntArray], share: float) -> list[Embedding]:
+        """Each of these windows, encoded by itself."""
+
+        def embed(frames: IntArray) -> Embedding:
+            return self.embed(*self.encoder.encode(passage.samples, frames))[0]
+
+        return list(passage.map(embed, windows, share))
+
+    def embed(
+        self, encoded: Encoded, inner: Sequence[FloatArray], parts: Sequence[IntArray] = ()
+    ) -> list[Embedding]:
+        """From what the encoder gave: first for all its speech, then for each of these rows."""
+        spans: list[slice | IntArray] = [slice(encoded.n_speech), *parts]
+        log_counts = np.tile(encoded.log_counts, (len(spans), 1))
+        log_counts[:, : encoded.n_speech] = _UNSEEN
+        for counts, rows in zip(log_counts, spans, strict=True):
+            counts[rows] = 0
+        inputs = {"encoded": encoded.states, "log_counts": log_counts}
+        found = []
+        for rows, logits, state in zip(spans, *self._first_step.run(None, inputs), strict=True):
+            layers = (layer[rows] for layer in (*inner, encoded.states))
+            activations = pooling.Activations._make([*layers, state])
+            found.append(
+                Embedding(pooling.vector(activations), pooling.middle(activations), logits)
+            )
+        return found
 
     def table(self, windows: Sequence[IntArray], rows: Sequence[Embedding]) -> Embeddings:
         """`windows` holds the numbers of each one's 10 ms frames."""

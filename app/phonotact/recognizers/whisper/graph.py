@@ -185,7 +185,8 @@ def encoder(weights: Weights, _config: Config, *, quantized: bool) -> ModelProto
 def first_step(weights: Weights, config: Config, *, quantized: bool) -> ModelProto:
     """The decoder's first step, at which it names the language.
 
-    From `encoded` (n, width) and `log_counts` (n,), it gives the languages' logits and its state.
+    From `encoded` (n, width), it gives the languages' logits and its state for each row of
+    `log_counts` (m, n).
     """
     start, tokens = config["decoder_start_token_id"], list(config["lang_to_id"].values())
     graph = _Builder(weights, quantized=quantized)

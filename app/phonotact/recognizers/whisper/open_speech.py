@@ -35,7 +35,7 @@ class OpenSpeech:
         return [window + self.first_frame for window in windows]
 
     def window(self, frames: IntArray) -> Embeddings:
-        return self.embedder.table([frames], [self.embedder.embed(*self.encoding(frames))])
+        return self.embedder.table([frames], self.embedder.embed(*self.encoding(frames)))
 
     def encoding(self, frames: IntArray) -> _Encoding:
         if (key := frames.tobytes()) not in self._encodings:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -98,6 +99,7 @@ class WhisperRecognizer:
     def recognize(self, passage: Passage, task: Task) -> DecodedChannel:
         """The language of each short window first, and then the words of each run of a language."""
         from phonotact.recognizers.whisper.context import Context  # noqa: PLC0415
+        from phonotact.recognizers.whisper.screening import Screening  # noqa: PLC0415
 
         has_posteriors = WORDS in task.outputs or POSTERIORS in task.outputs
         if not has_posteriors and TIMELINE not in task.outputs:
@@ -113,11 +115,14 @@ class WhisperRecognizer:
             )
             return LanguageTimeline.join(found, len(passage.samples) / RATE)
 
+        assert task.models is not None
         context, share = Context(self.embedder, passage), _WINDOWS_SHARE if has_posteriors else 1.0
-        windows = self.embedder.windows(passage, TIMELINE_WINDOW_S, share / 2)
-        windows = context.added_to(
-            windows, segments_of(passage.activity, named(windows)), share / 2
-        )
+        likelihoods = partial(task.models.likelihoods, self.name)
+        screening = Screening(self.embedder, context, passage, TIMELINE_WINDOW_S, likelihoods)
+        timeline = named(windows := screening.windows(share / 2))
+        if len(set(timeline.likeliest)) > 1 and (alone := screening.all_alone()):
+            timeline = named(windows := alone)
+        windows = context.added_to(windows, segments_of(passage.activity, timeline), share / 2)
         timeline = named(windows)
         decoded = DecodedChannel(passage.origin, embeddings={self.name: windows}, timeline=timeline)
         if not has_posteriors:

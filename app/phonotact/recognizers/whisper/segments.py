@@ -28,9 +28,14 @@ class Segment(NamedTuple):
     language: str
 
 
+def speech_frames(activity: VoiceActivity) -> IntArray:
+    """The numbers of the frames that segments hold: the speech, with its margins."""
+    return np.flatnonzero(activity.widened(MARGIN_FRAMES).is_speech)
+
+
 def segments_of(activity: VoiceActivity, timeline: LanguageTimeline) -> list[Segment]:
     """All the speech, in order of time. A pause between two languages is divided between them."""
-    speech = np.flatnonzero(activity.widened(MARGIN_FRAMES).is_speech)
+    speech = speech_frames(activity)
     between_s = (timeline.end_s[:-1] + timeline.start_s[1:]) / 2
     edges = [0, *speech.searchsorted(between_s * FINE_FRAMES_PER_S - 0.5).tolist(), len(speech)]
     segments, usual_s = [], USUAL_IF_MIXED_S if len(set(timeline.likeliest)) > 1 else USUAL_S

@@ -28,6 +28,10 @@ class _Window(NamedTuple):
     alone: Embeddings
     in_context: Embeddings
 
+    @property
+    def middle_s(self) -> float:
+        return float(self.alone.start_s[0] + self.alone.end_s[0]) / 2
+
     def until(self, end_s: float) -> "_Window":
         return _Window(*(replace(each, end_s=each.end_s.clip(max=end_s)) for each in self))
 
@@ -41,17 +45,13 @@ class LanguageTracker:
         self._open: list[_Window] = []
         self._timeline = LanguageTimeline.join([], 0.0)
         """Of both."""
-
-    @property
-    def run(self) -> LanguageSpan | None:
-        """The latest speech that was named, back to where its language began."""
-        return _last_run(self._timeline) if self._timeline.languages else None
+        self.run: LanguageSpan | None = None
+        """The language of the speech that was last named, and where it began."""
 
     def guess(self, speech: OpenSpeech) -> LanguageSpan:
         """As `run`, from one quick hearing of the open speech. It settles nothing."""
-        return _last_run(
-            self._named([*(w.alone for w in self._final), speech.window(speech.frames)])
-        )
+        heard = [*(window.alone for window in self._final), speech.window(speech.frames)]
+        return self._named(heard).spans()[-1]
 
     def name(self, speech: OpenSpeech, earlier: Sequence[IntArray]) -> tuple[IntArray, str]:
         """The open frames up to any change of language, and their language.
@@ -71,39 +71,29 @@ class LanguageTracker:
         context = list(takewhile(is_alike, reversed(earlier)))[::-1]
         whole = speech.window(np.concatenate([*context, frames]))
 
-        def heard_again(window: Embeddings) -> _Window:
-            return _Window(window, with_context(window, whole.vectors, whole.logits))
-
-        self._open = list(map(heard_again, alone[:n_windows]))
-        self._final = [
-            heard_again(window.alone) if window.alone.start_s[0] >= whole.start_s[0] else window
-            for window in self._final
-        ]
-        # A run's first step has too few windows to pay for a change at the price that context sets.
-        windows = [each.in_context for each in [*self._final, *self._open]]
-        self._timeline = self._named(windows, has_context=bool(context))
-        return frames, self._timeline.likeliest[-1]
+        kept = [each for each in self._final if each.alone.start_s[0] < whole.start_s[0]]
+        again = [*(each.alone for each in self._final[len(kept) :]), *alone[:n_windows]]
+        context_of = whole.vectors, whole.logits, np.array([len(again)])
+        every = [*kept, *(_Window(each, with_context(each, *context_of)) for each in again)]
+        self._final, self._open = every[:-n_windows], every[-n_windows:]
+        self._timeline = self._named([each.in_context for each in every])
+        last = self._timeline.spans()[-1]
+        goes_on = self.run is not None and self.run.language == last.language
+        start_s = self.run.start_s if self.run and goes_on else float(alone[0].start_s[0])
+        self.run = last._replace(start_s=start_s)
+        return frames, last.language
 
     def settle(self, end_s: float) -> LanguageTimeline:
         """The speech that was last named, up to this time, as one window."""
         first, *others = self._open
-        windows = [first, *(each for each in others if each.alone.start_s[0] < end_s)]
+        windows = [first, *(each for each in others if each.middle_s < end_s)]
         self._final = [*self._final, *(each.until(end_s) for each in windows)][-_N_WINDOWS:]
         return replace(
             self._timeline,
             start_s=first.alone.start_s,
-            end_s=self._final[-1].alone.end_s,
+            end_s=self._open[-1].alone.end_s.clip(max=end_s),
             probability=self._timeline.probability[-1:],
         )
 
-    def _named(
-        self, windows: Sequence[Embeddings], *, has_context: bool = False
-    ) -> LanguageTimeline:
-        joined = replace(Embeddings.join(windows), has_context=has_context)
-        return self._models.timeline(self._recognizer, joined, self._expected)
-
-
-def _last_run(timeline: LanguageTimeline) -> LanguageSpan:
-    *earlier, last = timeline.spans()
-    run = [last, *takewhile(lambda span: span.language == last.language, reversed(earlier))]
-    return last._replace(start_s=run[-1].start_s, speech_s=sum(span.speech_s for span in run))
+    def _named(self, windows: Sequence[Embeddings]) -> LanguageTimeline:
+        return self._models.timeline(self._recognizer, Embeddings.join(windows), self._expected)

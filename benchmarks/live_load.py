@@ -208,7 +208,9 @@ def check_load(server, speech, minutes):
         if sum(event["type"] == "stored" for event in logged) >= len(load.calls):
             break
         time.sleep(1)
-    faults = Counter(fault for call in load.calls for fault in faults_of(client, call, logged))
+    faults = Counter(
+        (c.ending, fault) for c in load.calls for fault in faults_of(client, c, logged)
+    )
     delays_s = {"plain": [], "redacted": []}
     for call in load.calls:
         delays_s[call.collection] += [hit["arrived"] - hit["end"] for hit in call.of_type("hit")]

@@ -15,6 +15,7 @@ from phonotact import limits
 from phonotact.api.observe import Metrics
 from phonotact.api.problems import OverloadError
 from phonotact.api.stream import dialect, line, load, session
+from phonotact.api.stream.steps import StepQueue
 from phonotact.settings import Settings
 from tests.conftest import serving
 from tests.live.calls import ASKED, END, of_type, send, stored, talk, until_closed
@@ -158,6 +159,17 @@ def test_while_a_call_is_late_other_work_waits_and_no_call_is_taken(monkeypatch)
     finally:
         done.set()
     assert len(order) == 3
+
+
+def test_a_client_that_sends_too_fast_is_slowed_and_is_not_urgent():
+    async def scene():
+        queue = StepQueue(0.32, 32_000)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(queue.add(bytes(32_000 * 200)), 0.1)
+        return [(await queue.get()).due_at - time.monotonic() for _ in range(100)]
+
+    first_s, *_, last_s = asyncio.run(scene())
+    assert first_s < 0 and last_s > 10
 
 
 def test_a_client_that_sends_nothing_is_closed_with_the_reason(client, monkeypatch):

@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
-from typing import NamedTuple
 
 from anyio import CancelScope
 from starlette.websockets import WebSocket
@@ -21,23 +20,13 @@ from phonotact.api.problems import OverloadError, Problem, StalledError
 from phonotact.api.stream.dialect import Dialect, Signal
 from phonotact.api.stream.line import SILENCE_S, ClosedError, Line, refuse
 from phonotact.api.stream.load import LiveLoad
+from phonotact.api.stream.steps import Step, StepQueue
 from phonotact.errors import InputError, PhonotactError
 from phonotact.requests.fields import checked
 from phonotact.requests.stream import StreamRequest
 from phonotact.services.container import Services
 from phonotact.services.live.call import Call
 from phonotact.services.live.events import LiveEvent
-
-_QUEUED_STEPS = 100
-_RESAMPLING_S = 0.005
-"""The first step is longer by this, which covers what the resampler holds back."""
-_CATCHING_UP = 0.8
-"""After a burst, steps fall due this much closer together, until they are due on arrival again."""
-
-
-class _Step(NamedTuple):
-    audio: bytes
-    due_at: float
 
 
 async def attend(socket: WebSocket, dialect: Dialect) -> None:
@@ -60,7 +49,6 @@ class _Session:
         self._line, self._dialect = line, dialect
         self._services: Services = line.socket.app.state.services
         self._load: LiveLoad = line.socket.app.state.live
-        self._queue = asyncio.Queue[_Step | Signal](_QUEUED_STEPS)
         self._problem: Problem | None = None
         self._interruption: str | None = None
 
@@ -92,14 +80,14 @@ class _Session:
         return request
 
     async def _listen(self, call: Call, bytes_a_second: int) -> None:
-        reader = asyncio.create_task(self._queue_audio(call.step_s, bytes_a_second))
+        steps = StepQueue(call.step_s, bytes_a_second)
+        reader = asyncio.create_task(self._queue_audio(steps))
         try:
             await self._tell([call.ready])
-            while (step := await self._queue.get()) is not Signal.END:
-                if isinstance(step, _Step):
-                    await self._tell(
-                        await self._load.run(partial(call.accept, step.audio), step.due_at)
-                    )
+            while (step := await steps.get()) is not Signal.END:
+                if isinstance(step, Step):
+                    events = await self._load.run(partial(call.accept, step.audio), step.due_at)
+                    await self._tell(events)
                 else:
                     await self._send(self._dialect.reply(call.told_s))
             fault = await reader
@@ -114,9 +102,8 @@ class _Session:
         if fault:
             await self._fail(fault)
 
-    async def _queue_audio(self, step_s: float, bytes_a_second: int) -> Exception | None:
+    async def _queue_audio(self, steps: StepQueue) -> Exception | None:
         """Until the call ends. Gives whatever ended it, unless that was the client's own end."""
-        steps = _Steps(self._queue, step_s, bytes_a_second)
         fault = None
         try:
             while await self._queue_frame(steps):
@@ -127,7 +114,7 @@ class _Session:
         await steps.finish()
         return fault
 
-    async def _queue_frame(self, steps: "_Steps") -> bool:
+    async def _queue_frame(self, steps: StepQueue) -> bool:
         """Says whether more are to come."""
         try:
             async with asyncio.timeout(steps.queued_at + SILENCE_S - time.monotonic()):
@@ -137,7 +124,7 @@ class _Session:
         for part in self._dialect.read(frame):
             if part is Signal.END:
                 return False
-            await (steps.add(part) if isinstance(part, bytes) else self._queue.put(part))
+            await steps.add(part)
         return True
 
     async def _tell(self, events: list[LiveEvent]) -> None:
@@ -164,35 +151,3 @@ class _Session:
             report(scope, option=option)
         with suppress(StalledError):
             await self._send(self._dialect.tell_problem(self._problem))
-
-
-class _Steps:
-    """Cuts a call's bytes into steps, and queues each with the time at which it is due."""
-
-    def __init__(
-        self, queue: "asyncio.Queue[_Step | Signal]", step_s: float, bytes_a_second: int
-    ) -> None:
-        self._queue, self._step_s, self._bytes_a_second = queue, step_s, bytes_a_second
-        self._pending, self._n_queued, self._n_steps, self._due_at = bytearray(), 0, 0, 0.0
-        self.queued_at = time.monotonic()
-
-    async def add(self, audio: bytes) -> None:
-        self._pending += audio
-        while len(self._pending) >= (size := self._next_size()):
-            await self._put(size)
-
-    async def finish(self) -> None:
-        await self._put(len(self._pending))
-        await self._queue.put(Signal.END)
-
-    def _next_size(self) -> int:
-        end_s = (self._n_steps + 1) * self._step_s + _RESAMPLING_S
-        return round(end_s * self._bytes_a_second) - self._n_queued
-
-    async def _put(self, size: int) -> None:
-        self._due_at = max(time.monotonic(), self._due_at + _CATCHING_UP * self._step_s)
-        step = _Step(bytes(self._pending[:size]), self._due_at)
-        del self._pending[:size]
-        self._n_queued, self._n_steps = self._n_queued + size, self._n_steps + 1
-        await self._queue.put(step)
-        self.queued_at = time.monotonic()

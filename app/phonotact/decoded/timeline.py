@@ -78,7 +78,8 @@ class LanguageTimeline:
     def language_at(self, time_s: float) -> str | None:
         if not self.probability.size:
             return None
-        return self.languages[self.probability[self._between_s.searchsorted(time_s)].argmax()]
+        window = self._between_s.searchsorted(time_s)
+        return self.languages[int(self.probability[window].argmax())]
 
     def spans(self) -> list[LanguageSpan]:
         """One for each window."""

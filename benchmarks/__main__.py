@@ -33,6 +33,7 @@ SUITES = [
     "teaching",
     "word_errors",
     "audio_speed",
+    "live",
 ]
 
 
@@ -69,14 +70,15 @@ def main():
     parser.add_argument("--model", type=Path, help="for language: one trained on lid/train")
     parser.add_argument("--references", type=int, default=10_000, help="for language")
     parser.add_argument("--minutes", type=float, default=10, help="for soak and live_load")
-    parser.add_argument("--recognizer", default="whisper-base", help="for the last four suites")
+    parser.add_argument("--recognizer", default="whisper-base", help="for the last five suites")
     parser.add_argument("--no-peer", action="store_true", help="for archive and the audio suites")
+    parser.add_argument("--split", default="test", help="for live: dev is for tuning")
     parser.add_argument("--every", type=int, default=1, help="for word_errors: every Nth recording")
     parser.add_argument(
         "--tables",
         nargs="+",
         help="audio_terms: std gate; conversation and word_errors: their sets; teaching: its runs; "
-        "audio_speed: commands doors cpu hour",
+        "audio_speed: commands doors cpu hour; live: posted peer language",
     )
     options = parser.parse_args(namespace=Options())
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")

@@ -8,6 +8,8 @@ import time
 import unicodedata
 from functools import cached_property
 from importlib.metadata import version
+from itertools import takewhile
+from operator import eq
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -21,6 +23,7 @@ CACHE = user_cache_path("phonotact", ensure_exists=True)
 ENGINE = {"device": "cpu", "compute_type": "int8", "cpu_threads": 1}
 TRANSCRIPTION = {"word_timestamps": True, "condition_on_previous_text": False}
 WINDOW = 30 * RATE
+LONGEST_BUFFER = 15 * RATE
 
 
 class Peer:
@@ -58,6 +61,33 @@ class Peer:
             for w in segment.words
         ]
         return {"language": about.language, "words": words, "cpu_s": time.process_time() - began_s}
+
+    def streamed(self, samples, clock):
+        """The usual streaming loop (Macháček et al. 2023). It yields words as they are agreed.
+
+        A growing buffer is decoded each second, or as soon as the last pass is done, and what two
+        passes in a row agree on is final. A long buffer is cut after the final words, which become
+        the prompt. The pass that writes the words also names their language.
+        """
+        final, unsure, first, stop = [], [], 0, 0
+        while stop < len(samples):
+            clock.wait_until(min(stop + RATE, len(samples)) / RATE)
+            stop, offset_s = min(int(clock.now_s * RATE) + 1, len(samples)), first / RATE
+            prompt = "".join(word["word"] for word in final if word["end"] <= offset_s)[-200:]
+            options = {"language": "en", "multilingual": True, "initial_prompt": prompt or None}
+            heard = self.transcribe(samples[first:stop], vad_filter=True, **options)["words"]
+            final_s = final[-1]["end"] if final else 0.0
+            words = [
+                word | {"start": word["start"] + offset_s, "end": word["end"] + offset_s}
+                for word in heard
+                if (word["start"] + word["end"]) / 2 + offset_s > final_s
+            ]
+            same = map(eq, *([_plain(word["word"]) for word in each] for each in (words, unsure)))
+            n_agreed = len(words) if stop == len(samples) else sum(takewhile(bool, same))
+            final, unsure = final + words[:n_agreed], words[n_agreed:]
+            yield words[:n_agreed]
+            if stop - first > LONGEST_BUFFER:
+                first = max(round(final_s * RATE), stop - WINDOW + 5 * RATE)
 
     def detect_language(self, samples, *, padded):
         """Each language's probability.

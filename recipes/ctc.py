@@ -84,6 +84,9 @@ class WithHead:
     def timeline(self, *arguments):
         return self.models.timeline(*arguments)
 
+    def likelihoods(self, *arguments):
+        return self.models.likelihoods(*arguments)
+
 
 def recognized(recordings, models, size="whisper-base"):
     """Each recording's channel as serving would give it. Every second one is spoilt first."""

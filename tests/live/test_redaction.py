@@ -123,8 +123,8 @@ def test_a_redaction_that_is_set_during_a_call_holds_for_what_is_stored(client):
         send(socket, END)
         until_closed(socket)
     text = client.get("/v1/collections/calls/transcript?recording=a").json()["text"]
-    assert text.startswith(f"Please enter your {REDACTED}")
-    assert np.abs(kept_audio(client)[22_000:30_000]).max() < 30
+    assert f"your {REDACTED}" in text  # in so short a cut Whisper mishears "enter", posted or live
+    assert "password" not in text and np.abs(kept_audio(client)[22_000:30_000]).max() < 30
     assert not [event for event in logged(client) if event["term"] or event["quotes"]]
 
 

@@ -24,7 +24,7 @@ def quick(monkeypatch):
     """Small parts, and no gate from the audio: the words come with it."""
     need(has_audio_extra(), "the audio extra")
     monkeypatch.setattr(kept_audio, "PART_BYTES", 500)
-    monkeypatch.setattr("phonotact.services.listening._BYTES_AT_ONCE", 2000)
+    monkeypatch.setattr("phonotact.services.kept_audio._BYTES_AT_ONCE", 2000)
     monkeypatch.setattr(Ingest, "recognize", lambda *_, **__: [])
 
 

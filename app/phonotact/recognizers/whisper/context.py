@@ -52,7 +52,7 @@ class Context:
         The middle layers hear sounds, and gain nothing. This is that `share` of all the work.
         """
         if not segments:
-            return windows
+            return replace(windows, n_sharing=np.ones(len(windows.start_s)))
         vectors, _, logits = zip(*self._passage.map(self._embed, segments, share), strict=True)
         last_s = np.array([segment.frames[-1] for segment in segments]) / FINE_FRAMES_PER_S
         holder = last_s[:-1].searchsorted((windows.start_s + windows.end_s) / 2)

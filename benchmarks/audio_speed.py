@@ -7,9 +7,11 @@ import base64
 import os
 import time
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
+from benchmarks.archives import two_channel_calls
 from benchmarks.clips import as_wav, recordings
 from benchmarks.faster_whisper_peer import Peer
 from benchmarks.harness import Client, duration, phonotact, show, timed
@@ -22,6 +24,7 @@ from tests.commands import running
 CALL, TERMS = EXAMPLES / "call.mp3", ["password", "representantes"]
 KEEP = {"keep_audio": True}
 N_RUNS = 5
+CALLS_EVERY = 4
 
 
 def joined(data, every):
@@ -79,27 +82,32 @@ def doors(data, scratch):
 
 
 def cpu(data, _scratch):
-    """From samples to a stored recording, and for the peer to a transcript. Loading is left out.
+    """From samples to a stored recording, and for the peer to transcripts. Loading is left out.
 
-    The file is long enough to fill the batches of the peer's fast way.
+    The peer is told English and skips each channel's silence, which are its best settings.
     """
-    samples, peer = joined(data, 15), Peer()
+    clips = chain(*(recordings(data / name / "test") for name in ("meetings", "std")))
+    calls, peer = two_channel_calls(clips)[::CALLS_EVERY], Peer()
+
+    def by_peer(call, **options):
+        return [peer.transcribe(side, language="en", vad_filter=True, **options) for side in call.T]
+
     systems = {
-        "faster-whisper, usual": partial(peer.transcribe, language="en"),
-        "faster-whisper, fast": partial(peer.transcribe, fast=True, language="en"),
+        "faster-whisper, usual": by_peer,
+        "faster-whisper, fast": partial(by_peer, fast=True),
     }
-    for name in (Settings().recognizer, "whisper-ctc"):
+    for name in dict.fromkeys([Settings().recognizer, "whisper-ctc", "whisper-small"]):
         put = Service(Settings(recognizer=name, threads=1)).put_recording
-        systems[name] = lambda samples, put=put: put("timed", "a", audio=(samples, RATE))
-    for run in list(systems.values())[1:]:
-        run(samples[: 8 * RATE])
-    hours = len(samples) / RATE / 3600
-    cpu_s = [timed(run, samples) for run in systems.values()]
+        systems[name] = lambda call, put=put: put("timed", "a", audio=(call, RATE))
+    for run in systems.values():
+        run(calls[0][: 20 * RATE])
+    hours = sum(map(len, calls)) / RATE / 3600
+    cpu_s = np.sum([[timed(run, call) for run in systems.values()] for call in calls], axis=0)
     rows = [
         [name, f"{own / hours:.0f} s", f"{own / cpu_s[0]:.2f}", f"{own / cpu_s[1]:.2f}"]
         for name, own in zip(systems, cpu_s, strict=True)
     ]
-    title = f"CPU an hour, on a file of {60 * hours:.1f} minutes"
+    title = f"CPU an hour, on {len(calls)} calls of five minutes with two channels"
     show(title, ["", "CPU", "Of usual", "Of fast"], rows)
 
 

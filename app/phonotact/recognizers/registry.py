@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -27,6 +27,9 @@ _MAX_THREADS = 8
 
 _DEFAULT, _NO_DECODER = "whisper-base", "whisper-ctc"
 _WHISPER_SIZE = re.compile(r"whisper-(tiny|small|medium|large(-v\d(-turbo)?)?)")
+
+_shared_whisper = lru_cache(maxsize=2)(whisper.WhisperRecognizer)
+"""The networks take hundreds of megabytes, so a process's services share them."""
 
 
 @cache
@@ -74,7 +77,7 @@ class Registry:
 
     def __init__(self, settings: RecognizerSettings, pool: Pool) -> None:
         self._settings = settings
-        self.whisper = whisper.WhisperRecognizer(settings.whisper, settings.other_whisper)
+        self.whisper = _shared_whisper(settings.whisper, settings.other_whisper)
         self.recognizers: tuple[Recognizer, ...] = self.whisper, SphinxRecognizer(pool)
         self.outputs = (whisper.EMBEDDINGS, *SphinxRecognizer.outputs)
         """Those that a model can be trained on, in order of preference."""

@@ -126,10 +126,7 @@ class Services:
         self.registry.check_settings()
 
     def close(self) -> None:
-        """A web framework's caches may keep this object, so Whisper's memory is freed here."""
         self._pool.close()
-        if "registry" in vars(self):
-            self.registry.whisper.unload()
         if "database" in vars(self):
             self.database.close()
 

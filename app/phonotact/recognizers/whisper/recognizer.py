@@ -91,11 +91,6 @@ class WhisperRecognizer:
     def load(self) -> None:
         _ = self.embedder, self._other and self.for_words
 
-    def unload(self) -> None:
-        """Free the networks. They are loaded again if they are needed."""
-        with self._loading:
-            self._embedder = self._for_words = None
-
     def recognize(self, passage: Passage, task: Task) -> DecodedChannel:
         """The language of each short window first, and then the words of each run of a language."""
         from phonotact.recognizers.whisper.context import Context  # noqa: PLC0415

@@ -19,8 +19,8 @@ from phonotact.recognizers.whisper.embedder import Embedder, Embedding
 from phonotact.recognizers.whisper.segments import USUAL_S, speech_frames
 
 _DOUBT_NATS = 0.5
-"""A window is in doubt if another language comes this near the passage's. That holds in 96% of the
-development sets' segments that have a change of language, and in a third of accented English."""
+"""A window is in doubt if another language comes this near the passage's. That holds in about 95%
+of the development sets' segments that change language, and in a third of accented English."""
 
 _N_TRIED = 4
 """If most of the first so many segments are in doubt, the others are not screened. Nor is a passage

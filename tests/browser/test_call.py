@@ -105,6 +105,7 @@ def test_a_stored_call_marks_what_has_no_words_and_downloads_in_each_format(page
     for k in range(choice.locator("option").count()):
         choice.select_option(index=k)
         files |= dict([downloaded(page, "Download")])
+        page.wait_for_timeout(120)  # Chromium drops an eleventh download within a second
     extensions = ["txt", "srt", "vtt", "eaf", "TextGrid", "labels.txt", "json"]
     assert list(files) == [f"{name}.{each}" for name in ("a", "a hits") for each in extensions]
     assert files["a.vtt"] == api.get("collections/week/transcript?recording=a&format=vtt").text

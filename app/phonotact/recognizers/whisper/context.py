@@ -23,7 +23,7 @@ _SEGMENTS_SHARE = 0.6
 
 
 def with_context(
-    windows: Embeddings, vectors: FloatArray, logits: FloatArray, n_sharing: IntArray
+    windows: Embeddings, vectors: FloatArray, logits: FloatArray, n_sharing: FloatArray
 ) -> Embeddings:
     """The windows, moved toward the `vectors` and `logits` of the segments that hold them.
 
@@ -33,7 +33,7 @@ def with_context(
         windows,
         vectors=windows.vectors + _SEGMENTS_SHARE * (vectors - windows.vectors),
         logits=windows.logits + _SEGMENTS_SHARE * (logits - windows.logits),
-        n_sharing=n_sharing.astype(np.float64),
+        n_sharing=n_sharing,
     )
 
 
@@ -56,7 +56,7 @@ class Context:
         vectors, _, logits = zip(*self._passage.map(self._embed, segments, share), strict=True)
         last_s = np.array([segment.frames[-1] for segment in segments]) / FINE_FRAMES_PER_S
         holder = last_s[:-1].searchsorted((windows.start_s + windows.end_s) / 2)
-        n_sharing = np.bincount(holder)[holder]
+        n_sharing = np.bincount(holder)[holder].astype(np.float64)
         return with_context(windows, np.array(vectors)[holder], np.array(logits)[holder], n_sharing)
 
     def parts(self, frames: IntArray, parts: Sequence[IntArray]) -> list[Embedding]:

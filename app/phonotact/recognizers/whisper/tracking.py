@@ -73,7 +73,8 @@ class LanguageTracker:
 
         kept = [each for each in self._final if each.alone.start_s[0] < whole.start_s[0]]
         again = [*(each.alone for each in self._final[len(kept) :]), *alone[:n_windows]]
-        context_of = whole.vectors, whole.logits, np.array([len(again)])
+        # Each step has another context, so windows repeat each other less than a segment's do.
+        context_of = whole.vectors, whole.logits, np.sqrt([len(again)])
         every = [*kept, *(_Window(each, with_context(each, *context_of)) for each in again)]
         self._final, self._open = every[:-n_windows], every[-n_windows:]
         self._timeline = self._named([each.in_context for each in every])

@@ -15,8 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 FORMATS = ["slf", "kaldi", "sausage", "mesh", "ctm", "htk", "textgrid", "allosaurus", "json"]
-FORMATS += ["subtitles", "tsv"]
-PARSERS = [*FORMATS, "binary", "detected", "nist", "tables"]
+FORMATS += ["subtitles", "tsv", "elan", "labels"]
+PARSERS = [*FORMATS, "binary", "detected", "nist", "tables", "metadata", "query"]
 
 OTHER_SEEDS = [
     "0.210 0.045 a (0.6) <blk> (0.3)\n0.300 0.045 t (0.9)\n",
@@ -32,19 +32,25 @@ OTHER_SEEDS = [
     "recording\tstart\tend\tlanguage\na\t0\t1\ten\n",
     "\\data\\\n\\1-grams:\n-1 a\n",
     "u [ 0.1 -2 ]\n",
+    "0.5\t1.5\ta refund\n\\\t100\t900\n2\t2\tyes\n",
+    'file;day;sum\na.wav;13/04/2026;1.234,5\n"b c";2026-04-01;7\n',
+    '(a OR b*) AND NOT first:30 "c d" AND speaker:agent (e NEAR/5 f) -g language:es',
 ]
 
 
 def target(parser):
     from phonotact.errors import PhonotactError
     from phonotact.formats import kaldi_binary, nist, tables, vectors
+    from phonotact.formats.metadata import read_metadata
     from phonotact.formats.options import ReadOptions
     from phonotact.formats.read import Output, read
     from phonotact.formats.symbols import spell
     from phonotact.formats.tables import segment_table
+    from phonotact.query.syntax import parse as parse_query
     from tests.formats.samples import WITH_CHOICES
 
     given = WITH_CHOICES["sausage"][1]
+    given = given | ({"tier": "tx"} if parser == "elan" else {})
     options = ReadOptions(format=parser if parser in FORMATS else None, **given)
     of_text = [own for name, own in vars(tables).items() if name.startswith("read_")]
     of_text += [segment_table, vectors.read_vectors, lambda t: spell(["1"], ReadOptions(symbols=t))]
@@ -64,6 +70,8 @@ def target(parser):
             lambda data: list(nist.read_rttm(data.decode("latin-1"))),
         ],
         "tables": [lambda data, parse=parse: parse(data.decode("latin-1")) for parse in of_text],
+        "metadata": [lambda data: read_metadata(data.decode(errors="replace"))],
+        "query": [lambda data: parse_query(data.decode(errors="replace"))],
     }.get(parser, [lambda data: lattices(read(Output(data, options)))])
 
     def run(data):
@@ -78,13 +86,14 @@ def fuzz(parser, seconds, corpus):
     os.environ["NUMBA_DISABLE_JIT"] = "1"
     import atheris
 
-    with atheris.instrument_imports(include=["app"]):
+    with atheris.instrument_imports(include=["phonotact"]):
         run = target(parser)
     from tests.formats.samples import ALL, kaldi_binary
+    from tests.formats.test_elan import INTERLINEAR
     from tests.formats.transcript_samples import SEGMENT_TIMED, WORD_TIMED
 
     others = [*OTHER_SEEDS, *SEGMENT_TIMED.values(), *(text for text, _ in WORD_TIMED.values())]
-    seeds = [text.encode() for text in (*(text for text, _ in ALL.values()), *others)]
+    seeds = [text.encode() for text in (*(text for text, _ in ALL.values()), *others, INTERLINEAR)]
     for number, seed in enumerate([*seeds, kaldi_binary()]):
         Path(corpus, str(number)).write_bytes(seed)
     warnings.simplefilter("ignore", RuntimeWarning)

@@ -1,5 +1,6 @@
 """64 clients that mix reads and writes, against one server with two workers."""
 
+import base64
 import json
 import random
 import time
@@ -15,29 +16,31 @@ from tests.commands import running
 
 CLIENTS = 64
 LATTICE = inflate(example("call.words.slf.gz")).decode()
+AUDIO = base64.b64encode(example("spanish.mp3")).decode()
+C = "/v1/collections/c"
 
 
 def request(rng):
     number = rng.randrange(300)
-    path = f"/v1/collections/c/recordings/r{number}"
+    path, rule = f"{C}/recordings/r{number}", f"{C}/rules/rule{number % 5}"
     item = {"id": f"r{number}", "language": "es", "phones": PHONES}
+    language = {"phones": PHONES, "expansion": rng.choice(["labelled", "clusters"])}
+    search = {"terms": [f"w{number}", f"w{number} w{number + 1}"], "limit": 10}
+    query = {"query": f'w{number} AND NOT "w{number + 300} w{number + 301}"'}
     kinds = [
-        (
-            8,
-            "POST",
-            "/v1/language",
-            {"phones": PHONES, "expansion": rng.choice(["labelled", "clusters"])},
-        ),
-        (
-            6,
-            "POST",
-            "/v1/collections/c/search",
-            {"terms": [f"w{number}", f"w{number} w{number + 1}"], "limit": 10},
-        ),
+        (8, "POST", "/v1/language", language),
+        (6, "POST", f"{C}/search", search),
+        (1, "POST", f"{C}/query", query | {"match": "words"}),
         (1, "POST", "/v1/terms", {"words": LATTICE, "terms": ["password"]}),
-        (2, "GET", "/v1/collections/c/recordings", None),
+        (0.1, "POST", "/v1/audio/transcriptions", {"file": AUDIO, "model": "whisper-1"}),
+        (2, "GET", f"{C}/recordings", None),
+        (1, "GET", f"{C}/transcript?recording=r{number}&format=srt", None),
+        (1, "GET", rng.choice(["/v1/events", "/v1/jobs", f"{C}/rules"]), None),
         (3, "PUT", path, {"words": recording(number)}),
         (1, "DELETE", path, None),
+        (0.04, "PUT", rule, query),
+        (0.02, "DELETE", rule, None),
+        (0.1, "PUT", C, {"keep_days": 30 + number}),
         (1, "POST", "/v1/references", {"items": [item]}),
         (1, "DELETE", f"/v1/references/r{number}", None),
     ]
@@ -58,9 +61,7 @@ def main(_data, scratch, options):
                 own, rng, answers = Client(port), random.Random(seed), Counter()
                 while time.monotonic() < end:
                     status, content = own.raw(*request(rng))
-                    answers[
-                        json.loads(content)["detail"] if status >= 500 else f"{status // 100}xx"
-                    ] += 1
+                    answers[content if status >= 500 else status] += 1
                     time.sleep(rng.uniform(0, 2))
                 return answers
 
@@ -76,4 +77,4 @@ def main(_data, scratch, options):
         ["", "answers", "locked", "a worker's MB at each fifth"],
         rows,
     )
-    assert all(row[1].keys() <= {"2xx", "4xx"} and not row[2] for row in rows)
+    assert all(row[1].keys() <= {200, 201, 202, 204, 404} and not row[2] for row in rows)

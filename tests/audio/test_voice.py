@@ -78,6 +78,21 @@ def test_speech_with_no_bass_is_heard_through_a_poor_codec(shared):
     assert voice.detect(telephone(clip, "g726")[: len(clip)]).is_speech[clean].mean() > 0.7
 
 
+def test_digits_at_an_even_pace_in_noise_are_heard_in_a_recording_and_live(shared):
+    from benchmarks.redaction import in_talk, sentences
+
+    cards, talk = (sentences(shared / "data" / name / "dev") for name in ("cards", "accents"))
+    heard = []
+    for _, samples, spans in in_talk(cards, talk, 16):
+        recent, live = voice.RecentSpeech(), np.zeros(len(samples) // 160, np.bool_)
+        for first in range(0, len(samples), voice.TICK):
+            recent.accept(samples[first : first + voice.TICK])
+            live[recent.first_frame :][: recent.activity.n_frames] = recent.activity.is_speech
+        middles = np.rint(100 * np.mean(spans, axis=1)).astype(int)
+        heard.append([voice.detect(samples).is_speech[middles], live[middles]])
+    assert (np.mean(heard, axis=(0, 2)) > 0.99).all()
+
+
 def test_speech_after_music_starts_on_time(speech):
     runs = voice.detect(np.r_[pcm(melody()), speech]).runs(min_pause_s=1)
     assert runs.shape == (1, 2)

@@ -13,7 +13,7 @@ with it. It reads *steps* of 32 ms, and a second of audio costs about 2 ms.
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -34,6 +34,12 @@ _STEP, _CONTEXT = 512, 64
 _BATCH_STEPS = 1024
 _BLOCK_STEPS, _LEAD_IN_STEPS = 4096, 256
 """The network starts afresh a little before each block, so that threads can share the blocks."""
+
+# Its memory can settle on an even rhythm in noise as music, and then hears no speech for many
+# seconds: so it lost 8% of the digits of `cards/dev` by telephone. A fresh memory hears them, but
+# also more of each pause. So it is renewed only while the network is in doubt.
+_DOUBT_STEPS, _RENEWAL_LEAD_STEPS = 64, 32
+_NO_DOUBT = 0.93
 
 # The network misses quiet speech, so each step is first raised until the loudest before it, or the
 # loudest after it, has a usual level. A far voice is then raised from the moment that a near one
@@ -69,8 +75,15 @@ TICK = 2 * _GRID
 """A live channel is taken this many samples at a time, which is 0.32 s."""
 _RECENT_TICKS = 40
 
-_State = tuple[FloatArray, FloatArray]
-_FRESH: _State = (np.zeros((1, 1, 128), np.float32),) * 2
+
+class _State(NamedTuple):
+    hidden: FloatArray = np.zeros((1, 1, 128), np.float32)
+    cell: FloatArray = np.zeros((1, 1, 128), np.float32)
+    patience: int = _DOUBT_STEPS
+    """The steps until it is renewed, unless one of them leaves no doubt."""
+
+
+_FRESH = _State()
 
 
 def detect(samples: Samples, threads: Threads = ONE_THREAD) -> VoiceActivity:
@@ -196,13 +209,28 @@ def _run_network(
     samples: Samples, first: int, stop: int, state: _State, *, is_live: bool = False
 ) -> tuple[FloatArray, _State]:
     """The probability of speech in each of these steps, and the state after them."""
-    probability, (hidden, cell) = np.zeros(stop - first, np.float32), state
+    probability = np.zeros(stop - first, np.float32)
     for begin in work.paced(range(first, stop, _BATCH_STEPS)):
-        steps = _conditioned(samples, begin, min(begin + _BATCH_STEPS, stop), is_live)
-        if len(rows := np.flatnonzero(steps.any(axis=1))):  # digital silence needs no network
-            inputs = {"input": steps[rows], "h": hidden, "c": cell}
-            probability[begin - first + rows], hidden, cell = _session().run(None, inputs)
-    return probability, (hidden, cell)
+        earliest, end = max(begin - _RENEWAL_LEAD_STEPS, 0), min(begin + _BATCH_STEPS, stop)
+        steps, at = _conditioned(samples, earliest, end, is_live), begin
+        while at < end:
+            if not state.patience:
+                _, state = _heard(steps[: at - earliest][-_RENEWAL_LEAD_STEPS:], _FRESH)
+                state = state._replace(patience=_DOUBT_STEPS)
+            found, state = _heard(steps[at - earliest :][: state.patience], state)
+            probability[at - first :][: len(found)] = found
+            at += len(found)
+    return probability, state
+
+
+def _heard(steps: FloatArray, state: _State) -> tuple[FloatArray, _State]:
+    probability, (hidden, cell, patience) = np.zeros(len(steps), np.float32), state
+    if len(rows := np.flatnonzero(steps.any(axis=1))):  # digital silence needs no network
+        inputs = {"input": steps[rows], "h": hidden, "c": cell}
+        probability[rows], hidden, cell = _session().run(None, inputs)
+    if len(sure := np.flatnonzero(probability >= _NO_DOUBT)):
+        patience = int(sure[-1]) + 1 + _DOUBT_STEPS
+    return probability, _State(hidden, cell, patience - len(steps))
 
 
 def _conditioned(samples: Samples, first: int, stop: int, is_live: bool) -> FloatArray:

@@ -14,7 +14,7 @@ import threading
 import time
 from contextlib import closing, contextmanager
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from benchmarks.harness import Client, phonotact, show
 from phonotact.archive import posting_layout
@@ -106,18 +106,16 @@ def broken(url):
                 channels.c.posting_keys,
             )
         ).all()
-        counts = [
-            dict(connection.execute(select(t.c.channel, func.count()).group_by(t.c.channel)).all())
-            for t in (postings, blocks)
-        ]
-    wanted = [
-        {row.id: len(posting_layout.posting_keys(row.head, row.posting_keys)) for row in own},
-        dict.fromkeys((row.id for row in own), 3),
-    ]
-    mismatched = sum(
-        len(found.items() ^ expected.items())
-        for found, expected in zip(counts, wanted, strict=True)
-    )
+        posted = set(connection.execute(select(*postings.c["channel", "key", "rank"])))
+        placed = set(connection.execute(select(*blocks.c["channel", "block"])))
+    listed = {
+        (row.id, key, rank)
+        for row in own
+        for key, rank in posting_layout.posting_keys(row.head, row.posting_keys)
+        if key != posting_layout.UNPAIRED  # always listed, but a transcript has none
+    }
+    whole = {(row.id, block) for row in own for block in range(3)}
+    mismatched = len({id_ for id_, *_ in (posted ^ listed) | (placed ^ whole)})
     return mismatched + len(names ^ {(row.collection, row.recording) for row in own})
 
 

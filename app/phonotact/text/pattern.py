@@ -121,7 +121,9 @@ class Pattern:
         if listed.keys().isdisjoint(spelt.anchors) and not is_open and not spelt.runs:
             return _NO_GRAPH
 
-        def slot(word: str, least: float) -> dict[str, Choice]:
+        def slot(spelling: Spelling, word: str) -> dict[str, Choice]:
+            # What only looks like a word is listed for the typed one alone.
+            least = 0.0 if spelling.weight == 1 else VARIANT / 2
             stored = (other for key in sorted(folds(word)) for other in listed.get(key, ()))
             weights = {s: weight_of(word, s, whole_words=self.whole_words) for s in stored}
             weights |= {s: OTHER_WORD for s in weights if (word, s) in self.different}
@@ -132,11 +134,12 @@ class Pattern:
                 not word.isascii() and any(key in listed for key in folds(word))
             )
 
-        def may_be_in_a_row(spelling: Spelling, slots: Sequence[Mapping[str, Choice]]) -> bool:
+        def may_be_in_a_row(spelling: Spelling) -> bool:
             """Much speech has every letter, but few in a row. This spares a search for a phrase."""
-            if len(slots) < _SHORTEST_NAME or not is_letter(spelling.words[-1]):
+            if len(spelling.words) < _SHORTEST_NAME or not is_letter(spelling.words[-1]):
                 return True
             if_unknown = not (has_stray_letters and self._is_plain(spelling))
+            slots = (slot(spelling, word) for word in spelling.words)
             answers = (vocabulary.may_follow(*pair) for pair in pairwise(slots))
             return all(if_unknown if answer is None else answer for answer in answers)
 
@@ -144,12 +147,10 @@ class Pattern:
         for spelling in self._spellings(languages, listed):
             words = spelling.words
             is_present = (is_open and spelling.is_one_word) or all(map(is_listed, words))
-            if is_present and self._may_count(spelling):
-                # What only looks like a word is listed for the typed one alone.
-                least = 0.0 if spelling.weight == 1 else VARIANT / 2
-                slots: list[Mapping[str, Choice]] = [slot(word, least) for word in words]
+            if is_present and self._may_count(spelling) and may_be_in_a_row(spelling):
+                slots: list[Mapping[str, Choice]] = [slot(spelling, word) for word in words]
                 slots[-1] = self._widened(spelling, slots[-1], vocabulary, languages)
-                if all(slots) and may_be_in_a_row(spelling, slots):
+                if all(slots):
                     usable[spelling] = slots
         kept = on_whole_paths(list(usable), len(self.units), n_skips)
         if not kept:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby, islice, pairwise, product
+from itertools import islice, pairwise, product
 
 import numpy as np
 
@@ -145,8 +145,12 @@ class Dictionary:
         )
 
     def _names(self, said: Pronunciation) -> tuple[str, ...]:
-        """The names of the phones. A doubled one, as in `can not`, counts once."""
-        return tuple(self.lexicon.phone_set.phones[phone - 1] for phone, _ in groupby(said))
+        """The names of the phones. A doubled consonant, as in `can not`, counts once.
+
+        A doubled vowel is two syllables: `B each` is not `beach`.
+        """
+        names = [self.lexicon.phone_set.phones[phone - 1] for phone in said]
+        return tuple(b for a, b in pairwise(["", *names]) if a != b or b[0] in "AEIOU")
 
     def _guess(self, words: Sequence[str]) -> list[list[Pronunciation]]:
         if self.g2p is None:

@@ -25,7 +25,7 @@ HEARD_SHARE = 0.01
 """A digit counts as heard if this much of its energy is left."""
 SILENCED_SHARE = 0.001
 """A frame of 10 ms counts as silenced if no more than this of its energy is left."""
-CALLS_A_LENGTH = 12
+CARDS_IN_TALK = 12
 
 
 def sentences(folder):
@@ -42,13 +42,18 @@ def cut(samples, span):
 
 
 def in_talk(cards, talk, n_digits):
-    """Digits between two sentences, at a brisk or slow pace, in noise, through G.711."""
+    """Each group of digits between two sentences, brisk or slow, in noise, through G.711."""
     rng = np.random.default_rng(n_digits)
     spoken = [cut(samples, span) for _, samples, spans in talk for span in spans]
-    for k, (id_, samples, spans) in enumerate(cards[:CALLS_A_LENGTH]):
+    groups = (
+        (k, id_, samples, group)
+        for k, (id_, samples, spans) in enumerate(cards[:CARDS_IN_TALK])
+        for group in np.reshape(spans, (-1, n_digits, 2))
+    )
+    for k, id_, samples, group in groups:
         before, after = (spoken[j] for j in rng.integers(len(spoken), size=2))
         parts, placed = [], []
-        for part in (before, *(cut(samples, span) for span in spans[:n_digits]), after):
+        for part in (before, *(cut(samples, span) for span in group), after):
             start_s = sum(map(len, parts)) / RATE
             placed.append((start_s, start_s + len(part) / RATE))
             pause_s = rng.uniform(0.02, 0.3 if k % 4 < 2 else 1.0)

@@ -9,7 +9,7 @@ import phonotact
 from phonotact.audio.degrade import telephone
 from phonotact.audio.tones import key_tones
 from phonotact.decoded.channel import DecodedChannel
-from phonotact.decoded.ctc import CtcPosteriors
+from phonotact.decoded.ctc import BOUNDARY, MAX_COST, N_LETTER_UNITS, CtcPosteriors, letter_units
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.spans import TimeSpan
 from phonotact.decoded.taught import TaughtRows
@@ -103,6 +103,17 @@ def test_digits_in_the_alternatives_count():
     lattice = slf([0.3 * k for k in range(6)], arcs)
     assert left(lattice) == "it's #"
     assert not phonotact.find(["four five", "fog"], words=lattice, redact=["numbers"]).hits
+
+
+@pytest.mark.parametrize(("said", "n_found"), [("seven eight one nine", 1), ("seven eight one", 0)])
+def test_digits_that_only_the_head_heard_count_like_alternatives(said, n_found):
+    units = [unit for word in said.split() for unit in (BOUNDARY, *letter_units(word))] + [BOUNDARY]
+    letters = np.full((len(units), N_LETTER_UNITS), MAX_COST, np.uint8)
+    letters[range(len(units)), units] = 0
+    posteriors = CtcPosteriors(6 * np.arange(len(units)), letters, letters[:, :2])
+    words = read_one(ctm("heaven gate on time", step=0.33))
+    channel = DecodedChannel(words.origin, words, posteriors=posteriors)
+    assert len(find(load_once(None), [channel], Redaction(numbers=True))) == n_found
 
 
 def test_the_other_channel_loses_the_echo_and_another_recording_nothing():

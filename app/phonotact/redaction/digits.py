@@ -50,7 +50,7 @@ class Words(NamedTuple):
     digits: FloatArray
     """The digits that it says."""
     other_digits: FloatArray
-    """Those that a likely alternative says."""
+    """Those that a likely alternative says, or that the head heard."""
     is_suspect: BoolArray
     is_joiner: BoolArray
     speaker: IntArray
@@ -145,14 +145,17 @@ def _heard_s(
 
 
 def _with_heard(words: Words, middle_s: FloatArray) -> Words:
-    """The word at each of these times is a suspect. Where there is none, one is added."""
-    is_suspect = words.is_suspect.copy()
-    if len(is_suspect):
+    """The word at each of these times has a digit as a likely alternative.
+
+    Where there is no word, one is added.
+    """
+    is_heard = np.zeros(len(words.digits), np.bool_)
+    if len(is_heard):
         word = _nearest(words, middle_s)
         is_inside = (words.start_s[word] - LEAD_S <= middle_s) & (
             middle_s <= words.end_s[word] + LAG_S
         )
-        is_suspect[word[is_inside]] = True
+        is_heard[word[is_inside]] = True
         # A decoder drops a digit that is repeated, and the one word then spans both.
         n_earlier = np.arange(len(word)) - word.searchsorted(word)
         middle_s = middle_s[~is_inside | (n_earlier >= np.maximum(words.digits[word], 1))]
@@ -161,13 +164,16 @@ def _with_heard(words: Words, middle_s: FloatArray) -> Words:
         start_s=middle_s - _DIGIT_S / 2,
         end_s=middle_s + _DIGIT_S / 2,
         digits=np.zeros(n),
-        other_digits=np.zeros(n),
+        other_digits=np.ones(n),
         is_suspect=np.ones(n, np.bool_),
         is_joiner=np.zeros(n, np.bool_),
         speaker=np.zeros(n, np.int32),
     )
-    columns = zip(words._replace(is_suspect=is_suspect), unwritten, strict=True)
-    both = Words._make(map(np.concatenate, columns))
+    written = words._replace(
+        other_digits=np.maximum(words.other_digits, is_heard),
+        is_suspect=words.is_suspect | is_heard,
+    )
+    both = Words._make(map(np.concatenate, zip(written, unwritten, strict=True)))
     return both.take(both.start_s.argsort(kind="stable"))
 
 

@@ -8,6 +8,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.durability import PHONES, recording
 from benchmarks.harness import Client, memory_mb, show
 from phonotact.formats.text import inflate
@@ -15,6 +17,8 @@ from tests.builders import example
 from tests.commands import running
 
 CLIENTS = 64
+MOST_WAIT_S = 30
+"""Half of the time for which SQLite waits for a lock, so that no such wait goes unseen."""
 LATTICE = inflate(example("call.words.slf.gz")).decode()
 AUDIO = base64.b64encode(example("spanish.mp3")).decode()
 C = "/v1/collections/c"
@@ -57,10 +61,14 @@ def main(_data, scratch, options):
         ):
             pid, end = server.process.pid, time.monotonic() + 60 * options.minutes
 
-            def client(seed, port=server.port, end=end):
+            waits_s = []
+
+            def client(seed, port=server.port, end=end, waits_s=waits_s):
                 own, rng, answers = Client(port), random.Random(seed), Counter()
                 while time.monotonic() < end:
+                    began = time.monotonic()
                     status, content = own.raw(*request(rng))
+                    waits_s.append(time.monotonic() - began)
                     answers[content if status >= 500 else status] += 1
                     time.sleep(rng.uniform(0, 2))
                 return answers
@@ -71,10 +79,12 @@ def main(_data, scratch, options):
                 workers = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
                 memory.append(round(max(map(memory_mb, workers))))
             answers = sum((own.result() for own in clients), Counter())
-            rows.append([name, dict(answers), "locked" in server.log, memory])
+            spread_s = np.percentile(waits_s, [50, 95, 100]).round(2).tolist()
+            rows.append([name, dict(answers), "locked" in server.log, spread_s, memory])
     show(
         f"{options.minutes:g} minutes",
-        ["", "answers", "locked", "a worker's MB at each fifth"],
+        ["", "answers", "locked", "seconds: median, 95%, most", "a worker's MB at each fifth"],
         rows,
     )
     assert all(row[1].keys() <= {200, 201, 202, 204, 404} and not row[2] for row in rows)
+    assert all(row[3][-1] < MOST_WAIT_S for row in rows)

@@ -92,6 +92,9 @@ class Account:
     def give_way(self) -> None:
         """Wait a moment if more urgent work needs the cores. Any of a job's threads may call it."""
 
+    def step_aside(self) -> None:
+        """Give up any turn. Call before waiting for another job, which may need a turn to end."""
+
     def reserve(self, n_bytes: float) -> None:
         """Call before work that needs about this much more memory. It may wait for room."""
 

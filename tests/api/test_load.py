@@ -23,6 +23,7 @@ from phonotact.archive import phrases
 from phonotact.formats.json_size import measure_json
 from phonotact.services import collections
 from phonotact.settings import Settings
+from phonotact.terms.hits import NO_HITS
 from tests.builders import ctm, slf
 from tests.commands import free_port, phonotact, wait_for
 from tests.conftest import serving
@@ -103,6 +104,44 @@ def test_long_searches_take_turns_let_short_ones_pass_and_stop_with_their_client
             line.close()
         wait_for(lambda: 'status="499"} 44.0' in client.get("/metrics").text)
         assert not running
+
+
+def test_replacements_that_wait_for_a_search_leave_it_its_turns(sqlite_url, monkeypatch):
+    """SQLite's log is cleared only once the search ends. More wait than there are connections."""
+    ids, make_entry = range(40), collections.make_entry
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def search_slowly(*_):
+        has_begun.set()
+        while not may_end.wait(0.005):
+            work.checkpoint()
+        return NO_HITS
+
+    def make_in_a_turn(*arguments):
+        work.checkpoint()
+        return make_entry(*arguments)
+
+    def put(id_, text):
+        return client.put(f"{RECORDING}{id_}", json={"words": ctm(text)}).status_code
+
+    def n_replaced():
+        return len(client.post(path, json={"terms": ["new"], "match": "words"}).json()["hits"])
+
+    monkeypatch.setattr("phonotact.archive.phonetic.PhoneticSearch.matches", search_slowly)
+    monkeypatch.setattr(collections, "make_entry", make_in_a_turn)
+    monkeypatch.setattr(admission, "_TURN_S", 0)
+    path = "/v1/collections/calls/search"
+    with serving(database_url=sqlite_url) as client, ThreadPoolExecutor(len(ids) + 1) as pool:
+        assert {put(id_, "old") for id_ in ids} == {200}
+        search = pool.submit(client.post, path, json={"terms": ["passwerd"]})
+        wait_for(has_begun.is_set)
+        puts = [pool.submit(put, id_, "new") for id_ in ids]
+        try:
+            wait_for(lambda: n_replaced() == len(ids))
+            assert not any(each.done() for each in puts)
+        finally:
+            may_end.set()
+        assert search.result().is_success and {each.result() for each in puts} == {200}
 
 
 def test_audio_is_large_by_its_length_not_by_its_bytes(whisper, sqlite_url, monkeypatch):

@@ -116,7 +116,7 @@ class Ticket(work.MeteredAccount):
             try:
                 return function()
             finally:
-                self._end_turn()
+                self.step_aside()
 
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._admission.threads, copy_context().run, timed)
@@ -128,7 +128,7 @@ class Ticket(work.MeteredAccount):
     def checkpoint(self) -> None:
         self.check_wanted()
         if time.monotonic() - self._running_since > _TURN_S:
-            self._end_turn()
+            self.step_aside()
             self._turn = self._admission.turns.join()
             self._wait(self._turn)
             self.give_way()
@@ -136,6 +136,11 @@ class Ticket(work.MeteredAccount):
 
     def give_way(self) -> None:
         self._admission.live.wait_for_room()
+
+    def step_aside(self) -> None:
+        if self._turn:
+            self._admission.turns.leave(self._turn)
+            self._turn = None
 
     def reserve(self, n_bytes: float) -> None:
         self._memory += n_bytes
@@ -148,7 +153,7 @@ class Ticket(work.MeteredAccount):
             return
         slots = self._admission.slots
         self._slot = slots.join()
-        self._end_turn()
+        self.step_aside()
         has_room = self._slot.is_set() or slots.n_waiting <= MAX_WAITING
         if self._is_patient:
             self._wait(self._slot)
@@ -157,18 +162,13 @@ class Ticket(work.MeteredAccount):
 
     def wait(self, place: threading.Event) -> None:
         if not place.is_set():
-            self._end_turn()
+            self.step_aside()
             self._wait(place)
 
     def close(self) -> None:
         self.is_abandoned = True
         if self._slot:
             self._admission.slots.leave(self._slot)
-
-    def _end_turn(self) -> None:
-        if self._turn:
-            self._admission.turns.leave(self._turn)
-            self._turn = None
 
     def _wait(self, place: threading.Event, max_s: float = float("inf")) -> bool:
         deadline = time.monotonic() + max_s

@@ -35,6 +35,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.pool import PoolProxiedConnection
 
+from phonotact import work
 from phonotact.arrays import batched
 from phonotact.bundled import MIGRATIONS
 from phonotact.errors import StoreError
@@ -92,6 +93,7 @@ class Database:
     @contextmanager
     def write(self, *, erases: bool = False) -> Iterator[Connection]:
         """A transaction. One that `erases` users' data is followed by `clear_log`."""
+        work.account().step_aside()
         with self._errors(), self._writer, self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql(f"PRAGMA cache_size = -{_WRITER_KIB}")
@@ -112,20 +114,21 @@ class Database:
         """
         if not self.is_sqlite:
             return
+        work.account().step_aside()
         deadline = time.monotonic() + wait_s
-        with self._errors(), self.engine.connect() as connection:
-            # Waiting inside SQLite would keep other writers out.
+        while not self._has_cleared_log() and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    def _has_cleared_log(self) -> bool:
+        """One try. Waiting inside SQLite would keep other writers out."""
+        with self._errors(), self._writer, self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA busy_timeout = 0")
             try:
-                while True:
-                    with self._writer:
-                        result = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-                        is_busy = self._log_holds_erased = bool(result.one()[0])
-                    if not is_busy or time.monotonic() >= deadline:
-                        return
-                    time.sleep(0.01)
+                result = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                self._log_holds_erased = bool(result.one()[0])
             finally:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * WAIT_S}")
+            return not self._log_holds_erased
 
     def reference_revision(self) -> int:
         """Read for every language query, so it bypasses SQLAlchemy for speed."""

@@ -200,6 +200,7 @@ def fill_disk(scratch):
 
 def main(_data, scratch, _options):
     rows = []
+    os.environ["PHONOTACT_WARM_UP"] = "false"  # or each of some thirty servers would load Whisper
     with OwnPostgres() as postgres:
         for name, url in [("SQLite", f"sqlite:///{scratch}/a.db"), ("PostgreSQL", postgres.url)]:
             rows.append(

@@ -18,8 +18,9 @@ from phonotact.workers import cores
 
 T = TypeVar("T")
 
-_CHANNELS_A_CORE = 6
-"""Of steady speech with whisper-base, as `docs/live.md` measures it."""
+_CHANNELS_A_CORE = 3
+"""Of steady speech with whisper-base. A channel costs about twice as much on busy cores as alone,
+and with 4 the suite `live_load` falls many seconds behind."""
 _COSTS = {"whisper-tiny": 1, "whisper-base": 1, "whisper-ctc": 1, "whisper-small": 4}
 _LARGE_COST = 12
 """Each recognizer's work, in units of whisper-base's."""

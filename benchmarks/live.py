@@ -115,7 +115,7 @@ def posted(service, data, options):
     whole_s, live = time.process_time() - began_s, ours(service, COMMON_WORDS, "", samples)
     ratios = f"{live.cpu_s / whole_s:.2f}", f"{live.audio_s / live.cpu_s:.1f}"
     rows.append(["A monologue", "", "", live.delay, *ratios])
-    header = ["", "ATWV", "Posted", "Delay: median / 95%", "CPU, times posted", "Channels a core"]
+    header = ["", "ATWV", "Posted", "Delay: median / 95%", "CPU, times posted", "Times real time"]
     show("Live, beside the same audio posted", header, rows)
 
 
@@ -128,7 +128,7 @@ def peer(service, data, options):
             told = calls(*its, truth.terms, audio)
             atwv, channels = truth.figures(told.hits).atwv, told.audio_s / told.cpu_s
             rows.append([name, system, f"{atwv:.3f}", told.delay, f"{channels:.1f}"])
-    header = ["", "", "ATWV", "Delay: median / 95%", "Channels a core"]
+    header = ["", "", "ATWV", "Delay: median / 95%", "Times real time"]
     show(f"One recording in {PEER_EVERY}, beside the usual streaming loop", header, rows)
 
 

@@ -56,6 +56,7 @@ def serve(
         "forwarded_allow_ips": settings.trusted_proxies,
         "log_config": LOGGING,
         "access_log": False,
+        "http": "phonotact.api.wire:WholeAnswers",
         "ws": "websockets-sansio",
         "ws_max_size": limits.LIVE_FRAME_BYTES,
         "ws_per_message_deflate": False,  # audio hardly shrinks

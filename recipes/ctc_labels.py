@@ -32,6 +32,9 @@ class Unguided:
     def extend(self, paths, _piece):
         return paths, 0.0
 
+    def most_gain(self, _piece):
+        return 0.0
+
 
 def model_labelled(clips, teacher):
     """From (language, samples) to (language, samples, words), for each piece that can be trusted.

@@ -9,10 +9,16 @@ from phonotact.decoded.ctc import BLANK, MAX_COST, N_LETTER_UNITS, between_bound
 from phonotact.decoded.timeline import LanguageTimeline
 from phonotact.lattice import Origin
 from phonotact.recognizers.whisper import beam
-from phonotact.recognizers.whisper.attention import HEAD_SIZE, attend
+from phonotact.recognizers.whisper.attention import (
+    HEAD_SIZE,
+    Memory,
+    attend_to_frames,
+    attend_to_tokens,
+)
 from phonotact.recognizers.whisper.hypotheses import choose_words, to_lattice
 from phonotact.recognizers.whisper.prefix import PrefixScorer
 from phonotact.recognizers.whisper.segments import Segment, segments_of
+from phonotact.recognizers.whisper.softmax import best_tokens
 
 WORDS = ["", "<start>", "pay", "the", "bill", "pill", "now", "45", "4", "four"]
 END, START = 0, 1
@@ -145,14 +151,47 @@ def test_segments_end_where_the_language_changes_and_are_otherwise_long():
     assert all(500 <= len(segment.frames) <= 1500 for segment in rest)
 
 
-def test_attention_equals_a_softmax_over_what_each_query_sees():
+def attention(queries, entries, bias):
+    scores = np.einsum("nhi,mhi->nhm", queries, entries[:, 0]) / np.sqrt(HEAD_SIZE) + bias
+    return np.einsum("nhm,mhi->nhi", softmax(scores), entries[:, 1])
+
+
+@pytest.mark.parametrize("n_entries", [1, 32, 75])
+def test_attention_equals_a_softmax_over_what_each_query_sees(n_entries):
     random = np.random.default_rng(0)
     queries = random.normal(0, 3, (6, 2, HEAD_SIZE)).astype(np.float32)
-    entries = random.normal(0, 1, (40, 2, 2, HEAD_SIZE)).astype(np.float32)
-    log_counts = random.uniform(0, 4, 40).astype(np.float32)
-    offsets, is_seen = np.array([0, 3, 4, 6]), random.random((3, 40)) < 0.4
-    scores = np.einsum("nhi,mhi->nhm", queries, entries[:, 0]) / np.sqrt(HEAD_SIZE) + log_counts
-    weights = softmax(np.where(is_seen.repeat(np.diff(offsets), 0)[:, None], scores, -np.inf))
-    expected = np.einsum("nhm,mhi->nhi", weights, entries[:, 1])
-    found = attend(queries, offsets, is_seen, entries, log_counts)
-    assert found == pytest.approx(expected, abs=1e-4)
+    entries = random.normal(0, 1, (n_entries, 2, 2, HEAD_SIZE)).astype(np.float32)
+    is_seen = (random.random((6, n_entries)) < 0.4) | (np.arange(n_entries) == 0)
+    expected = attention(queries, entries, np.where(is_seen, 0, -np.inf)[:, None])
+    assert attend_to_tokens(queries, is_seen, entries) == pytest.approx(expected, abs=1e-4)
+
+    log_counts = random.uniform(0, 4, n_entries).astype(np.float32)
+    memory = Memory.of(entries.reshape(n_entries, -1), log_counts)
+    rounded = memory.step * np.moveaxis(memory.levels, -1, 0)[:n_entries]
+    assert rounded == pytest.approx(entries, abs=1e-4)
+    expected = attention(queries, rounded, log_counts)
+    assert attend_to_frames(queries, *memory) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("mean", [-50, 0, 50])
+def test_the_best_tokens_are_those_of_a_sorted_log_softmax(mean):
+    logits = np.random.default_rng(0).normal(mean, 4, (3, 1000)).astype(np.float32)
+    logits[0].sort()
+    logits[1, ::2] = -1e4
+    expected = np.argsort(-logits, axis=1)[:, :6]
+    log_probability, tokens = best_tokens(logits.copy(), 6)
+    assert tokens.tolist() == expected.tolist()
+    probability = np.take_along_axis(softmax(logits), expected, axis=1)
+    assert log_probability == pytest.approx(np.log(probability), abs=1e-4)
+
+
+def test_a_token_that_is_never_scored_could_not_have_been_kept(monkeypatch):
+    odds = np.random.default_rng(0).dirichlet(np.full(len(WORDS), 0.1), len(WORDS)) + 1e-12
+    following = {
+        word: dict(zip(WORDS, row, strict=True)) for word, row in zip(WORDS, odds, strict=True)
+    }
+    found = transcribe(following, "pay the bill now forty five")
+    monkeypatch.setattr(PrefixScorer, "most_gain", lambda *_: np.inf)
+    whole = transcribe(following, "pay the bill now forty five")
+    assert found.alternatives
+    assert (found.words, found.alternatives) == (whole.words, whole.alternatives)

@@ -19,9 +19,10 @@ def log_mel(samples: Samples, n_mels: int) -> FloatArray:
     if n_frames:
         padded = np.pad(samples, _SIZE // 2, "reflect" if n_frames > 1 else "edge")
         frames = np.lib.stride_tricks.sliding_window_view(padded, _SIZE)[::HOP][:n_frames]
-        taper = (np.hanning(_SIZE + 1)[:-1] / 32768).astype(np.float32)
+        taper = (np.hanning(_SIZE + 1)[:-1] * _SIZE / 32768).astype(np.float32)
         for first in range(0, n_frames, _BATCH):
-            power = np.abs(np.fft.rfft(frames[first : first + _BATCH] * taper)) ** 2
+            # NumPy's unscaled transform works in float64, and takes eight times as long.
+            power = np.abs(np.fft.rfft(frames[first : first + _BATCH] * taper, norm="forward")) ** 2
             out[first : first + _BATCH] = np.log10(np.maximum(power @ _filters(n_mels), 1e-10))
     return out
 

@@ -4,9 +4,11 @@ A step of the decoder costs little more for twenty hypotheses than for one, sinc
 goes to reading the weights. So segments are searched side by side.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +44,10 @@ class Hypothesis(NamedTuple):
     @property
     def score(self) -> float:
         return self.scores[-1]
+
+
+_Proposal = tuple[Hypothesis, float, int]
+"""A hypothesis, and a next token's log probability and id."""
 
 
 class Vocabulary(NamedTuple):
@@ -94,12 +100,10 @@ def search(step: Step, jobs: Sequence[Job], vocabulary: Vocabulary) -> list[Outc
     ]
     outcomes = [Outcome() for _ in jobs]
     while True:
-        extended: dict[int, list[Hypothesis]] = defaultdict(list)
+        proposed: dict[int, list[_Proposal]] = defaultdict(list)
         for (k, parent), *best in zip(live, *(p.tolist() for p in predictions), strict=True):
-            extended[k] += [
-                _extended(parent, token, log_probability, jobs[k], vocabulary)
-                for log_probability, token in zip(*best, strict=True)
-            ]
+            proposed[k] += zip(repeat(parent), *best)
+        extended = {k: _extensions(own, jobs[k], vocabulary) for k, own in proposed.items()}
         survivors = [
             (k, hypothesis)
             for k, candidates in extended.items()
@@ -117,15 +121,23 @@ def search(step: Step, jobs: Sequence[Job], vocabulary: Vocabulary) -> list[Outc
         predictions = step(segment, token, position, ancestry, np.arange(len(live)))
 
 
-def _extended(
-    parent: Hypothesis, token: int, log_probability: float, job: Job, vocabulary: Vocabulary
-) -> Hypothesis:
-    tokens, total = (*parent.tokens, token), parent.log_probability + log_probability
-    paths, cost = job.heard.extend(parent.paths, piece := vocabulary.piece(token))
-    texts = parent.texts[-1], parent.texts[-1] + piece.lower().translate(None, _PUNCTUATION)
-    if token == vocabulary.end_token or len(tokens) >= job.max_tokens:
-        cost = float(paths[-1])  # so a text that stops early cannot prune one that goes on
-    return Hypothesis(tokens, (*parent.scores, total - cost), total, paths, parent.fed, texts)
+def _extensions(proposals: list[_Proposal], job: Job, vocabulary: Vocabulary) -> list[Hypothesis]:
+    """A hypothesis for each, unless it would be out of the lattice's beam whatever was heard."""
+    found, floor = [], -math.inf
+    for parent, log_probability, token in proposals:
+        piece = vocabulary.piece(token)
+        ends = token == vocabulary.end_token or len(parent.tokens) + 1 >= job.max_tokens
+        if not ends and parent.score + log_probability + job.heard.most_gain(piece) < floor:
+            continue
+        paths, cost = job.heard.extend(parent.paths, piece)
+        if ends:
+            cost = float(paths[-1])  # so a text that stops early cannot prune one that goes on
+        total = parent.log_probability + log_probability
+        texts = parent.texts[-1], parent.texts[-1] + piece.lower().translate(None, _PUNCTUATION)
+        tokens, scores = (*parent.tokens, token), (*parent.scores, total - cost)
+        found.append(Hypothesis(tokens, scores, total, paths, parent.fed, texts))
+        floor = max(floor, total - cost - LATTICE_BEAM)
+    return found
 
 
 def _prune(

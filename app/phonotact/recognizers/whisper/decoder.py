@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,20 @@ from phonotact.lattice.labels import as_written, is_word
 from phonotact.lazy import lazy
 from phonotact.recognizers.protocol import Prompt
 from phonotact.recognizers.whisper import beam, networks
-from phonotact.recognizers.whisper.attention import HEAD_SIZE, attend
+from phonotact.recognizers.whisper.attention import (
+    HEAD_SIZE,
+    Memory,
+    attend_to_frames,
+    attend_to_tokens,
+)
 from phonotact.recognizers.whisper.checkpoint import Checkpoint, token_bytes
 from phonotact.recognizers.whisper.encoder import Encoded
 from phonotact.recognizers.whisper.prefix import PrefixScorer
+from phonotact.recognizers.whisper.softmax import best_tokens
 
+_N_BEST_TOKENS = 6
+_FIRST_ROOM = 512
+"""For this many tokens' keys and values. Memory that is never written costs nothing."""
 _MAX_TOKENS = 440
 """Whisper has positions for 448, with the prompt."""
 _MAX_PREVIOUS_TOKENS = 223
@@ -126,18 +135,21 @@ def _words_in(text: bytes) -> list[tuple[str, int]]:
 
 
 class _Steps:
-    """A `beam.Step` over some segments, whose frames lie end to end."""
+    """A `beam.Step` over some segments."""
 
     def __init__(self, decoder: Decoder, segments: Sequence[Encoded]) -> None:
         self._stages = decoder.stages
-        encoded = np.concatenate([segment.states for segment in segments])
-        self._of_frames: list[FloatArray] = decoder.memory.run(None, {"encoded": encoded})
-        """Each layer's keys and values, shape (n_frames, 2 * width)."""
-        self._of_tokens = [np.empty_like(entries[:0]) for entries in self._of_frames]
-        """The same for the tokens fed so far, with room for more."""
-        segment_of_frame = np.arange(len(segments)).repeat([len(c.states) for c in segments])
-        self._is_in_segment = np.arange(len(segments))[:, None] == segment_of_frame
-        self._log_counts = np.concatenate([segment.log_counts for segment in segments])
+        self._of_frames = [
+            [
+                Memory.of(layer, log_counts)
+                for layer in decoder.memory.run(None, {"encoded": states})
+            ]
+            for states, log_counts, _ in segments
+        ]
+        """By segment, and then by layer."""
+        shape = len(self._of_frames[0]), _FIRST_ROOM, *self._of_frames[0][0].levels.shape[:-1]
+        self._of_tokens = np.empty(shape, np.float32)
+        """Each layer's keys and values of the tokens fed so far, with room for more."""
 
     def __call__(
         self,
@@ -149,35 +161,24 @@ class _Steps:
     ) -> tuple[FloatArray, IntArray]:
         work.checkpoint()
         n_new, n_fed = ancestry.shape
-        self._make_room(n_fed)
-        each_alone, once_each = np.arange(n_new + 1), np.zeros(n_fed, np.float32)
-        by_segment = np.flatnonzero(np.diff(segment, prepend=-1, append=-1))
-        is_own = self._is_in_segment[segment[by_segment[:-1]]]
-        stages = iter(self._stages)
+        self._make_room(n_fed - n_new, n_fed)
+        edges = np.flatnonzero(np.diff(segment, prepend=-1, append=-1)).tolist()
+        groups = [(slice(a, b), self._of_frames[segment[a]]) for a, b in pairwise(edges)]
+        stages, by_head = iter(self._stages), (n_new, -1, HEAD_SIZE)
         inputs: dict[str, Any] = {"tokens": token, "positions": position}
-        for of_tokens, of_frames in zip(self._of_tokens, self._of_frames, strict=True):
-            x, queries, of_tokens[n_fed - n_new : n_fed] = next(stages).run(None, inputs)
-            attended = _attend(queries, each_alone, ancestry, of_tokens, once_each)
-            x, queries = next(stages).run(None, {"x": x, "attended": attended})
-            attended = _attend(queries, by_segment, is_own, of_frames, self._log_counts)
-            inputs = {"x": x, "attended": attended}
-        log_probability, tokens = next(stages).run(None, inputs | {"asked": asked})
-        return log_probability, tokens.astype(np.int64)
+        for layer, of_tokens in enumerate(self._of_tokens):
+            x, queries, entries = next(stages).run(None, inputs)
+            of_tokens[n_fed - n_new : n_fed] = entries.reshape(n_new, 2, -1, HEAD_SIZE)
+            attended = attend_to_tokens(queries.reshape(by_head), ancestry, of_tokens)
+            x, queries = next(stages).run(None, {"x": x, "attended": attended.reshape(x.shape)})
+            for rows, of_frames in groups:
+                attended[rows] = attend_to_frames(queries.reshape(by_head)[rows], *of_frames[layer])
+            inputs = {"x": x, "attended": attended.reshape(x.shape)}
+        (logits,) = next(stages).run(None, inputs | {"asked": asked})
+        return best_tokens(logits, _N_BEST_TOKENS)
 
-    def _make_room(self, n_tokens: int) -> None:
-        if len(self._of_tokens[0]) < n_tokens:
-            more = np.zeros((n_tokens, self._of_tokens[0].shape[1]), np.float32)
-            self._of_tokens = [np.concatenate([kept, more]) for kept in self._of_tokens]
-
-
-def _attend(
-    queries: FloatArray,
-    offsets: IntArray,
-    is_seen: BoolArray,
-    entries: FloatArray,
-    log_counts: FloatArray,
-) -> FloatArray:
-    """`attend`, on the graphs' arrays, in which the heads lie side by side."""
-    heads = queries.reshape(len(queries), -1, HEAD_SIZE)
-    entries = entries.reshape(len(entries), 2, -1, HEAD_SIZE)
-    return attend(heads, offsets, is_seen, entries, log_counts).reshape(queries.shape)
+    def _make_room(self, n_kept: int, n_tokens: int) -> None:
+        n_layers, room, *entry = (kept := self._of_tokens).shape
+        if room < n_tokens:
+            self._of_tokens = np.empty((n_layers, 2 * n_tokens, *entry), np.float32)
+            self._of_tokens[:, :n_kept] = kept[:, :n_kept]

@@ -16,7 +16,6 @@ from phonotact.recognizers.whisper.attention import HEAD_SIZE, SCALE
 
 _RUNTIME = "com.microsoft"
 
-_N_BEST_TOKENS = 6
 _SUPPRESSED = -1e4
 
 Weights = Mapping[str, FloatArray]
@@ -114,10 +113,10 @@ class _Builder:
     def width(self) -> int:
         return len(self.weights["encoder.layer_norm.weight"])
 
-    def heads(self, x: str, order: Sequence[int] = (1, 0, 2)) -> Any:
-        """From (n, width) to (n, n_heads, HEAD_SIZE), with the axes then put in this order."""
+    def heads(self, x: str) -> Any:
+        """From (n, width) to (n_heads, n, HEAD_SIZE)."""
         split = self.op("Reshape", x, [-1, self.width // HEAD_SIZE, HEAD_SIZE])
-        return self.op("Transpose", split, perm=order)
+        return self.op("Transpose", split, perm=[1, 0, 2])
 
     def joined(self, heads: str) -> Any:
         """From (n_heads, n, HEAD_SIZE) to (n, width)."""
@@ -127,6 +126,15 @@ class _Builder:
         """Of queries (n_heads, n, size), keys (n_heads, size, m), values (n_heads, m, size)."""
         scores = self.op("FusedMatMul", queries, keys, domain=_RUNTIME, alpha=float(SCALE))
         return self.op("MatMul", self.op("Softmax", self.op("Add", scores, bias), axis=-1), values)
+
+    def attend_by_head(self, projected: str, bias: str) -> Any:
+        """Of queries, keys and values side by side. One head's scores at a time stay in cache."""
+        n = self.width // HEAD_SIZE
+        parts, heads = self.op("Split", projected, axis=-1, n_outputs=3 * n), []
+        for query, key, value in zip(parts[:n], parts[n : 2 * n], parts[2 * n :], strict=True):
+            scores = self.op("Gemm", query, key, bias, transB=1, alpha=float(SCALE))
+            heads.append(self.op("MatMul", self.op("Softmax", scores, axis=-1), value))
+        return self.op("Concat", *heads, axis=1)
 
     def embed(self, table: str, rows: str, dtype: type = np.float32) -> Any:
         """Rows of an embedding. Only those are ever read from a graph that is on disk."""
@@ -164,11 +172,9 @@ def encoder(weights: Weights, _config: Config, *, quantized: bool) -> ModelProto
     x, outputs = graph.op("Add", x, graph.embed("encoder.embed_positions", "positions")), []
     for layer in graph.layers("encoder"):
         attention = f"{layer}.self_attn"
-        query, key, value = graph.project(
-            x, f"{attention}_layer_norm", *(f"{attention}.{part}_proj" for part in "qkv")
-        )
-        heads = graph.heads(query), graph.heads(key, (1, 2, 0)), graph.heads(value)
-        attended = graph.joined(graph.attend(*heads, "log_counts"))
+        normed = graph.norm(x, f"{attention}_layer_norm")
+        projected = graph.side_by_side(normed, *(f"{attention}.{part}_proj" for part in "qkv"))
+        attended = graph.attend_by_head(projected, "log_counts")
         x = graph.op("Add", x, graph.linear(attended, f"{attention}.out_proj"))
         outputs.append(x := graph.feed_forward(x, layer))
     inner = (
@@ -230,8 +236,8 @@ def stage(weights: Weights, config: Config, number: int, *, quantized: bool) -> 
 
     Stage 0 takes `tokens` and `positions` (n,), and the others the residual `x` and what was
     `attended`, each (n, width). A stage gives the new `x` and the queries; and before a layer's
-    self-attention, the keys and values too. The last, after two stages a layer, gives the log
-    probabilities and the ids of the best next tokens for the rows `asked`.
+    self-attention, the keys and values too. The last, after two stages a layer, gives the next
+    tokens' logits for the rows `asked`.
     """
     graph = _Builder(weights, quantized=quantized)
     layers, inputs = graph.layers("decoder"), _floats("x", "attended")
@@ -248,20 +254,17 @@ def stage(weights: Weights, config: Config, number: int, *, quantized: bool) -> 
         x = graph.op("Add", "x", graph.linear("attended", f"{layers[k - 1]}.encoder_attn.out_proj"))
         x = graph.feed_forward(x, layers[k - 1])
     if k == len(layers):
-        best = _best_tokens(graph, config, graph.op("Gather", x, "asked"))
-        return graph.model(inputs + _integers("asked"), best)
+        logits = _logits(graph, config, graph.op("Gather", x, "asked"))
+        return graph.model(inputs + _integers("asked"), [logits])
     attention = f"{layers[k]}.self_attn"
     projections = (f"{attention}.{part}_proj" for part in "qkv")
     query, *entries = graph.project(x, f"{attention}_layer_norm", *projections)
     return graph.model(inputs, [x, query, graph.op("Concat", *entries, axis=1)])
 
 
-def _best_tokens(graph: _Builder, config: Config, x: str) -> list[str]:
+def _logits(graph: _Builder, config: Config, x: str) -> Any:
     # No token beyond the end token is written, nor the brackets and notes that describe sounds.
     token_bias = np.zeros(config["eos_token_id"] + 1, np.float32)
     token_bias[[k for k in config["suppress_tokens"] if k < len(token_bias)]] = _SUPPRESSED
     embedding = graph.weights["proj_out.weight"][: len(token_bias)]
-    logits = graph.affine(graph.norm(x, "decoder.layer_norm"), embedding, token_bias)
-    log_probability = graph.op("LogSoftmax", logits, axis=-1)
-    best, tokens = graph.op("TopK", log_probability, [_N_BEST_TOKENS], n_outputs=2)
-    return [best, graph.op("Cast", tokens, to=TensorProto.FLOAT)]
+    return graph.affine(graph.norm(x, "decoder.layer_norm"), embedding, token_bias)

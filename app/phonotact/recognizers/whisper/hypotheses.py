@@ -6,9 +6,10 @@ text over silence, and its alignment gives the words their times.
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import accumulate, takewhile
 from operator import eq
 from typing import NamedTuple
@@ -47,6 +48,9 @@ _SAME_END_LETTERS = 4.5
 """Ending in the same word outweighs a difference in length of this much."""
 _SPARE_WORDS = 4
 """The best text may have this many more words than another for the same speech."""
+
+_keys = lru_cache(maxsize=2**13)(word_keys)
+"""A segment's hypotheses hold the same few words thousands of times."""
 
 Spell = Callable[[Sequence[int]], list[tuple[str, int]]]
 """From tokens to words, each with the number of tokens up to its end."""
@@ -147,7 +151,7 @@ def _alternatives(
         ]
     # Several hypotheses can hold one alternative. The likeliest stands for them.
     found.sort(key=lambda alternative: alternative.log_odds)
-    return list({(a.first, a.stop, word_keys(" ".join(a.words))): a for a in found}.values())
+    return list({(a.first, a.stop, _keys(" ".join(a.words))): a for a in found}.values())
 
 
 def _words(spell: Spell, hypothesis: Hypothesis) -> list[str]:
@@ -163,31 +167,39 @@ def _branch(
     """
     if not best or not words:
         return []
-    length, last_key = sum(map(len, words)), word_keys(words[-1])
+    length, last_key = sum(map(len, words)), _keys(words[-1])
     misfit = [
-        abs(until - length) - _SAME_END_LETTERS * (word_keys(word) == last_key)
+        abs(until - length) - _SAME_END_LETTERS * (_keys(word) == last_key)
         for (word, _), until in zip(best, accumulate(len(word) for word, _ in best), strict=True)
     ]
     n_words = misfit.index(min(misfit)) + 1
     covered, n_tokens = [word for word, _ in best[:n_words]], best[n_words - 1][1]
-    if "".join(word_keys(covered[-1])).startswith("".join(last_key)):
+    if "".join(_keys(covered[-1])).startswith("".join(last_key)):
         words[-1] = covered[-1]  # it was cut off inside this word
     return list(_differences(covered, words, total - totals[n_tokens]))
 
 
 def _differences(best: list[str], other: list[str], log_odds: float) -> Iterator[Alternative]:
-    ours, theirs = (list(map(word_keys, words)) for words in (best, other))
+    ours, theirs = (list(map(_keys, words)) for words in (best, other))
     if ours == theirs:
         return
     # Hypotheses share all but their last few words, and matching those would be most of the work.
     n_same = sum(1 for _ in takewhile(bool, map(eq, ours, theirs)))
-    for kind, *ends in SequenceMatcher(None, ours[n_same:], theirs[n_same:], False).get_opcodes():
+    for kind, *ends in _edits(ours[n_same:], theirs[n_same:]):
         first, stop, low, high = (n_same + end for end in ends)
         if kind == "insert" and best:  # an alternative needs a word to take its time from
             first, low = (first - 1, low - 1) if first else (first, low)
             stop, high = (stop, high) if stop else (stop + 1, high + 1)
         if kind != "equal" and first < stop:
             yield Alternative(first, stop, tuple(other[low:high]), min(log_odds, 0.0))
+
+
+def _edits(
+    ours: Sequence[Hashable], theirs: Sequence[Hashable]
+) -> Sequence[tuple[str, int, int, int, int]]:
+    if ours and set(ours).isdisjoint(theirs):  # as most are
+        return [("replace", 0, len(ours), 0, len(theirs))]
+    return SequenceMatcher(None, ours, theirs, False).get_opcodes()
 
 
 def _times(

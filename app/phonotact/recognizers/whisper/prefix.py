@@ -48,13 +48,17 @@ class PrefixScorer:
 
     def extend(self, paths: FloatArray, piece: bytes) -> tuple[FloatArray, float]:
         """The paths of a text that goes on with this piece of UTF-8, and the least of them."""
-        best, *others = (
+        best, *others = [
             _extend(paths, units, self._nats, self._gap_nats, self._unheard_nats, _LETTER_BONUS)
             for units in _ways_to_hear(piece, self._language)
-        )
+        ]
         for more, least in others:
             best = np.minimum(best[0], more), min(best[1], least)
         return best
+
+    def most_gain(self, piece: bytes) -> float:
+        """The most by which `extend` can lower the least of the paths."""
+        return _LETTER_BONUS * max(map(len, _ways_to_hear(piece, self._language)))
 
 
 @lru_cache(maxsize=2**14)

@@ -1,17 +1,22 @@
+import gc
 import os
 import shutil
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
+from unittest import mock
 
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")  # as the command line does
+gc.set_threshold(200_000, 20, 100)  # likewise
 
 import pytest  # noqa: E402
 from fastapi.testclient import TestClient  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 from phonotact.api.app import create_app  # noqa: E402
-from phonotact.models.folder import load_once  # noqa: E402
+from phonotact.bundled import STARTER  # noqa: E402
+from phonotact.models import folder  # noqa: E402
 from phonotact.services.container import Services  # noqa: E402
 from phonotact.settings import Settings  # noqa: E402
 from phonotact.workers import cores  # noqa: E402
@@ -43,6 +48,16 @@ def own_environment(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("PHONOTACT_DATABASE_URL", f"sqlite:///{tmp_path_factory.mktemp('db')}/a.db")
         patch.setenv("PHONOTACT_WARM_UP", "false")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def starter_read_once():
+    """Its parts never change, and a hundred services and commands would each inflate them."""
+    read, kept = folder._read, cache(folder._read)
+    with mock.patch.object(
+        folder, "_read", lambda at, *part: (kept if at == STARTER else read)(at, *part)
+    ):
         yield
 
 
@@ -79,7 +94,7 @@ class QuickServices(Services):
 
     @property
     def models(self):
-        return load_once(None)
+        return folder.load_once(None)
 
     def load(self):
         _ = self.collections, self.search, self.terms_ingest()

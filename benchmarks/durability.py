@@ -123,10 +123,10 @@ def kill_servers(url, n_kills):
     writers = Writers(free_port())
     with writers.writing():
         for _ in range(n_kills):
-            with running(port=writers.port, database_url=url):
+            with running(port=writers.port, database_url=url, warm_up=False):
                 writers.wait_for_more()
                 time.sleep(random.uniform(0, 0.3))
-    with running(port=writers.port, database_url=url):
+    with running(port=writers.port, database_url=url, warm_up=False):
         return writers.verdict(url)
 
 
@@ -156,13 +156,13 @@ def kill_indexers(url, scratch, n_kills):
                 process.kill()
             assert not broken(url)
     phonotact(*command[3:], PHONOTACT_DATABASE_URL=url)
-    with running(database_url=url) as server:
+    with running(database_url=url, warm_up=False) as server:
         found = Client(server.port).call("GET", "/v1/collections/bulk")["recordings"]
     return [n_files, n_files - found, broken(url), ""]
 
 
 def crash_database(postgres):
-    with running(database_url=postgres.url) as server:
+    with running(database_url=postgres.url, warm_up=False) as server:
         writers = Writers(server.port)
         with writers.writing():
             for _ in range(3):
@@ -183,7 +183,7 @@ def fill_disk(scratch):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", disk], check=True)
     try:
         (ballast := disk / "ballast").write_bytes(bytes(10 * 2**20))
-        with running(database_url=(url := f"sqlite:///{disk}/a.db")) as server:
+        with running(database_url=(url := f"sqlite:///{disk}/a.db"), warm_up=False) as server:
             writers, client = Writers(server.port), Client(server.port)
             answers = (writers.write(client) for _ in range(5000))
             print(
@@ -200,7 +200,6 @@ def fill_disk(scratch):
 
 def main(_data, scratch, _options):
     rows = []
-    os.environ["PHONOTACT_WARM_UP"] = "false"  # or each of some thirty servers would load Whisper
     with OwnPostgres() as postgres:
         for name, url in [("SQLite", f"sqlite:///{scratch}/a.db"), ("PostgreSQL", postgres.url)]:
             rows.append(

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,6 +53,14 @@ def request(rng):
     return method, path, body and json.dumps(body).encode()
 
 
+class Row(NamedTuple):
+    database: str
+    answers: dict
+    was_locked: bool
+    waits_s: list
+    memory_mb: list
+
+
 def main(_data, scratch, options):
     rows = []
     for name, url in options.databases(scratch):
@@ -80,11 +89,12 @@ def main(_data, scratch, options):
                 memory.append(round(max(map(memory_mb, workers))))
             answers = sum((own.result() for own in clients), Counter())
             spread_s = np.percentile(waits_s, [50, 95, 100]).round(2).tolist()
-            rows.append([name, dict(answers), "locked" in server.log, spread_s, memory])
+            rows.append(Row(name, dict(answers), "locked" in server.log, spread_s, memory))
     show(
         f"{options.minutes:g} minutes",
         ["", "answers", "locked", "seconds: median, 95%, most", "a worker's MB at each fifth"],
         rows,
     )
-    assert all(row[1].keys() <= {200, 201, 202, 204, 404} and not row[2] for row in rows)
-    assert all(row[3][-1] < MOST_WAIT_S for row in rows)
+    for row in rows:
+        assert row.answers.keys() <= {200, 201, 202, 204, 404} and not row.was_locked
+        assert max(row.waits_s) < MOST_WAIT_S

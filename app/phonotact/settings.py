@@ -92,8 +92,8 @@ class Settings(BaseSettings):
     live_channels: int | None = Field(
         default=None,
         ge=0,
-        description="Channels of live calls that one worker takes. By default, as many as its "
-        "share of the cores keeps up with.",
+        description="Channels of live calls that one worker takes. By default, three for each "
+        "of its cores, or fewer with a larger Whisper.",
     )
     twilio_auth_token: Annotated[list[SecretStr], NoDecode, _Commas] = Field(
         default=[],

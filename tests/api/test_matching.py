@@ -161,6 +161,7 @@ DIFFERENT = [
     (None, "it was only once", "11"),
     ("zh", "我们 一起 去", "1"),
     ("fr", "de ce côté", "côte"),
+    (None, "ŋo˨˩ ma˥˩", "ma˩˥"),
     ("ru", "это мой дом", "мои"),
     ("ko", "사과 주세요", "사"),
     ("en", "they refunded it", "refund"),

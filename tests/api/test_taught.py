@@ -92,6 +92,14 @@ def test_it_is_named_written_and_searched_beside_english(model, audio):
         assert [span["language"] for span in named["timeline"]] == ["en", "xa"]
 
 
+def test_it_is_named_and_searched_in_a_live_call(model, audio):
+    speech = decode((audio / "mixed.wav").read_bytes()).channels[0]
+    events = list(Service(Settings(model=model)).listen([speech], TERMS, sample_rate=16_000))
+    assert [event.language for event in events if event.type == "language"] == ["en", "xa"]
+    yeses = {(e.term, e.language) for e in events if e.type == "hit" and e.decision}
+    assert yeses == {("conference", "en"), ("representantes", "xa"), ("reprezentantes", "xa")}
+
+
 def test_index_takes_again_only_what_may_hold_it(model, audio, database_url):
     phonotact("index", "calls", audio, "--workers", "1")
     service = Service(Settings(model=model))

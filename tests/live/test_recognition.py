@@ -7,6 +7,8 @@ import pytest
 
 import phonotact
 from phonotact.audio.samples import RATE
+from phonotact.library import Service
+from phonotact.settings import Settings
 from tests.api.test_audio import samples
 from tests.audio.test_crosstalk import echo
 from tests.live.calls import prompt
@@ -51,6 +53,12 @@ def test_a_monologue_gives_each_word_once_and_soon():
     assert max(sent_s - hit.end for hit, sent_s in events["hit"]) < 2.5
     words = [word for event, _ in events["words"] for word in event.words]
     assert all(one.end <= following.start + 0.011 for one, following in pairwise(words))
+
+
+def test_the_head_alone_finds_terms_by_sound():
+    with Service(Settings(recognizer="whisper-ctc")) as service:
+        events = service.listen([prompt()], ["password", "refund"], sample_rate=RATE)
+        assert [e.term for e in events if e.type == "hit" and e.decision] == ["password"]
 
 
 def test_an_echo_is_no_second_hit():

@@ -9,7 +9,13 @@ import phonotact
 from phonotact.audio.degrade import telephone
 from phonotact.audio.tones import key_tones
 from phonotact.decoded.channel import DecodedChannel
-from phonotact.decoded.ctc import BOUNDARY, MAX_COST, N_LETTER_UNITS, CtcPosteriors, letter_units
+from phonotact.decoded.ctc import (
+    MAX_COST,
+    N_LETTER_UNITS,
+    CtcPosteriors,
+    between_boundaries,
+    letter_units,
+)
 from phonotact.decoded.embeddings import Embeddings
 from phonotact.decoded.spans import TimeSpan
 from phonotact.decoded.taught import TaughtRows
@@ -107,7 +113,7 @@ def test_digits_in_the_alternatives_count():
 
 @pytest.mark.parametrize(("said", "n_found"), [("seven eight one nine", 1), ("seven eight one", 0)])
 def test_digits_that_only_the_head_heard_count_like_alternatives(said, n_found):
-    units = [unit for word in said.split() for unit in (BOUNDARY, *letter_units(word))] + [BOUNDARY]
+    units = between_boundaries([letter_units(word) for word in said.split()])
     letters = np.full((len(units), N_LETTER_UNITS), MAX_COST, np.uint8)
     letters[range(len(units)), units] = 0
     posteriors = CtcPosteriors(6 * np.arange(len(units)), letters, letters[:, :2])

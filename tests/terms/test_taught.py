@@ -24,6 +24,7 @@ from phonotact.text.words import word_keys
         "bɛ be ŋa na ña",
         "má mà ma mā ɛ́ ɛ̀",
         "ma55 ma21 t7a",
+        "ma˥˩ ma˩˥ ni˨˩hao˨˩˦",
         "ӄай кай",
         "ሰላም ሰለም",
         "한글 하글",
@@ -32,6 +33,7 @@ from phonotact.text.words import word_keys
 )
 def test_words_that_are_spelt_apart_stay_apart_and_read_back(text):
     words = word_keys(text)
+    assert len(set(words)) >= len(text.split())
     alphabet = Alphabet.of("x", words)
     assert [alphabet.text(alphabet.units(word)) for word in words] == list(words)
     units = np.frombuffer(alphabet.spell(words), np.uint8)

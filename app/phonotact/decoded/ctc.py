@@ -10,6 +10,7 @@ from anyascii import anyascii
 
 from phonotact.arrays import ByteArray, FloatArray, IntArray, kernel
 from phonotact.lattice import FINE_FRAMES_PER_S
+from phonotact.text.words import TONE_LETTERS
 
 BLANK, BOUNDARY = 0, 1
 """The first two units of both alphabets: CTC's blank, and the boundary between words."""
@@ -34,6 +35,7 @@ _PAUSE_FRAMES = 25
 _ANY_COST = 2
 _NEVER = 1 << 28
 
+_NO_TONES = dict.fromkeys(map(ord, TONE_LETTERS))
 _UNIT_OF_LETTER = bytes.maketrans(LETTERS.encode(), bytes(range(2, N_LETTER_UNITS)))
 
 
@@ -114,7 +116,7 @@ def letter_spikes(letters: ByteArray) -> IntArray:
 @lru_cache(maxsize=2**15)
 def letter_units(word: str) -> bytes:
     """A word's romanised letters. It has none if it holds a digit, whose sound they do not give."""
-    roman = anyascii(word).lower()
+    roman = anyascii(word.translate(_NO_TONES)).lower()
     if re.search(r"\d", roman):
         return b""
     return re.sub("[^a-z]", "", roman).encode().translate(_UNIT_OF_LETTER)

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache, lru_cache
 
+from phonotact.text.words import TONE_LETTERS
+
 VARIANT = 0.9
 """The weight of another spelling of the same speech. Under 1, so the exact one ranks first."""
 
@@ -22,6 +24,7 @@ _LETTERS = str.maketrans(
     | {"æ": "ae", "œ": "oe", "þ": "th"}
     | dict(zip("ٱىیےکةۀہھ", "ايييكهههه", strict=True))  # Arabic, Persian and Urdu
     | {"\u0901": "\u0902"}  # Hindi's two signs for a nasal vowel
+    | dict.fromkeys(TONE_LETTERS, "")
 )
 _HINDI_NASAL = re.compile("[ङञणनम]\u094d(?=[क-घच-झट-ढत-धप-भ])")
 _DIGRAPHS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
@@ -71,12 +74,12 @@ def likeness(typed: str, written: str) -> float:
     return VARIANT if ours == theirs or not ours or not theirs else OTHER_WORD
 
 
-def _accents(word: str) -> set[tuple[int, str]]:
-    """Each accent, with the number of letters before it. Romanian has two that are one."""
-    found, n_letters = set(), 0
+def _accents(word: str) -> list[tuple[int, str]]:
+    """Each accent or tone, with the number of letters before it. Romanian has two that are one."""
+    found, n_letters = [], 0
     for character in unicodedata.normalize("NFD", word).replace("\u0326", "\u0327"):
-        if unicodedata.combining(character):
-            found.add((n_letters, character))
+        if unicodedata.combining(character) or character in TONE_LETTERS:
+            found.append((n_letters, character))
         else:
             n_letters += 1
     return found

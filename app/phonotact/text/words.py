@@ -9,6 +9,9 @@ UNKNOWN_WORD = "<unk>"
 SIGNS = "%$€£&"
 """Signs that are spoken. Each is a word of its own."""
 
+TONE_LETTERS = "".join(map(chr, [*range(0x2E5, 0x2EC), *range(0xA700, 0xA717)]))
+"""Such as `˥`. Unicode calls them symbols, but they belong to the syllable before them."""
+
 # Thai, Lao, Myanmar, kana and Han are written without spaces, so each character is a word.
 UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff])")
 PRONUNCIATION_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
@@ -46,11 +49,11 @@ def _normalised(text: str) -> tuple[str, ...]:
     text = _FULL_STOP.sub(" ", _INITIALS.sub(lambda run: run[0].replace(".", ""), text))
     text = _SIGN.sub(r" \g<0> ", _PRICE.sub(r" \2\1", text))
     words = UNSPACED.sub(r" \1 ", "".join(map(_in_word, text))).split()
-    return tuple(filter(None, (word.strip("'") for word in words)))
+    return tuple(filter(None, (word.lstrip(TONE_LETTERS).strip("'") for word in words)))
 
 
 def _in_word(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf":
         return ""
-    return character if category[0] in "LMN" or character in "'.+#" + SIGNS else " "
+    return character if category[0] in "LMN" or character in "'.+#" + SIGNS + TONE_LETTERS else " "

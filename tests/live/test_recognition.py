@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import phonotact
 from phonotact.audio.samples import RATE
@@ -66,3 +67,17 @@ def test_an_echo_is_no_second_hit():
     events = told(heard, ["password"], channels=2)
     assert [hit.channel for hit, _ in events["hit"]] == ["1"]
     assert [event.channel for event, _ in events["language"]] == ["1"]
+
+
+def test_blas_keeps_to_one_thread_while_a_call_is_recognized(monkeypatch):
+    from phonotact.recognizers.live import LiveStream
+
+    def advance(*arguments, original=LiveStream.advance):
+        n_threads.update(p["num_threads"] for p in threadpool_info() if "numpy" in p["filepath"])
+        return original(*arguments)
+
+    n_threads = set()
+    monkeypatch.setattr(LiveStream, "advance", advance)
+    with threadpool_limits(2, "blas"):
+        told(prompt())
+    assert n_threads == {1}

@@ -19,6 +19,9 @@ from phonotact.recognizers.whisper.prefix import PrefixScorer
 LATTICE_BEAM = 5.0
 """A hypothesis that does not go on is kept as an alternative if it is within this many nats."""
 
+_WIDTH, _BEAM_NATS = 5, 4.0
+"""At most this many hypotheses of a segment go on, while they are this near the best."""
+
 _MERGE_TOKENS = 2
 _PUNCTUATION = b'.,!?;:"'
 
@@ -56,25 +59,12 @@ class Vocabulary(NamedTuple):
     end_token: int
 
 
-class Width(NamedTuple):
-    """At most `n_hypotheses` of a segment go on, while they are within `beam_nats` of the best."""
-
-    n_hypotheses: int
-    beam_nats: float
-
-
-USUAL = Width(5, 4.0)
-WIDE = Width(10, LATTICE_BEAM)
-"""For a segment that is decoded by itself, where more hypotheses cost next to nothing."""
-
-
 class Job(NamedTuple):
     """One segment to decode."""
 
     prompt: Sequence[int]
     heard: PrefixScorer
     max_tokens: int
-    width: Width = USUAL
 
 
 @dataclass
@@ -147,7 +137,6 @@ def _prune(
     candidates.sort(key=lambda hypothesis: -hypothesis.score)
     best = max(hypothesis.score for hypothesis in [candidates[0], *outcome.finished])
     survivors: list[Hypothesis] = []
-    n_hypotheses, beam_nats = job.width
     for hypothesis in candidates:
         behind = best - hypothesis.score
         if hypothesis.tokens[-1] == end_token or len(hypothesis.tokens) >= job.max_tokens:
@@ -155,9 +144,7 @@ def _prune(
             outcome.finished.append(hypothesis)
         elif behind > LATTICE_BEAM:
             continue
-        elif (
-            behind > beam_nats or len(survivors) == n_hypotheses or _rejoins(hypothesis, survivors)
-        ):
+        elif behind > _BEAM_NATS or len(survivors) == _WIDTH or _rejoins(hypothesis, survivors):
             outcome.abandoned.append(hypothesis)
         else:
             survivors.append(hypothesis)

@@ -18,7 +18,7 @@ from phonotact.decoded.ctc import MAX_COST, N_LETTER_UNITS, letter_spikes, to_co
 from phonotact.decoded.spans import TimeSpan
 from phonotact.lattice import FINE_FRAMES_PER_S
 from phonotact.recognizers.protocol import NO_PROMPT, Prompt
-from phonotact.recognizers.whisper.beam import WIDE, Outcome
+from phonotact.recognizers.whisper.beam import Outcome
 from phonotact.recognizers.whisper.decoder import Decoder
 from phonotact.recognizers.whisper.encoder import Encoded, Encoder
 from phonotact.recognizers.whisper.hypotheses import NO_WORDS, SegmentWords, choose_words
@@ -126,7 +126,7 @@ class Transcriber:
         if self.other_encoder:
             encoded, _ = self.other_encoder.encode(samples, frames)
         job = decoder.job(language, heard.letters, decoder.previous_text(self.prompt), said)
-        (outcome,) = decoder.search([encoded], [job._replace(width=WIDE)])
+        (outcome,) = decoder.search([encoded], [job])
         words = choose_words(outcome, decoder.spell, language, heard.letters, heard.frame)
         best = max(outcome.finished, key=lambda hypothesis: hypothesis.score)
         return Transcribed(heard, words, is_runaway=len(best.tokens) >= job.max_tokens)

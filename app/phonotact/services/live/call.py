@@ -35,6 +35,7 @@ from phonotact.services.terms import SkippedTerm
 from phonotact.services.transcripts import Word, timed_words
 from phonotact.terms.options import SearchOptions, TermQuery
 from phonotact.terms.results import Place
+from phonotact.workers import ONE_THREAD
 
 _SPARE_S = 60.0
 """A call ends this far short of the limit on a recording, so that its last audio still fits."""
@@ -103,7 +104,8 @@ class Call:
         if self._n_samples / RATE * len(self._origins) > limits.RECORDING_S - _SPARE_S:
             hours = limits.RECORDING_S / 3600
             raise LimitError(f"a call's channels may last {hours:g} hours in all")
-        return self._take(self._decoder.accept(data))
+        with ONE_THREAD:  # or BLAS's idle threads would spin, and double the CPU
+            return self._take(self._decoder.accept(data))
 
     def flush(self) -> list[LiveEvent]:
         """There is no more audio. Gives the events that waited for more."""
